@@ -1,0 +1,98 @@
+//! Devices by name. Each thread opens a device once, on first use.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+
+use talario_core::{bail, error};
+use talario_cpu::{Cpu, InstructionSet};
+use talario_vulkan::{Adapter, Limits, Vulkan, adapters};
+
+use crate::{Device, DeviceInfo, Result};
+
+thread_local! {
+    static OPEN: RefCell<Vec<Device>> = const { RefCell::new(Vec::new()) };
+    static DEFAULT: RefCell<Option<Device>> = const { RefCell::new(None) };
+}
+
+/// A device by name.
+///
+/// | name | device |
+/// |---|---|
+/// | `cpu` | the CPU |
+/// | `vulkan:N` | Vulkan device N, in the loader's order |
+/// | `vulkan` | the best Vulkan device, even one that runs in software |
+/// | `auto` | the best real GPU, or else the CPU |
+pub fn device(name: &str) -> Result<Device> {
+    let unavailable = |cause| error!(Device, "the device '{name}' is not available: {cause}");
+    match name {
+        "cpu" => open(name, || Ok(Device::new(Cpu::new(InstructionSet::best())))),
+        "auto" => best_vulkan(true).or_else(|_| device("cpu")),
+        "vulkan" => best_vulkan(false).map_err(unavailable),
+        _ if name.starts_with("vulkan:") => open(name, || numbered_vulkan(name)).map_err(unavailable),
+        _ => bail!(Device, "there is no device '{name}'; use 'cpu', 'vulkan', 'vulkan:N' or 'auto'"),
+    }
+}
+
+fn open(id: &str, create: impl FnOnce() -> Result<Device>) -> Result<Device> {
+    if let Some(device) = OPEN.with_borrow(|open| open.iter().find(|device| device.info().id == id).cloned()) {
+        return Ok(device);
+    }
+    let device = create()?;
+    OPEN.with_borrow_mut(|open| open.push(device.clone()));
+    Ok(device)
+}
+
+fn numbered_vulkan(id: &str) -> Result<Device> {
+    let adapters = adapters()?;
+    let Some(adapter) = adapters.iter().find(|adapter| adapter.id() == id) else {
+        let known: Vec<_> = adapters.iter().map(|adapter| format!("{} ({})", adapter.id(), adapter.name())).collect();
+        bail!(Device, "the Vulkan devices are [{}]", known.join(", "));
+    };
+    Vulkan::open(adapter, Limits::of(adapter)).map(Device::new)
+}
+
+/// The best device that opens, or else the error of the best that does not.
+fn best_vulkan(only_gpus: bool) -> Result<Device> {
+    let mut ranked: Vec<&Adapter> = adapters()?.iter().filter(|adapter| adapter.is_gpu() || !only_gpus).collect();
+    ranked.sort_by_key(|adapter| Reverse(adapter.rank()));
+    let mut attempts = ranked.into_iter().map(Adapter::id).map(|id| open(&id, || numbered_vulkan(&id)));
+    let Some(best) = attempts.next() else {
+        bail!(Device, "Vulkan lists no {}", if only_gpus { "hardware GPU" } else { "device" })
+    };
+    best.or_else(|error| attempts.find_map(Result::ok).ok_or(error))
+}
+
+/// Why `auto` means the CPU, if it does.
+pub fn auto_fallback_reason() -> Option<String> {
+    best_vulkan(true).err().map(|error| error.to_string())
+}
+
+/// Every device that can be used, the CPU first. This opens them all.
+pub fn devices() -> Vec<DeviceInfo> {
+    let ids = std::iter::once("cpu".to_owned()).chain(adapters().unwrap_or_default().iter().map(Adapter::id));
+    ids.filter_map(|id| Some(device(&id).ok()?.info().clone())).collect()
+}
+
+/// The devices that this thread has opened.
+pub fn open_devices() -> Vec<Device> {
+    OPEN.with_borrow(Vec::clone)
+}
+
+/// The device given to [`set_default_device`] on this thread, or else the one that `TALARIO_DEVICE` names, or else `auto`.
+pub fn default_device() -> Result<Device> {
+    if let Some(device) = DEFAULT.with_borrow(Option::clone) {
+        return Ok(device);
+    }
+    let name = std::env::var("TALARIO_DEVICE").ok().filter(|name| !name.is_empty());
+    device(name.as_deref().unwrap_or("auto")).inspect(set_default_device)
+}
+
+/// Sets this thread's [`default_device`].
+pub fn set_default_device(device: &Device) {
+    DEFAULT.set(Some(device.clone()));
+}
+
+/// Runs this thread's recorded work on every device, and waits for it.
+pub fn synchronize() -> Result<()> {
+    OPEN.with_borrow(|open| open.iter().try_for_each(Device::synchronize))
+}

@@ -1,0 +1,40 @@
+//! Deep learning with PyTorch-style autograd, on SIMD CPU kernels or on any GPU through Vulkan, with the same bits
+//! from both.
+//!
+//! ```
+//! use talario::nn::{Functional as F, Linear, Module};
+//! use talario::optim::{Optimizer, Sgd};
+//! use talario::Tensor;
+//!
+//! # fn main() -> talario::Result<()> {
+//! let device = talario::default_device()?;
+//! let x = Tensor::randn([64, 3], &device)?;
+//! let y = x.sum_with(1, true, None)?.add(1.0)?;
+//!
+//! let model = Linear::new(3, 1, &device)?;
+//! let mut optimizer = Sgd::new(model.parameters(), 0.1)?;
+//! for _ in 0..100 {
+//!     optimizer.zero_grad();
+//!     F::mse_loss(&model.forward(&x)?, &y)?.backward()?;
+//!     optimizer.step()?;
+//! }
+//! assert!(F::mse_loss(&model.forward(&x)?, &y)?.item::<f32>()? < 1e-4);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Ops have PyTorch's names and argument order. One with optional arguments comes as two functions: `sum()` takes
+//! PyTorch's defaults, and `sum_with(dim, keepdim, dtype)` takes everything.
+
+mod devices;
+pub mod nn;
+
+#[doc(hidden)]
+pub use devices::{auto_fallback_reason, open_devices};
+pub use devices::{default_device, device, devices, set_default_device, synchronize};
+pub use talario_autograd::{Ints, Operand, Tensor, is_grad_enabled, no_grad, optim};
+pub use talario_core::backend::DeviceInfo;
+pub use talario_core::random::manual_seed;
+pub use talario_core::{DType, Device, Dims, Element, Error, ErrorKind, Result, Scalar, Shape, Stats};
+pub use talario_cpu::{set_threads, threads};
+pub use talario_io::read_idx;

@@ -1,0 +1,125 @@
+//! Views and in-place writes on the tape.
+//!
+//! A recorded write gives the tensor that owns the storage a new entry. Its views notice that when they are next
+//! used, and derive their own entries from the new one.
+
+use talario_core::kernel::{Input, Program, fill};
+use talario_core::{Array, Layout, Result, Scalar, Shape, ensure};
+
+use crate::ops::sum_to;
+use crate::tape::{Entry, is_grad_enabled};
+use crate::{Operand, Tensor};
+
+/// The tensor that a view was taken from.
+pub(crate) struct Base {
+    tensor: Tensor,
+    /// The sequence number of the base's entry that the view's own leads to.
+    seen: Option<u64>,
+}
+
+fn sequence(tensor: &Tensor) -> Option<u64> {
+    tensor.inner().entry.borrow().as_ref().map(|entry| entry.sequence)
+}
+
+/// Writes a value, broadcast and converted, to an array.
+pub(crate) fn write<'a>(target: &Array, value: impl Into<Input<'a>>) -> Result<()> {
+    let program = Program::default();
+    program.assign([(target, program.input(value))], false)
+}
+
+/// Zeros with the layout `whole`, except that its view `part` holds `values`.
+pub(crate) fn embed(values: &Array, part: Layout, whole: Layout) -> Result<Array> {
+    let storage = fill(Shape::new(&[whole.end()])?, Scalar::Int(0), values.dtype(), values.device())?;
+    // An expanded view has one place for several elements, and that gets their sum.
+    let shape = part.dims().map(|(size, stride)| if stride == 0 { size.min(1) } else { size }).collect();
+    write(&storage.view(Layout { shape, ..part }), &sum_to(values, &shape)?)?;
+    Ok(storage.view(whole))
+}
+
+impl Tensor {
+    /// A view of this tensor, with the rule that takes its gradient back.
+    pub(crate) fn view_as(&self, layout: Layout, rule: impl Fn(&Array) -> Result<Array> + 'static) -> Self {
+        let view = self.chain(self.array().view(layout), rule);
+        if is_grad_enabled() {
+            let tensor = self.owner();
+            view.inner().base.replace(Some(Base { seen: sequence(&tensor), tensor }));
+        }
+        view
+    }
+
+    /// The tensor whose entry stands for this one's storage.
+    fn owner(&self) -> Self {
+        let base = self.inner().base.borrow();
+        base.as_ref()
+            .map(|base| &base.tensor)
+            .filter(|base| base.array().shares_storage(&self.array()))
+            .unwrap_or(self)
+            .clone()
+    }
+
+    /// Renews a view's entry if its base has a new one.
+    pub(crate) fn follow_base(&self) {
+        if let Some(Base { tensor, seen }) = &mut *self.inner().base.borrow_mut()
+            && *seen != sequence(tensor)
+            && tensor.array().shares_storage(&self.array())
+        {
+            let (part, whole) = (*self.array().layout(), *tensor.array().layout());
+            let derive = |edge| {
+                Entry::computed(&self.array(), [Some(edge)], move |gradient, sink| {
+                    sink.give(0, || embed(gradient, part, whole))
+                })
+            };
+            self.inner().entry.replace(tensor.entry().map(derive));
+            *seen = sequence(tensor);
+        }
+    }
+
+    /// Overwrites the elements with a value that broadcasts to them.
+    pub(crate) fn overwrite(&self, value: Operand<'_>) -> Result<()> {
+        let source = value.tensor();
+        if !self.dtype().is_float() || !(self.is_tracked() || source.is_some_and(Self::is_tracked)) {
+            return write(&self.array(), value.hold().input());
+        }
+        let owner = self.owner();
+        ensure!(
+            !(owner.requires_grad() && owner.is_leaf()),
+            Autograd,
+            "cannot write in place to a leaf that requires a gradient, or to a view of one; do it under noGrad"
+        );
+        let (part, whole) = (*self.array().layout(), *owner.array().layout());
+        ensure!(!whole.repeats_elements(), Autograd, "cannot record a write to an expanded tensor; clone it first");
+        let edges = [owner.entry(), source.and_then(Self::entry)];
+        write(&self.array(), value.hold().input())?;
+        let entry = Entry::computed(&owner.array(), edges, move |gradient, sink| {
+            let laid_out = embed(gradient, whole, whole)?;
+            let written = laid_out.view(part);
+            sink.give(1, || written.copy())?;
+            sink.give(0, || write(&written, Input::Scalar(Scalar::Int(0))).map(|()| laid_out))
+        });
+        owner.inner().entry.replace(Some(entry));
+        Ok(())
+    }
+
+    /// Replaces the elements with a function of them. Every op's in-place form is this.
+    pub(crate) fn update_in_place(&self, op: impl Fn(&Self) -> Result<Self>) -> Result<()> {
+        let mut result = op(self)?;
+        if result.requires_grad() {
+            // The gradient may need the old elements. The first attempt is never run, since nothing reads it.
+            result = op(&self.copy()?)?;
+        }
+        let (own, computed) = (self.dtype(), result.dtype());
+        ensure!(
+            computed.category() <= own.category(),
+            DType,
+            "the result is {computed}, which does not fit this {own} tensor"
+        );
+        ensure!(
+            result.shape() == self.shape(),
+            Shape,
+            "the result has shape {}, not this tensor's {}",
+            result.shape(),
+            self.shape()
+        );
+        self.overwrite(Operand::Tensor(&result))
+    }
+}

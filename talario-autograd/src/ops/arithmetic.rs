@@ -1,0 +1,195 @@
+//! Broadcasting arithmetic and the elementary functions.
+
+use std::f64::consts::FRAC_2_SQRT_PI;
+
+use talario_core::kernel::{Expr, Input, map};
+use talario_core::{DType, Result, Scalar, ensure};
+use talario_macros::ops;
+
+use super::InTermsOf::{Input as OfInput, Output as OfOutput};
+use super::{binary, floating, unary};
+use crate::tape::Saved;
+use crate::{Operand, Tensor};
+
+#[ops]
+impl Tensor {
+    /// `self + alpha * other`.
+    #[op(in_place, samples("[a,b,c], [b,c]", "[a,b], [a,1], -3.125", "[a], 2.5", "int[a,b], int[b], 3", "u8[a], 200"))]
+    pub fn add(&self, other: Operand<'_>, #[default(1)] alpha: Scalar) -> Result<Tensor> {
+        self.add_scaled(other, alpha, false)
+    }
+
+    /// `self - alpha * other`.
+    #[op(in_place, samples("[a,b], [b]", "[a,b], [], 0.5", "[a], int[a]", "int[a], 7", "u8[a], u8[a]"))]
+    pub fn sub(&self, other: Operand<'_>, #[default(1)] alpha: Scalar) -> Result<Tensor> {
+        expect_signed(self.result_type(other))?;
+        self.add_scaled(other, alpha, true)
+    }
+
+    /// `self * other`.
+    #[op(in_place, samples("[a,b], [a,b]", "[a,b,c], [b,1]", "[a], -0.3", "int[a], int[a]", "[a,b], bool[b]"))]
+    pub fn mul(&self, other: Operand<'_>) -> Result<Tensor> {
+        let dtype = self.result_type(other);
+        let (a, b) = (Saved::for_gradient_of(other, self), Saved::for_gradient_of(self, other));
+        Ok(Self::with_gradient(
+            binary(self, other, dtype, |a, b| a * b)?,
+            [Some(self), other.tensor()],
+            move |gradient, sink| {
+                sink.give(0, || map([gradient.into(), b.input()?], dtype, |[g, b]| g * b))?;
+                sink.give(1, || map([gradient, a.array()?], dtype, |[g, a]| g * a))
+            },
+        ))
+    }
+
+    /// `self / other`, in floating point.
+    #[op(in_place, samples("[a,b], positive[a,b]", "[a,b], positive[b]", "[a], 255", "[a], int[a]"))]
+    pub fn div(&self, other: Operand<'_>) -> Result<Tensor> {
+        let dtype = floating(self.result_type(other));
+        let (a, b) = (Saved::for_gradient_of(other, self), Saved::operand(other));
+        Ok(Self::with_gradient(
+            binary(self, other, dtype, |a, b| a / b)?,
+            [Some(self), other.tensor()],
+            move |gradient, sink| {
+                sink.give(0, || map([gradient.into(), b.input()?], dtype, |[g, b]| g / b))?;
+                sink.give(1, || map([gradient, a.array()?, b.array()?], dtype, |[g, a, b]| -g * (a / b / b)))
+            },
+        ))
+    }
+
+    /// `self` to the power `exponent`.
+    #[op(
+        in_place,
+        samples(
+            "positive[a,b], [b]",
+            "[a], 2",
+            "[a], 3",
+            "positive[a], 0.5",
+            "positive[a], -1.7",
+            "[a], 0",
+            "int[a], 3"
+        )
+    )]
+    pub fn pow(&self, exponent: Operand<'_>) -> Result<Tensor> {
+        let dtype = self.result_type(exponent);
+        if let Operand::Scalar(exponent) = exponent {
+            let power = exponent.to_f64();
+            ensure!(
+                dtype.is_float() || power >= 0.0,
+                Argument,
+                "an integer tensor cannot be raised to the negative power {exponent}"
+            );
+            return unary(
+                self,
+                dtype,
+                |x| constant_power(x, exponent),
+                OfInput,
+                move |g, x| match power {
+                    0.0 => x.number(0.0),
+                    _ => g * (constant_power(x, Scalar::Float(power - 1.0)) * power),
+                },
+            );
+        }
+        let (x, y) = (Saved::operand(self.into()), Saved::operand(exponent));
+        Ok(Self::with_gradient(
+            binary(self, exponent, dtype, |x, y| x.pow(y))?,
+            [Some(self), exponent.tensor()],
+            move |gradient, sink| {
+                let operands = [gradient, x.array()?, y.array()?];
+                sink.give(0, || map(operands, dtype, |[g, x, y]| y.eq(0.0).select(0.0, g * (y * x.pow(y - 1.0)))))?;
+                sink.give(1, || {
+                    map(operands, dtype, |[g, x, y]| {
+                        x.eq(0.0).select(y.ge(0.0), false).select(0.0, g * (x.pow(y) * x.log()))
+                    })
+                })
+            },
+        ))
+    }
+
+    /// `-self`.
+    #[op(in_place, samples("[a,b]", "int[a]"))]
+    pub fn neg(&self) -> Result<Tensor> {
+        let dtype = self.dtype();
+        expect_signed(dtype)?;
+        Ok(self.chain(map([&*self.array()], dtype, |[x]| -x)?, move |gradient| map([gradient], dtype, |[g]| -g)))
+    }
+
+    /// The magnitude of each element.
+    #[op(in_place, samples("[a,b]", "int[a]"))]
+    pub fn abs(&self) -> Result<Tensor> {
+        unary(self, self.dtype(), |x| x.abs(), OfInput, |g, x| x.gt(0.0).select(g, x.lt(0.0).select(-g, 0.0)))
+    }
+
+    /// The square root of each element.
+    #[op(in_place, samples("positive[a,b]"))]
+    pub fn sqrt(&self) -> Result<Tensor> {
+        unary(self, floating(self.dtype()), |x| x.sqrt(), OfOutput, |g, y| g / (y + y))
+    }
+
+    /// e to the power of each element.
+    #[op(in_place, samples("[a,b]"))]
+    pub fn exp(&self) -> Result<Tensor> {
+        unary(self, floating(self.dtype()), |x| x.exp(), OfOutput, |g, y| g * y)
+    }
+
+    /// The natural logarithm of each element.
+    #[op(in_place, samples("positive[a,b]"))]
+    pub fn log(&self) -> Result<Tensor> {
+        unary(self, floating(self.dtype()), |x| x.log(), OfInput, |g, x| g / x)
+    }
+
+    /// The error function of each element.
+    #[op(in_place, samples("[a,b]"))]
+    pub fn erf(&self) -> Result<Tensor> {
+        unary(self, floating(self.dtype()), |x| x.erf(), OfInput, |g, x| g * ((-(x * x)).exp() * FRAC_2_SQRT_PI))
+    }
+
+    /// A 0-d tensor that behaves like this number in arithmetic with `self`, for operators with the number first.
+    #[doc(hidden)]
+    pub fn promote_scalar(&self, number: Scalar) -> Result<Tensor> {
+        Self::full_with((), number, self.result_type(number.into()), &self.device(), false)
+    }
+
+    pub(super) fn result_type(&self, other: Operand<'_>) -> DType {
+        Operand::Tensor(self).result_type(other)
+    }
+
+    fn add_scaled(&self, other: Operand<'_>, alpha: Scalar, subtract: bool) -> Result<Tensor> {
+        let dtype = self.result_type(other);
+        ensure!(dtype.is_float() || !alpha.dtype().is_float(), DType, "alpha is {alpha}, but the tensors are {dtype}");
+        let unscaled = alpha == Scalar::Int(1);
+        let output = binary(self, other, dtype, |a, b| {
+            let b = if unscaled { b } else { b * alpha };
+            if subtract { a - b } else { a + b }
+        })?;
+        let factor = Input::Scalar(Scalar::Float(if subtract { -alpha.to_f64() } else { alpha.to_f64() }));
+        Ok(Self::with_gradient(output, [Some(self), other.tensor()], move |gradient, sink| {
+            sink.give(0, || Ok(gradient.clone()))?;
+            sink.give(1, || {
+                if unscaled && !subtract {
+                    Ok(gradient.clone())
+                } else {
+                    map([gradient.into(), factor], dtype, |[g, factor]| g * factor)
+                }
+            })
+        }))
+    }
+}
+
+fn expect_signed(dtype: DType) -> Result<()> {
+    ensure!(dtype != DType::Bool, DType, "bool tensors cannot be negated or subtracted; convert them with to()");
+    Ok(())
+}
+
+/// `x` to a power. The common ones are exact or nearly, and much cheaper than the general case.
+fn constant_power(x: Expr<'_>, exponent: Scalar) -> Expr<'_> {
+    let x = if exponent.dtype().is_float() { x.cast(DType::Float32) } else { x };
+    match exponent.to_f64() {
+        1.0 => x,
+        2.0 => x * x,
+        3.0 => x * x * x,
+        0.5 => x.sqrt(),
+        -0.5 => x.number(1.0) / x.sqrt(),
+        -1.0 => x.number(1.0) / x,
+        _ => x.pow(exponent),
+    }
+}

@@ -1,0 +1,115 @@
+//! Matrix products.
+
+use talario_core::kernel::matmul;
+use talario_core::{Array, Result, Shape, broadcast_shapes, ensure};
+use talario_macros::ops;
+
+use crate::tape::Saved;
+use crate::{Functional, Tensor};
+
+#[ops]
+impl Tensor {
+    /// The matrix product. A vector counts as a row on the left and a column on the right, and leading dimensions
+    /// are broadcast.
+    #[op(samples(
+        "[m,k], [k,n]",
+        "[k], [k,n]",
+        "[b,m,k], [k]",
+        "[b,m,k], [k,n]",
+        "[a,1,m,k], [b,k,n]",
+        "[2,a,1,2,m,k], [2,a,b,1,k,2]",
+        "[m,0], [0,n]",
+        "[m+30,k+40], [k+40,n+70]",
+        "[m,2100], [2100,2]"
+    ))]
+    pub fn matmul(&self, other: &Tensor) -> Result<Tensor> {
+        let (a, b) = (self.shape(), other.shape());
+        ensure!(!a.is_empty() && !b.is_empty(), Shape, "cannot multiply {a} by {b}; each needs at least one dimension");
+        let (left, right) = (a[a.len() - 1], b[b.len().saturating_sub(2)]);
+        ensure!(left == right, Shape, "cannot multiply {a} by {b}; the inner sizes {left} and {right} differ");
+        self.expect_float32("the first factor")?;
+        other.expect_float32("the second factor")?;
+        match (a.len(), b.len()) {
+            (_, 1) => self.matmul(&other.unsqueeze(1)?)?.squeeze_with(-1),
+            (_, 2) => rows_times(self, other, false, None),
+            (1, _) => self.unsqueeze(0)?.matmul(other)?.squeeze_with(-2),
+            _ => {
+                let batch = broadcast_shapes(&Shape::new(&a[..a.len() - 2])?, &Shape::new(&b[..b.len() - 2])?)?;
+                let stretch = |tensor: &Tensor, own: Shape| {
+                    tensor.expand(batch.iter().chain(&own[own.len() - 2..]).copied().collect::<Shape>())
+                };
+                product(&stretch(self, a)?, &stretch(other, b)?, false, None)
+            }
+        }
+    }
+}
+
+#[ops]
+impl Functional {
+    /// `input` times the transpose of `weight`, plus `bias`.
+    #[op(samples(
+        "[m,k], [n,k], [n]",
+        "[a,b,k], [n,k]",
+        "[k], [n,k], [n]",
+        "[m+12,k+8], [16*n,k+8], [16*n]",
+        "[m,2100], [n,2100], [n]"
+    ))]
+    pub fn linear(input: &Tensor, weight: &Tensor, #[default(None)] bias: Option<&Tensor>) -> Result<Tensor> {
+        let (x, w) = (input.shape(), weight.shape());
+        ensure!(w.len() == 2, Shape, "the weight must have shape [outFeatures, inFeatures], not {w}");
+        ensure!(
+            x.last() == Some(&w[1]),
+            Shape,
+            "the input has shape {x}, but a weight of shape {w} takes {} features",
+            w[1]
+        );
+        input.expect_float32("the input")?;
+        weight.expect_float32("the weight")?;
+        if let Some(bias) = bias {
+            bias.expect_float32("the bias")?;
+            let fits = bias.dim() == 0 || bias.shape() == [w[0]] || bias.shape() == [1];
+            ensure!(
+                fits,
+                Shape,
+                "the bias has shape {}, but a weight of shape {w} gives {} features",
+                bias.shape(),
+                w[0]
+            );
+        }
+        rows_times(input, weight, true, bias)
+    }
+}
+
+fn transposed(matrices: &Array) -> Array {
+    let rank = matrices.shape().len();
+    matrices.view(matrices.layout().transpose(rank - 2, rank - 1))
+}
+
+/// Every row of `input` times one matrix, as a single product.
+fn rows_times(input: &Tensor, matrix: &Tensor, transpose: bool, bias: Option<&Tensor>) -> Result<Tensor> {
+    if input.dim() == 2 {
+        return product(input, matrix, transpose, bias);
+    }
+    let mut shape = input.shape();
+    let features = shape.remove(shape.len() - 1);
+    let rows = product(&input.reshape([shape.numel(), features])?, matrix, transpose, bias)?;
+    shape.push(rows.shape()[1]);
+    rows.reshape_to(shape)
+}
+
+/// `a` times `b` or its transpose, plus a bias. The factors have the same leading dimensions.
+fn product(a: &Tensor, b: &Tensor, transpose_b: bool, bias: Option<&Tensor>) -> Result<Tensor> {
+    let orient = move |b: &Array| if transpose_b { transposed(b) } else { b.clone() };
+    let output = matmul(&a.array(), &orient(&b.array()), bias.map(Tensor::array).as_deref())?;
+    // A gradient laid out like its factor needs no copy to become a weight's gradient, even through `t()`.
+    let column_major = orient(&b.array()).layout().strides.last() != Some(&1);
+    let (saved_a, saved_b) = (Saved::for_gradient_of(b, a), Saved::for_gradient_of(a, b));
+    Ok(Tensor::with_gradient(output, [Some(a), Some(b), bias], move |gradient, sink| {
+        sink.give(0, || matmul(gradient, &transposed(&orient(saved_b.array()?)), None))?;
+        sink.give(1, || match column_major {
+            true => Ok(orient(&transposed(&matmul(&transposed(gradient), saved_a.array()?, None)?))),
+            false => Ok(orient(&matmul(&transposed(saved_a.array()?), gradient, None)?)),
+        })?;
+        sink.give(2, || Ok(gradient.clone()))
+    }))
+}

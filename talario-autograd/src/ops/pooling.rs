@@ -1,0 +1,102 @@
+//! Pooling.
+
+use talario_core::kernel::{Divisor, Pooling};
+use talario_core::{Result, bail, ensure};
+use talario_macros::ops;
+
+use super::convolution::span_and_room;
+use crate::{Functional, Ints, Tensor};
+
+#[ops]
+impl Functional {
+    /// The largest element of each window. The stride is the window's size by default.
+    #[op(samples(
+        "[n,c,h+1,w+1], 2",
+        "[c,h+2,w+2], 3, 2, 1, ceilMode=true",
+        "[n,c,h+2,w+4], (2,3), (1,2), (1,0), (2,2)"
+    ))]
+    pub fn max_pool2d(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(1)] dilation: Ints,
+        #[default(false)] ceil_mode: bool,
+    ) -> Result<Tensor> {
+        let pooling = geometry(input, kernel_size, stride, padding, dilation, ceil_mode)?;
+        let [maxima, positions] = pooling.max(&input.array())?;
+        Ok(input.chain(maxima, move |gradient| pooling.max_gradient(gradient, &positions)))
+    }
+
+    /// The mean of each window. The stride is the window's size by default.
+    #[op(samples(
+        "[n,c,h+1,w+1], 2",
+        "[c,h+2,w+2], 3, 2, 1, true",
+        "[n,c,h+2,w+2], (3,2), 1, 1, countIncludePad=false",
+        "[c,h+2,w+2], 3, (2,1), divisorOverride=5"
+    ))]
+    pub fn avg_pool2d(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(false)] ceil_mode: bool,
+        #[default(true)] count_include_pad: bool,
+        #[default(None)] divisor_override: Option<i64>,
+    ) -> Result<Tensor> {
+        let pooling = geometry(input, kernel_size, stride, padding, 1.into(), ceil_mode)?;
+        let divisor = match divisor_override.map(|divisor| (divisor, i32::try_from(divisor))) {
+            None if count_include_pad => Divisor::Padded,
+            None => Divisor::Inside,
+            Some((_, Ok(divisor))) if divisor != 0 => Divisor::Fixed(divisor),
+            Some((divisor, _)) => {
+                bail!(Argument, "divisorOverride must be a 32-bit integer other than 0, not {divisor}")
+            }
+        };
+        Ok(input.chain(pooling.average(&input.array(), divisor)?, move |gradient| {
+            pooling.average_gradient(gradient, divisor)
+        }))
+    }
+}
+
+fn geometry(
+    input: &Tensor,
+    kernel: Ints,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
+    ceil_mode: bool,
+) -> Result<Pooling> {
+    let shape = input.shape();
+    let ([_, height @ (1..), width @ (1..)] | [_, _, height @ (1..), width @ (1..)]) = *shape else {
+        bail!(
+            Shape,
+            "the input must have shape [batch, channels, height, width] or [channels, height, width], with pixels, not {shape}"
+        );
+    };
+    input.expect_float32("the input")?;
+    let (plane, kernel) = ([height, width], kernel.pair("kernelSize", 1)?);
+    let stride = if stride.items()?.is_empty() { kernel } else { stride.pair("stride", 1)? };
+    let (padding, dilation) = (padding.pair("padding", 0)?, dilation.pair("dilation", 1)?);
+    ensure!(
+        kernel[0] * kernel[1] <= talario_core::MAX_ELEMENTS,
+        Argument,
+        "the window {kernel:?} has too many elements"
+    );
+
+    let mut output = [0; 2];
+    for axis in 0..2 {
+        ensure!(
+            padding[axis] <= kernel[axis] / 2,
+            Argument,
+            "the padding {padding:?} is more than half of the window {kernel:?}"
+        );
+        let (span, room) = span_and_room(kernel[axis], dilation[axis], plane[axis], 2 * padding[axis])?;
+        let Some(slack) = (room + if ceil_mode { stride[axis] - 1 } else { 0 }).checked_sub(span) else {
+            bail!(Shape, "the window spans {span}, but the padded input {shape} has only {room}");
+        };
+        // Rounding up must not add a window that starts past the input.
+        output[axis] = (slack / stride[axis] + 1).min((plane[axis] + padding[axis]).div_ceil(stride[axis]));
+    }
+    Ok(Pooling { input: plane, output, kernel, stride, padding, dilation })
+}

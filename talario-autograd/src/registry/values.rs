@@ -1,0 +1,119 @@
+//! Arguments whose types are known only at run time.
+
+use talario_core::{DType, Device, Error, Result, Scalar, error};
+
+use crate::{Approximate, Ints, Operand, Padding, Reduction, Tensor};
+
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
+    None,
+    Scalar(Scalar),
+    Text(&'a str),
+    Ints(Ints),
+    Tensor(&'a Tensor),
+    DType(DType),
+    Device(&'a Device),
+}
+
+bitflags::bitflags! {
+    /// The kinds of value that a parameter takes.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Types: u16 {
+        const NONE = 1;
+        const BOOL = 1 << 1;
+        const INT = 1 << 2;
+        const FLOAT = 1 << 3;
+        const TEXT = 1 << 4;
+        const INTS = 1 << 5;
+        const TENSOR = 1 << 6;
+        const DTYPE = 1 << 7;
+        const DEVICE = 1 << 8;
+    }
+}
+
+/// A type that an op's parameter can have.
+pub trait Argument<'a>: Sized {
+    const TYPES: Types;
+
+    fn from_value(value: Value<'a>, parameter: &str) -> Result<Self>;
+}
+
+impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
+    const TYPES: Types = T::TYPES.union(Types::NONE);
+
+    fn from_value(value: Value<'a>, parameter: &str) -> Result<Self> {
+        if let Value::None = value { Ok(None) } else { T::from_value(value, parameter).map(Some) }
+    }
+}
+
+#[cold]
+fn mismatch(value: Value<'_>, parameter: &str, expected: &str) -> Error {
+    match value {
+        Value::Text(text) => error!(Argument, "{parameter} must be {expected}, not '{text}'"),
+        _ => error!(Argument, "{parameter} must be {expected}"),
+    }
+}
+
+macro_rules! arguments {
+    ($($argument:ty, $expected:literal, $($types:ident)|+ { $($pattern:pat => $value:expr,)+ })+) => {$(
+        impl<'a> Argument<'a> for $argument {
+            const TYPES: Types = Types::empty()$(.union(Types::$types))+;
+
+            #[inline]
+            fn from_value(value: Value<'a>, parameter: &str) -> Result<Self> {
+                match value {
+                    $($pattern => Ok($value),)+
+                    _ => Err(mismatch(value, parameter, $expected)),
+                }
+            }
+        }
+    )+};
+}
+
+arguments! {
+    bool, "a bool", BOOL {
+        Value::Scalar(Scalar::Bool(flag)) => flag,
+    }
+    i64, "an integer", INT {
+        Value::Scalar(Scalar::Int(number)) => number,
+    }
+    f64, "a number", FLOAT {
+        Value::Scalar(number) => number.to_f64(),
+    }
+    Scalar, "a number", BOOL | INT | FLOAT {
+        Value::Scalar(number) => number,
+    }
+    &'a Tensor, "a tensor", TENSOR {
+        Value::Tensor(tensor) => tensor,
+    }
+    Operand<'a>, "a tensor or a number", TENSOR | BOOL | INT | FLOAT {
+        Value::Tensor(tensor) => Operand::Tensor(tensor),
+        Value::Scalar(number) => Operand::Scalar(number),
+    }
+    DType, "a dtype", DTYPE {
+        Value::DType(dtype) => dtype,
+    }
+    &'a Device, "a device", DEVICE {
+        Value::Device(device) => device,
+    }
+    Ints, "an integer or a list of them", INT | INTS {
+        Value::None => Ints::default(),
+        Value::Scalar(Scalar::Int(number)) => number.into(),
+        Value::Ints(ints) => ints,
+    }
+    Padding, "an integer, a pair of them, 'valid' or 'same'", INT | INTS | TEXT {
+        Value::Scalar(Scalar::Int(number)) => number.into(),
+        Value::Ints(ints) => ints.into(),
+        Value::Text("valid") => 0.into(),
+        Value::Text("same") => Padding::Same,
+    }
+    Reduction, "'mean', 'sum' or 'none'", TEXT {
+        Value::Text("mean") => Reduction::Mean,
+        Value::Text("sum") => Reduction::Sum,
+        Value::Text("none") => Reduction::None,
+    }
+    Approximate, "'none' or 'tanh'", TEXT {
+        Value::Text("none") => Approximate::None,
+        Value::Text("tanh") => Approximate::Tanh,
+    }
+}

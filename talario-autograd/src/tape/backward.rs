@@ -1,0 +1,153 @@
+//! The backward pass: a loop over the entries that have been given a gradient, latest first.
+
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use talario_core::arena::Shared;
+use talario_core::kernel::{Program, fill, map};
+use talario_core::{Array, Error, ErrorKind, Result, Scalar, bail, ensure};
+
+use super::{Edges, Entry, Role};
+use crate::Tensor;
+use crate::ops::{cast, sum_to};
+
+/// An entry that holds a pending gradient, which it loses if the pass is abandoned.
+struct Waiting(Shared<Entry>);
+
+impl Waiting {
+    /// Leaves come last, so a pass that fails on the way changes no gradient.
+    fn priority(&self) -> (bool, u64) {
+        (!self.0.is_leaf(), self.0.sequence)
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.pending.take();
+    }
+}
+
+impl Ord for Waiting {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.priority().cmp(&other.priority())
+    }
+}
+
+impl PartialOrd for Waiting {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Waiting {
+    fn eq(&self, other: &Self) -> bool {
+        self.priority() == other.priority()
+    }
+}
+
+impl Eq for Waiting {}
+
+thread_local! {
+    /// Empty between passes, and kept for its capacity.
+    static QUEUE: Cell<BinaryHeap<Waiting>> = const { Cell::new(BinaryHeap::new()) };
+}
+
+/// Takes the gradients of one op's inputs.
+pub(crate) struct Sink<'a> {
+    edges: &'a Edges,
+    queue: &'a mut BinaryHeap<Waiting>,
+}
+
+impl Sink<'_> {
+    /// Calls `gradient` only if this input needs one. The result may have any shape that the input broadcasts to.
+    pub fn give(&mut self, input: usize, gradient: impl FnOnce() -> Result<Array>) -> Result<()> {
+        let Some(entry) = &self.edges[input] else { return Ok(()) };
+        let gradient = cast(&sum_to(&gradient()?, &entry.shape)?, entry.dtype)?;
+        let total = match entry.pending.take() {
+            Some(earlier) => map([&earlier, &gradient], entry.dtype, |[earlier, gradient]| earlier + gradient)?,
+            None => {
+                self.queue.push(Waiting(entry.clone()));
+                gradient
+            }
+        };
+        entry.pending.set(Some(total));
+        Ok(())
+    }
+}
+
+pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: bool) -> Result<()> {
+    let Some(entry) = root.entry() else {
+        bail!(
+            Autograd,
+            "the tensor does not require a gradient: none of its inputs does, or it was computed under noGrad"
+        );
+    };
+    let (shape, device) = (root.shape(), root.device());
+    let seed = match gradient {
+        Some(gradient) => {
+            ensure!(
+                gradient.shape() == shape,
+                Shape,
+                "the gradient has shape {}, but the tensor has {shape}",
+                gradient.shape()
+            );
+            ensure!(
+                gradient.device() == device,
+                Device,
+                "the gradient is on {}, but the tensor is on {device}",
+                gradient.device()
+            );
+            gradient.array().clone()
+        }
+        None => {
+            ensure!(
+                root.numel() == 1,
+                Autograd,
+                "a tensor of shape {shape} is not one number; sum it, or pass its gradient"
+            );
+            fill(shape, Scalar::Int(1), root.dtype(), &device)?
+        }
+    };
+
+    let mut queue = QUEUE.take();
+    Sink { edges: &[Some(entry.clone())], queue: &mut queue }.give(0, || Ok(seed))?;
+    while let Some(waiting) = queue.pop() {
+        let (current, gradient) = (&*waiting.0, waiting.0.pending.take().expect("a waiting entry has a gradient"));
+        let role = &mut *current.role.borrow_mut();
+        match role {
+            Role::Leaf { grad } => accumulate(grad, gradient)?,
+            Role::Computed(rule) => {
+                rule.apply(&gradient, &mut Sink { edges: rule.edges(), queue: &mut queue })
+                    .map_err(|error| blame(error, current))?;
+                // A view or a sum that several passes share has nothing to free, so it stays usable.
+                if !retain_graph && (rule.holds_tensors() || current.sequence == entry.sequence) {
+                    *role = Role::Spent;
+                }
+            }
+            Role::Spent => bail!(
+                Autograd,
+                "backward() ran a second time over a graph that the first call freed; compute the result again, or pass retainGraph: true to the first call"
+            ),
+        }
+    }
+    QUEUE.set(queue);
+    Ok(())
+}
+
+fn blame(error: Error, entry: &Entry) -> Error {
+    match entry.op.get() {
+        Some(op) if error.kind() == ErrorKind::Autograd => Error::new(ErrorKind::Autograd, format!("in {op}, {error}")),
+        _ => error,
+    }
+}
+
+fn accumulate(grad: &mut Option<Tensor>, gradient: Array) -> Result<()> {
+    if let Some(grad) = grad {
+        let (total, program) = (grad.array(), Program::default());
+        return program.assign([(&total, program.input(&*total) + program.input(&gradient))], false);
+    }
+    // The user may write to a leaf's gradient, so it has storage of its own.
+    *grad = Some(Tensor::new(if gradient.owns_storage() { gradient } else { gradient.copy()? }));
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! The tape: one entry for each tensor that needs a gradient, in the thread's arena.
+//!
+//! An entry is kept alive by its tensor and by the entries computed from it. So a tape goes when its last tensor
+//! does, whether or not `backward` ran, and a branch that nothing uses goes sooner.
+
+mod backward;
+mod saved;
+
+use std::cell::{Cell, RefCell};
+
+use talario_core::arena::{Block, Shared};
+use talario_core::{Array, DType, Result, Shape};
+
+use crate::Tensor;
+pub(crate) use backward::{Sink, backward};
+pub(crate) use saved::Saved;
+
+thread_local! {
+    static GRAD_ENABLED: Cell<bool> = const { Cell::new(true) };
+    static ENTRIES_MADE: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Whether ops on this thread are recorded on the tape.
+pub fn is_grad_enabled() -> bool {
+    GRAD_ENABLED.get()
+}
+
+/// Turns recording on or off, and returns what it was.
+pub fn set_grad_enabled(enabled: bool) -> bool {
+    GRAD_ENABLED.replace(enabled)
+}
+
+/// Runs `work` without recording on the tape.
+pub fn no_grad<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            set_grad_enabled(self.0);
+        }
+    }
+
+    let _restore = Restore(set_grad_enabled(false));
+    work()
+}
+
+/// The entry that each input's gradient goes to, if it needs one.
+type Edges = [Option<Shared<Entry>>];
+
+pub(crate) struct Entry {
+    /// Counts up from 1, so an entry is always later than its inputs.
+    pub sequence: u64,
+    /// The op that made it, for error messages.
+    pub op: Cell<Option<&'static str>>,
+    shape: Shape,
+    dtype: DType,
+    /// The sum of what it has been given in the backward pass that is running.
+    pending: Cell<Option<Array>>,
+    role: RefCell<Role>,
+}
+
+enum Role {
+    Leaf {
+        grad: Option<Tensor>,
+    },
+    Computed(Shared<dyn Rule>),
+    /// Computed, and freed by a backward pass.
+    Spent,
+}
+
+trait Rule {
+    fn edges(&self) -> &Edges;
+    fn apply(&self, gradient: &Array, sink: &mut Sink<'_>) -> Result<()>;
+    fn holds_tensors(&self) -> bool;
+}
+
+struct Closure<F, const N: usize> {
+    edges: [Option<Shared<Entry>>; N],
+    rule: F,
+}
+
+impl<F: Fn(&Array, &mut Sink<'_>) -> Result<()>, const N: usize> Rule for Closure<F, N> {
+    fn edges(&self) -> &Edges {
+        &self.edges
+    }
+
+    fn apply(&self, gradient: &Array, sink: &mut Sink<'_>) -> Result<()> {
+        (self.rule)(gradient, sink)
+    }
+
+    fn holds_tensors(&self) -> bool {
+        std::mem::needs_drop::<F>()
+    }
+}
+
+impl Entry {
+    fn new(value: &Array, role: Role) -> Shared<Self> {
+        ENTRIES_MADE.set(ENTRIES_MADE.get() + 1);
+        Shared::new(Self {
+            sequence: ENTRIES_MADE.get(),
+            op: Cell::new(None),
+            shape: *value.shape(),
+            dtype: value.dtype(),
+            pending: Cell::new(None),
+            role: RefCell::new(role),
+        })
+    }
+
+    pub fn leaf(value: &Array) -> Shared<Self> {
+        Self::new(value, Role::Leaf { grad: None })
+    }
+
+    pub fn computed<const N: usize>(
+        value: &Array,
+        edges: [Option<Shared<Entry>>; N],
+        rule: impl Fn(&Array, &mut Sink<'_>) -> Result<()> + 'static,
+    ) -> Shared<Self> {
+        #[allow(unsafe_code)]
+        // SAFETY: the closure is nothing but the coercion.
+        let rule = unsafe { Shared::new(Closure { edges, rule }).unsize(|block| block as *mut Block<dyn Rule>) };
+        Self::new(value, Role::Computed(rule))
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        matches!(*self.role.borrow(), Role::Leaf { .. })
+    }
+
+    pub fn grad(&self) -> Option<Tensor> {
+        if let Role::Leaf { grad } = &*self.role.borrow() { grad.clone() } else { None }
+    }
+
+    pub fn set_grad(&self, value: Option<Tensor>) {
+        if let Role::Leaf { grad } = &mut *self.role.borrow_mut() {
+            *grad = value;
+        }
+    }
+}

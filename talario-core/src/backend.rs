@@ -1,0 +1,119 @@
+//! What a device must provide. There are no per-op methods: a backend sees only whole plans.
+#![allow(unsafe_code)]
+
+use crate::kernel::IndexUse;
+use crate::plan::Plan;
+use crate::{Error, Result, error};
+
+/// Every buffer, and every value in a plan's workspace, starts on a multiple of this many bytes.
+pub const ALIGNMENT: usize = 256;
+
+/// A description of a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The name to ask for it by: `cpu` or `vulkan:N`.
+    pub id: String,
+    /// What the hardware calls itself.
+    pub name: String,
+    /// Whether it gives the same bits as every other exact device.
+    pub exact: bool,
+    /// Whether it is a GPU, and not the CPU or a driver that emulates one.
+    pub gpu: bool,
+    /// The bytes of memory that tensors may use.
+    pub memory: usize,
+}
+
+impl DeviceInfo {
+    #[doc(hidden)]
+    pub fn new(id: String, name: String, exact: bool, gpu: bool, memory: usize) -> Self {
+        Self { id, name, exact, gpu, memory }
+    }
+}
+
+/// A block of device memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    /// Where kernels find it.
+    pub address: u64,
+    /// Its size.
+    pub bytes: usize,
+}
+
+/// What changes from one run of a plan to the next.
+#[derive(Clone, Copy)]
+pub struct Bindings<'a> {
+    /// The base address of each of the plan's slots.
+    pub addresses: &'a [u64],
+    /// The scalars of the pointwise programs, as raw bits.
+    pub scalars: &'a [u64],
+    /// The address of [`Executable::scratch_bytes`] bytes that the backend may use as it likes.
+    pub scratch: u64,
+}
+
+/// An index that a kernel found out of range.
+#[derive(Clone, Copy, Debug)]
+pub struct Fault {
+    /// Who supplied it.
+    pub source: &'static IndexUse,
+    /// Its value.
+    pub index: i64,
+    /// The size that it had to be below.
+    pub extent: usize,
+}
+
+impl From<Fault> for Error {
+    fn from(Fault { source, index, extent }: Fault) -> Self {
+        let IndexUse { op, noun, counted } = source;
+        error!(Index, "{noun} {index} is out of range for {extent} {counted}").deferred_from(op)
+    }
+}
+
+/// A device that runs plans. Its work happens in the order it was asked for.
+pub trait Backend {
+    /// Describes the device.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Takes uninitialised memory.
+    fn allocate(&self, bytes: usize) -> Result<Buffer>;
+
+    /// Gives memory back, once the work that uses it is done.
+    ///
+    /// # Safety
+    /// `buffer` came from [`Backend::allocate`] and is not used again.
+    unsafe fn free(&self, buffer: Buffer);
+
+    /// Copies `data` to the start of `buffer`.
+    ///
+    /// # Safety
+    /// `buffer` is live and at least that large.
+    unsafe fn upload(&self, buffer: &Buffer, data: &[u8]) -> Result<()>;
+
+    /// Waits for earlier work, then fills `data` from `offset` bytes into `buffer`.
+    ///
+    /// # Safety
+    /// `buffer` is live, and that range of it has been written.
+    unsafe fn download(&self, buffer: &Buffer, offset: usize, data: &mut [u8]) -> Result<()>;
+
+    /// Prepares a plan to be run any number of times.
+    fn compile(&self, plan: &Plan) -> Result<Box<dyn Executable>>;
+
+    /// Blocks until all work is done.
+    fn wait(&self) -> Result<()>;
+
+    /// Takes the first fault since the last call, if work that has finished met one. Until it is taken,
+    /// guarded kernels do nothing.
+    fn take_fault(&self) -> Result<Option<Fault>>;
+}
+
+/// A compiled plan.
+pub trait Executable {
+    /// The working memory that a run needs.
+    fn scratch_bytes(&self) -> usize;
+
+    /// Starts the plan. It may return before the work is done.
+    ///
+    /// # Safety
+    /// Under `bindings`, every view in the plan and the scratch range lie within live buffers of this backend.
+    unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()>;
+}

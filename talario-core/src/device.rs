@@ -1,0 +1,210 @@
+//! A device: a backend with its memory, its op stream and its plans.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::rc::Rc;
+
+use crate::Result;
+use crate::backend::{Backend, Bindings, DeviceInfo};
+use crate::memory::{Memory, Storage};
+use crate::plan::{CompiledPlan, Placement, PlanCache};
+use crate::stream::{Launch, Stream};
+
+/// A segment is flushed at this many kernels, which bounds the time to plan it.
+const MAX_NODES: usize = 2048;
+
+/// A segment is flushed at this much pinned memory. It is the largest allocation that Vulkan guarantees,
+/// and a plan's workspace is one allocation.
+const MAX_PINNED_BYTES: usize = 1 << 30;
+
+/// A place where tensors live and ops run. Clones refer to the same device.
+#[derive(Clone)]
+pub struct Device(Rc<Runtime>);
+
+struct Runtime {
+    eager: Cell<bool>,
+    stream: RefCell<Stream>,
+    runner: RefCell<Runner>,
+    memory: Rc<Memory>,
+}
+
+#[derive(Default)]
+struct Runner {
+    plans: PlanCache,
+    /// Holds the values that are internal to a plan. It only grows.
+    workspace: Option<Storage>,
+    addresses: Vec<u64>,
+    flushes: u64,
+    kernels: u64,
+}
+
+/// Counters for one device on this thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Bytes held by tensors and by the plans' workspace.
+    pub used_bytes: usize,
+    /// The most that `used_bytes` has been.
+    pub peak_bytes: usize,
+    /// Bytes that were given back and are kept for reuse.
+    pub cached_bytes: usize,
+    /// Times that memory was taken from the system.
+    pub allocations: u64,
+    /// Plans run.
+    pub flushes: u64,
+    /// Kernels run.
+    pub kernels: u64,
+    /// Plans compiled, because the cache did not have them.
+    pub compiled_plans: u64,
+}
+
+impl Device {
+    #[doc(hidden)]
+    pub fn new(backend: impl Backend + 'static) -> Self {
+        Self(Rc::new(Runtime {
+            eager: Cell::new(std::env::var_os("TALARIO_EAGER").is_some_and(|value| !value.is_empty() && value != "0")),
+            stream: RefCell::default(),
+            runner: RefCell::default(),
+            memory: Rc::new(Memory::new(Box::new(backend))),
+        }))
+    }
+
+    /// Describes the device.
+    pub fn info(&self) -> &DeviceInfo {
+        self.backend().info()
+    }
+
+    /// Runs all recorded work and waits for it.
+    pub fn synchronize(&self) -> Result<()> {
+        self.flush()?;
+        self.backend().wait()?;
+        self.report_fault()
+    }
+
+    /// The device's counters.
+    pub fn stats(&self) -> Stats {
+        let (memory, runner) = (&self.0.memory, self.0.runner.borrow());
+        Stats {
+            used_bytes: memory.used.get(),
+            peak_bytes: memory.peak.get(),
+            cached_bytes: memory.cached.get(),
+            allocations: memory.allocations.get(),
+            flushes: runner.flushes,
+            kernels: runner.kernels,
+            compiled_plans: runner.plans.misses(),
+        }
+    }
+
+    /// Overrides `TALARIO_EAGER`: each kernel runs alone, as soon as it is recorded.
+    #[doc(hidden)]
+    pub fn set_eager(&self, eager: bool) {
+        self.0.eager.set(eager);
+    }
+
+    /// Starts all recorded work. If there is no memory for it, it stays recorded, and nothing is lost.
+    #[doc(hidden)]
+    pub fn flush(&self) -> Result<()> {
+        let stream = &mut *self.0.stream.borrow_mut();
+        if stream.segment.nodes.is_empty() {
+            return Ok(());
+        }
+        stream.seal();
+        let Runner { plans, workspace, addresses, flushes, kernels } = &mut *self.0.runner.borrow_mut();
+        let plan = plans.get_or_compile(&stream.segment, self.backend())?;
+        let workspace = self.grow(workspace, plan.workspace_bytes + plan.executable.scratch_bytes())?;
+        bind(plan, stream, workspace, addresses)?;
+
+        let bindings =
+            Bindings { addresses, scalars: &stream.scalars, scratch: workspace + plan.workspace_bytes as u64 };
+        // SAFETY: the plan was made from this segment, whose views lie within their storage (`Array::view`
+        // checks), and `bind` gave each slot that storage's buffer or a range of the workspace as large.
+        let outcome = unsafe { plan.executable.run(bindings) };
+        stream.clear();
+        *flushes += 1;
+        *kernels += plan.kernels as u64;
+        outcome.and_then(|()| self.report_fault())
+    }
+
+    /// Returns the address of a workspace of at least `bytes`.
+    fn grow(&self, workspace: &mut Option<Storage>, bytes: usize) -> Result<u64> {
+        workspace.take_if(|storage| storage.bytes() < bytes || !storage.has_buffer());
+        let storage = workspace.get_or_insert_with(|| Storage::new(self.memory().clone(), crate::DType::UInt8, bytes));
+        Ok(storage.buffer()?.address)
+    }
+
+    pub(crate) fn record(&self, launch: &Launch<'_>) -> Result<()> {
+        self.make_room(launch)?;
+        self.0.stream.borrow_mut().record(launch);
+        if self.0.eager.get() { self.synchronize() } else { Ok(()) }
+    }
+
+    /// Flushes if the launch would pass a cap. A result too large for any segment gets its buffer here,
+    /// so that running out of memory is an error of the op that asked for it.
+    fn make_room(&self, launch: &Launch<'_>) -> Result<()> {
+        let unallocated =
+            || launch.outputs.iter().map(|output| output.storage()).filter(|storage| !storage.has_buffer());
+        let bytes: usize = unallocated().map(|storage| storage.bytes()).sum();
+        // The other half is for rounding to size classes and for the backend's scratch.
+        let fits = |stream: &Stream| {
+            stream.pinned_bytes + bytes <= MAX_PINNED_BYTES
+                && stream.promised_bytes + bytes <= self.0.memory.available() / 2
+        };
+        let stream = self.0.stream.borrow();
+        if stream.segment.nodes.len() < MAX_NODES && fits(&stream) {
+            return Ok(());
+        }
+        drop(stream);
+        self.flush()?;
+        if !fits(&self.0.stream.borrow()) {
+            unallocated().try_for_each(|storage| storage.buffer().map(drop))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn report_fault(&self) -> Result<()> {
+        self.backend().take_fault()?.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.0.memory.backend
+    }
+
+    pub(crate) fn memory(&self) -> &Rc<Memory> {
+        &self.0.memory
+    }
+}
+
+/// Finds the address of each slot's first use.
+fn bind(plan: &CompiledPlan, stream: &Stream, workspace: u64, addresses: &mut Vec<u64>) -> Result<()> {
+    addresses.clear();
+    for (pinned, placement) in stream.pinned.iter().zip(&plan.placements) {
+        let start = match *placement {
+            Placement::Unused => 0,
+            Placement::Workspace { offset } => workspace + offset as u64,
+            Placement::Own => pinned.storage.buffer()?.address,
+        };
+        addresses.push(start + (pinned.anchor * pinned.storage.dtype.size()) as u64);
+    }
+    Ok(())
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.info().id)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

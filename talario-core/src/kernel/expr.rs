@@ -1,0 +1,286 @@
+//! The typed expressions that pointwise programs are written in.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::{Op, Program};
+use crate::math::{Class, IntOp, WordOp};
+use crate::random::Key;
+use crate::{DType, Scalar};
+
+/// A value in a [`Program`]. Arithmetic is done in float32 if either side is a float, and otherwise in int64.
+#[derive(Clone, Copy)]
+pub struct Expr<'p> {
+    program: &'p Program,
+    value: Value,
+}
+
+#[derive(Clone, Copy)]
+enum Value {
+    /// Becomes a scalar of the program where it is used, already in the class that is needed there.
+    Constant(Scalar),
+    Computed {
+        id: u8,
+        dtype: DType,
+    },
+}
+
+/// An [`Expr`], or a number that becomes one.
+pub trait IntoExpr<'p> {
+    fn into_expr(self, program: &'p Program) -> Expr<'p>;
+}
+
+impl<'p> IntoExpr<'p> for Expr<'p> {
+    fn into_expr(self, _: &'p Program) -> Self {
+        self
+    }
+}
+
+impl<'p, T: Into<Scalar>> IntoExpr<'p> for T {
+    fn into_expr(self, program: &'p Program) -> Expr<'p> {
+        Expr::constant(program, self.into())
+    }
+}
+
+macro_rules! float_functions {
+    ($($(#[$doc:meta])* $method:ident => $op:ident;)+) => {$(
+        $(#[$doc])*
+        pub fn $method(self) -> Self {
+            self.apply(Op::Word(WordOp::$op), &[self.word()], DType::Float32)
+        }
+    )+};
+}
+
+macro_rules! comparisons {
+    ($($(#[$doc:meta])* $method:ident => $op:ident;)+) => {$(
+        $(#[$doc])*
+        pub fn $method(self, other: impl IntoExpr<'p>) -> Self {
+            let (id, _) = self.binary(other, WordOp::$op, IntOp::$op);
+            Self::computed(self.program, id, DType::Bool)
+        }
+    )+};
+}
+
+impl<'p> Expr<'p> {
+    pub(super) fn constant(program: &'p Program, value: Scalar) -> Self {
+        Self { program, value: Value::Constant(value) }
+    }
+
+    pub(super) fn computed(program: &'p Program, id: u8, dtype: DType) -> Self {
+        Self { program, value: Value::Computed { id, dtype } }
+    }
+
+    /// A number in the same program.
+    pub fn number(self, value: impl Into<Scalar>) -> Self {
+        Self::constant(self.program, value.into())
+    }
+
+    fn dtype(self) -> DType {
+        match self.value {
+            Value::Constant(value) => value.dtype(),
+            Value::Computed { dtype, .. } => dtype,
+        }
+    }
+
+    fn apply(self, op: Op, args: &[u8], dtype: DType) -> Self {
+        Self::computed(self.program, self.program.emit(op, args), dtype)
+    }
+
+    /// The value as a float32.
+    fn word(self) -> u8 {
+        let (id, op) = match self.value {
+            Value::Constant(Scalar::Int(value)) => return self.raw_word((value as f32).to_bits()),
+            Value::Constant(value) => return self.raw_word((value.to_f64() as f32).to_bits()),
+            Value::Computed { id, dtype: DType::Float32 | DType::UInt8 | DType::Bool } => return id,
+            Value::Computed { id, dtype: DType::Int64 } => (id, Op::Int(IntOp::ToFloat)),
+            Value::Computed { id, dtype: DType::Float16 } => (id, Op::Word(WordOp::FromHalf)),
+            Value::Computed { id, dtype: DType::BFloat16 } => (id, Op::Word(WordOp::FromBFloat)),
+        };
+        self.program.emit(op, &[id])
+    }
+
+    fn raw_word(self, bits: u32) -> u8 {
+        self.program.emit_scalar(Class::Word, bits.into())
+    }
+
+    /// The value as an int64.
+    fn int(self) -> u8 {
+        match self.value {
+            Value::Constant(value) => self.program.emit_scalar(Class::Int, value.to_i64() as u64),
+            Value::Computed { id, dtype: DType::Int64 } => id,
+            Value::Computed { .. } => self.program.emit(Op::Int(IntOp::FromFloat), &[self.word()]),
+        }
+    }
+
+    /// The value as a store to an array of this dtype takes it.
+    pub(super) fn stored_as(self, dtype: DType) -> u8 {
+        match (self.value, dtype) {
+            (Value::Computed { id, dtype: own }, _) if own == dtype => id,
+            (_, DType::Float32) => self.word(),
+            (_, DType::Int64) => self.int(),
+            (_, DType::Bool) => self.ne(0).word(),
+            (_, DType::UInt8) => {
+                self.apply(Op::Int(IntOp::And), &[self.int(), self.number(255).int()], DType::Int64).word()
+            }
+            (_, DType::Float16) => self.program.emit(Op::Word(WordOp::ToHalf), &[self.word()]),
+            (_, DType::BFloat16) => self.program.emit(Op::Word(WordOp::ToBFloat), &[self.word()]),
+        }
+    }
+
+    /// Converts as a store and a load would: floats truncate and saturate, and bytes wrap.
+    pub fn cast(self, dtype: DType) -> Self {
+        Self::computed(self.program, self.stored_as(dtype), dtype)
+    }
+
+    fn binary(self, other: impl IntoExpr<'p>, on_floats: WordOp, on_ints: IntOp) -> (u8, DType) {
+        let other = other.into_expr(self.program);
+        if self.dtype().is_float() || other.dtype().is_float() {
+            (self.program.emit(Op::Word(on_floats), &[self.word(), other.word()]), DType::Float32)
+        } else {
+            (self.program.emit(Op::Int(on_ints), &[self.int(), other.int()]), DType::Int64)
+        }
+    }
+
+    fn arithmetic(self, other: impl IntoExpr<'p>, on_floats: WordOp, on_ints: IntOp) -> Self {
+        let (id, dtype) = self.binary(other, on_floats, on_ints);
+        Self::computed(self.program, id, dtype)
+    }
+
+    float_functions! {
+        /// The square root.
+        sqrt => Sqrt;
+        /// e to this power.
+        exp => Exp;
+        /// The natural logarithm.
+        log => Log;
+        /// The hyperbolic tangent.
+        tanh => Tanh;
+        /// The error function.
+        erf => Erf;
+        /// cos(2 pi x), for x in [0, 1].
+        cos_turns => CosTurns;
+    }
+
+    comparisons! {
+        /// `self == other`
+        eq => Equal;
+        /// `self != other`
+        ne => NotEqual;
+        /// `self < other`
+        lt => Less;
+        /// `self <= other`
+        le => LessEqual;
+    }
+
+    /// `self > other`
+    pub fn gt(self, other: impl IntoExpr<'p>) -> Self {
+        other.into_expr(self.program).lt(self)
+    }
+
+    /// `self >= other`
+    pub fn ge(self, other: impl IntoExpr<'p>) -> Self {
+        other.into_expr(self.program).le(self)
+    }
+
+    /// The larger, or NaN if either is.
+    pub fn max(self, other: impl IntoExpr<'p>) -> Self {
+        self.arithmetic(other, WordOp::Max, IntOp::Max)
+    }
+
+    /// The smaller, or NaN if either is.
+    pub fn min(self, other: impl IntoExpr<'p>) -> Self {
+        self.arithmetic(other, WordOp::Min, IntOp::Min)
+    }
+
+    /// `self` to a power.
+    pub fn pow(self, exponent: impl IntoExpr<'p>) -> Self {
+        self.arithmetic(exponent, WordOp::Pow, IntOp::Pow)
+    }
+
+    /// The magnitude.
+    pub fn abs(self) -> Self {
+        if self.dtype().is_float() {
+            self.apply(Op::Word(WordOp::Abs), &[self.word()], DType::Float32)
+        } else {
+            self.max(-self)
+        }
+    }
+
+    /// The value where it is positive or NaN, and 0 elsewhere.
+    pub fn relu(self) -> Self {
+        if self.dtype().is_float() {
+            self.apply(Op::Word(WordOp::Relu), &[self.word()], DType::Float32)
+        } else {
+            self.max(0)
+        }
+    }
+
+    /// `self * factor + addend` in floats, rounded once.
+    pub fn fma(self, factor: impl IntoExpr<'p>, addend: impl IntoExpr<'p>) -> Self {
+        let args = [self, factor.into_expr(self.program), addend.into_expr(self.program)].map(Self::word);
+        self.apply(Op::Word(WordOp::Fma), &args, DType::Float32)
+    }
+
+    /// `if_true` where this value is not zero, and `if_false` elsewhere.
+    pub fn select(self, if_true: impl IntoExpr<'p>, if_false: impl IntoExpr<'p>) -> Self {
+        let (condition, a, b) =
+            (self.stored_as(DType::Bool), if_true.into_expr(self.program), if_false.into_expr(self.program));
+        if a.dtype().is_float() || b.dtype().is_float() {
+            self.apply(Op::Word(WordOp::Select), &[condition, a.word(), b.word()], DType::Float32)
+        } else {
+            self.apply(Op::Int(IntOp::Select), &[condition, a.int(), b.int()], DType::Int64)
+        }
+    }
+
+    /// The random word at this index under a key.
+    fn random_word(self, key: Key) -> u8 {
+        let [low, high] = key.words().map(|word| self.raw_word(word));
+        let counter = self.program.emit(Op::Int(IntOp::LowWord), &[self.int()]);
+        self.program.emit(Op::Word(WordOp::RandomBits), &[counter, low, high])
+    }
+
+    /// The float at this index of a new random sequence, uniform on [0, 1).
+    pub fn random_uniform(self) -> Self {
+        self.apply(Op::Word(WordOp::UnitInterval), &[self.random_word(Key::draw())], DType::Float32)
+    }
+
+    /// The integer at this index of a new random sequence, uniform on `0..count`.
+    pub fn random_below(self, count: u64) -> Self {
+        let bits =
+            self.program.emit(Op::Int(IntOp::FromWords), &[Key::draw(), Key::draw()].map(|key| self.random_word(key)));
+        self.apply(Op::Int(IntOp::UnsignedRem), &[bits, self.number(count as i64).int()], DType::Int64)
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident),+) => {$(
+        impl<'p, T: IntoExpr<'p>> $operator<T> for Expr<'p> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                self.arithmetic(other, WordOp::$operator, IntOp::$operator)
+            }
+        }
+    )+};
+}
+operators!(Add::add, Sub::sub, Mul::mul);
+
+impl<'p, T: IntoExpr<'p>> Div<T> for Expr<'p> {
+    type Output = Self;
+
+    /// True division, in floats.
+    fn div(self, other: T) -> Self {
+        self.apply(Op::Word(WordOp::Div), &[self.word(), other.into_expr(self.program).word()], DType::Float32)
+    }
+}
+
+impl Neg for Expr<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        if self.dtype().is_float() {
+            self.apply(Op::Word(WordOp::Neg), &[self.word()], DType::Float32)
+        } else {
+            self.number(0) - self
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The kernel families. Each module has the functions that record its kernels, and the description that
+//! backends compute from, including the order of every floating-point sum.
+
+mod contraction;
+mod expr;
+mod index;
+mod pointwise;
+mod pool;
+mod product;
+mod reduce;
+
+pub use contraction::{Axis, Contraction, Matrix, Window};
+pub use expr::Expr;
+pub use index::{IndexUse, Indexed, Lines, gather, scatter_add};
+pub use pointwise::{Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, fill, map};
+pub use pool::{Divisor, Pool, PoolPass, Pooling};
+pub use product::{Convolution, Product, matmul};
+pub use reduce::{LANES, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
+
+use crate::{Array, Result, ensure, stream::Launch};
+
+/// A kernel and its static parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    /// Runs a program at each position of operands that all have one shape.
+    Pointwise {
+        /// Does nothing while a fault is waiting to be reported, so that a bad batch cannot reach the weights.
+        guarded: bool,
+    },
+    /// From `[input]` to `[partial results]`.
+    Reduce(Reduce),
+    /// A matmul or a pass of a convolution. [`Contraction::of`] spells out its operands.
+    Product(Product),
+    /// A pass of a pooling layer.
+    Pool(Pool),
+    /// From `[source, index]` to `[output]`.
+    Gather(Indexed),
+    /// Adds `[source, index]` into `[target]`.
+    ScatterAdd(Indexed),
+}
+
+impl Kernel {
+    /// Whether it checks indices that come from the user.
+    pub fn can_fault(&self) -> bool {
+        matches!(self, Self::Gather(_) | Self::ScatterAdd(_))
+    }
+}
+
+/// Records a launch, unless it has nothing to write.
+fn record(launch: &Launch<'_>) -> Result<()> {
+    let mut arrays = launch.inputs.iter().chain(launch.outputs).map(Array::device);
+    let device = arrays.next().expect("a kernel has an output");
+    for other in arrays {
+        ensure!(other == device, Device, "the tensors are on different devices, {device} and {other}");
+    }
+    if launch.outputs[0].shape().contains(&0) { Ok(()) } else { device.record(launch) }
+}
+
+/// Records a kernel with one output, and returns that.
+fn launch(kernel: Kernel, inputs: &[Array], output: Array) -> Result<Array> {
+    record(&Launch::new(kernel, inputs, std::slice::from_ref(&output)))?;
+    Ok(output)
+}

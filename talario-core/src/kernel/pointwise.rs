@@ -1,0 +1,210 @@
+//! Pointwise programs: straight-line code that runs once per element.
+
+use std::cell::RefCell;
+
+use arrayvec::ArrayVec;
+
+use super::{Expr, Kernel};
+use crate::math::{Class, IntOp, WordOp};
+use crate::stream::Launch;
+use crate::{Array, DType, Device, Result, Scalar, Shape, broadcast_shapes, ensure};
+
+/// The most instructions in a program.
+pub const MAX_INSTRUCTIONS: usize = 64;
+/// The most inputs and outputs of a program, together.
+pub const MAX_OPERANDS: usize = 8;
+/// The most scalars in a program.
+pub const MAX_SCALARS: usize = 16;
+
+/// What an [`Instruction`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The element of input `args[0]`. A byte becomes a float; anything else keeps its bits.
+    Load,
+    /// Writes value `args[0]` to output `args[1]`, undoing what `Load` does. Stores come last.
+    Store,
+    /// Scalar `args[0]` of the program.
+    Scalar(Class),
+    /// The element's row-major index.
+    Index,
+    /// Computes with the values `args`.
+    Word(WordOp),
+    /// Computes with the values `args`.
+    Int(IntOp),
+}
+
+impl Op {
+    /// Its number in a shader.
+    pub const fn code(self) -> u8 {
+        match self {
+            Self::Load => 0,
+            Self::Store => 1,
+            Self::Scalar(_) => 2,
+            Self::Index => 3,
+            Self::Word(op) => 4 + op as u8,
+            Self::Int(op) => 4 + WordOp::ALL.len() as u8 + op as u8,
+        }
+    }
+}
+
+/// One step of a program. A value is named by the position of the instruction that gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    /// What it does.
+    pub op: Op,
+    /// Its arguments, padded with zeros.
+    pub args: [u8; 3],
+}
+
+impl Instruction {
+    /// The values that it reads.
+    pub fn values(&self) -> &[u8] {
+        let count = match self.op {
+            Op::Load | Op::Scalar(_) | Op::Index => 0,
+            Op::Store => 1,
+            Op::Word(op) => op.arity(),
+            Op::Int(op) => op.signature().0.len(),
+        };
+        &self.args[..count]
+    }
+}
+
+/// An operand of a pointwise program.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// An array, which is broadcast.
+    Array(&'a Array),
+    /// The same number everywhere.
+    Scalar(Scalar),
+}
+
+impl<'a> From<&'a Array> for Input<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self::Array(array)
+    }
+}
+
+/// A program being written. [`map`] covers the usual case of one new output.
+#[derive(Default)]
+pub struct Program(RefCell<Draft>);
+
+#[derive(Default)]
+struct Draft {
+    code: ArrayVec<Instruction, MAX_INSTRUCTIONS>,
+    scalars: ArrayVec<u64, MAX_SCALARS>,
+    inputs: ArrayVec<Array, MAX_OPERANDS>,
+}
+
+impl Program {
+    /// The value of an operand at the current element.
+    pub fn input<'a>(&self, input: impl Into<Input<'a>>) -> Expr<'_> {
+        match input.into() {
+            Input::Scalar(value) => Expr::constant(self, value),
+            Input::Array(array) => {
+                let position = self.0.borrow().inputs.len() as u8;
+                self.0.borrow_mut().inputs.push(array.clone());
+                Expr::computed(self, self.emit(Op::Load, &[position]), array.dtype())
+            }
+        }
+    }
+
+    /// The row-major index of the current element.
+    pub fn index(&self) -> Expr<'_> {
+        Expr::computed(self, self.emit(Op::Index, &[]), DType::Int64)
+    }
+
+    pub(super) fn emit(&self, op: Op, args: &[u8]) -> u8 {
+        let args = std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
+        let (instruction, code) = (Instruction { op, args }, &mut self.0.borrow_mut().code);
+        // Conversions and subexpressions repeat, and this makes writing them twice free.
+        code.iter().position(|earlier| *earlier == instruction).unwrap_or_else(|| {
+            code.push(instruction);
+            code.len() - 1
+        }) as u8
+    }
+
+    /// Equal scalars are not merged, since a program's code must not depend on their values.
+    pub(super) fn emit_scalar(&self, class: Class, bits: u64) -> u8 {
+        let position = self.0.borrow().scalars.len() as u8;
+        self.0.borrow_mut().scalars.push(bits);
+        self.emit(Op::Scalar(class), &[position])
+    }
+
+    /// Records the program with new arrays as its outputs, each value cast to its dtype.
+    pub fn produce<const N: usize>(
+        &self,
+        shape: Shape,
+        device: &Device,
+        values: [(Expr<'_>, DType); N],
+    ) -> Result<[Array; N]> {
+        let mut outputs = ArrayVec::<Array, N>::new();
+        for (_, dtype) in values {
+            outputs.push(Array::unwritten(shape, dtype, device)?);
+        }
+        self.record(&outputs, values.map(|(value, _)| value), false)?;
+        Ok(outputs.into_inner().unwrap_or_else(|_| unreachable!("one output per value")))
+    }
+
+    /// Records the program with existing arrays of one shape as its outputs.
+    pub fn assign<const N: usize>(&self, writes: [(&Array, Expr<'_>); N], guarded: bool) -> Result<()> {
+        let targets = writes.map(|(target, _)| target.clone());
+        for target in &targets {
+            ensure!(
+                target.shape() == targets[0].shape(),
+                Shape,
+                "the shapes {} and {} differ",
+                targets[0].shape(),
+                target.shape()
+            );
+            ensure!(
+                !target.layout().repeats_elements(),
+                Argument,
+                "cannot write to an expanded tensor, whose elements share memory; clone it first"
+            );
+            // An input that overlaps a target in another order would be read half overwritten.
+            for input in &mut self.0.borrow_mut().inputs {
+                if input.shares_storage(target) && input.layout() != target.layout() {
+                    *input = input.copy()?;
+                }
+            }
+        }
+        self.record(&targets, writes.map(|(_, value)| value), guarded)?;
+        targets.iter().for_each(|target| target.storage().version.update(|version| version + 1));
+        Ok(())
+    }
+
+    fn record<const N: usize>(&self, outputs: &[Array], values: [Expr<'_>; N], guarded: bool) -> Result<()> {
+        let values: [u8; N] = std::array::from_fn(|at| values[at].stored_as(outputs[at].dtype()));
+        for (output, value) in values.into_iter().enumerate() {
+            self.emit(Op::Store, &[value, output as u8]);
+        }
+        let Draft { code, scalars, inputs } = &mut *self.0.borrow_mut();
+        assert!(inputs.len() + N <= MAX_OPERANDS);
+        for input in inputs.iter_mut().filter(|input| input.shape() != outputs[0].shape()) {
+            *input = input.broadcast_to(outputs[0].shape())?;
+        }
+        super::record(&Launch { kernel: Kernel::Pointwise { guarded }, inputs, outputs, code, scalars })
+    }
+}
+
+/// A new array that holds a function of the broadcast inputs, at least one of which is an array.
+pub fn map<'a, const N: usize>(
+    inputs: [impl Into<Input<'a>>; N],
+    dtype: DType,
+    function: impl for<'p> FnOnce([Expr<'p>; N]) -> Expr<'p>,
+) -> Result<Array> {
+    let inputs = inputs.map(Into::into);
+    let mut arrays =
+        inputs.iter().filter_map(|input| if let Input::Array(array) = input { Some(*array) } else { None });
+    let first = arrays.next().expect("an array among the inputs");
+    let shape = arrays.try_fold(*first.shape(), |shape, array| broadcast_shapes(&shape, array.shape()))?;
+    let program = Program::default();
+    let value = function(inputs.map(|input| program.input(input)));
+    program.produce(shape, first.device(), [(value, dtype)]).map(|[output]| output)
+}
+
+/// A new array with one value everywhere.
+pub fn fill(shape: Shape, value: Scalar, dtype: DType, device: &Device) -> Result<Array> {
+    let program = Program::default();
+    program.produce(shape, device, [(program.input(Input::Scalar(value)), dtype)]).map(|[output]| output)
+}

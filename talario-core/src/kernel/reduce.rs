@@ -1,0 +1,97 @@
+//! Reductions, in an order that depends on sizes alone.
+//!
+//! The elements that make up one result, in row-major order, are cut into chunks of [`REDUCE_CHUNK`]. Within
+//! a chunk, lane `l` of [`LANES`] starts from the identity and takes in elements `l`, `l + LANES` and so on.
+//! Then the upper half of the lanes is folded onto the lower half until one is left. If there are several
+//! chunks, their results are reduced in the same way.
+
+use super::{Kernel, fill, launch};
+use crate::layout::coalesce;
+use crate::math::{IntOp, WordOp};
+use crate::plan::Step;
+use crate::{Array, DType, Layout, Result, Scalar, Shape, ensure};
+
+/// The virtual lanes of a reduction: a GPU warp, or a few SIMD vectors.
+pub const LANES: usize = 32;
+
+/// Long enough to amortise the fold, and short enough that a sum of a million elements fills a GPU.
+pub const REDUCE_CHUNK: usize = 2048;
+
+/// How elements are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ReduceOp {
+    /// The sum.
+    Sum,
+    /// The largest, or NaN if there is one.
+    Max,
+    /// The smallest, or NaN if there is one.
+    Min,
+}
+
+impl ReduceOp {
+    /// The instruction that combines two floats, and its identity.
+    pub const fn on_floats(self) -> (WordOp, f32) {
+        match self {
+            // Only -0 leaves both zeros unchanged, which lets a kernel skip the lanes that are empty.
+            Self::Sum => (WordOp::Add, -0.0),
+            Self::Max => (WordOp::Max, f32::NEG_INFINITY),
+            Self::Min => (WordOp::Min, f32::INFINITY),
+        }
+    }
+
+    /// The instruction that combines two integers, and its identity.
+    pub const fn on_ints(self) -> (IntOp, i64) {
+        match self {
+            Self::Sum => (IntOp::Add, 0),
+            Self::Max => (IntOp::Max, i64::MIN),
+            Self::Min => (IntOp::Min, i64::MAX),
+        }
+    }
+}
+
+/// Reduces each chunk of a float32 or int64 input to a contiguous `[results, chunks]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reduce {
+    /// How elements are combined.
+    pub op: ReduceOp,
+    /// How many leading dimensions of the input are kept.
+    kept: usize,
+}
+
+impl Reduce {
+    /// The layout of the first element of each result, and of one result's elements from there.
+    pub fn split(&self, step: &Step) -> [Layout; 2] {
+        let input = step.inputs[0].layout;
+        [0..self.kept, self.kept..input.rank()].map(|dims| {
+            let mut part = [input.pick(dims)];
+            coalesce(&mut part);
+            part[0]
+        })
+    }
+}
+
+/// Reduces a float32 or int64 array over the dimensions that `is_reduced` picks, leaving each with size 1.
+pub fn reduce(input: &Array, op: ReduceOp, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
+    let (dtype, device) = (input.dtype(), input.device());
+    assert!(matches!(dtype, DType::Float32 | DType::Int64));
+    let dims = 0..input.shape().len();
+    let shape: Shape = dims.clone().map(|dim| if is_reduced(dim) { 1 } else { input.shape()[dim] }).collect();
+    let (kept, reduced) = (dims.clone().filter(|&dim| !is_reduced(dim)), dims.filter(|&dim| is_reduced(dim)));
+    let mut len: usize = reduced.clone().map(|dim| input.shape()[dim]).product();
+    if len == 0 {
+        ensure!(op == ReduceOp::Sum, Shape, "cannot reduce {} over a dimension of size 0", input.shape());
+        return fill(shape, Scalar::Int(0), dtype, device);
+    }
+
+    let mut source = input.view(input.layout().pick(kept.clone().chain(reduced)));
+    let mut kept = kept.count();
+    loop {
+        len = len.div_ceil(REDUCE_CHUNK);
+        let partials = Array::unwritten(Shape::new(&[shape.numel(), len])?, dtype, device)?;
+        source = launch(Kernel::Reduce(Reduce { op, kept }), &[source], partials)?;
+        if len == 1 {
+            return source.reshape(shape);
+        }
+        kept = 1;
+    }
+}

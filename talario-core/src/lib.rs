@@ -1,0 +1,27 @@
+//! The layer under tensors: strided arrays, the stream that records kernels over them, the planner
+//! that turns a recorded segment into a [`plan::Plan`], and the [`backend::Backend`] trait that runs one.
+//!
+//! This crate is plumbing. Applications depend on `talario`, which re-exports what is stable.
+
+pub mod arena;
+mod array;
+pub mod backend;
+mod device;
+mod dims;
+mod dtype;
+mod error;
+pub mod kernel;
+mod layout;
+pub mod math;
+mod memory;
+pub mod plan;
+pub mod random;
+mod stream;
+
+pub use array::Array;
+pub use device::{Device, Stats};
+pub use dims::{Dims, MAX_RANK, Shape};
+pub use dtype::{DType, Element, Scalar};
+pub use error::{Error, ErrorKind, Result};
+pub use layout::{Layout, MAX_ELEMENTS, broadcast_shapes};
+pub use memory::host_vec;

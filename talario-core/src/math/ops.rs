@@ -1,0 +1,172 @@
+//! The instructions that pointwise programs compute with.
+
+use super::machine::{Machine, Word};
+use super::{elementary, formats};
+
+/// The two kinds of value in a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// 32 bits, usually a float. Truth values are 0.0 and 1.0, and bytes are floats too.
+    Word,
+    /// A 64-bit integer.
+    Int,
+}
+
+/// Code that is compiled once per instruction, so that its inner loop has no dispatch in it.
+pub trait Specialized {
+    /// Runs with the instruction at this index of its enum's `ALL`.
+    fn run<const OP: usize>(self);
+}
+
+macro_rules! instruction_set {
+    ($set:ident: $($name:ident)+) => {
+        impl $set {
+            /// Every instruction, in order of discriminant.
+            pub const ALL: &[Self] = &[$(Self::$name),+];
+
+            /// Runs the version of `code` that is compiled for this instruction.
+            #[inline(always)]
+            pub fn specialize(self, code: impl Specialized) {
+                match self {
+                    $(Self::$name => code.run::<{ Self::$name as usize }>()),+
+                }
+            }
+        }
+    };
+}
+
+macro_rules! word_ops {
+    ($($name:ident($($arg:ident),+) = $body:expr;)+) => {
+        /// An instruction from words to a word.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum WordOp {
+            $(#[doc = concat!("`", stringify!($body), "`")] $name),+
+        }
+
+        instruction_set!(WordOp: $($name)+);
+
+        impl WordOp {
+            /// How many arguments it reads.
+            pub const fn arity(self) -> usize {
+                match self {
+                    $(Self::$name => [$(stringify!($arg)),+].len()),+
+                }
+            }
+
+            /// Computes it. Arguments past its arity are ignored.
+            #[inline(always)]
+            pub fn apply<M: Machine>(self, args: [Word<M>; 3]) -> Word<M> {
+                match self {
+                    $(Self::$name => {
+                        let [$($arg,)+ ..] = args;
+                        $body
+                    })+
+                }
+            }
+        }
+    };
+}
+
+word_ops! {
+    Add(a, b) = a + b;
+    Sub(a, b) = a - b;
+    Mul(a, b) = a * b;
+    Div(a, b) = a / b;
+    Fma(a, b, c) = a.fma(b, c);
+    Neg(a) = -a;
+    Abs(a) = a.abs();
+    Sqrt(a) = a.sqrt();
+    Relu(a) = a.le(0.0).select(0.0, a);
+    Max(a, b) = b.is_nan().select(b, a.lt(b).select(b, a));
+    Min(a, b) = b.is_nan().select(b, b.lt(a).select(b, a));
+    Equal(a, b) = a.eq(b).select(1.0, 0.0);
+    NotEqual(a, b) = a.eq(b).select(0.0, 1.0);
+    Less(a, b) = a.lt(b).select(1.0, 0.0);
+    LessEqual(a, b) = a.le(b).select(1.0, 0.0);
+    Select(condition, a, b) = condition.below(1u32).select(b, a);
+    Exp(a) = elementary::exp(a);
+    Log(a) = elementary::log(a);
+    Pow(a, b) = elementary::pow(a, b);
+    Tanh(a) = elementary::tanh(a);
+    Erf(a) = elementary::erf(a);
+    CosTurns(a) = elementary::cos_turns(a);
+    FromHalf(a) = formats::from_half(a);
+    ToHalf(a) = formats::to_half(a);
+    FromBFloat(a) = a << 16;
+    ToBFloat(a) = formats::to_bfloat(a);
+    RandomBits(counter, low, high) = formats::threefry([low, high], [counter, counter.constant(0u32)])[0];
+    UnitInterval(bits) = formats::unit_interval(bits);
+}
+
+macro_rules! int_ops {
+    ($($name:ident($($arg:ident: $class:ident),+) -> $result:ident = $body:expr;)+) => {
+        /// An instruction that reads or gives a 64-bit integer. Integer arithmetic is exact anywhere, so
+        /// shaders have their own version of these.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum IntOp {
+            $(#[doc = concat!("`", stringify!($body), "`")] $name),+
+        }
+
+        instruction_set!(IntOp: $($name)+);
+
+        impl IntOp {
+            /// The classes of its arguments and of its result.
+            pub const fn signature(self) -> (&'static [Class], Class) {
+                match self {
+                    $(Self::$name => (&[$(Class::$class),+], Class::$result)),+
+                }
+            }
+
+            /// Computes it. A word is held in the low half of an `i64`.
+            #[inline(always)]
+            pub fn apply(self, args: [i64; 3]) -> i64 {
+                match self {
+                    $(Self::$name => {
+                        let [$($arg,)+ ..] = args;
+                        $body
+                    })+
+                }
+            }
+        }
+    };
+}
+
+int_ops! {
+    Add(a: Int, b: Int) -> Int = a.wrapping_add(b);
+    Sub(a: Int, b: Int) -> Int = a.wrapping_sub(b);
+    Mul(a: Int, b: Int) -> Int = a.wrapping_mul(b);
+    And(a: Int, b: Int) -> Int = a & b;
+    Pow(a: Int, b: Int) -> Int = integer_power(a, b);
+    UnsignedRem(a: Int, b: Int) -> Int = (a as u64 % (b as u64).max(1)) as i64;
+    Max(a: Int, b: Int) -> Int = a.max(b);
+    Min(a: Int, b: Int) -> Int = a.min(b);
+    Equal(a: Int, b: Int) -> Word = truth(a == b);
+    NotEqual(a: Int, b: Int) -> Word = truth(a != b);
+    Less(a: Int, b: Int) -> Word = truth(a < b);
+    LessEqual(a: Int, b: Int) -> Word = truth(a <= b);
+    Select(condition: Word, a: Int, b: Int) -> Int = if condition != 0 { a } else { b };
+    FromFloat(a: Word) -> Int = f32::from_bits(a as u32) as i64;
+    ToFloat(a: Int) -> Word = (a as f32).to_bits().into();
+    FromWords(low: Word, high: Word) -> Int = low | high << 32;
+    LowWord(a: Int) -> Word = (a as u32).into();
+}
+
+#[inline(always)]
+fn truth(holds: bool) -> i64 {
+    f32::from(holds).to_bits().into()
+}
+
+/// As in PyTorch, a negative exponent gives 0 unless the base is 1 or -1.
+fn integer_power(mut base: i64, exponent: i64) -> i64 {
+    if exponent < 0 && base.unsigned_abs() != 1 {
+        return 0;
+    }
+    let (mut result, mut bits) = (1i64, exponent as u64);
+    while bits != 0 {
+        if bits & 1 == 1 {
+            result = result.wrapping_mul(base);
+        }
+        (base, bits) = (base.wrapping_mul(base), bits >> 1);
+    }
+    result
+}

@@ -1,0 +1,176 @@
+//! Device memory: a pool of buffers by size class, and the storage that arrays share.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use crate::backend::{ALIGNMENT, Backend, Buffer};
+use crate::{DType, Result, ensure};
+
+/// Size classes per doubling. Eight waste at most an eighth of a buffer.
+const STEPS: usize = 8;
+
+/// The cache may hold as much as was ever in use at once, or this if that is less.
+const MIN_CACHE_BYTES: usize = 64 << 20;
+
+/// The class that holds `bytes`, and the size of its buffers.
+fn size_class(bytes: usize) -> (usize, usize) {
+    let units = bytes.div_ceil(ALIGNMENT).max(1);
+    let doublings = (units / STEPS).checked_ilog2().unwrap_or(0) as usize;
+    let steps = units.div_ceil(1 << doublings);
+    (doublings * STEPS + steps, (steps << doublings) * ALIGNMENT)
+}
+
+/// An empty vector with room for `len` items, or an error where `Vec::with_capacity` would abort.
+pub fn host_vec<T>(len: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    ensure!(items.try_reserve_exact(len).is_ok(), Memory, "out of memory on the host, for {len} values");
+    Ok(items)
+}
+
+/// A backend, with the buffers that were given back kept for reuse.
+pub(crate) struct Memory {
+    pub backend: Box<dyn Backend>,
+    cache: RefCell<Vec<Vec<Buffer>>>,
+    pub used: Cell<usize>,
+    pub peak: Cell<usize>,
+    pub cached: Cell<usize>,
+    pub allocations: Cell<u64>,
+}
+
+impl Memory {
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        let zero = || Cell::new(0);
+        Self {
+            backend,
+            cache: RefCell::default(),
+            used: zero(),
+            peak: zero(),
+            cached: zero(),
+            allocations: Cell::new(0),
+        }
+    }
+
+    /// The bytes that are not in use.
+    pub fn available(&self) -> usize {
+        self.backend.info().memory.saturating_sub(self.used.get())
+    }
+
+    pub fn take(&self, bytes: usize) -> Result<Buffer> {
+        let (class, bytes) = size_class(bytes);
+        let cached = self.cache.borrow_mut().get_mut(class).and_then(Vec::pop);
+        let buffer = match cached {
+            Some(buffer) => {
+                self.cached.update(|cached| cached - bytes);
+                buffer
+            }
+            None => self.allocate(bytes)?,
+        };
+        self.used.update(|used| used + bytes);
+        self.peak.update(|peak| peak.max(self.used.get()));
+        Ok(buffer)
+    }
+
+    #[cold]
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        let (info, available) = (self.backend.info(), self.available());
+        ensure!(
+            bytes <= available,
+            Memory,
+            "out of memory on {}: {bytes} bytes are needed, and {available} of {} are free",
+            info.id,
+            info.memory
+        );
+        if self.cached.get() > self.peak.get().max(MIN_CACHE_BYTES).min(available - bytes) {
+            self.empty_cache();
+        }
+        self.allocations.update(|count| count + 1);
+        self.backend.allocate(bytes).or_else(|_| {
+            self.empty_cache();
+            self.backend.allocate(bytes)
+        })
+    }
+
+    /// Work that is still running may use the buffer: whoever takes it next queues behind that work.
+    pub fn give_back(&self, buffer: Buffer) {
+        let (class, _) = size_class(buffer.bytes);
+        let mut cache = self.cache.borrow_mut();
+        if cache.len() <= class {
+            cache.resize_with(class + 1, Vec::new);
+        }
+        cache[class].push(buffer);
+        self.used.update(|used| used - buffer.bytes);
+        self.cached.update(|cached| cached + buffer.bytes);
+    }
+
+    fn empty_cache(&self) {
+        for buffer in self.cache.borrow_mut().iter_mut().flat_map(|class| class.drain(..)) {
+            // SAFETY: a cached buffer belongs to nobody, and has just left the cache.
+            unsafe { self.backend.free(buffer) };
+        }
+        self.cached.set(0);
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.empty_cache();
+    }
+}
+
+/// The elements behind an array and its views. It gets a buffer only if it outlives the segment that computes it.
+pub(crate) struct Storage {
+    memory: Rc<Memory>,
+    pub dtype: DType,
+    pub len: usize,
+    buffer: Cell<Option<Buffer>>,
+    /// Counts in-place writes, so that the tape can tell when a value that it saved has changed.
+    pub version: Cell<u64>,
+    /// Its slot in the segment being recorded.
+    pub slot: Cell<Option<u32>>,
+}
+
+impl Storage {
+    pub fn new(memory: Rc<Memory>, dtype: DType, len: usize) -> Self {
+        Self { memory, dtype, len, buffer: Cell::new(None), version: Cell::new(0), slot: Cell::new(None) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.len * self.dtype.size()
+    }
+
+    pub fn has_buffer(&self) -> bool {
+        self.buffer.get().is_some()
+    }
+
+    /// The storage's buffer, taken on first use.
+    pub fn buffer(&self) -> Result<Buffer> {
+        let buffer = self.buffer.get().map_or_else(|| self.memory.take(self.bytes()), Ok)?;
+        self.buffer.set(Some(buffer));
+        Ok(buffer)
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.take() {
+            self.memory.give_back(buffer);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_size_class_has_one_size_that_wastes_at_most_an_eighth() {
+        let mut sizes = std::collections::HashMap::new();
+        for bytes in (0..1 << 20).step_by(97).chain([1 << 30, (1 << 30) + 1, 17 << 30]) {
+            let (class, size) = size_class(bytes);
+            assert!(size >= bytes && size <= bytes + bytes / STEPS + ALIGNMENT, "{bytes} got {size}");
+            assert_eq!(size_class(size), (class, size));
+            assert_eq!(*sizes.entry(class).or_insert(size), size);
+        }
+    }
+}

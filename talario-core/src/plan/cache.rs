@@ -1,0 +1,76 @@
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Placement;
+use crate::Result;
+use crate::backend::{Backend, Executable};
+use crate::stream::Segment;
+
+/// The cache holds at most this many plans, of this many nodes together: a few tens of megabytes.
+const MAX_PLANS: usize = 512;
+const MAX_CACHED_NODES: usize = 1 << 15;
+
+pub(crate) struct CompiledPlan {
+    pub executable: Box<dyn Executable>,
+    pub placements: Vec<Placement>,
+    pub workspace_bytes: usize,
+    pub kernels: usize,
+}
+
+struct Entry {
+    segment: Segment,
+    plan: CompiledPlan,
+    last_used: u64,
+}
+
+/// Compiled plans by the hash of their segment. The least recently used go first.
+#[derive(Default)]
+pub(crate) struct PlanCache {
+    entries: FxHashMap<u64, Entry>,
+    nodes: usize,
+    lookups: u64,
+    misses: u64,
+}
+
+impl PlanCache {
+    pub fn get_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<&CompiledPlan> {
+        let hash = FxBuildHasher.hash_one(segment);
+        if self.entries.get(&hash).is_none_or(|entry| entry.segment != *segment) {
+            self.compile(hash, segment, backend)?;
+        }
+        self.lookups += 1;
+        let entry = self.entries.get_mut(&hash).expect("found or just inserted");
+        entry.last_used = self.lookups;
+        Ok(&entry.plan)
+    }
+
+    pub fn misses(&self) -> u64 {
+        self.misses
+    }
+
+    #[cold]
+    fn compile(&mut self, hash: u64, segment: &Segment, backend: &dyn Backend) -> Result<()> {
+        let (plan, placements, workspace_bytes) = super::plan(segment);
+        let plan = CompiledPlan {
+            executable: backend.compile(&plan)?,
+            placements,
+            workspace_bytes,
+            kernels: plan.steps.len(),
+        };
+        self.remove(hash);
+        while (self.entries.len() >= MAX_PLANS || self.nodes + segment.nodes.len() > MAX_CACHED_NODES)
+            && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.last_used)
+        {
+            self.remove(oldest);
+        }
+        self.misses += 1;
+        self.nodes += segment.nodes.len();
+        self.entries.insert(hash, Entry { segment: segment.clone(), plan, last_used: 0 });
+        Ok(())
+    }
+
+    fn remove(&mut self, hash: u64) {
+        self.nodes -= self.entries.remove(&hash).map_or(0, |entry| entry.segment.nodes.len());
+    }
+}

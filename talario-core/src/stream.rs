@@ -1,0 +1,139 @@
+//! The op stream: kernels that have been asked for and have not run yet.
+
+use std::ops::Range;
+
+use crate::arena::Shared;
+use crate::backend::ALIGNMENT;
+use crate::kernel::{Instruction, Kernel};
+use crate::memory::Storage;
+use crate::plan::View;
+use crate::{Array, DType, Layout};
+
+/// One recorded kernel. Its ranges index the segment's tables and the stream's scalars.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node {
+    pub kernel: Kernel,
+    pub inputs: Range<usize>,
+    pub outputs: Range<usize>,
+    pub code: Range<usize>,
+    pub first_scalar: usize,
+}
+
+/// A storage, as the planner sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Slot {
+    /// Whether something outside the segment can read it afterwards.
+    pub live: bool,
+    /// Its size, if it exists only within the segment.
+    pub transient_bytes: Option<usize>,
+}
+
+/// All that a plan depends on, and so the key to the plan cache. It holds no scalars and no addresses,
+/// and offsets only relative to the first use of each slot, so a window that slides over a dataset keeps its plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Segment {
+    pub nodes: Vec<Node>,
+    pub views: Vec<View>,
+    pub code: Vec<Instruction>,
+    pub slots: Vec<Slot>,
+}
+
+/// A storage that the segment uses, and the element offset of its first use.
+pub(crate) struct Pinned {
+    pub storage: Shared<Storage>,
+    pub anchor: usize,
+}
+
+/// A kernel with its operands.
+pub(crate) struct Launch<'a> {
+    pub kernel: Kernel,
+    pub inputs: &'a [Array],
+    pub outputs: &'a [Array],
+    pub code: &'a [Instruction],
+    pub scalars: &'a [u64],
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(kernel: Kernel, inputs: &'a [Array], outputs: &'a [Array]) -> Self {
+        Self { kernel, inputs, outputs, code: &[], scalars: &[] }
+    }
+}
+
+/// The segment being recorded. Its vectors keep their capacity from one segment to the next.
+#[derive(Default)]
+pub(crate) struct Stream {
+    pub segment: Segment,
+    pub scalars: Vec<u64>,
+    pub pinned: Vec<Pinned>,
+    /// The size of all pinned storage, and of the part of it that has no buffer yet.
+    pub pinned_bytes: usize,
+    pub promised_bytes: usize,
+}
+
+impl Stream {
+    pub fn record(&mut self, launch: &Launch<'_>) {
+        let inputs = self.push_views(launch.inputs);
+        let outputs = self.push_views(launch.outputs);
+        let code = self.segment.code.len()..self.segment.code.len() + launch.code.len();
+        self.segment.nodes.push(Node {
+            kernel: launch.kernel,
+            inputs,
+            outputs,
+            code,
+            first_scalar: self.scalars.len(),
+        });
+        self.segment.code.extend_from_slice(launch.code);
+        self.scalars.extend_from_slice(launch.scalars);
+    }
+
+    fn push_views(&mut self, arrays: &[Array]) -> Range<usize> {
+        let start = self.segment.views.len();
+        for array in arrays {
+            let (layout, dtype) = (array.layout(), array.dtype());
+            let slot = self.pin(array.storage(), layout.offset);
+            let byte_offset = (layout.offset as isize - self.pinned[slot].anchor as isize) * dtype.size() as isize;
+            let aligned = (layout.offset * dtype.size()).is_multiple_of(4 * DType::Float32.size());
+            self.segment.views.push(View {
+                slot,
+                byte_offset,
+                dtype,
+                aligned,
+                layout: Layout { offset: 0, ..*layout },
+            });
+        }
+        start..self.segment.views.len()
+    }
+
+    fn pin(&mut self, storage: &Shared<Storage>, anchor: usize) -> usize {
+        if let Some(slot) = storage.slot.get() {
+            return slot as usize;
+        }
+        let slot = self.pinned.len();
+        storage.slot.set(Some(slot as u32));
+        self.pinned.push(Pinned { storage: storage.clone(), anchor });
+        let bytes = storage.bytes().next_multiple_of(ALIGNMENT);
+        self.pinned_bytes += bytes;
+        if !storage.has_buffer() {
+            self.promised_bytes += bytes;
+        }
+        slot
+    }
+
+    /// Notes which values are still held. One that only the stream refers to is internal to the segment.
+    pub fn seal(&mut self) {
+        self.segment.slots.clear();
+        self.segment.slots.extend(self.pinned.iter().map(|Pinned { storage, .. }| {
+            let live = Shared::references(storage) > 1;
+            Slot { live, transient_bytes: (!live && !storage.has_buffer()).then(|| storage.bytes()) }
+        }));
+    }
+
+    pub fn clear(&mut self) {
+        self.pinned.drain(..).for_each(|pinned| pinned.storage.slot.set(None));
+        self.segment.nodes.clear();
+        self.segment.views.clear();
+        self.segment.code.clear();
+        self.scalars.clear();
+        (self.pinned_bytes, self.promised_bytes) = (0, 0);
+    }
+}

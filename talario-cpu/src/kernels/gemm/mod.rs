@@ -1,0 +1,130 @@
+//! Matmul and convolution, as one register-tiled GEMM.
+//!
+//! A task computes one block of the result. It packs its part of B into panels that stay in L2, and runs strips
+//! of A's rows past them. A is read where it lies, through a table of offsets along k, so a convolution needs no
+//! im2col: its image is A, its filters are B, and the tables make the window slide.
+
+mod canvas;
+mod copy;
+mod task;
+mod tile;
+
+use talario_core::kernel::Contraction;
+
+use super::{Context, Scratch, Stage, Task, part};
+use crate::InstructionSet;
+use canvas::Canvas;
+use tile::{MAX_ROWS, MAX_VECTORS};
+
+/// The most of k in one pass. A strip of A this deep takes 9 KiB of L1.
+const MAX_DEPTH: usize = 384;
+
+/// The most floats of packed B: half of a 512 KiB L2.
+const PACKED_FLOATS: usize = 64 * 1024;
+
+/// The widest block. It leaves room in the packed B for a depth of 256.
+const MAX_WIDTH: usize = 256;
+
+/// The most floats, and rows, in a block that is accumulated in scratch memory and then copied out.
+const STAGED_FLOATS: usize = 32 * 1024;
+const MAX_STAGED_ROWS: usize = 768;
+
+pub(super) const SCRATCH_FLOATS: usize = PACKED_FLOATS + STAGED_FLOATS + MAX_DEPTH * MAX_ROWS;
+
+pub(super) fn stages(mut problem: Contraction, instruction_set: InstructionSet) -> Vec<Box<dyn Stage>> {
+    let mut canvas = None;
+    if let Some(window) = problem.window {
+        let (image, needed) = canvas::lay_out(problem.b, window);
+        canvas = needed;
+        // Each product commutes, so computing the transposed result gives the same bits.
+        (problem.a, problem.b) = (image.transposed(), problem.a.transposed());
+        (problem.c, problem.bias) = (problem.c.transposed(), problem.bias.map(|bias| bias.transposed()));
+    }
+    let lanes = instruction_set.lanes();
+    let in_place = problem.c.columns.uniform_stride() == Some(1)
+        && problem.c.rows.uniform_stride().is_some()
+        && problem.c.columns.count().is_multiple_of(lanes);
+    let gemm = Gemm { problem, canvas_origin: canvas.as_ref().map(Canvas::origin), lanes, in_place };
+    canvas.map(|canvas| Box::new(canvas) as _).into_iter().chain([Box::new(gemm) as _]).collect()
+}
+
+struct Gemm {
+    problem: Contraction,
+    /// If A is on a canvas in the plan's scratch memory, the offset of its first element.
+    canvas_origin: Option<isize>,
+    lanes: usize,
+    /// Whether tiles can be stored straight to C.
+    in_place: bool,
+}
+
+impl Gemm {
+    /// The independent products: each matrix of the batch, for each chunk of k.
+    fn products(&self) -> usize {
+        self.problem.c.batch.count() * self.problem.chunks()
+    }
+
+    fn panel_width(&self) -> usize {
+        MAX_VECTORS * self.lanes
+    }
+
+    /// How many blocks each product is cut into, down and across.
+    fn grid(&self, threads: usize) -> [usize; 2] {
+        let ([m, n, _], panel) = (self.problem.sizes(), self.panel_width());
+        let (strips, panels) = (m.div_ceil(MAX_ROWS), n.div_ceil(panel));
+        let (mut down, mut across) = (1, n.div_ceil(MAX_WIDTH));
+        if !self.in_place {
+            let rows = (STAGED_FLOATS / (panels.div_ceil(across) * panel)).min(MAX_STAGED_ROWS);
+            down = strips.div_ceil(rows / MAX_ROWS);
+        }
+        // Cut until the tasks share out evenly, or are so many that it hardly matters. A cut down repeats the
+        // packing of B and a cut across only the reading of A, so blocks are kept tall.
+        let uneven = |tasks: usize| !tasks.is_multiple_of(threads) && tasks < 4 * threads;
+        while uneven(self.products() * down * across) {
+            if across < panels && (down == strips || 4 * n / across >= m / down) {
+                across += 1;
+            } else if down < strips {
+                down += 1;
+            } else {
+                break;
+            }
+        }
+        [down, across]
+    }
+}
+
+impl Stage for Gemm {
+    fn cycles(&self) -> usize {
+        let [m, n, k] = self.problem.sizes();
+        // Two FMAs a cycle, and packing costs about as much as a strip of rows.
+        (self.problem.c.batch.count() * (m + MAX_ROWS) * n.div_ceil(self.lanes)).saturating_mul(k) / 2
+    }
+
+    fn tasks(&self, threads: usize) -> usize {
+        self.products() * self.grid(threads).iter().product::<usize>()
+    }
+
+    unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
+        let (problem, [down, across]) = (&self.problem, self.grid(task.threads));
+        let ([m, n, k], chunks) = (problem.sizes(), problem.chunks());
+        let (product, block) = (task.index / (down * across), task.index % (down * across));
+        let (matrix, chunk) = (product / chunks, product % chunks);
+
+        let first = |operand: &talario_core::kernel::Matrix| {
+            context.start::<f32>(&operand.view).wrapping_offset(operand.batch.offset(matrix))
+        };
+        let on_canvas =
+            |origin| (context.bindings.scratch as *mut f32).wrapping_offset(origin + problem.a.batch.offset(matrix));
+        context.instruction_set.dispatch(task::Block {
+            problem,
+            a: self.canvas_origin.map_or_else(|| first(&problem.a), on_canvas),
+            b: first(&problem.b),
+            c: first(&problem.c).wrapping_add(chunk * problem.chunk_stride),
+            bias: problem.bias.as_ref().map_or(std::ptr::null_mut(), first),
+            rows: part(m, MAX_ROWS, block / across, down),
+            columns: part(n, self.panel_width(), block % across, across),
+            depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
+            in_place: self.in_place,
+            scratch: scratch.start(),
+        });
+    }
+}

@@ -1,0 +1,94 @@
+//! The micro-kernel: a few rows by a few vectors of the result, held in registers for a whole pass over k.
+
+use crate::simd::{Isa, Vectorized, load, outlined, store};
+
+/// Six rows by two vectors are twelve accumulators. That covers the latency of two FMA units, and leaves AVX2
+/// the registers for two vectors of B and a broadcast of A.
+pub(super) const MAX_ROWS: usize = 6;
+pub(super) const MAX_VECTORS: usize = 2;
+
+/// Up to [`MAX_ROWS`] rows of A times a packed block of B.
+pub(super) struct Strip<'a> {
+    /// Where each row of A starts.
+    pub rows: &'a [*const f32],
+    /// The offset from there at each k.
+    pub steps: &'a [isize],
+    /// B, in panels of [`MAX_VECTORS`] vectors by `steps.len()`.
+    pub panels: *const f32,
+    /// The width of B and of the result.
+    pub vectors: usize,
+    pub result: *mut f32,
+    pub result_stride: usize,
+    /// Whether the chains go on from what the result holds, or start from zero.
+    pub resume: bool,
+}
+
+impl Strip<'_> {
+    /// # Safety
+    /// Every element that the fields describe is in live memory, and the result overlaps neither factor.
+    #[inline(always)]
+    pub unsafe fn multiply<S: Isa>(&self, simd: S) {
+        match self.rows.len() {
+            1 => outlined(simd, Rows::<1>(self)),
+            2 => outlined(simd, Rows::<2>(self)),
+            3 => outlined(simd, Rows::<3>(self)),
+            4 => outlined(simd, Rows::<4>(self)),
+            5 => outlined(simd, Rows::<5>(self)),
+            _ => outlined(simd, Rows::<MAX_ROWS>(self)),
+        }
+    }
+}
+
+struct Rows<'a, const ROWS: usize>(&'a Strip<'a>);
+
+impl<const ROWS: usize> Vectorized for Rows<'_, ROWS> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let strip = self.0;
+        // SAFETY: `Strip::multiply`'s caller vouches for the memory, and these tiles stay within its width.
+        unsafe {
+            for panel in 0..strip.vectors / MAX_VECTORS {
+                tile::<S, ROWS, MAX_VECTORS>(simd, strip, panel);
+            }
+            if strip.vectors % MAX_VECTORS == 1 {
+                tile::<S, ROWS, 1>(simd, strip, strip.vectors / MAX_VECTORS);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "constant bounds are what makes these loops unroll into registers")]
+unsafe fn tile<S: Isa, const ROWS: usize, const VECTORS: usize>(simd: S, strip: &Strip<'_>, panel: usize) {
+    let (lanes, width) = (S::F32_LANES, MAX_VECTORS * S::F32_LANES);
+    let rows: [*const f32; ROWS] = std::array::from_fn(|row| strip.rows[row]);
+    let (result, result_stride) = (strip.result.wrapping_add(panel * width), strip.result_stride);
+    let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+    // SAFETY: the caller vouches for the strip, and for the panel being within it.
+    unsafe {
+        if strip.resume {
+            for row in 0..ROWS {
+                for vector in 0..VECTORS {
+                    sums[row][vector] = load::<S>(result.add(row * result_stride + vector * lanes));
+                }
+            }
+        }
+        let mut b = strip.panels.add(panel * width * strip.steps.len());
+        for &step in strip.steps {
+            for row in 0..ROWS {
+                let a = simd.splat_f32s(*rows[row].offset(step));
+                for vector in 0..VECTORS {
+                    sums[row][vector] = simd.mul_add_f32s(a, load::<S>(b.add(vector * lanes)), sums[row][vector]);
+                }
+            }
+            b = b.add(width);
+        }
+        for row in 0..ROWS {
+            for vector in 0..VECTORS {
+                store::<S>(result.add(row * result_stride + vector * lanes), sums[row][vector]);
+            }
+        }
+    }
+}

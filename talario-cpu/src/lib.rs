@@ -1,0 +1,14 @@
+//! Talario's CPU backend: SIMD kernels for the instruction set found at run time, on a pool of threads.
+//!
+//! This crate is plumbing. Applications depend on `talario`, which re-exports what is stable.
+
+mod backend;
+mod float_mode;
+mod kernels;
+mod program;
+mod simd;
+mod threads;
+
+pub use backend::Cpu;
+pub use simd::InstructionSet;
+pub use threads::{MAX_THREADS, set_threads, threads};

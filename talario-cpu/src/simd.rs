@@ -1,0 +1,235 @@
+//! Instruction sets, and what the kernels need of one beyond `pulp::Simd`.
+#![allow(unsafe_code)]
+
+use pulp::{Arch, Simd};
+use talario_core::math::Machine;
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionSet(Arch);
+
+impl InstructionSet {
+    /// The widest one.
+    pub fn best() -> Self {
+        Self(Arch::new())
+    }
+
+    /// All of them, widest first. Each gives the same bits.
+    pub fn available() -> Vec<Self> {
+        let mut sets = vec![Self::best()];
+        #[cfg(target_arch = "x86_64")]
+        sets.extend(pulp::x86::V3::try_new().map(|avx2| Self(Arch::V3(avx2))));
+        sets.push(Self(Arch::Scalar));
+        sets.dedup_by_key(|set| set.name());
+        sets
+    }
+
+    /// Its usual name.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(_) => "NEON",
+            _ => "scalar",
+        }
+    }
+
+    /// The floats in a vector.
+    pub(crate) fn lanes(self) -> usize {
+        struct Lanes;
+        impl Vectorized for Lanes {
+            type Output = usize;
+
+            fn run<S: Isa>(self, _: S) -> usize {
+                S::F32_LANES
+            }
+        }
+        self.dispatch(Lanes)
+    }
+
+    /// Runs the version of `code` that is compiled for this instruction set.
+    pub(crate) fn dispatch<V: Vectorized>(self, code: V) -> V::Output {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(simd) => outlined(simd, code),
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(simd) => outlined(simd, code),
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(simd) => outlined(simd, code),
+            _ => outlined(pulp::Scalar, code),
+        }
+    }
+}
+
+/// Code that is generic over the instruction set. It gets the set's instructions only where it is inlined into
+/// `run`, so `run` and all that it calls with vectors must be `#[inline(always)]`.
+pub(crate) trait Vectorized {
+    type Output;
+
+    fn run<S: Isa>(self, simd: S) -> Self::Output;
+}
+
+/// Runs `code` as a function of its own, with the instruction set enabled and all registers to itself.
+#[inline(never)]
+pub(crate) fn outlined<S: Isa, V: Vectorized>(simd: S, code: V) -> V::Output {
+    struct Enabled<S, V>(S, V);
+    impl<S: Isa, V: Vectorized> pulp::WithSimd for Enabled<S, V> {
+        type Output = V::Output;
+
+        #[inline(always)]
+        fn with_simd<T: Simd>(self, _: T) -> V::Output {
+            self.1.run(self.0)
+        }
+    }
+    simd.vectorize(Enabled(simd, code))
+}
+
+/// The side of the squares that [`Isa::transpose`] works on.
+pub(crate) const SQUARE: usize = 8;
+
+pub(crate) trait Isa: Simd {
+    /// Writes element `j` of row `from[i]` to element `i` of row `to[j]`.
+    ///
+    /// # Safety
+    /// Each row has [`SQUARE`] floats, and those of `to` overlap no others.
+    #[inline(always)]
+    unsafe fn transpose(self, from: [*const f32; SQUARE], to: [*mut f32; SQUARE]) {
+        for (j, to) in to.into_iter().enumerate() {
+            for (i, from) in from.into_iter().enumerate() {
+                // SAFETY: both indices are below `SQUARE`.
+                unsafe { *to.add(i) = *from.add(j) };
+            }
+        }
+    }
+}
+
+impl Isa for pulp::Scalar {}
+
+#[cfg(target_arch = "aarch64")]
+impl Isa for pulp::aarch64::Neon {}
+
+#[cfg(target_arch = "x86_64")]
+impl Isa for pulp::x86::V3 {
+    #[inline(always)]
+    unsafe fn transpose(self, from: [*const f32; SQUARE], to: [*mut f32; SQUARE]) {
+        use std::arch::x86_64::{
+            _mm256_loadu2_m128, _mm256_shuffle_ps, _mm256_storeu_ps, _mm256_unpackhi_ps, _mm256_unpacklo_ps,
+        };
+        // Loading halves of rows i and i + 4 together leaves two 4x4 transposes, with no shuffle across lanes.
+        for half in [0, 4] {
+            // SAFETY: the token proves that AVX is there, and the caller vouches for the rows.
+            unsafe {
+                let r0 = _mm256_loadu2_m128(from[4].add(half), from[0].add(half));
+                let r1 = _mm256_loadu2_m128(from[5].add(half), from[1].add(half));
+                let r2 = _mm256_loadu2_m128(from[6].add(half), from[2].add(half));
+                let r3 = _mm256_loadu2_m128(from[7].add(half), from[3].add(half));
+                let (low01, low23) = (_mm256_unpacklo_ps(r0, r1), _mm256_unpacklo_ps(r2, r3));
+                let (high01, high23) = (_mm256_unpackhi_ps(r0, r1), _mm256_unpackhi_ps(r2, r3));
+                _mm256_storeu_ps(to[half], _mm256_shuffle_ps::<0x44>(low01, low23));
+                _mm256_storeu_ps(to[half + 1], _mm256_shuffle_ps::<0xee>(low01, low23));
+                _mm256_storeu_ps(to[half + 2], _mm256_shuffle_ps::<0x44>(high01, high23));
+                _mm256_storeu_ps(to[half + 3], _mm256_shuffle_ps::<0xee>(high01, high23));
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Isa for pulp::x86::V4 {
+    #[inline(always)]
+    unsafe fn transpose(self, from: [*const f32; SQUARE], to: [*mut f32; SQUARE]) {
+        // SAFETY: the same contract.
+        unsafe { (*self).transpose(from, to) }
+    }
+}
+
+/// # Safety
+/// A vector's worth of floats can be read at `from`.
+#[inline(always)]
+pub(crate) unsafe fn load<S: Simd>(from: *const f32) -> S::f32s {
+    // SAFETY: the caller vouches for the memory, and any bits are a vector of floats.
+    unsafe { from.cast::<S::f32s>().read_unaligned() }
+}
+
+/// # Safety
+/// A vector's worth of floats can be written at `to`.
+#[inline(always)]
+pub(crate) unsafe fn store<S: Simd>(to: *mut f32, vector: S::f32s) {
+    // SAFETY: the caller vouches for the memory.
+    unsafe { to.cast::<S::f32s>().write_unaligned(vector) }
+}
+
+/// Runs the core's arithmetic a vector at a time.
+#[derive(Clone, Copy)]
+pub(crate) struct Vectors<S>(pub S);
+
+macro_rules! forward {
+    ($($method:ident($($arg:ident),+) -> $result:ident = $simd:ident;)+) => {$(
+        #[inline(always)]
+        fn $method(self, $($arg: S::f32s),+) -> Self::$result {
+            self.0.$simd($($arg),+)
+        }
+    )+};
+}
+
+macro_rules! forward_as_integers {
+    ($($method:ident = $simd:ident;)+) => {$(
+        #[inline(always)]
+        fn $method(self, a: S::f32s, b: S::f32s) -> S::f32s {
+            bytemuck::cast(self.0.$simd(bytemuck::cast(a), bytemuck::cast(b)))
+        }
+    )+};
+}
+
+impl<S: Simd> Machine for Vectors<S> {
+    type Bits = S::f32s;
+    type Mask = S::m32s;
+
+    forward! {
+        add(a, b) -> Bits = add_f32s;
+        sub(a, b) -> Bits = sub_f32s;
+        mul(a, b) -> Bits = mul_f32s;
+        div(a, b) -> Bits = div_f32s;
+        sqrt(a) -> Bits = sqrt_f32s;
+        fma(a, b, c) -> Bits = mul_add_f32s;
+        equal(a, b) -> Mask = equal_f32s;
+        less(a, b) -> Mask = less_than_f32s;
+        less_equal(a, b) -> Mask = less_than_or_equal_f32s;
+    }
+
+    forward_as_integers! {
+        and = and_u32s;
+        or = or_u32s;
+        xor = xor_u32s;
+        wrapping_add = add_u32s;
+        wrapping_sub = sub_u32s;
+    }
+
+    #[inline(always)]
+    fn constant(self, bits: u32) -> S::f32s {
+        bytemuck::cast(self.0.splat_u32s(bits))
+    }
+
+    #[inline(always)]
+    fn select(self, mask: S::m32s, if_true: S::f32s, if_false: S::f32s) -> S::f32s {
+        bytemuck::cast(self.0.select_u32s(mask, bytemuck::cast(if_true), bytemuck::cast(if_false)))
+    }
+
+    #[inline(always)]
+    fn shift_left(self, a: S::f32s, by: u32) -> S::f32s {
+        bytemuck::cast(self.0.wrapping_dyn_shl_u32s(bytemuck::cast(a), self.0.splat_u32s(by)))
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: S::f32s, by: u32) -> S::f32s {
+        bytemuck::cast(self.0.wrapping_dyn_shr_u32s(bytemuck::cast(a), self.0.splat_u32s(by)))
+    }
+
+    #[inline(always)]
+    fn unsigned_less(self, a: S::f32s, b: S::f32s) -> S::m32s {
+        self.0.less_than_u32s(bytemuck::cast(a), bytemuck::cast(b))
+    }
+}

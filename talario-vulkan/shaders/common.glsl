@@ -1,0 +1,73 @@
+// What every shader starts with. Each has a `Params` block that mirrors a struct in src/kernels.
+
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+
+const uint MAX_RANK = 8;
+
+layout(buffer_reference, std430, buffer_reference_align = 1) buffer Bytes { uint8_t at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 2) buffer Halves { uint16_t at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Words { uint at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Floats { float at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer Ints { int64_t at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer Quads { vec4 at[]; };
+
+// The first index that was out of range, for the host to read.
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer Fault {
+    int64_t index;
+    uint extent;
+    uint source;
+    uint epoch;
+};
+
+// A fault is waiting if the flag holds the epoch. The host clears it by starting a new epoch.
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Faults {
+    Words flag;
+    Fault first;
+    uint epoch;
+};
+
+layout(buffer_reference) readonly buffer Params;
+
+layout(push_constant) uniform Push {
+    Params params;
+    Faults faults;
+};
+
+// Workgroups are numbered over two axes, since one may hold only 65,535. The last row can have spare ones.
+uint workgroup() {
+    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+}
+
+// An element of 1, 2, 4 or 8 bytes, as bits.
+uint64_t load_bits(uint64_t address, uint size, uint at) {
+    switch (size) {
+    case 1: return uint(Bytes(address).at[at]);
+    case 2: return uint(Halves(address).at[at]);
+    case 4: return Words(address).at[at];
+    default: return uint64_t(Ints(address).at[at]);
+    }
+}
+
+void store_bits(uint64_t address, uint size, uint at, uint64_t bits) {
+    switch (size) {
+    case 1: Bytes(address).at[at] = uint8_t(uint(bits)); break;
+    case 2: Halves(address).at[at] = uint16_t(uint(bits)); break;
+    case 4: Words(address).at[at] = uint(bits); break;
+    default: Ints(address).at[at] = int64_t(bits);
+    }
+}
+
+// The position of a row-major index in a strided view. `rank` is a specialization constant.
+#define POSITION(result, index, rank, shape, strides) {         \
+    uint rest = index;                                          \
+    result = 0;                                                 \
+    [[unroll]] for (uint dim = rank - 1; dim > 0; dim--) {      \
+        result += rest % shape[dim] * strides[dim];             \
+        rest /= shape[dim];                                     \
+    }                                                           \
+    result += rest * strides[0];                                \
+}

@@ -1,0 +1,86 @@
+// How one factor gets from memory to shared memory. gemm.comp includes this once for A and once for B.
+// A factor's "lines" are A's rows or B's columns. Lines past the edge repeat the last, and are never stored.
+
+#define ALONG_K ((ACCESS & QUADS_ALONG_K) != 0)
+#define QUADS (TILE * SLAB / 4 / THREADS)
+// The quads in a row of the slab, as it is fetched.
+#define QUADS_ACROSS ((ALONG_K ? SLAB : TILE) / 4)
+// Four more floats keep quads aligned, and put the steps of a line in different banks.
+#define PITCH (TILE + 4)
+
+shared float FACTOR(slabs)[2 * SLAB * PITCH];
+
+Floats FACTOR(data);
+Axis FACTOR(steps);
+// Where this invocation's lines start: one for each quad along k, or else the four of its quads.
+// For a window that is (the plane's offset, y, x), and otherwise the offset comes first.
+ivec3 FACTOR(lines)[ALONG_K ? QUADS : 4];
+ivec2 FACTOR(plane), FACTOR(spacing);
+vec4 FACTOR(fetched)[QUADS];
+
+// The (line, step) in the slab where one of this invocation's quads starts.
+uvec2 FACTOR(corner)(uint quad) {
+    uint thread = gl_LocalInvocationID.x;
+    uint along = thread % QUADS_ACROSS * 4, beside = thread / QUADS_ACROSS + quad * (THREADS / QUADS_ACROSS);
+    return ALONG_K ? uvec2(beside, along) : uvec2(along, beside);
+}
+
+void FACTOR(open)(uint64_t start, int matrix_offset, Axis lines, uint first_line, uint line_count, Axis steps) {
+    FACTOR(data) = Floats(start + 4ul * uint(matrix_offset));
+    FACTOR(steps) = steps;
+    FACTOR(plane) = params.plane;
+    FACTOR(spacing) = params.spacing;
+    uint last = line_count - (!ALONG_K && (ACCESS & VECTOR) != 0 ? 4 : 1);
+    [[unroll]] for (uint i = 0; i < (ALONG_K ? QUADS : 4); i++) {
+        uint line = min(first_line + (ALONG_K ? FACTOR(corner)(i).x : FACTOR(corner)(0).x + i), last);
+        FACTOR(lines)[i] = (ACCESS & WINDOW) != 0 ? locate(lines, line) + ivec3(0, params.origin) : ivec3(offset(lines, line), 0, 0);
+    }
+}
+
+ivec3 FACTOR(step_at)(uint k) {
+    if ((ACCESS & WINDOW) != 0) return locate(FACTOR(steps), k);
+    int stride = ALONG_K && (ACCESS & VECTOR) != 0 ? 1 : FACTOR(steps).inner_stride;
+    return ivec3((ACCESS & NESTED_K) != 0 ? offset(FACTOR(steps), k) : int(k) * stride, 0, 0);
+}
+
+float FACTOR(element)(ivec3 at) {
+    if ((ACCESS & WINDOW) == 0) return FACTOR(data).at[at.x];
+    uvec2 point = at.yz, spacing = (ACCESS & SPACED) != 0 ? FACTOR(spacing) : uvec2(1), pixel = point / spacing;
+    bool on_a_pixel = all(greaterThanEqual(at.yz, ivec2(0))) && all(lessThan(pixel, uvec2(FACTOR(plane)))) && pixel * spacing == point;
+    return on_a_pixel ? FACTOR(data).at[at.x + int(pixel.x) * FACTOR(plane).y + int(pixel.y)] : 0.0;
+}
+
+void FACTOR(fetch)(uint first_k, uint k_end) {
+    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
+        uint k = first_k + FACTOR(corner)(quad).y;
+        if ((ACCESS & VECTOR) != 0) {
+            int at = FACTOR(lines)[ALONG_K ? quad : 0].x + FACTOR(step_at)(k).x;
+            FACTOR(fetched)[quad] = k < k_end ? Quads(FACTOR(data)).at[uint(at) / 4] : vec4(PAST_THE_END);
+        } else {
+            [[unroll]] for (uint i = 0; i < 4; i++) {
+                uint own_k = ALONG_K ? k + i : k;
+                ivec3 at = FACTOR(lines)[ALONG_K ? quad : i] + FACTOR(step_at)(own_k);
+                FACTOR(fetched)[quad][i] = own_k < k_end ? FACTOR(element)(at) : PAST_THE_END;
+            }
+        }
+    }
+}
+
+void FACTOR(publish)(uint side) {
+    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
+        uvec2 corner = FACTOR(corner)(quad);
+        uint first = (side * SLAB + corner.y) * PITCH + corner.x;
+        [[unroll]] for (uint i = 0; i < 4; i++) FACTOR(slabs)[first + i * (ALONG_K ? PITCH : 1)] = FACTOR(fetched)[quad][i];
+    }
+}
+
+// Four neighbouring lines at one step.
+vec4 FACTOR(quad)(uint side, uint step, uint quad) {
+    uint first = ((side * SLAB + step) * (PITCH / 4) + quad) * 4;
+    return vec4(FACTOR(slabs)[first], FACTOR(slabs)[first + 1], FACTOR(slabs)[first + 2], FACTOR(slabs)[first + 3]);
+}
+
+#undef FACTOR
+#undef ACCESS
+#undef TILE
+#undef PAST_THE_END

@@ -1,0 +1,65 @@
+#version 460
+// Gather and scatter-add. Every index is checked before it is used.
+
+#include "common.glsl"
+
+layout(local_size_x = 128) in;
+
+layout(constant_id = 0) const bool SCATTER = false;
+layout(constant_id = 1) const uint RANK = 1;
+layout(constant_id = 2) const uint SIZE = 4;
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
+    uint64_t source;
+    uint64_t indices;
+    uint64_t target;
+    // What a gather gives for a bad index.
+    uint64_t missing;
+    // Of the source, the indices and the target: for a gather their elements, for a scatter their lines.
+    uint strides[3][MAX_RANK];
+    uint shape[MAX_RANK];
+    uint count;
+    uint extent;
+    uint stride;
+    uint fault_source;
+    uint line_len;
+    uint line_strides[2];
+    // A power of two: the invocations that share a line.
+    uint parts;
+};
+
+bool in_range(int64_t index) {
+    if (uint64_t(index) < params.extent) return true;
+    if (atomicExchange(faults.flag.at[0], faults.epoch) != faults.epoch) {
+        faults.first.index = index;
+        faults.first.extent = params.extent;
+        faults.first.source = params.fault_source;
+        faults.first.epoch = faults.epoch;
+    }
+    return false;
+}
+
+void main() {
+    uint thread = workgroup() * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
+    if (thread >= params.count * params.parts) return;
+    uint item = SCATTER ? thread % params.count : thread, source, indices, target;
+    POSITION(source, item, RANK, params.shape, params.strides[0])
+    POSITION(indices, item, RANK, params.shape, params.strides[1])
+    POSITION(target, item, RANK, params.shape, params.strides[2])
+
+    if (!SCATTER) {
+        int64_t index = Ints(params.indices).at[indices];
+        uint64_t value = in_range(index) ? load_bits(params.source, SIZE, source + uint(index) * params.stride) : params.missing;
+        store_bits(params.target, SIZE, target, value);
+        return;
+    }
+    // Each element of the target has one invocation, which adds to it in order of position. No atomics are needed.
+    for (uint step = 0; step < params.line_len; step++) {
+        int64_t index = Ints(params.indices).at[indices + step * params.line_strides[1]];
+        if ((uint(index) & (params.parts - 1)) == thread / params.count && in_range(index)) {
+            uint at = target + uint(index) * params.stride;
+            precise float sum = Floats(params.target).at[at] + Floats(params.source).at[source + step * params.line_strides[0]];
+            Floats(params.target).at[at] = sum;
+        }
+    }
+}

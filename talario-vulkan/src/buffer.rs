@@ -1,0 +1,106 @@
+//! Buffers, each in a range of one of the allocator's blocks.
+#![allow(unsafe_code)]
+
+use ash::vk;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use gpu_allocator::{AllocationError, MemoryLocation};
+use talario_core::backend::ALIGNMENT;
+use talario_core::{Result, ensure, error};
+
+use crate::Checked;
+use crate::gpu::Gpu;
+
+/// Some drivers compute a shader's byte offsets in 32 bits.
+const MAX_BYTES: u64 = 1 << 32;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    /// Device-local memory, of one of the memory types in this mask.
+    Device(u32),
+    /// Coherent memory that the host reads quickly.
+    Host,
+}
+
+/// Whoever drops one has waited for the work that uses it.
+pub(crate) struct Buffer {
+    gpu: &'static Gpu,
+    pub handle: vk::Buffer,
+    pub address: u64,
+    allocation: Allocation,
+}
+
+impl Buffer {
+    pub fn new(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
+        let most = gpu.abilities.max_allocation.min(MAX_BYTES);
+        ensure!(
+            bytes as u64 <= most,
+            Memory,
+            "{bytes} bytes are more than the {most} that this GPU can hold in one tensor"
+        );
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER
+            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
+            | vk::BufferUsageFlags::TRANSFER_SRC
+            | vk::BufferUsageFlags::TRANSFER_DST;
+        // SAFETY: the size is not zero, and the device has buffer addresses enabled.
+        let handle = unsafe {
+            gpu.api.create_buffer(&vk::BufferCreateInfo::default().size(bytes.max(1) as u64).usage(usage), None)
+        };
+        let mut buffer =
+            Self { gpu, handle: handle.checked("vkCreateBuffer")?, address: 0, allocation: Allocation::default() };
+
+        // SAFETY: the buffer was just made.
+        let mut requirements = unsafe { gpu.api.get_buffer_memory_requirements(buffer.handle) };
+        requirements.alignment = requirements.alignment.max(ALIGNMENT as u64);
+        let location = match place {
+            Place::Device(types) => {
+                requirements.memory_type_bits &= types;
+                MemoryLocation::GpuOnly
+            }
+            Place::Host => MemoryLocation::GpuToCpu,
+        };
+        let wanted = AllocationCreateDesc {
+            name: "",
+            requirements,
+            location,
+            linear: true,
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        };
+        let allocation = gpu.allocator().allocate(&wanted);
+        buffer.allocation = allocation.map_err(|cause| match cause {
+            AllocationError::OutOfMemory => {
+                error!(Memory, "out of memory on the GPU: the driver refused {bytes} bytes")
+            }
+            _ => error!(Device, "cannot allocate {bytes} bytes on the GPU: {cause}"),
+        })?;
+        // SAFETY: the allocation meets the buffer's requirements, and is its own.
+        unsafe {
+            gpu.api
+                .bind_buffer_memory(buffer.handle, buffer.allocation.memory(), buffer.allocation.offset())
+                .checked("vkBindBufferMemory")?;
+            buffer.address =
+                gpu.api.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer.handle));
+        }
+        Ok(buffer)
+    }
+
+    /// The contents of a buffer that the host can see. The caller has waited for the work that uses it.
+    pub fn bytes(&mut self) -> &mut [u8] {
+        self.allocation.mapped_slice_mut().expect("host-visible memory is mapped")
+    }
+
+    /// Where the host sees it, for reads that the device may be racing.
+    pub fn mapping(&self) -> *const u8 {
+        self.allocation.mapped_ptr().expect("host-visible memory is mapped").as_ptr().cast()
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.gpu.instance.expect_same_process().is_ok() {
+            // SAFETY: no work uses the buffer any more.
+            unsafe { self.gpu.api.destroy_buffer(self.handle, None) };
+            // This fails only for an allocation that is not the allocator's.
+            _ = self.gpu.allocator().free(std::mem::take(&mut self.allocation));
+        }
+    }
+}

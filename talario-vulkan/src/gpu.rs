@@ -1,0 +1,92 @@
+//! A logical device: the part of the backend that all threads share. It is never destroyed.
+#![allow(unsafe_code)]
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use ash::vk;
+use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use talario_core::{Result, error};
+
+use crate::Checked;
+use crate::adapter::{Abilities, Adapter, FmaFeatures, SHADER_FMA};
+use crate::instance::{Instance, expect_no_validation_error};
+use crate::pipelines::Pipelines;
+
+/// Memory is taken from the driver in blocks that start at the first size and double up to the second.
+const DEVICE_BLOCKS: [u64; 2] = [32 << 20, 256 << 20];
+const HOST_BLOCK: u64 = 16 << 20;
+
+pub(crate) struct Gpu {
+    pub instance: &'static Instance,
+    pub api: ash::Device,
+    pub abilities: Abilities,
+    pub pipelines: Pipelines,
+    /// What the probe found, once it has run.
+    pub exact: OnceLock<bool>,
+    queue: Mutex<vk::Queue>,
+    allocator: Mutex<Allocator>,
+}
+
+impl Gpu {
+    pub fn open(instance: &'static Instance, adapter: &Adapter, abilities: Abilities) -> Result<Self> {
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(abilities.queue_family).queue_priorities(&[1.0])];
+        let fused_fma = abilities.float_controls.fused_fma;
+        let wanted = [(abilities.portability_subset, ash::khr::portability_subset::NAME), (fused_fma, SHADER_FMA)];
+        let extensions: Vec<_> = wanted.iter().filter(|(offered, _)| *offered).map(|(_, name)| name.as_ptr()).collect();
+        let features = vk::PhysicalDeviceFeatures::default().shader_int64(true);
+        let mut features11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
+        let mut features12 =
+            vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true).storage_buffer8_bit_access(true);
+        let mut fma = FmaFeatures::new(true);
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .enabled_features(&features)
+            .push_next(&mut features11)
+            .push_next(&mut features12);
+        if fused_fma {
+            info = info.push_next(&mut fma);
+        }
+        // SAFETY: the adapter was found to have these features, and the structures point to locals.
+        let api = unsafe { instance.api.create_device(adapter.handle, &info, None) }.checked("vkCreateDevice")?;
+        // SAFETY: the device was made with this queue.
+        let queue = unsafe { api.get_device_queue(abilities.queue_family, 0) };
+
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.api.clone(),
+            device: api.clone(),
+            physical_device: adapter.handle,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: AllocationSizes::new(DEVICE_BLOCKS[0], HOST_BLOCK)
+                .with_max_device_memblock_size(DEVICE_BLOCKS[1]),
+        })
+        .map_err(|cause| error!(Device, "cannot manage the memory of {}: {cause}", adapter.id()))?;
+        let pipelines = Pipelines::new(&api, abilities.float_controls)?;
+        Ok(Self {
+            instance,
+            api,
+            abilities,
+            pipelines,
+            exact: OnceLock::new(),
+            queue: Mutex::new(queue),
+            allocator: Mutex::new(allocator),
+        })
+    }
+
+    pub fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// # Safety
+    /// The commands are recorded, not in flight, and use only live memory. The fence is unsignalled and unused.
+    pub unsafe fn submit(&self, commands: vk::CommandBuffer, fence: vk::Fence) -> Result<()> {
+        expect_no_validation_error()?;
+        let (queue, commands) = (self.queue.lock().unwrap_or_else(PoisonError::into_inner), [commands]);
+        // SAFETY: the lock gives this thread the queue, and the caller vouches for the rest.
+        unsafe { self.api.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence) }
+            .checked("vkQueueSubmit")
+    }
+}

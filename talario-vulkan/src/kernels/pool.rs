@@ -1,0 +1,44 @@
+use bytemuck::{Pod, Zeroable};
+use talario_core::kernel::{Divisor, Pool, PoolPass};
+use talario_core::plan::Step;
+
+use super::{Launch, WORKGROUP};
+use crate::pipelines::Shader;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Params {
+    operands: [u64; 3],
+    input_size: [u32; 2],
+    output_size: [u32; 2],
+    padding: [u32; 2],
+    count: u32,
+    divisor: f32,
+}
+
+pub(super) fn launch(Pool { pass, pooling }: &Pool, step: &Step) -> Launch {
+    let (pass, divisor, positions) = match *pass {
+        PoolPass::Max => (0, Divisor::Inside, step.outputs.get(1)),
+        PoolPass::MaxGradient => (1, Divisor::Inside, step.inputs.get(1)),
+        PoolPass::Average(divisor) => (2, divisor, None),
+        PoolPass::AverageGradient(divisor) => (3, divisor, None),
+    };
+    let (rule, divisor) = match divisor {
+        Divisor::Inside => (0, 0.0),
+        Divisor::Padded => (1, 0.0),
+        Divisor::Fixed(divisor) => (2, divisor as f32),
+    };
+    let pair = |sizes: [usize; 2]| sizes.map(|size| size as u32);
+    let count = step.outputs[0].layout.shape.numel();
+    let params = Params {
+        operands: [0; 3],
+        input_size: pair(pooling.input),
+        output_size: pair(pooling.output),
+        padding: pair(pooling.padding),
+        count: count as u32,
+        divisor,
+    };
+    let constants = [[pass, rule], pair(pooling.kernel), pair(pooling.stride), pair(pooling.dilation)].concat();
+    let views = [step.inputs[0], step.outputs[0]].into_iter().chain(positions.copied());
+    Launch::new(Shader::Pool, constants, params, views, count.div_ceil(WORKGROUP))
+}

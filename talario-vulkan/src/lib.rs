@@ -1,0 +1,46 @@
+//! Talario's GPU backend, on Vulkan 1.2 compute shaders.
+//!
+//! The loader is opened at run time, so a machine without one simply has no adapters. `docs/architecture.md`
+//! explains how a plan becomes a command buffer.
+//!
+//! This crate is plumbing. Applications depend on `talario`, which re-exports what is stable.
+
+mod adapter;
+mod backend;
+mod buffer;
+mod faults;
+mod frames;
+mod gpu;
+mod instance;
+mod kernels;
+mod pipelines;
+mod probe;
+mod program;
+mod spirv;
+
+pub use adapter::{Adapter, adapters};
+pub use backend::{Limits, Vulkan};
+
+use ash::vk;
+use talario_core::{Error, Result, error};
+
+/// Turns a Vulkan status into an error that names the call.
+trait Checked<T> {
+    fn checked(self, call: &str) -> Result<T>;
+}
+
+impl<T> Checked<T> for ash::prelude::VkResult<T> {
+    fn checked(self, call: &str) -> Result<T> {
+        self.map_err(|status| -> Error {
+            match status {
+                vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                    error!(Memory, "the GPU's driver is out of memory ({status:?} from {call})")
+                }
+                vk::Result::ERROR_DEVICE_LOST => {
+                    error!(Device, "the GPU was lost, and its tensors with it ({status:?} from {call})")
+                }
+                _ => error!(Device, "{call} failed with {status:?}"),
+            }
+        })
+    }
+}

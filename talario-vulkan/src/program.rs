@@ -1,0 +1,137 @@
+//! A compiled plan: dispatches, and the table of parameters that they read.
+//!
+//! The commands hold no tensor's address and no scalar. Each run patches those into a copy of the table, so a
+//! frame that has recorded the commands once is simply submitted again.
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ash::vk;
+use talario_core::Result;
+use talario_core::backend::{Bindings, Executable};
+use talario_core::plan::Plan;
+
+use crate::backend::{Limits, Session};
+use crate::faults::Header;
+use crate::frames::{Recorder, TABLE_BYTES};
+use crate::gpu::Gpu;
+use crate::kernels::{self, Binding, Launch};
+use crate::pipelines::Push;
+
+/// A submission ends once it has this much work: about a tenth of a second on a slow GPU, well within a watchdog's patience.
+const MAX_WORK_PER_SUBMIT: u64 = 1 << 35;
+
+/// The workgroups along one axis that every device can take.
+const MAX_GROUPS_PER_AXIS: usize = 65_535;
+
+pub(crate) struct Program {
+    gpu: &'static Gpu,
+    session: Rc<RefCell<Session>>,
+    batches: Vec<Batch>,
+}
+
+/// The dispatches of one submission.
+struct Batch {
+    name: u64,
+    dispatches: Vec<Dispatch>,
+    table: Vec<u8>,
+    /// Where in the table each run's own values go.
+    patches: Vec<(usize, Binding)>,
+    work: u64,
+}
+
+struct Dispatch {
+    pipeline: vk::Pipeline,
+    params_at: usize,
+    groups: usize,
+    barrier: bool,
+}
+
+impl Program {
+    pub fn new(plan: &Plan, gpu: &'static Gpu, limits: Limits, session: Rc<RefCell<Session>>) -> Result<Self> {
+        let mut batches: Vec<Batch> = Vec::new();
+        for step in &plan.steps {
+            let session = &mut *session.borrow_mut();
+            let Launch { shader, constants, params, bindings, groups, work } =
+                kernels::launch(step, limits, &mut session.faults);
+            let is_full = |batch: &Batch| {
+                batch.work.saturating_add(work) > MAX_WORK_PER_SUBMIT || batch.table.len() + params.len() > TABLE_BYTES
+            };
+            if batches.last().is_none_or(is_full) {
+                session.batches += 1;
+                let table = vec![0; size_of::<Header>()];
+                batches.push(Batch {
+                    name: session.batches,
+                    dispatches: Vec::new(),
+                    table,
+                    patches: Vec::new(),
+                    work: 0,
+                });
+            }
+            let batch = batches.last_mut().expect("there is a batch");
+            let (params_at, barrier) = (batch.table.len(), step.barrier && !batch.dispatches.is_empty());
+            batch.dispatches.push(Dispatch {
+                pipeline: gpu.pipelines.get(&gpu.api, shader, constants)?,
+                params_at,
+                groups,
+                barrier,
+            });
+            batch.patches.extend(bindings.into_iter().map(|(at, binding)| (params_at + at, binding)));
+            batch.table.extend(params);
+            batch.table.resize(batch.table.len().next_multiple_of(16), 0);
+            batch.work = batch.work.saturating_add(work);
+        }
+        Ok(Self { gpu, session, batches })
+    }
+}
+
+impl Batch {
+    fn fill_table(&self, table: &mut [u8], header: Header, bindings: &Bindings<'_>) {
+        table[..self.table.len()].copy_from_slice(&self.table);
+        table[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
+        for (at, binding) in &self.patches {
+            table[*at..*at + size_of::<u64>()].copy_from_slice(&binding.value(bindings).to_le_bytes());
+        }
+    }
+
+    /// # Safety
+    /// The table that the frame is submitted with holds only addresses of live memory.
+    unsafe fn record(&self, recorder: &Recorder<'_>, layout: vk::PipelineLayout) {
+        let Recorder { api, commands, frame } = *recorder;
+        // SAFETY: the table fits both of the frame's buffers, and each shader stays within the views that it is given.
+        unsafe {
+            recorder.copy((frame.staging.handle, 0), (frame.table.handle, 0), self.table.len());
+            recorder.barrier();
+            for &Dispatch { pipeline, params_at, groups, barrier } in &self.dispatches {
+                if barrier {
+                    recorder.compute_barrier();
+                }
+                let push: Push = [frame.table.address + params_at as u64, frame.table.address];
+                let rows = groups.div_ceil(MAX_GROUPS_PER_AXIS);
+                api.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+                api.cmd_push_constants(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, bytemuck::bytes_of(&push));
+                api.cmd_dispatch(commands, groups.div_ceil(rows) as u32, rows as u32, 1);
+            }
+        }
+    }
+}
+
+impl Executable for Program {
+    fn scratch_bytes(&self) -> usize {
+        0
+    }
+
+    unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()> {
+        let Session { frames, faults, .. } = &mut *self.session.borrow_mut();
+        for batch in &self.batches {
+            let fill = |table: &mut [u8]| batch.fill_table(table, faults.header(), &bindings);
+            // SAFETY: the caller vouches for the bindings, a buffer is freed only after a wait, and no other
+            // batch has this name.
+            unsafe {
+                frames.submit(Some(batch.name), fill, |recorder| batch.record(recorder, self.gpu.pipelines.layout))?
+            };
+        }
+        Ok(())
+    }
+}

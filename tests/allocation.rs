@@ -1,0 +1,92 @@
+//! A warm training step calls neither the heap nor a device's allocator. This is a program of its own, with one
+//! test, because it counts the calls of every thread.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use talario::nn::{Conv2d, Functional as F, Linear, Module, Sequential};
+use talario::optim::{Adam, Optimizer};
+use talario::{DType, Device, Result, Tensor};
+
+struct Counting;
+
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+// SAFETY: every call goes on to the system's allocator. The default `realloc` and `alloc_zeroed` call `alloc`.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        CALLS.fetch_add(1, Relaxed);
+        // SAFETY: the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        CALLS.fetch_add(1, Relaxed);
+        // SAFETY: the same contract.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+const BATCH: i64 = 32;
+
+fn mlp(device: &Device) -> Result<Sequential> {
+    let hidden = Sequential::new().then(|x: &Tensor| x.flatten_with(1, -1)).then(Linear::new(256, 192, device)?);
+    Ok(hidden.then(Tensor::relu).then(Linear::new(192, 10, device)?))
+}
+
+fn cnn(device: &Device) -> Result<Sequential> {
+    let features = Sequential::new()
+        .then(Conv2d::new(1, 4, 3, 1, device)?)
+        .then(Tensor::relu)
+        .then(|x: &Tensor| F::max_pool2d(x, 2));
+    Ok(features.then(mlp(device)?))
+}
+
+/// The calls to the heap and to the device's allocator in the cold steps, and in the warm ones.
+fn count(model: &Sequential, device: &Device) -> Result<[(usize, u64); 2]> {
+    let images = Tensor::randint_with(0, 256, [500, 1, 16, 16], DType::UInt8, device, false)?;
+    let (labels, order) = (Tensor::randint_with(0, 10, 500, None, device, false)?, Tensor::randperm(500, device)?);
+    let mut optimizer = Adam::new(model.parameters(), 1e-3)?;
+    let mut run = |steps: i64| -> Result<(usize, u64)> {
+        let before = (CALLS.load(Relaxed), device.stats().allocations);
+        for step in 0..steps {
+            let rows = order.narrow(0, step % 15 * BATCH, BATCH)?;
+            optimizer.zero_grad();
+            let logits = model.forward(&images.index_select(0, &rows)?.div(255)?)?;
+            let loss = F::cross_entropy(&logits, &labels.index_select(0, &rows)?)?;
+            loss.backward()?;
+            optimizer.lr *= 0.99;
+            optimizer.step()?;
+            if step % 4 == 0 {
+                assert!(loss.item::<f32>()?.is_finite());
+            }
+        }
+        device.synchronize()?;
+        Ok((CALLS.load(Relaxed) - before.0, device.stats().allocations - before.1))
+    };
+    Ok([run(8)?, run(80)?])
+}
+
+#[test]
+fn a_warm_step_allocates_nothing() -> Result<()> {
+    talario::set_threads(3)?;
+    let devices = talario::devices();
+    assert!(
+        devices.len() > 1 || std::env::var_os("TALARIO_REQUIRE_EXACT_VULKAN").is_none(),
+        "there is no Vulkan device"
+    );
+    for info in devices {
+        let device = talario::device(&info.id)?;
+        device.set_eager(false);
+        for model in [mlp(&device)?, cnn(&device)?] {
+            let [cold, warm] = count(&model, &device)?;
+            assert!(cold.0 > 0 && cold.1 > 0, "the counters do not count");
+            assert_eq!(warm, (0, 0), "on {}", info.id);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! The tape's rules, beyond each op's own gradient.
+
+use talario::{ErrorKind, Result, Tensor, no_grad};
+use talario_core::arena::live_values;
+
+use crate::support::devices::cpu;
+use crate::support::{floats, leaf, values};
+
+fn grad(tensor: &Tensor) -> Vec<f32> {
+    values(&tensor.grad().unwrap())
+}
+
+fn autograd_error<T: std::fmt::Debug>(outcome: Result<T>) -> String {
+    let error = outcome.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Autograd, "{error}");
+    error.to_string()
+}
+
+#[test]
+fn gradients_accumulate_until_they_are_zeroed() -> Result<()> {
+    let x = leaf(&[1.0, 2.0], &cpu());
+    x.mul(&x)?.sum()?.backward()?;
+    x.mul(10)?.sum()?.backward()?;
+    assert_eq!(grad(&x), [12.0, 14.0]);
+    x.zero_grad();
+    assert!(x.grad().is_none());
+    Ok(())
+}
+
+#[test]
+fn leaves_that_get_the_same_gradient_do_not_share_it() -> Result<()> {
+    let (a, b, seed) = (leaf(&[1.0, 2.0], &cpu()), leaf(&[3.0, 4.0], &cpu()), floats(&[5.0, 6.0], &[2], &cpu()));
+    a.add(&b)?.backward_with(Some(&seed), false)?;
+    a.grad().unwrap().zero_()?;
+    assert_eq!((grad(&b), values(&seed)), (vec![5.0, 6.0], vec![5.0, 6.0]));
+    Ok(())
+}
+
+#[test]
+fn a_second_backward_fails_and_changes_nothing_unless_the_graph_was_retained() -> Result<()> {
+    let x = leaf(&[3.0], &cpu());
+    let square = x.mul(&x)?;
+    let loss = square.sum()?;
+    loss.backward_with(None, true)?;
+    loss.backward()?;
+    assert!(autograd_error(loss.backward()).contains("second time"));
+    assert!(autograd_error(square.add(&x)?.sum()?.backward()).contains("second time"));
+    assert_eq!(grad(&x), [12.0]);
+    Ok(())
+}
+
+#[test]
+fn a_view_taken_once_serves_many_passes() -> Result<()> {
+    let x = leaf(&[1.0, 2.0], &cpu());
+    let first = x.select(0, 0)?;
+    (0..3).try_for_each(|_| first.mul(2)?.backward())?;
+    assert_eq!(grad(&x), [6.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn writing_to_a_saved_value_is_an_error_that_names_the_op() -> Result<()> {
+    let (x, factor) = (leaf(&[1.0, 2.0], &cpu()), floats(&[3.0, 4.0], &[2], &cpu()));
+    let loss = x.mul(&factor)?.sum()?;
+    factor.select(0, 1)?.fill_(0)?;
+    assert!(
+        autograd_error(loss.backward()).starts_with("backward: in mul, a tensor of shape [2] was modified in place")
+    );
+    assert!(x.grad().is_none());
+    Ok(())
+}
+
+#[test]
+fn writing_to_a_value_that_no_gradient_needs_is_fine() -> Result<()> {
+    let x = leaf(&[1.0, 2.0], &cpu());
+    let loss = x.mul(&floats(&[3.0, 4.0], &[2], &cpu()))?.sum()?;
+    no_grad(|| x.zero_())?;
+    loss.backward()?;
+    assert_eq!(grad(&x), [3.0, 4.0]);
+    Ok(())
+}
+
+#[test]
+fn a_leaf_is_written_only_under_no_grad() -> Result<()> {
+    let x = leaf(&[1.0, 2.0], &cpu());
+    assert!(autograd_error(x.add_(1)).contains("leaf"));
+    assert!(autograd_error(x.select(0, 0)?.fill_(1)).contains("leaf"));
+    assert!(!no_grad(|| x.sub_(1).and_then(|()| x.mul(2)))?.requires_grad());
+    assert_eq!(values(&x), [0.0, 1.0]);
+    assert!(x.mul(2)?.requires_grad());
+    Ok(())
+}
+
+#[test]
+fn a_write_through_a_view_reaches_the_gradients_of_its_base_and_of_other_views() -> Result<()> {
+    let (x, w) = (leaf(&[1.0, 2.0, 3.0], &cpu()), leaf(&[10.0], &cpu()));
+    let base = x.mul(1)?;
+    let repeated = base.expand([2, 3])?;
+    base.narrow(0, 1, 1)?.mul_(&w)?;
+    assert_eq!(values(&repeated), [1.0, 20.0, 3.0, 1.0, 20.0, 3.0]);
+    repeated.sum()?.backward()?;
+    assert_eq!((grad(&x), grad(&w)), (vec![2.0, 20.0, 2.0], vec![4.0]));
+
+    let buffer = Tensor::zeros(2, &cpu())?;
+    buffer.narrow(0, 0, 1)?.copy_(&w)?;
+    buffer.mul(3)?.sum()?.backward()?;
+    assert_eq!(grad(&w), [7.0]);
+    Ok(())
+}
+
+#[test]
+fn an_overlapping_write_reads_the_old_elements() -> Result<()> {
+    let x = Tensor::arange_with(2000.0, None, 1, None, &cpu(), false)?;
+    x.narrow(0, 1, 1999)?.copy_(&x.narrow(0, 0, 1999)?)?;
+    assert_eq!(values(&x)[1..], (0..1999).map(|value| value as f32).collect::<Vec<_>>());
+    Ok(())
+}
+
+#[test]
+fn only_the_gradients_that_are_needed_are_computed() -> Result<()> {
+    let device = cpu();
+    let (x, weight) = (Tensor::ones([2, 3], &device)?, Tensor::ones_with([3, 4], None, &device, true)?);
+    let (product, seed) = (x.matmul(&weight)?, Tensor::ones([2, 4], &device)?);
+    device.synchronize()?;
+    let before = device.stats().kernels;
+    product.backward_with(Some(&seed), false)?;
+    device.synchronize()?;
+    assert_eq!(device.stats().kernels - before, 1);
+    Ok(())
+}
+
+#[test]
+fn a_tape_that_never_ran_backward_goes_with_its_last_tensor() -> Result<()> {
+    let x = leaf(&[1.0], &cpu());
+    let shared = x.exp()?;
+    cpu().synchronize()?;
+    let before = live_values();
+    for _ in 0..100 {
+        shared.mul(&x)?.tanh()?.item::<f32>()?;
+    }
+    assert_eq!(live_values(), before);
+    Ok(())
+}
+
+#[test]
+fn a_long_chain_differentiates_and_frees_in_constant_stack() -> Result<()> {
+    let x = leaf(&[0.0], &cpu());
+    let chain = || (0..200_000).try_fold(x.clone(), |value, _| value.add(1));
+    drop(chain()?);
+    let end = chain()?;
+    end.backward()?;
+    assert_eq!((values(&end), grad(&x)), (vec![200_000.0], vec![1.0]));
+    Ok(())
+}
+
+#[test]
+fn gradients_cross_devices() -> Result<()> {
+    for device in crate::support::devices::backends() {
+        let x = leaf(&[1.0, 2.0], &cpu());
+        x.to_device(&device)?.pow(2)?.sum()?.backward()?;
+        assert_eq!((x.grad().unwrap().device(), grad(&x)), (cpu(), vec![2.0, 4.0]));
+    }
+    Ok(())
+}

@@ -1,0 +1,248 @@
+//! Bad input gets an error that names the cause, and everything else goes on working.
+
+use proptest::prelude::*;
+use talario::nn::{Functional as F, Linear, Module};
+use talario::optim::{Adam, Optimizer};
+use talario::{DType, Device, DeviceInfo, ErrorKind, Ints, Result, Scalar, Tensor};
+use talario_autograd::registry::{Op, Output, Types, Value, ops};
+use talario_core::backend::{Backend, Buffer, Executable, Fault};
+use talario_cpu::{Cpu, InstructionSet};
+
+use crate::support::data::Random;
+use crate::support::devices::{backends, cpu};
+use crate::support::samples::{Arg, arguments};
+use crate::support::{config, floats, values};
+
+#[track_caller]
+fn assert_fails<T: std::fmt::Debug>(outcome: Result<T>, kind: ErrorKind, message: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.kind() == kind && error.to_string().contains(message), "{:?}: {error}", error.kind());
+}
+
+#[test]
+fn mistakes_are_named_with_their_values() -> Result<()> {
+    use ErrorKind::{Argument, DType as Type, Index, Shape};
+    let zeros = |shape: &[usize]| Tensor::zeros(shape, &cpu()).unwrap();
+    let (matrix, image) = (zeros(&[2, 3]), zeros(&[1, 2, 4, 4]));
+    assert_fails(
+        matrix.matmul(&zeros(&[2])),
+        Shape,
+        "matmul: cannot multiply [2, 3] by [2]; the inner sizes 3 and 2 differ",
+    );
+    assert_fails(matrix.add(&zeros(&[2])), Shape, "add: cannot broadcast [2, 3] with [2]; the sizes 3 and 2 differ");
+    assert_fails(matrix.long()?.matmul(&zeros(&[3])), Type, "matmul: the first factor must be float32, not int64");
+    assert_fails(matrix.reshape([4, -1]), Shape, "reshape: cannot arrange the 6 elements of [2, 3] as [4, -1]");
+    assert_fails(matrix.t()?.view(6), Shape, "use reshape()");
+    assert_fails(matrix.sum_with(2, false, None), Index, "sum: dimension 2 is out of range for shape [2, 3]");
+    assert_fails(matrix.long()?.div_(2), Type, "div_: the result is float32, which does not fit this int64 tensor");
+    assert_fails(matrix.expand([2, 2, 3])?.zero_(), Argument, "expanded");
+    assert_fails(
+        F::conv2d(&image, &zeros(&[1, 3, 3, 3])),
+        Shape,
+        "conv2d: the input [1, 2, 4, 4] has 2 channels, but a weight of shape [1, 3, 3, 3] takes 3",
+    );
+    assert_fails(F::max_pool2d(&image, 5), Shape, "maxPool2d: the window spans 5");
+    assert_fails(
+        F::cross_entropy(&matrix, &zeros(&[2])),
+        Type,
+        "crossEntropy: class labels must be int64, not float32",
+    );
+    assert_fails(Tensor::zeros([1i64 << 40, 1 << 40], &cpu()), Shape, "past the limit of 2147483647 elements");
+    assert_fails(Tensor::zeros([1; 9], &cpu()), Shape, "9 dimensions are more than the limit of 8");
+    assert_fails(Tensor::from_bytes(&[0; 5], 2, DType::Float32, &cpu()), Shape, "takes 8 bytes, but 5 were given");
+    assert_fails(talario::device("cuda"), ErrorKind::Device, "there is no device 'cuda'");
+    assert_fails(talario::device("vulkan:99"), ErrorKind::Device, "'vulkan:99' is not available");
+    for device in &backends()[1..] {
+        assert_fails(
+            matrix.add(&matrix.to_device(device)?),
+            ErrorKind::Device,
+            &format!("add: the tensors are on different devices, cpu and {device}"),
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bad_index_is_reported_once_by_the_next_read() -> Result<()> {
+    for device in backends() {
+        let rows = floats(&[1.0, 2.0, 3.0], &[3], &device);
+        for index in [3, -1, i64::MAX, 1 << 32] {
+            let bystander = rows.mul(2)?;
+            drop(rows.index_select(0, &Tensor::from_slice(&[0, index], 2, &device)?)?);
+            assert_fails(
+                bystander.to_bytes(),
+                ErrorKind::Index,
+                &format!("indexSelect: index {index} is out of range for 3 positions"),
+            );
+            assert_eq!(values(&bystander), [2.0, 4.0, 6.0]);
+        }
+        let nothing = Tensor::zeros(0, &device)?;
+        assert_fails(
+            nothing.index_select(0, &Tensor::from_slice(&[5i64], 1, &device)?),
+            ErrorKind::Index,
+            "index 5 is out of range for 0",
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bad_label_never_reaches_the_weights() -> Result<()> {
+    for device in backends() {
+        let model = Linear::new(2, 3, &device)?;
+        let mut optimizer = Adam::new(model.parameters(), 0.1)?;
+        let mut step = |label: i64| {
+            optimizer.zero_grad();
+            F::cross_entropy(
+                &model.forward(&Tensor::ones([2, 2], &device)?)?,
+                &Tensor::from_slice(&[0, label], 2, &device)?,
+            )?
+            .backward()?;
+            optimizer.step().and_then(|()| device.synchronize())
+        };
+        let before = values(&model.weight);
+        assert_fails(step(3), ErrorKind::Index, "crossEntropy: label 3 is out of range for 3 classes");
+        assert_eq!(values(&model.weight), before);
+        step(2)?;
+        assert_ne!(values(&model.weight), before);
+    }
+    Ok(())
+}
+
+/// The CPU, claiming one amount of memory and granting another.
+struct Cramped {
+    cpu: Cpu,
+    info: DeviceInfo,
+    largest_grant: usize,
+}
+
+fn cramped(claimed: usize, largest_grant: usize) -> Device {
+    let cpu = Cpu::new(InstructionSet::best());
+    let mut info = cpu.info().clone();
+    info.memory = claimed;
+    Device::new(Cramped { cpu, info, largest_grant })
+}
+
+#[allow(unsafe_code)]
+impl Backend for Cramped {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        talario_core::ensure!(bytes <= self.largest_grant, Memory, "refused");
+        self.cpu.allocate(bytes)
+    }
+
+    unsafe fn free(&self, buffer: Buffer) {
+        // SAFETY: the same contract.
+        unsafe { self.cpu.free(buffer) }
+    }
+
+    unsafe fn upload(&self, buffer: &Buffer, data: &[u8]) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { self.cpu.upload(buffer, data) }
+    }
+
+    unsafe fn download(&self, buffer: &Buffer, offset: usize, data: &mut [u8]) -> Result<()> {
+        // SAFETY: the same contract.
+        unsafe { self.cpu.download(buffer, offset, data) }
+    }
+
+    fn compile(&self, plan: &talario_core::plan::Plan) -> Result<Box<dyn Executable>> {
+        self.cpu.compile(plan)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.cpu.wait()
+    }
+
+    fn take_fault(&self) -> Result<Option<Fault>> {
+        self.cpu.take_fault()
+    }
+}
+
+#[test]
+fn the_op_that_runs_out_of_memory_is_the_one_that_fails() -> Result<()> {
+    let device = cramped(1 << 20, usize::MAX);
+    assert_fails(
+        Tensor::zeros(1 << 20, &device),
+        ErrorKind::Memory,
+        "zeros: out of memory on cpu: 4194304 bytes are needed",
+    );
+    let held = [1, 2, 3].map(|value| Tensor::full(70_000, f64::from(value), &device).unwrap());
+    assert_fails(held[0].add(1), ErrorKind::Memory, "add: out of memory");
+    assert_eq!(held.map(|tensor| tensor.amax().unwrap().item::<i64>().unwrap()), [1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn work_survives_a_flush_that_finds_no_memory() -> Result<()> {
+    let device = cramped(1 << 30, 1 << 16);
+    let (small, large) = (Tensor::full(2, 7.0, &device)?, Tensor::zeros(1 << 20, &device)?);
+    assert_fails(small.to_bytes(), ErrorKind::Memory, "refused");
+    drop(large);
+    assert_eq!(values(&small), [7.0, 7.0]);
+    Ok(())
+}
+
+/// A sample of `op` with some arguments swapped for awkward values of the right type.
+fn call_awkwardly(op: &Op, random: &mut Random, device: &Device) -> Result<()> {
+    const INTS: [i64; 12] = [0, 1, -1, 2, 3, -2, 7, 1 << 28, i32::MAX as i64, 1 << 32, i64::MAX, i64::MIN];
+    let sample = op.samples[random.below(op.samples.len())];
+    let args = arguments(op, sample, random, true);
+    let mut tensors = Vec::new();
+    for arg in &args {
+        let shape: Vec<usize> =
+            (0..[0, 1, 2, 3, 4, 8][random.below(6)]).map(|_| [0, 1, 1, 2, 2, 3][random.below(6)]).collect();
+        let dtype = if random.below(2) == 0 { DType::Float32 } else { DType::ALL[random.below(DType::ALL.len())] };
+        let own = if let Arg::Tensor { data, .. } = arg { data.on(device)? } else { Tensor::zeros((), device)? };
+        for tensor in [own, random.data(&shape, dtype, Random::wild).on(device)?] {
+            tensors.push(tensor.requires_grad_(tensor.dtype().is_float() && random.below(3) > 0)?.mul(true)?);
+        }
+    }
+    let values: Vec<Value<'_>> = (args.iter().zip(op.parameters).zip(tensors.chunks(2)))
+        .map(|((arg, parameter), tensors)| {
+            let choices: Vec<Types> = parameter.types.iter().collect();
+            match (arg, if random.below(3) == 0 { choices[random.below(choices.len())] } else { Types::empty() }) {
+                (_, Types::NONE) => Value::None,
+                (_, Types::BOOL) => Value::Scalar(Scalar::Bool(random.below(2) == 0)),
+                (_, Types::INT) => Value::Scalar(Scalar::Int(INTS[random.below(INTS.len())])),
+                (_, Types::FLOAT) => Value::Scalar(Scalar::Float(random.wild().into())),
+                (_, Types::INTS) => Value::Ints(
+                    (0..[0, 1, 2, 2, 3, 9][random.below(6)]).map(|_| INTS[random.below(INTS.len())]).collect(),
+                ),
+                (_, Types::DTYPE) => Value::DType(DType::ALL[random.below(DType::ALL.len())]),
+                (_, Types::TENSOR) => Value::Tensor(&tensors[1]),
+                (Arg::Tensor { .. }, _) => Value::Tensor(&tensors[0]),
+                (Arg::Ints(items), _) => Value::Ints(Ints::from(&items[..])),
+                (Arg::Device, _) => Value::Device(device),
+                (Arg::Plain(value), _) => *value,
+            }
+        })
+        .collect();
+    // The host would spend seconds on a permutation this long.
+    if op.name == "randperm" && matches!(values[0], Value::Scalar(Scalar::Int(1000..=0x7fff_ffff))) {
+        return Ok(());
+    }
+    let result = if let Output::Tensor(result) = (op.call)(&values)? { result } else { tensors[0].clone() };
+    if result.numel() < 1 << 20 {
+        result.describe()?;
+        result.float()?.sum()?.backward()?;
+    }
+    device.synchronize()
+}
+
+proptest! {
+    #![proptest_config(config(150))]
+
+    #[test]
+    fn no_arguments_make_an_op_panic(seed: u64) {
+        let (device, mut random) = (cramped(16 << 20, usize::MAX), Random::new(seed));
+        for op in ops() {
+            let internal = call_awkwardly(op, &mut random, &device).err().filter(|error| error.kind() == ErrorKind::Internal);
+            prop_assert!(internal.is_none(), "{}: {:?}", op.name, internal);
+            _ = device.synchronize();
+        }
+    }
+}

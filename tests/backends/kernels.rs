@@ -1,0 +1,145 @@
+//! Sizes that reach the paths which small samples do not: every tile, several passes and chunks, many tasks.
+
+use proptest::prelude::*;
+use talario::nn::Functional as F;
+use talario::{DType, Device, Result, Tensor};
+
+use crate::support::data::{Data, Random};
+use crate::support::devices::{cpu, exact_variants, variants};
+use crate::support::{assert_agree, config, floats, values};
+
+/// A result, and the gradient of each input.
+fn with_gradients(inputs: &[Data], device: &Device, op: impl Fn(&[Tensor]) -> Result<Tensor>) -> Result<Vec<Tensor>> {
+    let leaves = inputs.iter().map(|data| data.leaf_on(device)).collect::<Result<Vec<_>>>()?;
+    let result = op(&leaves)?;
+    result.backward_with(Some(&Tensor::randn(result.shape(), device)?), false)?;
+    Ok(std::iter::once(result).chain(leaves.iter().filter_map(Tensor::grad)).collect())
+}
+
+fn size(most: usize) -> impl Strategy<Value = usize> {
+    prop_oneof![1..20usize, 1..most, (1..most / 16).prop_map(|vectors| 16 * vectors)]
+}
+
+proptest! {
+    #![proptest_config(config(12))]
+
+    #[test]
+    fn a_product_is_a_chain_of_fused_multiply_adds_in_ascending_k(m in size(200), n in size(600), k in size(900), seed: u64) {
+        let mut random = Random::new(seed);
+        let (a, b) = (random.floats(&[m, k]), random.floats(&[k, n]));
+        let results = assert_agree(&variants(), "matmul", |device| Ok(vec![a.on(device)?.matmul(&b.on(device)?)?]));
+        for (index, &got) in results[0].values.iter().enumerate() {
+            let chain = (0..k).fold(0.0, |sum, at| a.values[index / n * k + at].mul_add(b.values[at * n + index % n], sum));
+            prop_assert_eq!(got, f64::from(chain), "element {}", index);
+        }
+    }
+
+    #[test]
+    fn convolutions_agree(
+        (images, groups, from, to) in (1..4usize, 1..3usize, size(48), size(48)),
+        (plane, kernel, stride, padding, dilation) in ([7..24usize, 7..24usize], [1..4usize, 1..4usize], 1..3, 0..3, 1..3),
+        seed: u64,
+    ) {
+        let mut random = Random::new(seed);
+        let shapes: [&[usize]; 3] = [&[images, groups * from, plane[0], plane[1]], &[groups * to, from, kernel[0], kernel[1]], &[groups * to]];
+        let inputs = shapes.map(|shape| random.floats(shape));
+        assert_agree(&variants(), "conv2d", |device| {
+            with_gradients(&inputs, device, |x| F::conv2d_with(&x[0], &x[1], &x[2], stride, padding, dilation, groups as i64))
+        });
+    }
+
+    #[test]
+    fn long_reductions_agree(outer in size(300), len in size(5000), inner in 1..12usize, seed: u64) {
+        let data = Random::new(seed).floats(&[outer.min(400_000 / (len * inner)).max(1), len, inner]);
+        assert_agree(&variants(), "reductions", |device| {
+            let x = data.on(device)?;
+            Ok(vec![x.sum()?, x.sum_with(1, false, None)?, x.sum_with([0, 2], false, None)?, x.amax_with(0, false)?, x.argmin_with(1, false)?])
+        });
+    }
+}
+
+#[test]
+fn the_largest_tiles_agree() {
+    for (seed, [m, n, k]) in
+        [[1400, 1536, 20], [1501, 1403, 18], [700, 772, 36], [705, 771, 17]].into_iter().enumerate()
+    {
+        let mut random = Random::new(seed as u64);
+        let inputs = [&[m, k][..], &[n, k], &[n]].map(|shape| random.floats(shape));
+        assert_agree(&variants(), "linear", |device| {
+            let [x, weight, bias] = inputs.each_ref().map(|data| data.on(device).unwrap());
+            Ok(vec![F::linear_with(&x, &weight, &bias)?.relu()?])
+        });
+    }
+}
+
+#[test]
+fn more_workgroups_than_one_axis_holds_agree() {
+    assert_agree(&variants(), "a long fill", |device| {
+        Ok(vec![Tensor::arange_with(9_000_000, None, 1, None, device, false)?.sum()?])
+    });
+}
+
+#[test]
+fn division_and_square_root_are_ieee_over_the_whole_range() {
+    let mut random = Random::new(11);
+    let [a, b] = [(); 2].map(|()| (0..200_000).map(|_| random.wild()).collect::<Vec<_>>());
+    let flush = |x: f32| if x.is_subnormal() { 0f32.copysign(x) } else { x };
+    let results = assert_agree(&exact_variants(), "division", |device| {
+        let [a, b] = [&a, &b].map(|values| floats(values, &[values.len()], device));
+        Ok(vec![
+            a.div(&b)?,
+            a.sqrt()?,
+            a.mul(&b)?,
+            a.pow(&b)?,
+            a.exp()?,
+            a.log()?,
+            a.tanh()?,
+            a.erf()?,
+            a.half()?,
+            a.long()?,
+        ])
+    });
+    for (at, (&a, &b)) in a.iter().zip(&b).enumerate() {
+        for (got, want) in
+            [(results[0].values[at], flush(flush(a) / flush(b))), (results[1].values[at], flush(a).sqrt())]
+        {
+            // The host rounds some quotients up to the smallest normal that a flushing processor takes for zero.
+            let at_the_edge = want.abs() == f32::MIN_POSITIVE && got == 0.0;
+            assert!(
+                got == f64::from(want) || got.is_nan() && want.is_nan() || at_the_edge,
+                "{a:e} and {b:e} gave {got:e}, not {want:e}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_product_that_underflows_keeps_its_sign_through_a_partial_slab() {
+    let results = assert_agree(&exact_variants(), "matmul", |device| {
+        Ok(vec![floats(&[-1e-30], &[1, 1], device).matmul(&floats(&[1e-30], &[1, 1], device))?])
+    });
+    assert_eq!(results[0].values[0].to_bits(), (-0f64).to_bits());
+}
+
+#[test]
+fn int64_keeps_all_its_bits() {
+    let big = [i64::MAX, i64::MIN, (1 << 53) + 1, -(1 << 40) - 3];
+    let compute = |device: &Device| {
+        let x = Tensor::from_slice(&big, 4, device)?;
+        Ok(vec![x.mul(3)?.add(-1)?, x.gt(1i64 << 53)?, x.amax()?, x.float()?, x.byte()?, x.pow(&x)?])
+    };
+    assert_agree(&variants(), "integers", compute);
+    let results = compute(&cpu()).unwrap();
+    assert_eq!(results[0].to_vec::<i64>().unwrap(), big.map(|x| x.wrapping_mul(3).wrapping_sub(1)));
+    assert_eq!(results[1].to_vec::<bool>().unwrap(), [true, false, true, false]);
+    assert_eq!((results[3].dtype(), values(&results[3])), (DType::Float32, big.map(|x| x as f32).to_vec()));
+}
+
+#[test]
+fn transfers_larger_than_the_staging_memory_arrive_whole() {
+    let bytes: Vec<u8> = (0..3_000_001u32).map(|index| (index % 251) as u8).collect();
+    for subject in variants() {
+        let tensor = Tensor::from_slice(&bytes, bytes.len(), &subject.device).unwrap();
+        assert!(tensor.narrow(0, 3, 2_999_990).unwrap().to_bytes().unwrap() == bytes[3..2_999_993], "{}", subject.name);
+    }
+}

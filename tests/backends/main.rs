@@ -1,0 +1,11 @@
+//! One suite for every backend. `TALARIO_REQUIRE_EXACT_VULKAN=1` makes it fail unless an exact Vulkan device took part.
+
+mod autograd;
+mod chains;
+mod errors;
+mod kernels;
+mod ops;
+mod planner;
+mod random;
+mod support;
+mod training;

@@ -1,0 +1,97 @@
+//! What the planner saves, seen through a device's counters.
+
+use talario::nn::Functional as F;
+use talario::{Device, Result, Stats, Tensor};
+use talario_cpu::{Cpu, InstructionSet};
+
+use crate::support::devices::{backends, cpu};
+use crate::support::{floats, values};
+
+/// How far a counter moves while `work` is recorded and run. Its result is held until then.
+fn count<T>(device: &Device, counter: fn(Stats) -> u64, work: impl FnOnce() -> Result<T>) -> Result<u64> {
+    device.synchronize()?;
+    let before = counter(device.stats());
+    let _result = work()?;
+    device.synchronize()?;
+    Ok(counter(device.stats()) - before)
+}
+
+fn kernels<T>(device: &Device, work: impl FnOnce() -> Result<T>) -> Result<u64> {
+    count(device, |stats| stats.kernels, work)
+}
+
+#[test]
+fn linear_then_relu_is_one_kernel_unless_the_value_between_is_held() -> Result<()> {
+    for device in backends() {
+        let (x, weight) = (Tensor::randn([2, 4, 3], &device)?, Tensor::randn_with([5, 3], None, &device, true)?);
+        let bias = Tensor::randn(5, &device)?;
+        let linear = || F::linear_with(&x, &weight, &bias);
+        assert_eq!(kernels(&device, || linear()?.relu())?, 1);
+        assert_eq!(kernels(&device, || linear().and_then(|between| Ok((between.relu()?, between))))?, 2);
+    }
+    Ok(())
+}
+
+#[test]
+fn eager_mode_fuses_and_drops_nothing() -> Result<()> {
+    let device = Device::new(Cpu::new(InstructionSet::best()));
+    let x = Tensor::randn([3, 3], &device)?;
+    let work = || x.exp().and_then(|_| x.matmul(&x)?.relu());
+    for (eager, expected) in [(false, 1), (true, 3)] {
+        device.set_eager(eager);
+        assert_eq!(kernels(&device, work)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn scalars_seeds_and_offsets_are_not_part_of_a_plan() -> Result<()> {
+    for device in backends() {
+        let data = Tensor::arange_with(400.0, None, 1, None, &device, false)?;
+        let compiled = count(
+            &device,
+            |stats| stats.compiled_plans,
+            || {
+                for step in 0..20 {
+                    let noise = Tensor::rand(4, &device)?.mul(0)?;
+                    let total = data.narrow(0, 4 * step, 4)?.mul(step as f64)?.add(&noise)?.sum()?;
+                    drop(noise);
+                    assert_eq!(total.item::<i64>()?, step * (16 * step + 6));
+                }
+                Ok(())
+            },
+        )?;
+        assert_eq!(compiled, 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn internal_values_share_memory() -> Result<()> {
+    let device = cpu();
+    let x = Tensor::ones(1 << 18, &device)?;
+    let end = (0..50).try_fold(x.clone(), |value, _| value.add(1))?;
+    assert_eq!(end.amin()?.item::<f32>()?, 51.0);
+    assert!(device.stats().peak_bytes < 5 << 20, "{:?}", device.stats());
+    Ok(())
+}
+
+#[test]
+fn the_plan_cache_is_bounded_and_forgets_the_oldest() -> Result<()> {
+    let device = cpu();
+    let misses = |len: usize| count(&device, |stats| stats.compiled_plans, || Tensor::ones(len, &device));
+    (1..=600).try_for_each(|len| misses(len).map(drop))?;
+    assert_eq!((misses(600)?, misses(1)?), (0, 1));
+    Ok(())
+}
+
+#[test]
+fn work_that_is_never_read_is_flushed_at_a_cap() -> Result<()> {
+    for device in backends() {
+        let (total, flushes) = (floats(&[0.0], &[1], &device), device.stats().flushes);
+        (0..2500).try_for_each(|_| total.add_(1))?;
+        assert!(device.stats().flushes > flushes);
+        assert_eq!(values(&total), [2500.0]);
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Running other programs.
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+pub trait Run {
+    /// The command as it would be typed.
+    fn display(&self) -> String;
+
+    /// Says what it runs, runs it, and fails if that does.
+    fn run(&mut self) -> Result<()>;
+
+    /// Runs it and returns what it printed.
+    fn read(&mut self) -> Result<String>;
+}
+
+impl Run for Command {
+    fn display(&self) -> String {
+        let program = std::path::Path::new(self.get_program()).file_name().unwrap_or_default();
+        std::iter::once(program).chain(self.get_args()).map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+    }
+
+    fn run(&mut self) -> Result<()> {
+        eprintln!("$ {}", self.display());
+        let status = self.status().with_context(|| format!("cannot run `{}`", self.display()))?;
+        ensure!(status.success(), "`{}` failed ({status})", self.display());
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let output =
+            self.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run `{}`", self.display()))?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        ensure!(output.status.success(), "`{}` failed ({})\n{printed}", self.display(), output.status);
+        Ok(printed.trim().to_owned())
+    }
+}

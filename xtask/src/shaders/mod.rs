@@ -1,0 +1,89 @@
+//! `cargo xtask shaders`: GLSL to SPIR-V. The SPIR-V is committed with a hash of its sources, so that building
+//! Talario never needs shaderc.
+
+mod glsl;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::workspace;
+
+const HASH_FILE: &str = "spirv/sources.sha256";
+
+fn folder() -> PathBuf {
+    workspace::root().join("talario-vulkan/shaders")
+}
+
+/// Every shader and include file, by name.
+fn sources() -> Result<BTreeMap<String, String>> {
+    let mut sources: BTreeMap<_, _> =
+        glsl::generated().into_iter().map(|(name, text)| (name.to_owned(), text)).collect();
+    for file in workspace::files_in(&folder())? {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if name.ends_with(".comp") || name.ends_with(".glsl") {
+            sources.insert(name, std::fs::read_to_string(file)?.replace("\r\n", "\n"));
+        }
+    }
+    Ok(sources)
+}
+
+fn hash(sources: &BTreeMap<String, String>) -> String {
+    workspace::sha256(sources.iter().flat_map(|(name, text)| [name, "\0", text, "\0"]).collect::<String>().as_bytes())
+        + "\n"
+}
+
+/// Whether the committed SPIR-V was made from today's sources.
+#[cfg(any(test, not(feature = "shaderc")))]
+pub fn is_current() -> Result<bool> {
+    Ok(std::fs::read_to_string(folder().join(HASH_FILE)).ok() == Some(hash(&sources()?)))
+}
+
+#[cfg(feature = "shaderc")]
+pub fn compile() -> Result<()> {
+    let (sources, compiler) = (sources()?, shaderc::Compiler::new()?);
+    let mut options = shaderc::CompileOptions::new()?;
+    options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
+    options.set_warnings_as_errors();
+    options.set_include_callback(|name, _, _, _| {
+        let content = sources.get(name).ok_or("no such file")?.clone();
+        Ok(shaderc::ResolvedInclude { resolved_name: name.to_owned(), content })
+    });
+    for (name, text) in &sources {
+        if let Some(stem) = name.strip_suffix(".comp") {
+            let module =
+                compiler.compile_into_spirv(text, shaderc::ShaderKind::Compute, name, "main", Some(&options))?;
+            std::fs::write(folder().join(format!("spirv/{stem}.spv")), module.as_binary_u8())?;
+            eprintln!("compiled {name}");
+        }
+    }
+    Ok(std::fs::write(folder().join(HASH_FILE), hash(&sources))?)
+}
+
+/// Builds this program again with shaderc linked in, and has that do the work.
+#[cfg(not(feature = "shaderc"))]
+pub fn compile() -> Result<()> {
+    use crate::process::Run;
+
+    if is_current()? {
+        eprintln!("the SPIR-V is up to date");
+        return Ok(());
+    }
+    let mut cargo = workspace::cargo(["run", "--quiet", "--package", "xtask", "--features", "shaderc"]);
+    // A folder of its own, so that the running program is not replaced.
+    cargo.arg("--target-dir").arg(workspace::target_dir().join("shaderc")).args(["--", "shaders"]);
+    crate::tools::use_shaderc(&mut cargo)?;
+    cargo.run()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_committed_spirv_is_current() {
+        assert!(
+            super::is_current().unwrap(),
+            "the shaders or the core's arithmetic changed; run `cargo xtask shaders`"
+        );
+    }
+}

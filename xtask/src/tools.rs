@@ -1,0 +1,61 @@
+//! Tools that Debian lacks or has too old. They are installed into the cache folder, not into the system.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::process::Run;
+use crate::workspace;
+
+const MAGO_VERSION: &str = "1.29.0";
+
+/// An environment with these conda-forge packages, made unless it has the file `proof` already.
+fn conda_environment(name: &str, packages: &[&str], proof: &str) -> Result<PathBuf> {
+    let prefix = workspace::cache_dir().join(name);
+    if !prefix.join(proof).exists() {
+        let micromamba = which::which("micromamba")
+            .with_context(|| format!("installing {} needs micromamba", packages.join(" ")))?;
+        let mut create = Command::new(micromamba);
+        create.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(&prefix).args(packages);
+        create.stdout(std::io::stderr()).run()?;
+    }
+    Ok(prefix)
+}
+
+/// Lets a cargo command link and load shaderc: the one in `SHADERC_LIB_DIR`, or else conda-forge's.
+pub fn use_shaderc(cargo: &mut Command) -> Result<()> {
+    let libraries = match std::env::var_os("SHADERC_LIB_DIR") {
+        Some(folder) => folder.into(),
+        None => conda_environment("shaderc", &["shaderc"], "lib/libshaderc.so")?.join("lib"),
+    };
+    cargo.env("SHADERC_LIB_DIR", &libraries).env("LD_LIBRARY_PATH", &libraries);
+    Ok(())
+}
+
+/// A Python that has PyTorch: `python3` if it does, or else conda-forge's.
+pub fn python_with_pytorch() -> Result<PathBuf> {
+    if Command::new("python3").args(["-c", "import torch"]).output().is_ok_and(|output| output.status.success()) {
+        return Ok("python3".into());
+    }
+    Ok(conda_environment("pytorch", &["pytorch-cpu", "numpy"], "bin/torchrun")?.join("bin/python"))
+}
+
+/// Mago, which lints, formats and type-checks PHP.
+pub fn mago() -> Result<Command> {
+    let prefix = workspace::cache_dir().join(format!("mago-{MAGO_VERSION}"));
+    let program = prefix.join("bin/mago");
+    if !program.exists() {
+        let mut install = workspace::cargo(["install", "mago", "--locked", "--version", MAGO_VERSION, "--root"]);
+        // Its own profile takes several times as long to build.
+        let profile = [("OPT_LEVEL", "1"), ("LTO", "off"), ("CODEGEN_UNITS", "16")];
+        install
+            .arg(&prefix)
+            .env_remove("CARGO_TARGET_DIR")
+            .envs(profile.map(|(key, value)| (format!("CARGO_PROFILE_RELEASE_{key}"), value)))
+            .run()?;
+    }
+    let mut mago = Command::new(program);
+    mago.current_dir(workspace::root());
+    Ok(mago)
+}
