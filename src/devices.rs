@@ -73,9 +73,9 @@ pub fn devices() -> Vec<DeviceInfo> {
     ids.filter_map(|id| Some(device(&id).ok()?.info().clone())).collect()
 }
 
-/// The devices that this thread has opened.
-pub fn open_devices() -> Vec<Device> {
-    OPEN.with_borrow(Vec::clone)
+/// Calls `action` on each device that this thread has opened, and returns the first error.
+pub fn for_each_open_device(action: fn(&Device) -> Result<()>) -> Result<()> {
+    OPEN.with_borrow(|open| open.iter().map(action).fold(Ok(()), Result::and))
 }
 
 /// The device given to [`set_default_device`] on this thread, or else the one that `TALARIO_DEVICE` names, or else `auto`.
@@ -94,5 +94,5 @@ pub fn set_default_device(device: &Device) {
 
 /// Runs this thread's recorded work on every device, and waits for it.
 pub fn synchronize() -> Result<()> {
-    OPEN.with_borrow(|open| open.iter().try_for_each(Device::synchronize))
+    for_each_open_device(Device::synchronize)
 }

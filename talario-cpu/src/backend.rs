@@ -51,6 +51,11 @@ fn host_memory() -> HostMemory {
     HostMemory { total: total as usize, free: free as usize }
 }
 
+/// The bytes that this process could still use, by the system and by its cgroup.
+pub fn free_memory() -> usize {
+    host_memory().free
+}
+
 fn layout(bytes: usize) -> Result<Layout> {
     Layout::from_size_align(bytes.max(1), ALIGNMENT).map_err(|_| error!(Memory, "cannot allocate {bytes} bytes"))
 }
@@ -62,7 +67,7 @@ impl Backend for Cpu {
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
         if bytes >= CHECKED_BYTES {
-            let free = host_memory().free;
+            let free = free_memory();
             ensure!(
                 bytes <= free,
                 Memory,

@@ -9,6 +9,6 @@ mod program;
 mod simd;
 mod threads;
 
-pub use backend::Cpu;
+pub use backend::{Cpu, free_memory};
 pub use simd::InstructionSet;
 pub use threads::{MAX_THREADS, set_threads, threads};

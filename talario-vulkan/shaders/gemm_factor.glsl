@@ -30,7 +30,7 @@ void FACTOR(open)(uint64_t start, int matrix_offset, Axis lines, uint first_line
     FACTOR(steps) = steps;
     FACTOR(plane) = params.plane;
     FACTOR(spacing) = params.spacing;
-    uint last = line_count - (!ALONG_K && (ACCESS & VECTOR) != 0 ? 4 : 1);
+    uint last = line_count - ((ACCESS & (QUADS_ALONG_K | VECTOR)) == VECTOR ? 4 : 1);
     [[unroll]] for (uint i = 0; i < (ALONG_K ? QUADS : 4); i++) {
         uint line = min(first_line + (ALONG_K ? FACTOR(corner)(i).x : FACTOR(corner)(0).x + i), last);
         FACTOR(lines)[i] = (ACCESS & WINDOW) != 0 ? locate(lines, line) + ivec3(0, params.origin) : ivec3(offset(lines, line), 0, 0);
@@ -39,7 +39,7 @@ void FACTOR(open)(uint64_t start, int matrix_offset, Axis lines, uint first_line
 
 ivec3 FACTOR(step_at)(uint k) {
     if ((ACCESS & WINDOW) != 0) return locate(FACTOR(steps), k);
-    int stride = ALONG_K && (ACCESS & VECTOR) != 0 ? 1 : FACTOR(steps).inner_stride;
+    int stride = (ACCESS & (QUADS_ALONG_K | VECTOR)) == (QUADS_ALONG_K | VECTOR) ? 1 : FACTOR(steps).inner_stride;
     return ivec3((ACCESS & NESTED_K) != 0 ? offset(FACTOR(steps), k) : int(k) * stride, 0, 0);
 }
 

@@ -19,8 +19,8 @@ layout(constant_id = 5) const int STRIDE_X = 1;
 layout(constant_id = 6) const int DILATION_Y = 1;
 layout(constant_id = 7) const int DILATION_X = 1;
 
-// Vectors are (row, column).
-const ivec2 KERNEL = ivec2(KERNEL_Y, KERNEL_X), STRIDE = ivec2(STRIDE_Y, STRIDE_X), DILATION = ivec2(DILATION_Y, DILATION_X);
+// Vectors are (row, column). They are not const, since spirv-opt miscompiles vector specialization constants.
+ivec2 KERNEL = ivec2(KERNEL_Y, KERNEL_X), STRIDE = ivec2(STRIDE_Y, STRIDE_X), DILATION = ivec2(DILATION_Y, DILATION_X);
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     Floats source;
@@ -54,7 +54,7 @@ float divided(float value, ivec2 window) {
 void forward(uint index, int plane, ivec2 window) {
     ivec2 first, end, size = params.input_size;
     taps(window, first, end);
-    precise float result = PASS == MAX ? F(EXPONENT | SIGN) : 0.0;
+    precise float result = F(PASS == MAX ? EXPONENT | SIGN : 0);
     int best = -1;
     for (int y = first.x; y < end.x; y += DILATION_Y) {
         for (int x = first.y; x < end.y; x += DILATION_X) {

@@ -6,9 +6,10 @@ use std::collections::hash_map::Entry;
 use std::sync::{Mutex, PoisonError};
 
 use ash::vk;
-use talario_core::Result;
+use talario_core::{Result, error};
 
 use crate::Checked;
+use crate::instance::expect_no_validation_error;
 use crate::spirv::{FloatControls, with_float_controls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,6 +95,8 @@ impl Pipelines {
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         // SAFETY: the module and the layout are this device's, and the structures point to locals.
         let made = unsafe { api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        expect_no_validation_error()
+            .map_err(|error| error!(Internal, "{shader:?} with constants {constants:?}: {error}"))?;
         Ok(*vacancy.insert(made.map_err(|(_, status)| status).checked("vkCreateComputePipelines")?[0]))
     }
 }

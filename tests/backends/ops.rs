@@ -132,12 +132,7 @@ fn gradients_match_finite_differences_of_that_reference() {
                     let nudge: Vec<f64> = direction.iter().map(|along| along * step).collect();
                     Call { op, args, nudge: Some((position, &nudge)) }.evaluate().unwrap().values
                 });
-                // Equal values are skipped, so that an infinite result which did not move is not a NaN.
-                let moved = above
-                    .iter()
-                    .zip(&below)
-                    .zip(&seed.values)
-                    .filter(|((above, below), _)| above != below && !above.is_nan());
+                let moved = above.iter().zip(&below).zip(&seed.values);
                 let expected: f64 =
                     moved.map(|((above, below), &weight)| (above - below) / (2.0 * STEP) * f64::from(weight)).sum();
                 let terms = || gradient.values.iter().zip(&direction).map(|(slope, along)| slope * along);

@@ -1,8 +1,127 @@
-//! x
+//! Talario's development commands: `cargo xtask --help`.
+
+mod checks;
+mod dataset;
+mod packages;
+mod php;
 mod process;
 mod shaders;
 mod tools;
 mod workspace;
-fn main() -> anyhow::Result<()> {
-    shaders::compile()
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+use crate::php::Php;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Talario's development commands")]
+enum Task {
+    /// Sets up what is missing, builds, and trains on Fashion-MNIST from PHP
+    Demo {
+        #[command(flatten)]
+        hardware: Hardware,
+        /// The network to train
+        #[arg(long, value_parser = ["mlp", "cnn"], default_value = "mlp")]
+        model: String,
+        /// Passes over the data [default: 5 for mlp, 2 for cnn]
+        #[arg(long)]
+        epochs: Option<u32>,
+        /// A folder with Fashion-MNIST's four IDX files
+        #[arg(long, value_name = "DIR")]
+        data: Option<PathBuf>,
+    },
+    /// Sets up what is missing, and runs the Rust and PHP tests
+    Test {
+        /// A folder with Fashion-MNIST's four IDX files
+        #[arg(long, value_name = "DIR")]
+        data: Option<PathBuf>,
+    },
+    /// Builds the extension in release mode, and prints its path
+    Build,
+    /// Builds, then runs php with the extension and the package loaded
+    Php {
+        /// Passed to php as they are
+        arguments: Vec<OsString>,
+    },
+    /// Runs the formatters' checks, the linters and the PHP type checker
+    Lint,
+    /// Compiles the GLSL to SPIR-V
+    Shaders,
+    /// Times Talario beside PyTorch
+    Bench {
+        #[command(flatten)]
+        hardware: Hardware,
+        /// Workloads, separated by commas: tabular, mlp, cnn, wide, gemm1024, gemm4096
+        #[arg(long)]
+        only: Option<String>,
+        /// A Python that has PyTorch [default: python3, or else one from conda-forge]
+        #[arg(long)]
+        python: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+struct Hardware {
+    /// cpu, vulkan, vulkan:N or auto
+    #[arg(long)]
+    device: Option<String>,
+    /// CPU threads [default: one for each core]
+    #[arg(long)]
+    threads: Option<u32>,
+}
+
+/// `--name=value`, if there is a value.
+fn option(name: &str, value: Option<impl ToString>) -> Option<OsString> {
+    value.map(|value| format!("--{name}={}", value.to_string()).into())
+}
+
+/// Runs one of the project's scripts within PHP's default memory limit.
+fn run_script(script: &str, hardware: Hardware, options: impl IntoIterator<Item = Option<OsString>>) -> Result<()> {
+    let options =
+        [option("device", hardware.device), option("threads", hardware.threads)].into_iter().chain(options).flatten();
+    let start = ["-d".into(), "memory_limit=128M".into(), workspace::root().join(script).into()];
+    process::become_process(Php::build()?.command(start.into_iter().chain(options)))
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Demo { hardware, model, epochs, data } => {
+            packages::provide(&[packages::EXTENSION, packages::VULKAN, dataset::needs(data.as_deref())].concat())?;
+            let data = dataset::locate(data)?;
+            let options =
+                [option("model", Some(model)), option("epochs", epochs), option("data", Some(data.display()))];
+            run_script("examples/fashion-mnist.php", hardware, options)
+        }
+        Task::Test { data } => checks::test(data),
+        Task::Build => Php::build().map(|php| println!("{}", php.extension.display())),
+        Task::Php { arguments } => process::become_process(Php::build()?.command(arguments)),
+        Task::Lint => checks::lint(),
+        Task::Shaders => shaders::compile(),
+        Task::Bench { hardware, only, python } => {
+            let python = python.map_or_else(tools::python_with_pytorch, Ok)?;
+            run_script(
+                "benches/compare.php",
+                hardware,
+                [option("only", only), option("python", Some(python.display()))],
+            )
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    // Everything after `php` is PHP's, even `--` and `--help`.
+    let is_php = std::env::args_os().nth(1).is_some_and(|task| task == "php");
+    let task = if is_php { Task::Php { arguments: std::env::args_os().skip(2).collect() } } else { Task::parse() };
+    run(task).map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }

@@ -36,3 +36,9 @@ impl Run for Command {
         Ok(printed.trim().to_owned())
     }
 }
+
+/// Replaces this process with the command, so that its output, signals and exit status are the caller's own.
+pub fn become_process(mut command: Command) -> Result<()> {
+    let error = std::os::unix::process::CommandExt::exec(&mut command);
+    Err(error).with_context(|| format!("cannot run `{}`", command.display()))
+}

@@ -42,7 +42,7 @@ impl Tensor {
     }
 
     /// `self / other`, in floating point.
-    #[op(in_place, samples("[a,b], positive[a,b]", "[a,b], positive[b]", "[a], 255", "[a], int[a]"))]
+    #[op(in_place, samples("[a,b], positive[a,b]", "[a,b], positive[b]", "[a], 255", "[a], -7", "[a], constant[]"))]
     pub fn div(&self, other: Operand<'_>) -> Result<Tensor> {
         let dtype = floating(self.result_type(other));
         let (a, b) = (Saved::for_gradient_of(other, self), Saved::operand(other));

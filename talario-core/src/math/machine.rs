@@ -129,6 +129,12 @@ impl<M: Machine> Word<M> {
         self & !SIGN
     }
 
+    /// A subnormal as zero. A compiler may turn a selection into an instruction that flushes, or may not.
+    #[inline(always)]
+    pub(super) fn flushed(self) -> Self {
+        self.abs().below(f32::MIN_POSITIVE).select(self & SIGN, self)
+    }
+
     /// Horner's rule, on coefficients in ascending order of power.
     #[inline(always)]
     pub(super) fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {

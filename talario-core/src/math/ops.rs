@@ -77,8 +77,8 @@ word_ops! {
     Abs(a) = a.abs();
     Sqrt(a) = a.sqrt();
     Relu(a) = a.le(0.0).select(0.0, a);
-    Max(a, b) = b.is_nan().select(b, a.lt(b).select(b, a));
-    Min(a, b) = b.is_nan().select(b, b.lt(a).select(b, a));
+    Max(a, b) = b.is_nan().select(b, a.lt(b).select(b, a)).flushed();
+    Min(a, b) = b.is_nan().select(b, b.lt(a).select(b, a)).flushed();
     Equal(a, b) = a.eq(b).select(1.0, 0.0);
     NotEqual(a, b) = a.eq(b).select(0.0, 1.0);
     Less(a, b) = a.lt(b).select(1.0, 0.0);

@@ -1,0 +1,34 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Internal\Settings;
+use Talario\Internal\Weights;
+use Talario\Tensor;
+
+/** A fully connected layer. A ReLU right after it is computed in the same kernel. */
+class Linear extends Module
+{
+    /** Of shape [outFeatures, inFeatures]. */
+    public Tensor $weight;
+
+    public ?Tensor $bias;
+
+    public function __construct(
+        public readonly int $inFeatures,
+        public readonly int $outFeatures,
+        bool $bias = true,
+        ?string $device = null,
+    ) {
+        Settings::atLeast('Linear', 0, ['inFeatures' => $inFeatures, 'outFeatures' => $outFeatures]);
+        $this->weight = Weights::uniform([$outFeatures, $inFeatures], $inFeatures, $device);
+        $this->bias = $bias ? Weights::uniform([$outFeatures], $inFeatures, $device) : null;
+    }
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::linear($input, $this->weight, $this->bias);
+    }
+}

@@ -1,0 +1,30 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Tensor;
+
+/** The largest element of each window. */
+class MaxPool2d extends Module
+{
+    /**
+     * @param int|list<int> $kernelSize
+     * @param int|list<int>|null $stride the window's size by default
+     * @param int|list<int> $padding
+     * @param int|list<int> $dilation
+     */
+    public function __construct(
+        public readonly int|array $kernelSize,
+        public readonly int|array|null $stride = null,
+        public readonly int|array $padding = 0,
+        public readonly int|array $dilation = 1,
+        public readonly bool $ceilMode = false,
+    ) {}
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::maxPool2d($input, $this->kernelSize, $this->stride, $this->padding, $this->dilation, $this->ceilMode);
+    }
+}

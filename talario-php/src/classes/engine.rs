@@ -1,0 +1,65 @@
+//! `Talario\Engine`.
+
+use talario::{DeviceInfo, Stats};
+
+use crate::method::{Method, Outcome, Reply, Type, reply};
+use crate::settings;
+use crate::zend::Call;
+
+pub fn methods() -> Vec<Method> {
+    vec![
+        Method::new_static("devices", Type::ARRAY, "Every device that can be used, the CPU first. This opens them all.", |_| {
+            Ok(Reply::List(talario::devices().into_iter().map(describe).collect()))
+        })
+        .returning("list<array{id: string, name: string, exact: bool, gpu: bool, memory: int}>"),
+        Method::new_static("defaultDevice", Type::STRING, "Where new tensors go: 'cpu' or 'vulkan:N'.", |_| Ok(settings::device(None)?.to_string().into())),
+        Method::new_static("setDefaultDevice", Type::VOID, "Sets that to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.", |call| {
+            reply(settings::device(call.bytes(0)).map(settings::set_default_device))
+        })
+        .takes("device", Type::STRING),
+        Method::new_static("manualSeed", Type::VOID, "Seeds the generator. A seed gives the same numbers on every device.", |call| {
+            talario::manual_seed(call.int(0).unwrap_or(0) as u64);
+            Ok(Reply::Null)
+        })
+        .takes("seed", Type::INT),
+        Method::new_static("noGrad", Type::MIXED, "Calls a function without recording on the tape, and returns its result. @template T", |call| {
+            talario::no_grad(|| call.invoke(0)).map(Reply::Php)
+        })
+        .takes("callback", Type::CALLABLE)
+        .of("(callable(): T)")
+        .returning("T"),
+        Method::new_static("isGradEnabled", Type::BOOL, "Whether ops are recorded on the tape.", |_| Ok(talario::is_grad_enabled().into())),
+        Method::new_static("synchronize", Type::VOID, "Runs all recorded work and waits for it.", |_| reply(talario::synchronize())),
+        Method::new_static("threads", Type::INT, "How many threads the CPU kernels use.", |_| Ok(talario::threads().into())),
+        Method::new_static("setThreads", Type::VOID, "Sets that. 0 means one for each core.", |call| reply(settings::set_threads(call.int(0).unwrap_or(0))))
+            .takes("threads", Type::INT),
+        Method::new_static("stats", Type::ARRAY, "The counters of a device, or of the default one.", stats)
+            .may_take("device", Type::STRING)
+            .returning("array{usedBytes: int, peakBytes: int, cachedBytes: int, tapeBytes: int, allocations: int, flushes: int, kernels: int, compiledPlans: int}"),
+    ]
+}
+
+fn describe(DeviceInfo { id, name, exact, gpu, memory, .. }: DeviceInfo) -> Reply {
+    Reply::Map(vec![
+        ("id", id.into()),
+        ("name", name.into()),
+        ("exact", exact.into()),
+        ("gpu", gpu.into()),
+        ("memory", memory.into()),
+    ])
+}
+
+fn stats(call: &Call<'_>) -> Outcome {
+    let Stats { used_bytes, peak_bytes, cached_bytes, allocations, flushes, kernels, compiled_plans, .. } =
+        settings::device(call.bytes(0))?.stats();
+    Ok(Reply::Map(vec![
+        ("usedBytes", used_bytes.into()),
+        ("peakBytes", peak_bytes.into()),
+        ("cachedBytes", cached_bytes.into()),
+        ("tapeBytes", talario_core::arena::reserved_bytes().into()),
+        ("allocations", allocations.into()),
+        ("flushes", flushes.into()),
+        ("kernels", kernels.into()),
+        ("compiledPlans", compiled_plans.into()),
+    ]))
+}

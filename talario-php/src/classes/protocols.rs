@@ -1,0 +1,152 @@
+//! What makes a tensor work with PHP's own syntax: `[]`, `count`, `foreach`, `echo`, JSON and `serialize`.
+
+use talario::{Result, Scalar, Tensor};
+use talario_core::{bail, ensure, error};
+
+use super::tensor::from_bytes;
+use crate::method::{Failure, Fallible, Input, Method, Outcome, Reply, Type, reply};
+use crate::zend::Call;
+use crate::{dtype_named, nested};
+
+pub const INTERFACES: &[&str] = &[
+    "ArrayAccess<int|\\Talario\\Tensor, \\Talario\\Tensor>",
+    "Countable",
+    "IteratorAggregate<int, \\Talario\\Tensor>",
+    "JsonSerializable",
+];
+
+/// The version of what `serialize` writes.
+const SERIALIZED_FORMAT: i64 = 1;
+
+pub fn methods() -> Vec<Method> {
+    vec![
+        Method::new("count", Type::INT, "The size of the first dimension.", |call| reply(row_count(call.this()?))),
+        Method::new("getIterator", Type::ITERATOR, "Each row in turn, as a view.", |call| {
+            row_count(call.this()?)?;
+            Ok(Reply::Rows(call.this()?.clone()))
+        })
+        .returning("\\Iterator<int, \\Talario\\Tensor>"),
+        Method::new("offsetExists", Type::BOOL, "Whether there is a row at this index.", |call| {
+            let rows = call.this()?.shape().first().map_or(0, |&rows| rows as i64);
+            Ok(call.int(0).is_some_and(|index| (-rows..rows).contains(&index)).into())
+        })
+        .takes("offset", Type::MIXED),
+        Method::new(
+            "offsetGet",
+            Type::TENSOR,
+            "The view of a row, or a copy of the rows at a tensor of indices.",
+            |call| match call.input(0) {
+                Input::Tensor(ids) => reply(call.this()?.rows(ids).map_err(|error| error.in_op("indexing"))),
+                _ => Ok(row(call)?.into()),
+            },
+        )
+        .takes("offset", Type::MIXED),
+        Method::new("offsetSet", Type::VOID, "Overwrites a row with a tensor, a number or a list.", set_row)
+            .takes("offset", Type::MIXED)
+            .takes("value", Type::MIXED),
+        Method::new("offsetUnset", Type::VOID, "Always throws.", |_| {
+            Err(error!(Argument, "a tensor's rows cannot be removed").into())
+        })
+        .takes("offset", Type::MIXED),
+        Method::new("jsonSerialize", Type::MIXED, "What toArray() returns.", |call| {
+            reply(nested::to_array(call.this()?))
+        }),
+        Method::new("__toString", Type::STRING, "The elements, abridged past a thousand.", |call| {
+            reply(call.this()?.describe())
+        }),
+        Method::new("__debugInfo", Type::ARRAY, "What var_dump() shows.", |call| {
+            Ok(Reply::Map(call.this().map(debug_info).unwrap_or_default()))
+        })
+        .returning("array<string, mixed>"),
+        Method::new("__serialize", Type::ARRAY, "The elements, without the device or the tape.", serialize)
+            .returning("array<string, mixed>"),
+        Method::new("__unserialize", Type::VOID, "Restores a leaf on the default device.", |call| {
+            reply(
+                unserialize(call.input(0))
+                    .and_then(|tensor| call.initialise(tensor))
+                    .map_err(|error| error.in_op("unserialize")),
+            )
+        })
+        .takes("data", Type::ARRAY)
+        .of("array<string, mixed>"),
+    ]
+}
+
+pub fn iterator_methods() -> Vec<Method> {
+    vec![
+        Method::new("current", Type::TENSOR, "", |call| reply(call.this()?.select(0, call.cursor().get() as i64))),
+        Method::new("key", Type::INT, "", |call| Ok(call.cursor().get().into())),
+        Method::new("next", Type::VOID, "", |call| Ok(Reply::from(call.cursor().update(|row| row + 1)))),
+        Method::new("rewind", Type::VOID, "", |call| Ok(Reply::from(call.cursor().set(0)))),
+        Method::new("valid", Type::BOOL, "", |call| Ok((call.cursor().get() < row_count(call.this()?)?).into())),
+    ]
+}
+
+fn row_count(tensor: &Tensor) -> Result<usize> {
+    tensor
+        .shape()
+        .first()
+        .copied()
+        .ok_or_else(|| error!(Shape, "a tensor of shape [] has no rows to count or iterate over; use item()"))
+}
+
+fn row(call: &Call<'_>) -> Fallible<Tensor> {
+    let Some(index) = call.int(0) else {
+        return Err(Failure::TypeError(
+            format!("this index of a tensor must be an int, not {}", call.input(0).kind_name()).into(),
+        ));
+    };
+    Ok(call.this()?.select(0, index).map_err(|error| error.in_op("indexing"))?)
+}
+
+fn set_row(call: &Call<'_>) -> Outcome {
+    let row = row(call)?;
+    let written = match call.input(1) {
+        Input::Tensor(value) => row.copy_(value),
+        Input::Scalar(value) => row.fill_(value),
+        list @ Input::Array(_) => {
+            nested::to_tensor(list, Some(row.dtype()), &row.device()).and_then(|value| row.copy_(&value))
+        }
+        other => {
+            return Err(Failure::TypeError(
+                format!("a value of type {} cannot be assigned to a tensor", other.kind_name()).into(),
+            ));
+        }
+    };
+    reply(written.map_err(|error| error.in_op("assignment")))
+}
+
+/// This must not throw, since PHP makes that a fatal error.
+fn debug_info(tensor: &Tensor) -> Vec<(&'static str, Reply)> {
+    vec![
+        ("shape", tensor.shape().to_string().into()),
+        ("dtype", tensor.dtype().to_string().into()),
+        ("device", tensor.device().to_string().into()),
+        ("requiresGrad", tensor.requires_grad().into()),
+        ("values", tensor.to_string().into()),
+    ]
+}
+
+fn serialize(call: &Call<'_>) -> Outcome {
+    let tensor = call.this()?;
+    Ok(Reply::Map(vec![
+        ("format", Reply::Scalar(SERIALIZED_FORMAT.into())),
+        ("dtype", tensor.dtype().to_string().into()),
+        ("shape", Reply::Shape(tensor.shape())),
+        ("requiresGrad", tensor.requires_grad().into()),
+        ("bytes", nested::to_bytes(tensor).map_err(|error| error.in_op("serialize"))?),
+    ]))
+}
+
+fn unserialize(data: Input<'_>) -> Result<Tensor> {
+    let Input::Array(data) = data else { bail!(Argument, "the data is not an array") };
+    let is_ours = matches!(data.get("format"), Input::Scalar(Scalar::Int(SERIALIZED_FORMAT)));
+    ensure!(
+        is_ours,
+        Argument,
+        "the data is not a tensor in format {SERIALIZED_FORMAT}; a later version of Talario may have written it"
+    );
+    let dtype = if let Input::Bytes(name) = data.get("dtype") { dtype_named(name) } else { None };
+    let tensor = from_bytes([data.get("bytes"), data.get("shape"), dtype.map_or(Input::Null, Input::DType)], None)?;
+    tensor.requires_grad_(matches!(data.get("requiresGrad"), Input::Scalar(Scalar::Bool(true)))).cloned()
+}

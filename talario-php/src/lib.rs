@@ -1,0 +1,46 @@
+//! Talario's PHP extension. It converts values and errors, and computes nothing itself.
+//!
+//! `zend` holds all contact with the engine. `classes` declares what PHP sees, in safe Rust.
+
+mod classes;
+mod method;
+mod nested;
+mod settings;
+mod stubs;
+mod zend;
+
+use phper::enums::EnumEntity;
+use phper::modules::Module;
+use talario::DType;
+use talario_cpu::InstructionSet;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The name of a dtype's case in the PHP enum.
+fn case_name(dtype: DType) -> String {
+    format!("{dtype:?}")
+}
+
+/// The dtype whose case has this value.
+fn dtype_named(name: &[u8]) -> Option<DType> {
+    DType::ALL.iter().copied().find(|dtype| dtype.name().as_bytes() == name)
+}
+
+/// The entry point that PHP looks for.
+#[phper::php_get_module]
+pub fn get_module() -> Module {
+    let mut module = Module::new("talario", VERSION, "");
+    module.add_info("CPU kernels", InstructionSet::best().name());
+    module.add_info("GPU backend", "Vulkan, loaded on first use");
+    settings::declare(&mut module);
+
+    let mut dtypes = EnumEntity::<String>::new(method::DTYPE_CLASS);
+    for &dtype in DType::ALL {
+        dtypes.add_case(case_name(dtype), dtype.name().to_owned());
+    }
+    module.add_enum(dtypes);
+
+    module.on_module_init(|| zend::register(classes::all()));
+    module.on_request_init(settings::start_request);
+    module
+}

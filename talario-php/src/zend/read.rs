@@ -1,0 +1,90 @@
+//! Looking at PHP values. Nothing here allocates or runs PHP code.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use phper::sys::{self, zval};
+use talario::Scalar;
+
+use super::object::Object;
+use super::register::{DTYPE, TENSOR};
+use crate::method::Input;
+
+#[inline]
+pub(super) fn type_of(value: &zval) -> u32 {
+    // SAFETY: every zval has a type byte.
+    unsafe { value.u1.v.type_.into() }
+}
+
+/// # Safety
+/// The string is live and unchanged for `'a`.
+unsafe fn bytes<'a>(string: *const sys::zend_string) -> &'a [u8] {
+    // SAFETY: a string has `len` bytes at `val`.
+    unsafe { std::slice::from_raw_parts((&raw const (*string).val).cast(), (*string).len) }
+}
+
+/// The value stays as it is while it is borrowed, because no PHP code runs then.
+#[inline]
+pub(super) fn read(value: &zval) -> Input<'_> {
+    // SAFETY: each arm reads the member that the type selects.
+    unsafe {
+        match type_of(value) {
+            sys::IS_NULL => Input::Null,
+            sys::IS_FALSE => Input::Scalar(Scalar::Bool(false)),
+            sys::IS_TRUE => Input::Scalar(Scalar::Bool(true)),
+            sys::IS_LONG => Input::Scalar(Scalar::Int(value.value.lval)),
+            sys::IS_DOUBLE => Input::Scalar(Scalar::Float(value.value.dval)),
+            sys::IS_STRING => Input::Bytes(bytes(value.value.str_)),
+            sys::IS_ARRAY => Input::Array(PhpArray(&*value.value.arr)),
+            sys::IS_REFERENCE => read(&(*value.value.ref_).val),
+            sys::IS_OBJECT => read_object(value.value.obj),
+            _ => Input::Other,
+        }
+    }
+}
+
+/// # Safety
+/// The object is live for `'a`.
+unsafe fn read_object<'a>(object: *mut sys::zend_object) -> Input<'a> {
+    // SAFETY: the class tells the object's layout. A backed enum's properties are its name and its value.
+    unsafe {
+        if (*object).ce == TENSOR.load(Relaxed) {
+            return Object::of(object).tensor.get().map_or(Input::Other, Input::Tensor);
+        }
+        if (*object).ce == DTYPE.load(Relaxed) {
+            let name = bytes((*(&raw const (*object).properties_table).cast::<zval>().add(1)).value.str_);
+            return crate::dtype_named(name).map_or(Input::Other, Input::DType);
+        }
+    }
+    Input::Other
+}
+
+#[derive(Clone, Copy)]
+pub struct PhpArray<'a>(&'a sys::zend_array);
+
+impl<'a> PhpArray<'a> {
+    pub fn count(self) -> usize {
+        self.0.nNumOfElements as usize
+    }
+
+    /// The values in order, each with its key if that is a string.
+    pub fn entries(self) -> impl Iterator<Item = (Option<&'a [u8]>, Input<'a>)> {
+        (0..self.0.nNumUsed as usize).filter_map(move |slot| {
+            // SAFETY: the first `nNumUsed` slots are initialised: values if the array is packed, else buckets.
+            let (key, value) = unsafe {
+                if self.0.u.flags & sys::HASH_FLAG_PACKED != 0 {
+                    (None, &*self.0.__bindgen_anon_1.arPacked.add(slot))
+                } else {
+                    let bucket = &*self.0.__bindgen_anon_1.arData.add(slot);
+                    (Some(bucket.key), &bucket.val)
+                }
+            };
+            // SAFETY: a slot that is in use owns its key.
+            (type_of(value) != sys::IS_UNDEF)
+                .then(|| (key.filter(|key| !key.is_null()).map(|key| unsafe { bytes(key) }), read(value)))
+        })
+    }
+
+    pub fn get(self, key: &str) -> Input<'a> {
+        self.entries().find(|(own, _)| *own == Some(key.as_bytes())).map_or(Input::Null, |(_, value)| value)
+    }
+}

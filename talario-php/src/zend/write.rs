@@ -1,0 +1,105 @@
+//! Making PHP values.
+
+use std::ffi::CString;
+use std::sync::atomic::Ordering::Relaxed;
+
+use phper::sys::{self, zval};
+use talario::{DType, Scalar};
+
+use super::guarded;
+use super::object::{self, Object};
+use super::register::{DTYPE, ROWS, TENSOR};
+use crate::method::{Fallible, Reply};
+use crate::nested::Elements;
+
+/// # Safety
+/// `target` holds nothing that needs releasing, and `this` is the object that [`Reply::This`] means.
+pub(super) unsafe fn write(reply: &Reply, target: *mut zval, this: *mut sys::zend_object) -> Fallible<()> {
+    // SAFETY: the same contract.
+    guarded(|| unsafe { write_unguarded(reply, target, this) })
+}
+
+unsafe fn write_unguarded(reply: &Reply, target: *mut zval, this: *mut sys::zend_object) {
+    // SAFETY: each arm overwrites the target with a value that it owns a reference to.
+    unsafe {
+        match reply {
+            Reply::Null => sys::phper_zval_null(target),
+            Reply::This => share(this, target),
+            Reply::Scalar(number) => write_scalar(*number, target),
+            Reply::Bytes(bytes) => sys::phper_zval_stringl(target, bytes.as_ptr().cast(), bytes.len()),
+            Reply::DType(dtype) => share(sys::zend_enum_get_case_cstr(DTYPE.load(Relaxed), case(*dtype)), target),
+            Reply::Shape(shape) => {
+                write_list(shape.len(), target, |dim, item| write_scalar(Scalar::Int(shape[dim] as i64), item))
+            }
+            Reply::Tensor(tensor) | Reply::Rows(tensor) => {
+                let object = object::create(if let Reply::Rows(_) = reply { &ROWS } else { &TENSOR }.load(Relaxed));
+                Object::of(object).tensor.get_or_init(|| tensor.clone());
+                sys::phper_zval_obj(target, object);
+            }
+            Reply::Nested(shape, elements) => write_nested(shape, elements, 0, target),
+            Reply::List(items) => write_list(items.len(), target, |at, item| write_unguarded(&items[at], item, this)),
+            Reply::Map(entries) => {
+                sys::phper_array_init(target);
+                for (key, reply) in entries {
+                    let mut value = zval::default();
+                    write_unguarded(reply, &raw mut value, this);
+                    sys::zend_hash_str_update((*target).value.arr, key.as_ptr().cast(), key.len(), &raw mut value);
+                }
+            }
+            Reply::Php(value) => sys::phper_zval_copy_value(target, value.as_ptr()),
+        }
+    }
+}
+
+fn case(dtype: DType) -> *const std::ffi::c_char {
+    static NAMES: std::sync::LazyLock<Vec<CString>> = std::sync::LazyLock::new(|| {
+        DType::ALL.iter().map(|&dtype| CString::new(crate::case_name(dtype)).unwrap_or_default()).collect()
+    });
+    NAMES[DType::ALL.iter().position(|&known| known == dtype).unwrap_or(0)].as_ptr()
+}
+
+unsafe fn share(object: *mut sys::zend_object, target: *mut zval) {
+    // SAFETY: the object is live, and the target takes the new reference.
+    unsafe {
+        (*object).gc.refcount += 1;
+        sys::phper_zval_obj(target, object);
+    }
+}
+
+pub(super) unsafe fn write_scalar(number: Scalar, target: *mut zval) {
+    // SAFETY: the target is writable.
+    unsafe {
+        match number {
+            Scalar::Bool(true) => sys::phper_zval_true(target),
+            Scalar::Bool(false) => sys::phper_zval_false(target),
+            Scalar::Int(value) => sys::phper_zval_long(target, value),
+            _ => sys::phper_zval_double(target, number.to_f64()),
+        }
+    }
+}
+
+unsafe fn write_list(len: usize, target: *mut zval, write_item: impl Fn(usize, *mut zval)) {
+    // SAFETY: the array is new, and takes over each item.
+    unsafe {
+        let array = sys::phper_zend_new_array(len as u32);
+        sys::phper_zval_arr(target, array);
+        for at in 0..len {
+            let mut item = zval::default();
+            write_item(at, &raw mut item);
+            sys::zend_hash_next_index_insert_new(array, &raw mut item);
+        }
+    }
+}
+
+/// Writes sub-array number `index` of those that have this shape.
+unsafe fn write_nested(shape: &[usize], elements: &Elements, index: usize, target: *mut zval) {
+    // SAFETY: the target is writable.
+    unsafe {
+        match shape.split_first() {
+            Some((&len, rest)) => {
+                write_list(len, target, |at, item| write_nested(rest, elements, index * len + at, item))
+            }
+            None => write_scalar(elements.get(index), target),
+        }
+    }
+}
