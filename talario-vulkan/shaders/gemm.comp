@@ -78,17 +78,14 @@ int offset(Axis axis, uint index) {
     return parts.x + parts.y + parts.z;
 }
 
-// Past the end of k, the factors are -0 and +0. Their product leaves every sum as it is, even -0.
 #define FACTOR(name) a_##name
 #define ACCESS A_ACCESS
 #define TILE TILE_M
-#define PAST_THE_END uintBitsToFloat(0x80000000u)
 #include "gemm_factor.glsl"
 
 #define FACTOR(name) b_##name
 #define ACCESS B_ACCESS
 #define TILE TILE_N
-#define PAST_THE_END 0.0
 #include "gemm_factor.glsl"
 
 void store_quad(uint matrix, Floats c, uint row, uint column, vec4 sums) {
@@ -133,17 +130,18 @@ void main() {
         [[unroll]] for (uint j = 0; j < SQUARES_N; j++) sums[i][j] = vec4(0.0);
     }
 
-    a_fetch(k_start, k_end);
-    b_fetch(k_start, k_end);
-    uint side = 0;
-    for (uint k = k_start; k < k_end; k += SLAB, side ^= 1) {
-        // The two sides take turns, so one barrier also keeps this write behind the reads of two slabs ago.
-        a_publish(side);
-        b_publish(side);
-        barrier();
-        if (k + SLAB < k_end) {
-            a_fetch(k + SLAB, k_end);
-            b_fetch(k + SLAB, k_end);
+    // The short slab comes first, where its zeros leave the sums at +0, so that the loop's fetches test nothing.
+    uint skipped = (k_start - k_end) % SLAB, k = k_start + SLAB - skipped;
+    a_fetch(k, skipped);
+    b_fetch(k, skipped);
+    a_publish(0);
+    b_publish(0);
+    barrier();
+    for (uint side = 0; k <= k_end; side ^= 1) {
+        k += SLAB;
+        if (k <= k_end) {
+            a_fetch(k, 0);
+            b_fetch(k, 0);
         }
         [[unroll]] for (uint step = 0; step < SLAB; step++) {
             vec4 a[SQUARES_M], b[SQUARES_N];
@@ -153,6 +151,10 @@ void main() {
                 [[unroll]] for (uint j = 0; j < SQUARES_N; j++) sums[i][j] = fma(vec4(a[i / 4][i % 4]), b[j], sums[i][j]);
             }
         }
+        // Nobody reads the other side now. With the barrier at the top of the loop instead, an H200 loses a quarter.
+        a_publish(side ^ 1);
+        b_publish(side ^ 1);
+        barrier();
     }
 
     Floats c = Floats(params.c_start + 4ul * (uint(offset(params.c.batch, matrix)) + chunk * params.chunk_stride));

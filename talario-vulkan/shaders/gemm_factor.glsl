@@ -50,17 +50,18 @@ float FACTOR(element)(ivec3 at) {
     return on_a_pixel ? FACTOR(data).at[at.x + int(pixel.x) * FACTOR(plane).y + int(pixel.y)] : 0.0;
 }
 
-void FACTOR(fetch)(uint first_k, uint k_end) {
+// Fetches the slab that ends at `k_end`, with zeros for its first `skipped` steps.
+void FACTOR(fetch)(uint k_end, uint skipped) {
     [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
-        uint k = first_k + FACTOR(corner)(quad).y;
+        uint step = FACTOR(corner)(quad).y;
         if ((ACCESS & VECTOR) != 0) {
-            int at = FACTOR(lines)[ALONG_K ? quad : 0].x + FACTOR(step_at)(k).x;
-            FACTOR(fetched)[quad] = k < k_end ? Quads(FACTOR(data)).at[uint(at) / 4] : vec4(PAST_THE_END);
+            int at = FACTOR(lines)[ALONG_K ? quad : 0].x + FACTOR(step_at)(k_end - SLAB + step).x;
+            FACTOR(fetched)[quad] = step < skipped ? vec4(0.0) : Quads(FACTOR(data)).at[uint(at) / 4];
         } else {
             [[unroll]] for (uint i = 0; i < 4; i++) {
-                uint own_k = ALONG_K ? k + i : k;
-                ivec3 at = FACTOR(lines)[ALONG_K ? quad : i] + FACTOR(step_at)(own_k);
-                FACTOR(fetched)[quad][i] = own_k < k_end ? FACTOR(element)(at) : PAST_THE_END;
+                uint own_step = ALONG_K ? step + i : step;
+                ivec3 at = FACTOR(lines)[ALONG_K ? quad : i] + FACTOR(step_at)(k_end - SLAB + own_step);
+                FACTOR(fetched)[quad][i] = own_step < skipped ? 0.0 : FACTOR(element)(at);
             }
         }
     }
@@ -83,4 +84,3 @@ vec4 FACTOR(quad)(uint side, uint step, uint quad) {
 #undef FACTOR
 #undef ACCESS
 #undef TILE
-#undef PAST_THE_END

@@ -168,7 +168,6 @@ impl Abilities {
             float_controls: FloatControls {
                 preserve_special_values: limits12.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
                 flush_subnormals: limits12.shader_denorm_flush_to_zero_float32 == vk::TRUE,
-                round_to_even: limits12.shader_rounding_mode_rte_float32 == vk::TRUE,
                 fused_fma: fma.float32 == vk::TRUE,
             },
             portability_subset: offers(&extensions, ash::khr::portability_subset::NAME),

@@ -10,11 +10,12 @@ use talario_core::{Result, error};
 
 use crate::Checked;
 use crate::instance::expect_no_validation_error;
-use crate::spirv::{FloatControls, with_float_controls};
+use crate::spirv::{FloatControls, with_float_controls, with_program};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Shader {
-    Pointwise,
+    /// With the opcodes of its program.
+    Pointwise(Vec<u8>),
     Reduce,
     Gemm,
     Pool,
@@ -22,15 +23,15 @@ pub(crate) enum Shader {
 }
 
 impl Shader {
-    pub fn spirv(self) -> Vec<u32> {
-        let bytes: &[u8] = match self {
-            Self::Pointwise => include_bytes!("../shaders/spirv/pointwise.spv"),
-            Self::Reduce => include_bytes!("../shaders/spirv/reduce.spv"),
-            Self::Gemm => include_bytes!("../shaders/spirv/gemm.spv"),
-            Self::Pool => include_bytes!("../shaders/spirv/pool.spv"),
-            Self::Index => include_bytes!("../shaders/spirv/index.spv"),
-        };
-        bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    pub fn spirv(&self) -> Vec<u32> {
+        let words = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>();
+        match self {
+            Self::Pointwise(opcodes) => with_program(&words(include_bytes!("../shaders/spirv/pointwise.spv")), opcodes),
+            Self::Reduce => words(include_bytes!("../shaders/spirv/reduce.spv")),
+            Self::Gemm => words(include_bytes!("../shaders/spirv/gemm.spv")),
+            Self::Pool => words(include_bytes!("../shaders/spirv/pool.spv")),
+            Self::Index => words(include_bytes!("../shaders/spirv/index.spv")),
+        }
     }
 }
 
@@ -40,13 +41,7 @@ pub(crate) type Push = [u64; 2];
 pub(crate) struct Pipelines {
     pub layout: vk::PipelineLayout,
     float_controls: FloatControls,
-    made: Mutex<Made>,
-}
-
-#[derive(Default)]
-struct Made {
-    modules: HashMap<Shader, vk::ShaderModule>,
-    pipelines: HashMap<(Shader, Vec<u32>), vk::Pipeline>,
+    made: Mutex<HashMap<(Shader, Vec<u32>), vk::Pipeline>>,
 }
 
 impl Pipelines {
@@ -65,23 +60,24 @@ impl Pipelines {
 
     /// `constants[i]` is the value of constant `i`.
     pub fn get(&self, api: &ash::Device, shader: Shader, constants: Vec<u32>) -> Result<vk::Pipeline> {
-        let Made { modules, pipelines } = &mut *self.made.lock().unwrap_or_else(PoisonError::into_inner);
-        let vacancy = match pipelines.entry((shader, constants)) {
-            Entry::Occupied(pipeline) => return Ok(*pipeline.get()),
-            Entry::Vacant(vacancy) => vacancy,
-        };
-        let module = match modules.entry(shader) {
-            Entry::Occupied(module) => *module.get(),
+        match self.made.lock().unwrap_or_else(PoisonError::into_inner).entry((shader, constants)) {
+            Entry::Occupied(pipeline) => Ok(*pipeline.get()),
             Entry::Vacant(vacancy) => {
-                let code = with_float_controls(&shader.spirv(), self.float_controls);
-                // SAFETY: the code is valid SPIR-V that needs only what the device was opened with.
-                let module =
-                    unsafe { api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None) };
-                *vacancy.insert(module.checked("vkCreateShaderModule")?)
+                let (shader, constants) = vacancy.key();
+                let pipeline = self.make(api, shader, constants)?;
+                expect_no_validation_error()
+                    .map_err(|error| error!(Internal, "{shader:?} with constants {constants:?}: {error}"))?;
+                Ok(*vacancy.insert(pipeline))
             }
-        };
+        }
+    }
 
-        let constants = &vacancy.key().1;
+    fn make(&self, api: &ash::Device, shader: &Shader, constants: &[u32]) -> Result<vk::Pipeline> {
+        let code = with_float_controls(&shader.spirv(), self.float_controls);
+        // SAFETY: the code is valid SPIR-V that needs only what the device was opened with.
+        let module = unsafe { api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None) };
+        let module = module.checked("vkCreateShaderModule")?;
+
         let entries: Vec<_> = (0..constants.len() as u32)
             .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 })
             .collect();
@@ -93,10 +89,12 @@ impl Pipelines {
             .name(c"main")
             .specialization_info(&specialization);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-        // SAFETY: the module and the layout are this device's, and the structures point to locals.
-        let made = unsafe { api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-        expect_no_validation_error()
-            .map_err(|error| error!(Internal, "{shader:?} with constants {constants:?}: {error}"))?;
-        Ok(*vacancy.insert(made.map_err(|(_, status)| status).checked("vkCreateComputePipelines")?[0]))
+        // SAFETY: the module and the layout are this device's, and a pipeline does not need its module afterwards.
+        let made = unsafe {
+            let made = api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            api.destroy_shader_module(module, None);
+            made
+        };
+        Ok(made.map_err(|(_, status)| status).checked("vkCreateComputePipelines")?[0])
     }
 }

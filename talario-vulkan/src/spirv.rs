@@ -1,67 +1,105 @@
-//! Asking a driver for IEEE behaviour. A module may name only the controls that its device has, so they are
-//! added to the committed SPIR-V when it is loaded.
-
-/// The float32 guarantees that a device can be asked for.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct FloatControls {
-    /// `SignedZeroInfNanPreserve`
-    pub preserve_special_values: bool,
-    /// `DenormFlushToZero`
-    pub flush_subnormals: bool,
-    /// `RoundingModeRTE`
-    pub round_to_even: bool,
-    /// `OpFmaKHR`, which unlike GLSL's `fma` must be fused.
-    pub fused_fma: bool,
-}
+//! The two edits that are made to the committed SPIR-V when a pipeline is created.
 
 const HEADER_WORDS: usize = 5;
+/// The header word that is one more than the largest id.
+const BOUND: usize = 3;
+
+const OP_NAME: u32 = 5;
 const OP_EXTENSION: u32 = 10;
 const OP_EXT_INST_IMPORT: u32 = 11;
 const OP_EXT_INST: u32 = 12;
 const OP_ENTRY_POINT: u32 = 15;
 const OP_EXECUTION_MODE: u32 = 16;
 const OP_CAPABILITY: u32 = 17;
+const OP_FUNCTION: u32 = 54;
+const OP_FUNCTION_CALL: u32 = 57;
+const OP_RETURN: u32 = 253;
 const OP_FMA_KHR: u32 = 4427;
 const CAPABILITY_FMA_KHR: u32 = 6030;
 const GLSL_FMA: u32 = 50;
+
+/// Each instruction's opcode and operands.
+fn instructions(module: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    let mut rest = &module[HEADER_WORDS..];
+    std::iter::from_fn(move || {
+        let instruction = rest.split_off(..*rest.first()? as usize >> 16)?;
+        Some((instruction[0] & 0xffff, &instruction[1..]))
+    })
+}
 
 fn emit(module: &mut Vec<u32>, opcode: u32, operands: &[u32]) {
     module.push((operands.len() as u32 + 1) << 16 | opcode);
     module.extend(operands);
 }
 
+/// Makes `run_program` in `pointwise.comp`, which calls each opcode's function in turn, call those of `opcodes`.
+pub(crate) fn with_program(module: &[u32], opcodes: &[u8]) -> Vec<u32> {
+    let is_named = |name: &[u32]| name.iter().flat_map(|word| word.to_le_bytes()).take(12).eq(*b"run_program(");
+    let program = instructions(module)
+        .find(|(opcode, operands)| *opcode == OP_NAME && is_named(&operands[1..]))
+        .expect("the function's name")
+        .1[0];
+
+    let (mut patched, mut functions, mut inside) = (module[..HEADER_WORDS].to_vec(), Vec::new(), false);
+    for (opcode, operands) in instructions(module) {
+        match (opcode, operands) {
+            (OP_FUNCTION, &[_, id, ..]) => inside = id == program,
+            (OP_FUNCTION_CALL, &[void, _, function]) if inside => {
+                functions.push((void, function));
+                continue;
+            }
+            (OP_RETURN, _) if inside => {
+                for (void, function) in opcodes.iter().map(|&opcode| functions[usize::from(opcode)]) {
+                    let result = patched[BOUND];
+                    patched[BOUND] += 1;
+                    emit(&mut patched, OP_FUNCTION_CALL, &[void, result, function]);
+                }
+            }
+            _ => {}
+        }
+        emit(&mut patched, opcode, operands);
+    }
+    patched
+}
+
+/// The float32 guarantees that a device can be asked for. A module may name only those that its device has.
+///
+/// `RoundingModeRTE` is left out, since it makes NVIDIA's driver stop flushing subnormals. The probe checks rounding.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FloatControls {
+    /// `SignedZeroInfNanPreserve`
+    pub preserve_special_values: bool,
+    /// `DenormFlushToZero`
+    pub flush_subnormals: bool,
+    /// `OpFmaKHR`, which unlike GLSL's `fma` must be fused.
+    pub fused_fma: bool,
+}
+
 /// `module` has one entry point, and imports no instruction set but GLSL's.
 pub(crate) fn with_float_controls(module: &[u32], controls: FloatControls) -> Vec<u32> {
     // Each with its capability and its execution mode.
-    let modes = [
-        (controls.flush_subnormals, 4465, 4460),
-        (controls.preserve_special_values, 4466, 4461),
-        (controls.round_to_even, 4467, 4462),
-    ];
+    let modes = [(controls.flush_subnormals, 4465, 4460), (controls.preserve_special_values, 4466, 4461)];
     let modes = || modes.iter().filter(|(supported, ..)| *supported);
 
-    let (header, mut rest) = module.split_at(HEADER_WORDS);
-    let mut patched = header.to_vec();
+    let mut patched = module[..HEADER_WORDS].to_vec();
     modes().for_each(|&(_, capability, _)| emit(&mut patched, OP_CAPABILITY, &[capability]));
     if controls.fused_fma {
         emit(&mut patched, OP_CAPABILITY, &[CAPABILITY_FMA_KHR]);
     }
-    while let Some(&first) = rest.first() {
-        let instruction;
-        (instruction, rest) = rest.split_at(first as usize >> 16);
-        match (first & 0xffff, &instruction[1..]) {
+    for (opcode, operands) in instructions(module) {
+        match (opcode, operands) {
             (OP_EXT_INST, &[result_type, result, _, GLSL_FMA, a, b, c]) if controls.fused_fma => {
                 emit(&mut patched, OP_FMA_KHR, &[result_type, result, a, b, c]);
             }
             (OP_EXT_INST_IMPORT, _) if controls.fused_fma => {
                 emit(&mut patched, OP_EXTENSION, &bytemuck::cast::<_, [u32; 3]>(*b"SPV_KHR_fma\0"));
-                patched.extend(instruction);
+                emit(&mut patched, opcode, operands);
             }
             (OP_ENTRY_POINT, &[_, function, ..]) => {
-                patched.extend(instruction);
+                emit(&mut patched, opcode, operands);
                 modes().for_each(|&(_, _, mode)| emit(&mut patched, OP_EXECUTION_MODE, &[function, mode, 32]));
             }
-            _ => patched.extend(instruction),
+            _ => emit(&mut patched, opcode, operands),
         }
     }
     patched
@@ -72,15 +110,6 @@ mod tests {
     use super::*;
     use crate::pipelines::Shader;
 
-    fn instructions(module: &[u32]) -> Vec<(u32, &[u32])> {
-        let mut rest = &module[HEADER_WORDS..];
-        std::iter::from_fn(|| {
-            let instruction = rest.split_off(..*rest.first()? as usize >> 16)?;
-            Some((instruction[0] & 0xffff, &instruction[1..]))
-        })
-        .collect()
-    }
-
     #[test]
     fn a_device_without_controls_gets_the_module_unchanged() {
         let module = Shader::Gemm.spirv();
@@ -89,20 +118,17 @@ mod tests {
 
     #[test]
     fn every_fma_becomes_the_fused_instruction() {
-        let glsl_fmas = |module: &[u32]| {
-            instructions(module).iter().filter(|(op, operands)| *op == OP_EXT_INST && operands[3] == GLSL_FMA).count()
+        let glsl_fmas = |module| {
+            instructions(module).filter(|(op, operands)| *op == OP_EXT_INST && operands[3] == GLSL_FMA).count()
         };
-        let module = Shader::Pointwise.spirv();
-        let all = FloatControls {
-            preserve_special_values: true,
-            flush_subnormals: true,
-            round_to_even: true,
-            fused_fma: true,
-        };
-        let patched = with_float_controls(&module, all);
-        let count = |opcode| instructions(&patched).iter().filter(|(op, _)| *op == opcode).count();
+        let module = Shader::Gemm.spirv();
+        let patched = with_float_controls(
+            &module,
+            FloatControls { preserve_special_values: true, flush_subnormals: true, fused_fma: true },
+        );
+        let count = |opcode| instructions(&patched).filter(|(op, _)| *op == opcode).count();
         assert!(glsl_fmas(&module) > 0);
         assert_eq!((glsl_fmas(&patched), count(OP_FMA_KHR)), (0, glsl_fmas(&module)));
-        assert_eq!(count(OP_EXECUTION_MODE), 4);
+        assert_eq!(count(OP_EXECUTION_MODE), 3);
     }
 }

@@ -114,11 +114,23 @@ fn division_and_square_root_are_ieee_over_the_whole_range() {
 }
 
 #[test]
-fn a_product_that_underflows_keeps_its_sign_through_a_partial_slab() {
+fn a_product_that_underflows_keeps_its_sign() {
     let results = assert_agree(&exact_variants(), "matmul", |device| {
         Ok(vec![floats(&[-1e-30], &[1, 1], device).matmul(&floats(&[1e-30], &[1, 1], device))?])
     });
     assert_eq!(results[0].values[0].to_bits(), (-0f64).to_bits());
+}
+
+/// The exact products are just below the smallest normal float, and round up to it.
+#[test]
+fn results_at_the_edge_of_underflow_agree() {
+    assert_agree(&exact_variants(), "the edge", |device| {
+        let near = |center: f32| {
+            (-40..40).map(|ulps| f32::from_bits(center.to_bits().wrapping_add_signed(ulps))).collect::<Vec<_>>()
+        };
+        let (a, b) = (floats(&near(f32::MIN_POSITIVE * 2.0), &[80, 1], device), floats(&near(0.5), &[1, 80], device));
+        Ok(vec![a.mul(&b)?, a.matmul(&b)?, a.div(&b.mul(4)?)?])
+    });
 }
 
 #[test]

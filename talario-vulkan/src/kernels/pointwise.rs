@@ -8,6 +8,9 @@ use talario_core::plan::Step;
 use super::{Binding, Launch, WORKGROUP, dims};
 use crate::pipelines::Shader;
 
+/// From here on a GPU is full even if each invocation takes four elements, and their loads overlap.
+const MANY_ELEMENTS: usize = 1 << 17;
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Params {
@@ -28,13 +31,14 @@ pub(super) fn launch(step: &Step, guarded: bool) -> Launch {
         sizes |= (view.dtype.size() as u32) << (4 * operand);
     }
 
-    let mut constants =
-        vec![step.code.len() as u32, shape.len() as u32, step.inputs.len() as u32, sizes, guarded.into()];
+    let elements = if shape.numel() >= MANY_ELEMENTS { 4 } else { 1 };
+    let mut constants = vec![shape.len() as u32, step.inputs.len() as u32, sizes, guarded.into(), elements as u32];
     constants.extend(
         step.code.iter().map(|line| u32::from_le_bytes([line.op.code(), line.args[0], line.args[1], line.args[2]])),
     );
+    let shader = Shader::Pointwise(step.code.iter().map(|line| line.op.code()).collect());
     let mut launch =
-        Launch::new(Shader::Pointwise, constants, params, step.views().copied(), shape.numel().div_ceil(WORKGROUP));
+        Launch::new(shader, constants, params, step.views().copied(), shape.numel().div_ceil(WORKGROUP * elements));
     let scalars =
         step.code.iter().filter(|line| matches!(line.op, Op::Scalar(_))).map(|line| usize::from(line.args[0]));
     let place = |scalar| offset_of!(Params, scalars) + scalar * size_of::<u64>();

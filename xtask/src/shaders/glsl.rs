@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use heck::{ToShoutySnakeCase, ToSnakeCase};
+use heck::ToSnakeCase;
 use talario_core::kernel::{LANES, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK};
 use talario_core::math::{Class, IntOp, Machine, Word, WordOp};
 
@@ -14,13 +14,37 @@ pub fn generated() -> [(&'static str, String); 2] {
     [("program.glsl", program()), ("word_ops.glsl", word_ops())]
 }
 
+/// Each op that computes, with its name in GLSL.
+fn computing_ops() -> impl Iterator<Item = (String, Op)> {
+    let words = WordOp::ALL.iter().map(|&op| (format!("Word{op:?}"), Op::Word(op)));
+    words
+        .chain(IntOp::ALL.iter().map(|&op| (format!("Int{op:?}"), Op::Int(op))))
+        .map(|(name, op)| (name.to_snake_case(), op))
+}
+
 fn program() -> String {
-    let lines = 0..MAX_INSTRUCTIONS;
+    let lines: Vec<_> = (0..MAX_INSTRUCTIONS).map(|line| format!("LINE_{line}")).collect();
     let constants = lines
-        .clone()
-        .map(|line| format!("layout(constant_id = {}) const uint LINE_{line} = 0;\n", FIRST_INSTRUCTION_ID + line));
-    let names: Vec<_> = lines.map(|line| format!("LINE_{line}")).collect();
-    format!("{}#define PROGRAM uint[]({})\n", constants.collect::<String>(), names.join(", "))
+        .iter()
+        .zip(FIRST_INSTRUCTION_ID..)
+        .map(|(line, id)| format!("layout(constant_id = {id}) const uint {line} = 0;\n"));
+    let mut text = constants.collect::<String>() + &format!("#define LINES uint[]({})\n", lines.join(", "));
+
+    let moves = [("load", Op::Load), ("store", Op::Store), ("scalar", Op::Scalar(Class::Word)), ("index", Op::Index)];
+    let mut calls = moves.map(|(name, op)| (op.code(), format!("    run_{name}();\n"))).to_vec();
+    for (name, op) in computing_ops() {
+        let arguments =
+            |count, kind| (0..count).map(|at| format!("{kind}(VALUE({at}))")).collect::<Vec<_>>().join(", ");
+        let value = match op {
+            Op::Word(op) => format!("{name}({})", arguments(op.arity(), "uint")),
+            _ => format!("apply_int({}, {})", name.to_uppercase(), arguments(3, "int64_t")),
+        };
+        text += &format!("INSTRUCTION(run_{name}, {value})\n");
+        calls.push((op.code(), format!("    run_{name}();\n")));
+    }
+    // The backend finds an opcode's function by its place here.
+    calls.sort();
+    text + &format!("void run_program() {{\n{}}}\n", calls.into_iter().map(|(_, call)| call).collect::<String>())
 }
 
 fn word_ops() -> String {
@@ -28,41 +52,22 @@ fn word_ops() -> String {
         ("MAX_INSTRUCTIONS", MAX_INSTRUCTIONS),
         ("MAX_OPERANDS", MAX_OPERANDS),
         ("MAX_SCALARS", MAX_SCALARS),
+        ("FIRST_INT_OP", Op::Int(IntOp::ALL[0]).code().into()),
         ("LANES", LANES),
         ("REDUCE_CHUNK", REDUCE_CHUNK),
     ];
-    let others = [
-        ("OP_LOAD", Op::Load),
-        ("OP_STORE", Op::Store),
-        ("OP_SCALAR", Op::Scalar(Class::Word)),
-        ("OP_INDEX", Op::Index),
-        ("FIRST_INT_OP", Op::Int(IntOp::ALL[0])),
-    ];
-    let opcodes = (others.map(|(name, op)| (name.to_owned(), op)).into_iter())
-        .chain(WordOp::ALL.iter().map(|&op| (format!("Word{op:?}").to_shouty_snake_case(), Op::Word(op))))
-        .chain(IntOp::ALL.iter().map(|&op| (format!("Int{op:?}").to_shouty_snake_case(), Op::Int(op))));
-    let constants = limits
-        .map(|(name, value)| (name.to_owned(), value))
-        .into_iter()
-        .chain(opcodes.map(|(name, op)| (name, op.code().into())));
+    let opcodes = computing_ops().map(|(name, op)| (name.to_uppercase(), usize::from(op.code())));
+    let constants = limits.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(opcodes);
     let mut text: String = constants.map(|(name, value)| format!("const uint {name} = {value};\n")).collect();
 
-    let mut cases = String::new();
-    for &op in WordOp::ALL {
-        let (name, arguments) = (format!("Word{op:?}").to_snake_case(), &["v0", "v1", "v2"][..op.arity()]);
+    for (name, op) in computing_ops() {
+        let Op::Word(op) = op else { continue };
         let lines = RefCell::new(vec![String::new(); 3]);
         let result = op.apply([0, 1, 2].map(|argument| Word::new(Printer(&lines), argument))).raw();
-        let parameters: Vec<_> = arguments.iter().map(|argument| format!("uint {argument}")).collect();
-        text += &format!(
-            "\nuint {name}({}) {{\n{}    return v{result};\n}}\n",
-            parameters.join(", "),
-            lines.take().concat()
-        );
-        cases += &format!("    case {}: return {name}({});\n", name.to_uppercase(), arguments.join(", "));
+        let parameters = ["uint v0", "uint v1", "uint v2"][..op.arity()].join(", ");
+        text += &format!("\nuint {name}({parameters}) {{\n{}    return v{result};\n}}\n", lines.take().concat());
     }
-    text + &format!(
-        "\nuint apply_word(uint op, uint v0, uint v1, uint v2) {{\n    switch (op) {{\n{cases}    }}\n    return 0;\n}}\n"
-    )
+    text
 }
 
 /// A machine whose value `n` is the variable that line `n` declares.
