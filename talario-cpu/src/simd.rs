@@ -37,19 +37,6 @@ impl InstructionSet {
         }
     }
 
-    /// The floats in a vector.
-    pub(crate) fn lanes(self) -> usize {
-        struct Lanes;
-        impl Vectorized for Lanes {
-            type Output = usize;
-
-            fn run<S: Isa>(self, _: S) -> usize {
-                S::F32_LANES
-            }
-        }
-        self.dispatch(Lanes)
-    }
-
     /// Runs the version of `code` that is compiled for this instruction set.
     pub(crate) fn dispatch<V: Vectorized>(self, code: V) -> V::Output {
         match self.0 {
@@ -96,7 +83,7 @@ pub(crate) trait Isa: Simd {
     /// # Safety
     /// Each row has [`SQUARE`] floats, and those of `to` overlap no others.
     #[inline(always)]
-    unsafe fn transpose(self, from: [*const f32; SQUARE], to: [*mut f32; SQUARE]) {
+    unsafe fn transpose(self, from: [*mut f32; SQUARE], to: [*mut f32; SQUARE]) {
         for (j, to) in to.into_iter().enumerate() {
             for (i, from) in from.into_iter().enumerate() {
                 // SAFETY: both indices are below `SQUARE`.
@@ -114,7 +101,7 @@ impl Isa for pulp::aarch64::Neon {}
 #[cfg(target_arch = "x86_64")]
 impl Isa for pulp::x86::V3 {
     #[inline(always)]
-    unsafe fn transpose(self, from: [*const f32; SQUARE], to: [*mut f32; SQUARE]) {
+    unsafe fn transpose(self, from: [*mut f32; SQUARE], to: [*mut f32; SQUARE]) {
         use std::arch::x86_64::{
             _mm256_loadu2_m128, _mm256_shuffle_ps, _mm256_storeu_ps, _mm256_unpackhi_ps, _mm256_unpacklo_ps,
         };
@@ -140,7 +127,7 @@ impl Isa for pulp::x86::V3 {
 #[cfg(target_arch = "x86_64")]
 impl Isa for pulp::x86::V4 {
     #[inline(always)]
-    unsafe fn transpose(self, from: [*const f32; SQUARE], to: [*mut f32; SQUARE]) {
+    unsafe fn transpose(self, from: [*mut f32; SQUARE], to: [*mut f32; SQUARE]) {
         // SAFETY: the same contract.
         unsafe { (*self).transpose(from, to) }
     }

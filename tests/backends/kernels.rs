@@ -134,6 +134,15 @@ fn results_at_the_edge_of_underflow_agree() {
 }
 
 #[test]
+fn a_dilated_window_that_misses_the_input_has_no_maximum_and_no_gradient() {
+    let input = [Random::new(1).floats(&[1, 1, 3])];
+    let results = assert_agree(&variants(), "maxPool2d", |device| {
+        with_gradients(&input, device, |x| F::max_pool2d_with(&x[0], 2, 1, 1, 2, false))
+    });
+    assert_eq!((&results[0].values[..], &results[1].values[..]), (&[f64::NEG_INFINITY; 3][..], &[0.0; 3][..]));
+}
+
+#[test]
 fn int64_keeps_all_its_bits() {
     let big = [i64::MAX, i64::MIN, (1 << 53) + 1, -(1 << 40) - 3];
     let compute = |device: &Device| {

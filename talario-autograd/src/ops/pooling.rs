@@ -13,6 +13,8 @@ impl Functional {
     #[op(samples(
         "[n,c,h+1,w+1], 2",
         "[c,h+2,w+2], 3, 2, 1, ceilMode=true",
+        "[c,40,h+30], 3, 1",
+        "[c,h+16,w+16], 17",
         "[n,c,h+2,w+4], (2,3), (1,2), (1,0), (2,2)"
     ))]
     pub fn max_pool2d(

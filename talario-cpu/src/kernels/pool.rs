@@ -1,12 +1,18 @@
-//! Pooling, a plane at a time.
+//! Pooling. Each task takes some of the planes.
 
-use std::hint::select_unpredictable;
-use std::ops::Range;
+use std::slice::from_ref;
 
 use talario_core::kernel::{Divisor, Pool, PoolPass, Pooling};
 use talario_core::plan::{Step, View};
 
-use super::{Context, Scratch, Stage, Task};
+use super::lanes::MAX_LANES;
+use super::{Context, Scratch, Stage, Task, pieces};
+use crate::simd::{Isa, Vectorized, load};
+
+/// The positions that are listed at a time: 16 KiB, to leave half of L1 for the planes.
+const TABLE_ENTRIES: usize = 4096;
+
+const EMPTY_WINDOW: (f32, i64) = (f32::NEG_INFINITY, -1);
 
 pub(super) struct Pooler {
     kernel: Pool,
@@ -40,8 +46,13 @@ impl Stage for Pooler {
         (self.planes * output[0] * output[1]).saturating_mul(2 * kernel[0] * kernel[1])
     }
 
-    unsafe fn run(&self, task: Task, context: &Context<'_>, _: &mut Scratch) {
+    unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
         let pooling = &self.kernel.pooling;
+        if self.kernel.pass == PoolPass::Max && pooling.kernel[0] * pooling.kernel[1] <= TABLE_ENTRIES / MAX_LANES {
+            // SAFETY: the scratch memory is initialised, and holds the table.
+            let table = unsafe { std::slice::from_raw_parts_mut(scratch.start().cast(), TABLE_ENTRIES) };
+            return context.instruction_set.dispatch(MaxByVectors { pooler: self, task, context, table });
+        }
         for plane in task.share(self.planes) {
             // SAFETY: each pass has these operands, all in different storage, and the plane is this task's own.
             unsafe {
@@ -58,6 +69,94 @@ impl Stage for Pooler {
     }
 }
 
+/// Max pooling with a window in each lane. Every plane has the same windows, so their positions are listed once.
+struct MaxByVectors<'a> {
+    pooler: &'a Pooler,
+    task: Task,
+    context: &'a Context<'a>,
+    /// For each vector of windows and each tap, a position in each lane.
+    table: &'a mut [u32],
+}
+
+impl Vectorized for MaxByVectors<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Self { pooler, task, context, table } = self;
+        let (pooling, lanes) = (&pooler.kernel.pooling, S::F32_LANES);
+        let (taps, columns) = (pooling.kernel[0] * pooling.kernel[1], pooling.output[1]);
+        for block in pieces(0..pooling.output[0] * columns, TABLE_ENTRIES / (taps * lanes) * lanes) {
+            let mut any_empty = false;
+            for at in 0..block.len().next_multiple_of(lanes) {
+                // Repeating a window's last position changes neither its maximum nor where that is.
+                let (output, mut last) = ((block.start + at).min(block.end - 1), None);
+                let mut positions = window(pooling, [output / columns, output % columns]);
+                for tap in 0..taps {
+                    last = positions.next().or(last);
+                    table[(at / lanes * taps + tap) * lanes + at % lanes] = last.unwrap_or(0) as u32;
+                }
+                any_empty |= last.is_none();
+            }
+            for plane in task.share(pooler.planes) {
+                // SAFETY: these are the pass's operands, all in different storage, and the plane is this task's own.
+                let (input, maxima, positions) = unsafe {
+                    (
+                        &*pooler.plane::<f32>(context, 0, plane),
+                        pooler.plane::<f32>(context, 1, plane),
+                        pooler.plane::<i64>(context, 2, plane),
+                    )
+                };
+                for (outputs, table) in pieces(block.clone(), lanes).zip(table.chunks_exact(taps * lanes)) {
+                    // SAFETY: the table holds positions within a plane.
+                    let (best, best_at) = unsafe { largest(simd, input, table) };
+                    let (best, best_at): (&[f32], &[u32]) =
+                        (bytemuck::cast_slice(from_ref(&best)), bytemuck::cast_slice(from_ref(&best_at)));
+                    // A constant length makes the usual case two vector stores.
+                    let mut keep = |len: usize| {
+                        maxima[outputs.start..][..len].copy_from_slice(&best[..len]);
+                        positions[outputs.start..][..len]
+                            .iter_mut()
+                            .zip(best_at)
+                            .for_each(|(position, &at)| *position = at.into());
+                    };
+                    if outputs.len() == lanes { keep(lanes) } else { keep(outputs.len()) }
+                }
+                for output in block
+                    .clone()
+                    .take_while(|_| any_empty)
+                    .filter(|at| window(pooling, [at / columns, at % columns]).next().is_none())
+                {
+                    (maxima[output], positions[output]) = EMPTY_WINDOW;
+                }
+            }
+        }
+    }
+}
+
+/// The maximum in each lane, and its position.
+///
+/// # Safety
+/// `table` is whole vectors of positions within `input`.
+#[inline(always)]
+unsafe fn largest<S: Isa>(simd: S, input: &[f32], table: &[u32]) -> (S::f32s, S::u32s) {
+    let (mut best, mut best_at) = (simd.splat_f32s(0.0), simd.splat_u32s(0));
+    for (tap, positions) in table.chunks_exact(S::F32_LANES).enumerate() {
+        let mut values = [0.0; MAX_LANES];
+        // SAFETY: the caller vouches for the positions, and both arrays hold a vector.
+        let (values, positions) = unsafe {
+            values.iter_mut().zip(positions).for_each(|(value, &at)| *value = *input.get_unchecked(at as usize));
+            (load::<S>(values.as_ptr()), bytemuck::cast(load::<S>(positions.as_ptr().cast())))
+        };
+        let wins = simd.or_m32s(simd.less_than_f32s(best, values), simd.not_m32s(simd.equal_f32s(values, values)));
+        (best, best_at) = match tap {
+            0 => (values, positions),
+            _ => (simd.select_f32s(wins, values, best), simd.select_u32s(wins, positions, best_at)),
+        };
+    }
+    (best, best_at)
+}
+
 /// The positions that a window covers, in row-major order.
 #[inline(always)]
 fn window(pooling: &Pooling, [row, column]: [usize; 2]) -> impl Iterator<Item = usize> {
@@ -69,50 +168,12 @@ fn windows(pooling: &Pooling) -> impl Iterator<Item = [usize; 2]> {
     (0..pooling.output[0]).flat_map(|row| (0..pooling.output[1]).map(move |column| [row, column]))
 }
 
-/// The windows along an axis that do not touch the padding.
-fn interior(pooling: &Pooling, axis: usize) -> Range<usize> {
-    let (span, padding, stride) =
-        ((pooling.kernel[axis] - 1) * pooling.dilation[axis], pooling.padding[axis], pooling.stride[axis]);
-    let end = (pooling.input[axis] + padding).saturating_sub(span).div_ceil(stride).min(pooling.output[axis]);
-    padding.div_ceil(stride).min(end)..end
-}
-
-#[inline(always)]
-fn largest(input: &[f32], mut positions: impl Iterator<Item = usize>) -> (f32, i64) {
-    let Some(first) = positions.next() else { return (f32::NEG_INFINITY, -1) };
-    let (bits, position) = positions.fold((input[first].to_bits(), first), |best, position| {
-        let value = input[position];
-        select_unpredictable((value > f32::from_bits(best.0)) | value.is_nan(), (value.to_bits(), position), best)
-    });
-    (f32::from_bits(bits), position as i64)
-}
-
+/// For windows too large for the table.
 fn max(pooling: &Pooling, input: &[f32], maxima: &mut [f32], positions: &mut [i64]) {
-    // The usual windows get loops that are unrolled.
-    match pooling.kernel {
-        [2, 2] => max_with(pooling, [2, 2], input, maxima, positions),
-        [3, 3] => max_with(pooling, [3, 3], input, maxima, positions),
-        kernel => max_with(pooling, kernel, input, maxima, positions),
-    }
-}
-
-#[inline(always)]
-fn max_with(pooling: &Pooling, kernel: [usize; 2], input: &[f32], maxima: &mut [f32], positions: &mut [i64]) {
-    let Pooling { input: [_, width], output: [_, columns], stride, padding, dilation, .. } = *pooling;
-    let (inner_rows, inner_columns) = (interior(pooling, 0), interior(pooling, 1));
-    for (row, (maxima, positions)) in
-        maxima.chunks_exact_mut(columns).zip(positions.chunks_exact_mut(columns)).enumerate()
-    {
-        let inner = if inner_rows.contains(&row) { inner_columns.clone() } else { 0..0 };
-        for column in (0..inner.start).chain(inner.end..columns) {
-            (maxima[column], positions[column]) = largest(input, window(pooling, [row, column]));
-        }
-        for column in inner {
-            let corner = (row * stride[0] - padding[0]) * width + column * stride[1] - padding[1];
-            let taps = (0..kernel[0] * kernel[1])
-                .map(|tap| corner + tap / kernel[1] * dilation[0] * width + tap % kernel[1] * dilation[1]);
-            (maxima[column], positions[column]) = largest(input, taps);
-        }
+    for (at, (maximum, position)) in windows(pooling).zip(maxima.iter_mut().zip(positions)) {
+        let best = window(pooling, at)
+            .reduce(|best, next| if input[next] > input[best] || input[next].is_nan() { next } else { best });
+        (*maximum, *position) = best.map_or(EMPTY_WINDOW, |best| (input[best], best as i64));
     }
 }
 

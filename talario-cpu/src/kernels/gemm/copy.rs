@@ -43,9 +43,10 @@ pub(super) struct Scattered<'a> {
     pub columns: &'a [isize],
 }
 
+/// How many offsets at the start are consecutive.
 #[inline(always)]
-fn consecutive(offsets: &[isize]) -> bool {
-    offsets.iter().zip(offsets[0]..).fold(true, |all, (&offset, expected)| all & (offset == expected))
+fn run_length(offsets: &[isize]) -> usize {
+    offsets.iter().zip(offsets[0]..).take_while(|&(&offset, expected)| offset == expected).count()
 }
 
 impl Scattered<'_> {
@@ -61,37 +62,45 @@ impl Scattered<'_> {
                 (start.wrapping_offset(rows[row] + columns[column]), block.wrapping_add(row * stride + column));
             if PACK { (scattered, dense) } else { (dense, scattered) }
         };
-        let by_rows = consecutive(columns);
-        let mut row = 0;
-        while row < rows.len() {
+        let by_rows = run_length(columns) == columns.len();
+        let mut first = 0;
+        while first < rows.len() {
             // Whole vectors or squares go first, and what is left of those rows goes a float at a time.
             let (mut height, mut done) = (1, 0);
             // SAFETY: each vector or square is consecutive at both ends and within both matrices.
             unsafe {
                 if by_rows {
-                    let (from, to) = ends(row, 0);
+                    let (from, to) = ends(first, 0);
                     while done + S::F32_LANES <= columns.len() {
                         store::<S>(to.add(done), load::<S>(from.add(done)));
                         done += S::F32_LANES;
                     }
-                } else if rows.get(row..row + SQUARE).is_some_and(consecutive) {
-                    height = SQUARE;
-                    for square in columns.as_chunks::<SQUARE>().0 {
-                        let scattered = square.map(|column| start.offset(rows[row] + column));
-                        let dense = std::array::from_fn(|at| block.add((row + at) * stride + done));
-                        let (from, to) = if PACK { (scattered, dense) } else { (dense, scattered) };
-                        simd.transpose(from.map(<*mut f32>::cast_const), to);
+                } else {
+                    height = run_length(&rows[first..]);
+                    // Going down eight columns at a time keeps to eight streams, which the prefetcher can follow.
+                    for square in columns.as_chunks::<SQUARE>().0.iter().filter(|_| height >= SQUARE) {
+                        for down in (0..height).step_by(SQUARE) {
+                            // The last square may overlap the one before.
+                            let row = first + down.min(height - SQUARE);
+                            let (mut scattered, mut dense) =
+                                ([start.wrapping_offset(rows[row]); SQUARE], [block; SQUARE]);
+                            for at in 0..SQUARE {
+                                scattered[at] = scattered[at].wrapping_offset(square[at]);
+                                dense[at] = block.add((row + at) * stride + done);
+                            }
+                            if PACK { simd.transpose(scattered, dense) } else { simd.transpose(dense, scattered) }
+                        }
                         done += SQUARE;
                     }
                 }
                 for column in done..columns.len() {
-                    for row in row..row + height {
+                    for row in first..first + height {
                         let (from, to) = ends(row, column);
                         to.write(from.read());
                     }
                 }
             }
-            row += height;
+            first += height;
         }
     }
 }

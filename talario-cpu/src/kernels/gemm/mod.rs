@@ -13,8 +13,9 @@ use talario_core::kernel::Contraction;
 
 use super::{Context, Scratch, Stage, Task, part};
 use crate::InstructionSet;
+use crate::simd::{Isa, Vectorized};
 use canvas::Canvas;
-use tile::{MAX_ROWS, MAX_VECTORS};
+use tile::{MAX_ROWS, panel_vectors};
 
 /// The most of k in one pass. A strip of A this deep takes 9 KiB of L1.
 const MAX_DEPTH: usize = 384;
@@ -29,6 +30,9 @@ const MAX_WIDTH: usize = 256;
 const STAGED_FLOATS: usize = 32 * 1024;
 const MAX_STAGED_ROWS: usize = 768;
 
+/// A share this long, about half a millisecond, is split in two, so that a thread that is held up can be covered for.
+const LONG_TASK_CYCLES: usize = 1_500_000;
+
 pub(super) const SCRATCH_FLOATS: usize = PACKED_FLOATS + STAGED_FLOATS + MAX_DEPTH * MAX_ROWS;
 
 pub(super) fn stages(mut problem: Contraction, instruction_set: InstructionSet) -> Vec<Box<dyn Stage>> {
@@ -40,12 +44,23 @@ pub(super) fn stages(mut problem: Contraction, instruction_set: InstructionSet) 
         (problem.a, problem.b) = (image.transposed(), problem.a.transposed());
         (problem.c, problem.bias) = (problem.c.transposed(), problem.bias.map(|bias| bias.transposed()));
     }
-    let lanes = instruction_set.lanes();
+    let [lanes, panel_width] = instruction_set.dispatch(Widths);
     let in_place = problem.c.columns.uniform_stride() == Some(1)
         && problem.c.rows.uniform_stride().is_some()
         && problem.c.columns.count().is_multiple_of(lanes);
-    let gemm = Gemm { problem, canvas_origin: canvas.as_ref().map(Canvas::origin), lanes, in_place };
+    let gemm = Gemm { problem, canvas_origin: canvas.as_ref().map(Canvas::origin), lanes, panel_width, in_place };
     canvas.map(|canvas| Box::new(canvas) as _).into_iter().chain([Box::new(gemm) as _]).collect()
+}
+
+/// The floats in a vector, and across a panel.
+struct Widths;
+
+impl Vectorized for Widths {
+    type Output = [usize; 2];
+
+    fn run<S: Isa>(self, _: S) -> [usize; 2] {
+        [S::F32_LANES, panel_vectors::<S>() * S::F32_LANES]
+    }
 }
 
 struct Gemm {
@@ -53,6 +68,7 @@ struct Gemm {
     /// If A is on a canvas in the plan's scratch memory, the offset of its first element.
     canvas_origin: Option<isize>,
     lanes: usize,
+    panel_width: usize,
     /// Whether tiles can be stored straight to C.
     in_place: bool,
 }
@@ -63,13 +79,9 @@ impl Gemm {
         self.problem.c.batch.count() * self.problem.chunks()
     }
 
-    fn panel_width(&self) -> usize {
-        MAX_VECTORS * self.lanes
-    }
-
     /// How many blocks each product is cut into, down and across.
     fn grid(&self, threads: usize) -> [usize; 2] {
-        let ([m, n, _], panel) = (self.problem.sizes(), self.panel_width());
+        let ([m, n, _], panel) = (self.problem.sizes(), self.panel_width);
         let (strips, panels) = (m.div_ceil(MAX_ROWS), n.div_ceil(panel));
         let (mut down, mut across) = (1, n.div_ceil(MAX_WIDTH));
         if !self.in_place {
@@ -78,7 +90,8 @@ impl Gemm {
         }
         // Cut until the tasks share out evenly, or are so many that it hardly matters. A cut down repeats the
         // packing of B and a cut across only the reading of A, so blocks are kept tall.
-        let uneven = |tasks: usize| !tasks.is_multiple_of(threads) && tasks < 4 * threads;
+        let least = if threads > 1 && self.cycles() / threads > LONG_TASK_CYCLES { 2 * threads } else { threads };
+        let uneven = |tasks: usize| tasks < least || (!tasks.is_multiple_of(threads) && tasks < 4 * threads);
         while uneven(self.products() * down * across) {
             if across < panels && (down == strips || 4 * n / across >= m / down) {
                 across += 1;
@@ -121,7 +134,7 @@ impl Stage for Gemm {
             c: first(&problem.c).wrapping_add(chunk * problem.chunk_stride),
             bias: problem.bias.as_ref().map_or(std::ptr::null_mut(), first),
             rows: part(m, MAX_ROWS, block / across, down),
-            columns: part(n, self.panel_width(), block % across, across),
+            columns: part(n, self.panel_width, block % across, across),
             depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
             in_place: self.in_place,
             scratch: scratch.start(),

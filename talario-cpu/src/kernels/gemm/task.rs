@@ -3,11 +3,11 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use talario_core::kernel::Contraction;
+use talario_core::kernel::{Contraction, Matrix};
 use talario_core::math::{Word, WordOp};
 
 use super::copy::{Offsets, Scattered};
-use super::tile::{MAX_ROWS, MAX_VECTORS, Strip};
+use super::tile::{MAX_ROWS, Strip, panel_vectors};
 use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, STAGED_FLOATS};
 use crate::kernels::pieces;
 use crate::simd::{Isa, Vectorized, Vectors, load, store};
@@ -42,7 +42,7 @@ impl Vectorized for Block<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         let Contraction { a, b, c, .. } = self.problem;
-        let (width, panel_width) = (self.columns.len(), MAX_VECTORS * S::F32_LANES);
+        let (width, panel_width) = (self.columns.len(), panel_vectors::<S>() * S::F32_LANES);
         let padded_width = width.next_multiple_of(panel_width);
         let (panels, staged) = (self.scratch, self.scratch.wrapping_add(PACKED_FLOATS));
         let packed_strip = staged.wrapping_add(STAGED_FLOATS);
@@ -121,29 +121,35 @@ impl Block<'_> {
     /// `result` holds those rows, whole vectors wide.
     #[inline(always)]
     unsafe fn finish<S: Isa>(&self, simd: S, rows: Range<usize>, result: *mut f32, stride: usize) {
-        let (width, whole) = (self.columns.len(), self.columns.len() / S::F32_LANES * S::F32_LANES);
-        for (at, row) in rows.enumerate() {
-            // SAFETY: the caller vouches for the result, and the bias has the shape of C.
-            unsafe {
-                let sums = result.add(at * stride);
-                if let Some(bias) = &self.problem.bias {
-                    let step = bias.columns.strides[2];
-                    let row_offset = if bias.rows.strides == [0; 3] { 0 } else { bias.rows.offset(row) };
-                    let first = self.bias.offset(row_offset + self.columns.start as isize * step);
-                    let vectorised = if step == 1 { whole } else { 0 };
-                    for column in (0..vectorised).step_by(S::F32_LANES) {
-                        store::<S>(
-                            sums.add(column),
-                            simd.add_f32s(load::<S>(sums.add(column)), load::<S>(first.add(column))),
-                        );
+        let (width, Contraction { bias, relu, .. }) = (self.columns.len(), self.problem);
+        // A bias that is one row, as a layer's is, is added a vector at a time. Any other is added beforehand.
+        let is_one_row = |bias: &&Matrix| {
+            bias.columns.strides[2] == 1
+                && bias.rows.strides.iter().zip(bias.rows.sizes).all(|(&stride, size)| stride == 0 || size == 1)
+        };
+        let vectorised = bias.as_ref().filter(is_one_row).map_or(0, |_| width / S::F32_LANES * S::F32_LANES);
+        // SAFETY: the caller vouches for the result, and the bias has the shape of C.
+        unsafe {
+            if let Some(bias) = bias.as_ref().filter(|_| vectorised < width) {
+                for (at, row) in rows.clone().enumerate() {
+                    let first = self.bias.offset(bias.rows.offset(row));
+                    for column in vectorised..width {
+                        *result.add(at * stride + column) +=
+                            *first.offset((self.columns.start + column) as isize * bias.columns.strides[2]);
                     }
-                    (vectorised..width).for_each(|column| *sums.add(column) += *first.offset(column as isize * step));
                 }
-                if self.problem.relu {
-                    for column in (0..width).step_by(S::F32_LANES) {
-                        let sum = Word::new(Vectors(simd), load::<S>(sums.add(column)));
-                        store::<S>(sums.add(column), WordOp::Relu.apply([sum; 3]).raw());
-                    }
+            }
+            for vector in 0..if *relu { width.div_ceil(S::F32_LANES) } else { vectorised / S::F32_LANES } {
+                let column = vector * S::F32_LANES;
+                let bias = if column < vectorised {
+                    load::<S>(self.bias.add(self.columns.start + column))
+                } else {
+                    simd.splat_f32s(-0.0)
+                };
+                for at in 0..rows.len() {
+                    let sums = result.add(at * stride + column);
+                    let sum = Word::new(Vectors(simd), simd.add_f32s(load::<S>(sums), bias));
+                    store::<S>(sums, if *relu { WordOp::Relu.apply([sum; 3]) } else { sum }.raw());
                 }
             }
         }

@@ -2,10 +2,14 @@
 
 use crate::simd::{Isa, Vectorized, load, outlined, store};
 
-/// Six rows by two vectors are twelve accumulators. That covers the latency of two FMA units, and leaves AVX2
+/// Six rows of two vectors are twelve accumulators. That covers the latency of two FMA units, and leaves AVX2
 /// the registers for two vectors of B and a broadcast of A.
 pub(super) const MAX_ROWS: usize = 6;
-pub(super) const MAX_VECTORS: usize = 2;
+
+/// The width of a panel of B. With 32 registers a tile is twice as wide, and loads less for each FMA.
+pub(super) const fn panel_vectors<S: Isa>() -> usize {
+    if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
+}
 
 /// Up to [`MAX_ROWS`] rows of A times a packed block of B.
 pub(super) struct Strip<'a> {
@@ -13,7 +17,7 @@ pub(super) struct Strip<'a> {
     pub rows: &'a [*const f32],
     /// The offset from there at each k.
     pub steps: &'a [isize],
-    /// B, in panels of [`MAX_VECTORS`] vectors by `steps.len()`.
+    /// B, in panels of [`panel_vectors`] vectors by `steps.len()`.
     pub panels: *const f32,
     /// The width of B and of the result.
     pub vectors: usize,
@@ -49,11 +53,13 @@ impl<const ROWS: usize> Vectorized for Rows<'_, ROWS> {
         let strip = self.0;
         // SAFETY: `Strip::multiply`'s caller vouches for the memory, and these tiles stay within its width.
         unsafe {
-            for panel in 0..strip.vectors / MAX_VECTORS {
-                tile::<S, ROWS, MAX_VECTORS>(simd, strip, panel);
-            }
-            if strip.vectors % MAX_VECTORS == 1 {
-                tile::<S, ROWS, 1>(simd, strip, strip.vectors / MAX_VECTORS);
+            for panel in 0..strip.vectors.div_ceil(panel_vectors::<S>()) {
+                match (strip.vectors - panel * panel_vectors::<S>()).min(panel_vectors::<S>()) {
+                    1 => tile::<S, ROWS, 1>(simd, strip, panel),
+                    2 => tile::<S, ROWS, 2>(simd, strip, panel),
+                    3 => tile::<S, ROWS, 3>(simd, strip, panel),
+                    _ => tile::<S, ROWS, 4>(simd, strip, panel),
+                }
             }
         }
     }
@@ -62,7 +68,7 @@ impl<const ROWS: usize> Vectorized for Rows<'_, ROWS> {
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "constant bounds are what makes these loops unroll into registers")]
 unsafe fn tile<S: Isa, const ROWS: usize, const VECTORS: usize>(simd: S, strip: &Strip<'_>, panel: usize) {
-    let (lanes, width) = (S::F32_LANES, MAX_VECTORS * S::F32_LANES);
+    let (lanes, width) = (S::F32_LANES, panel_vectors::<S>() * S::F32_LANES);
     let rows: [*const f32; ROWS] = std::array::from_fn(|row| strip.rows[row]);
     let (result, result_stride) = (strip.result.wrapping_add(panel * width), strip.result_stride);
     let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
