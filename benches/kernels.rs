@@ -1,5 +1,4 @@
 //! The kernels, one at a time: `cargo bench`. `TALARIO_DEVICE` picks the device.
-#![expect(missing_docs, reason = "criterion's macros make public functions")]
 
 use std::time::{Duration, Instant};
 

@@ -36,13 +36,30 @@ function workload(string $name): Closure
 
 function mlp(int $inputs, int $first, int $second, int $classes): Module
 {
-    return new Sequential(new Linear($inputs, $first), new ReLU(), new Linear($first, $second), new ReLU(), new Linear($second, $classes));
+    return new Sequential(
+        new Linear($inputs, $first),
+        new ReLU(),
+        new Linear($first, $second),
+        new ReLU(),
+        new Linear($second, $classes),
+    );
 }
 
 function cnn(): Module
 {
-    $block = static fn(int $from, int $to): Module => new Sequential(new Conv2d($from, $to, 3, padding: 1), new ReLU(), new MaxPool2d(2));
-    return new Sequential($block(1, 32), $block(32, 64), new Flatten(), new Linear(3136, 128), new ReLU(), new Linear(128, 10));
+    $block = static fn(int $from, int $to): Module => new Sequential(
+        new Conv2d($from, $to, 3, padding: 1),
+        new ReLU(),
+        new MaxPool2d(2),
+    );
+    return new Sequential(
+        $block(1, 32),
+        $block(32, 64),
+        new Flatten(),
+        new Linear(3136, 128),
+        new ReLU(),
+        new Linear(128, 10),
+    );
 }
 
 /** @param non-empty-list<int> $batch */
@@ -52,7 +69,9 @@ function training(Module $model, array $batch, int $classes): Closure
     $optimizer = new Adam($model->parameters());
     return static function () use ($model, $samples, $labels, $optimizer): void {
         $optimizer->zeroGrad();
-        F::crossEntropy($model($samples), $labels)->backward();
+        /** @var Tensor $logits */
+        $logits = $model($samples);
+        F::crossEntropy($logits, $labels)->backward();
         $optimizer->step();
     };
 }

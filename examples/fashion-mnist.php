@@ -34,7 +34,14 @@ const BATCH_SIZE = 128;
 function model(string $name): Module
 {
     return match ($name) {
-        'mlp' => new Sequential(new Flatten(), new Linear(784, 256), new ReLU(), new Linear(256, 128), new ReLU(), new Linear(128, 10)),
+        'mlp' => new Sequential(
+            new Flatten(),
+            new Linear(784, 256),
+            new ReLU(),
+            new Linear(256, 128),
+            new ReLU(),
+            new Linear(128, 10),
+        ),
         'cnn' => new Sequential(
             new Conv2d(1, 32, 3, padding: 1),
             new ReLU(),
@@ -59,7 +66,8 @@ function load(string $folder, string $split): Dataset
 
 function logits(Module $model, Tensor $images): Tensor
 {
-    return $model($images->unsqueeze(1)->to(DType::Float32) / 255);
+    /** @var Tensor */
+    return $model($images->unsqueeze(1)->to(DType::Float32)->div(255));
 }
 
 /** Returns the mean loss. */
@@ -67,6 +75,7 @@ function trainEpoch(Module $model, Optimizer $optimizer, Dataset $train, string 
 {
     [$total, $seen, $start] = [Tensor::zeros([]), 0, microtime(true)];
     foreach ($train->batches(BATCH_SIZE, shuffle: true) as $step => [$images, $labels]) {
+        assert($labels !== null, 'load() reads the labels');
         $optimizer->zeroGrad();
         $loss = F::crossEntropy(logits($model, $images), $labels);
         $loss->backward();
@@ -75,10 +84,11 @@ function trainEpoch(Module $model, Optimizer $optimizer, Dataset $train, string 
 
         $seen += count($images);
         // Reading a number waits for the GPU, so the bar is not drawn on every step.
-        if (($step % 16) === 0) {
-            $status = sprintf('loss %.4f, %s samples/s', $total->item() / $seen, number_format($seen / (microtime(true) - $start)));
-            Progress::show($title, $seen, count($train), $status);
+        if (($step % 16) !== 0) {
+            continue;
         }
+        $rate = number_format($seen / (microtime(true) - $start));
+        Progress::show($title, $seen, count($train), sprintf('loss %.4f, %s samples/s', $total->item() / $seen, $rate));
     }
     Progress::clear();
     return $total->item() / $seen;
@@ -88,7 +98,12 @@ function accuracy(Module $model, Dataset $test): float
 {
     $correct = 0;
     foreach ($test->batches(500) as [$images, $labels]) {
-        $correct += Engine::noGrad(static fn(): Tensor => logits($model, $images))->argmax(1)->eq($labels)->sum()->item();
+        assert($labels !== null, 'load() reads the labels');
+        $correct += Engine::noGrad(static fn(): Tensor => logits($model, $images))
+            ->argmax(1)
+            ->eq($labels)
+            ->sum()
+            ->item();
     }
     return $correct / count($test);
 }
@@ -130,14 +145,22 @@ function main(array $options): void
         [$title, $start] = ["Epoch {$epoch}/{$epochs}", microtime(true)];
         $loss = trainEpoch($model->train(), $optimizer, $train, $title);
         $rate = number_format(count($train) / (microtime(true) - $start));
-        printf("%s: loss %.4f, %s samples/s, test accuracy %.4f\n", $title, $loss, $rate, accuracy($model->eval(), $test));
+        printf(
+            "%s: loss %.4f, %s samples/s, test accuracy %.4f\n",
+            $title,
+            $loss,
+            $rate,
+            accuracy($model->eval(), $test),
+        );
     }
     $weights = array_map(static fn(Tensor $parameter): string => $parameter->toBytes(), $model->parameters());
     printf("Weights: sha256 %s\n", hash('sha256', implode('', $weights)));
 }
 
 try {
-    main(array_filter((array) getopt('', ['model:', 'device:', 'epochs:', 'threads:', 'data:']), is_string(...)));
+    /** @var array<string, string> $options */
+    $options = getopt('', ['model:', 'device:', 'epochs:', 'threads:', 'data:']);
+    main($options);
 } catch (TalarioException $error) {
     fwrite(STDERR, $error->getMessage() . "\n");
     exit(1);

@@ -27,7 +27,11 @@ final class Dataset implements Countable
             throw new ShapeException('fromTensors: a tensor of shape [] has no rows');
         }
         if ($labels !== null && count($labels) !== count($samples)) {
-            throw new ShapeException(sprintf('fromTensors: there are %d samples but %d labels', count($samples), count($labels)));
+            throw new ShapeException(sprintf(
+                'fromTensors: there are %d samples but %d labels',
+                count($samples),
+                count($labels),
+            ));
         }
         return new self($samples, $labels);
     }
@@ -87,7 +91,9 @@ final class Dataset implements Countable
         for ($start = 0; $start < $count; $start += $length) {
             $length = min($size, $count - $start);
             $rows = $order?->narrow(0, $start, $length);
-            $take = static fn(Tensor $all): Tensor => ($rows === null ? $all->narrow(0, $start, $length) : $all->indexSelect(0, $rows->to($all->device())))->to($device);
+            $take = static fn(Tensor $all): Tensor => ($rows === null
+                ? $all->narrow(0, $start, $length)
+                : $all->indexSelect(0, $rows->to($all->device())))->to($device);
             yield [$take($this->samples), $this->labels === null ? null : $take($this->labels)];
         }
     }

@@ -143,6 +143,16 @@ fn a_dilated_window_that_misses_the_input_has_no_maximum_and_no_gradient() {
 }
 
 #[test]
+fn a_long_scatter_adds_in_index_order() {
+    let table = [Random::new(1).floats(&[3, 2])];
+    assert_agree(&variants(), "indexSelect", |device| {
+        with_gradients(&table, device, |x| {
+            x[0].index_select(0, &Tensor::randint_with(0, 3, 70_000, None, device, false)?)
+        })
+    });
+}
+
+#[test]
 fn int64_keeps_all_its_bits() {
     let big = [i64::MAX, i64::MIN, (1 << 53) + 1, -(1 << 40) - 3];
     let compute = |device: &Device| {

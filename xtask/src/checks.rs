@@ -1,10 +1,11 @@
 //! `cargo xtask test` and `cargo xtask lint`.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
 
-use crate::php::Php;
+use crate::php::{Php, php_config};
 use crate::process::Run;
 use crate::{dataset, packages, tools, workspace};
 
@@ -25,31 +26,45 @@ pub fn test(data: Option<PathBuf>) -> Result<()> {
 pub fn lint() -> Result<()> {
     let php = Php::build()?;
     workspace::cargo(["fmt", "--all", "--check"]).run()?;
-    workspace::cargo(["clippy", "--workspace", "--all-targets", "--", "--deny", "warnings"]).run()?;
-    let mut with_shaderc = workspace::cargo([
-        "clippy",
-        "--package",
-        "xtask",
-        "--all-targets",
-        "--features",
-        "shaderc",
-        "--",
-        "--deny",
-        "warnings",
-    ]);
-    match tools::use_shaderc(&mut with_shaderc) {
-        Ok(()) => with_shaderc.run()?,
-        Err(error) if std::env::var_os("CI").is_none() => {
-            eprintln!("note: the code that calls shaderc is not linted: {error:#}")
-        }
-        Err(error) => return Err(error),
+    clippy(&["--workspace"]).run()?;
+    lint_php(&php)?;
+    lint_shim()?;
+    if which::which("micromamba").is_err() && std::env::var_os("CI").is_none() {
+        eprintln!("note: without micromamba, the shader compiler, the Python and the shell script are not linted");
+        return Ok(());
     }
+    let mut with_shaderc = clippy(&["--package", "xtask", "--features", "shaderc"]);
+    tools::use_shaderc(&mut with_shaderc)?;
+    with_shaderc.run()?;
+    tools::script_linter("ruff")?.args(["format", "--check", "--no-cache", "--line-length", "120", "benches"]).run()?;
+    tools::script_linter("ruff")?.args(["check", "--no-cache", "benches"]).run()?;
+    tools::script_linter("mypy")?
+        .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy", "benches"])
+        .run()?;
+    tools::script_linter("shellcheck")?.arg(".ci/run").run()
+}
 
+fn clippy(selection: &[&str]) -> Command {
+    workspace::cargo([&["clippy", "--all-targets"], selection, &["--", "--deny", "warnings"]].concat())
+}
+
+fn lint_php(php: &Php) -> Result<()> {
     // Where `mago.toml` looks for them.
     let stubs = workspace::root().join("target/stubs");
     std::fs::create_dir_all(&stubs)?;
     std::fs::write(stubs.join("talario.php"), php.command(["-r", r"echo Talario\Internal\Native::stubs();"]).read()?)?;
     tools::mago()?.args(["format", "--check"]).run()?;
-    tools::mago()?.args(["lint", "--minimum-fail-level", "note"]).run()?;
-    tools::mago()?.args(["analyze", "--minimum-fail-level", "note"]).run()
+    ["lint", "analyze"]
+        .into_iter()
+        .try_for_each(|check| tools::mago()?.args([check, "--minimum-fail-level", "note"]).run())
+}
+
+fn lint_shim() -> Result<()> {
+    let includes = Command::new(php_config()).arg("--includes").read()?.replace("-I", "-isystem ");
+    let shim = workspace::root().join("talario-php/src/zend/shim.c");
+    Command::new("cc")
+        .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror"])
+        .args(includes.split_whitespace())
+        .arg(shim)
+        .run()
 }

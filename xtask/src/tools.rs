@@ -41,6 +41,14 @@ pub fn python_with_pytorch() -> Result<PathBuf> {
     Ok(conda_environment("pytorch", &["pytorch-cpu>=2.13", "numpy"], "bin/torchrun")?.join("bin/python"))
 }
 
+/// One of the linters for Python and shell scripts.
+pub fn script_linter(name: &str) -> Result<Command> {
+    let prefix = conda_environment("script-linters", &["ruff=0.14", "mypy=1", "shellcheck"], "bin/shellcheck")?;
+    let mut linter = Command::new(prefix.join("bin").join(name));
+    linter.current_dir(workspace::root());
+    Ok(linter)
+}
+
 /// Mago, which lints, formats and type-checks PHP.
 pub fn mago() -> Result<Command> {
     let prefix = workspace::cache_dir().join(format!("mago-{MAGO_VERSION}"));

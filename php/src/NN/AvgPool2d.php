@@ -25,6 +25,14 @@ class AvgPool2d extends Module
 
     public function forward(Tensor $input): Tensor
     {
-        return Functional::avgPool2d($input, $this->kernelSize, $this->stride, $this->padding, $this->ceilMode, $this->countIncludePad, $this->divisorOverride);
+        return Functional::avgPool2d(
+            $input,
+            $this->kernelSize,
+            $this->stride,
+            $this->padding,
+            $this->ceilMode,
+            $this->countIncludePad,
+            $this->divisorOverride,
+        );
     }
 }

@@ -34,13 +34,20 @@ class Conv2d extends Module
         bool $bias = true,
         ?string $device = null,
     ) {
-        Settings::atLeast('Conv2d', 1, ['inChannels' => $inChannels, 'outChannels' => $outChannels, 'groups' => $groups]);
-        if ($inChannels % $groups !== 0 || $outChannels % $groups !== 0) {
-            throw new ArgumentException("Conv2d: {$inChannels} and {$outChannels} channels cannot both be split into {$groups} groups");
+        Settings::atLeast('Conv2d', 1, [
+            'inChannels' => $inChannels,
+            'outChannels' => $outChannels,
+            'groups' => $groups,
+        ]);
+        if (($inChannels % $groups) !== 0 || ($outChannels % $groups) !== 0) {
+            throw new ArgumentException(
+                "Conv2d: {$inChannels} and {$outChannels} channels cannot both be split into {$groups} groups",
+            );
         }
         $kernel = is_int($kernelSize) ? [$kernelSize, $kernelSize] : $kernelSize;
-        if (count($kernel) !== 2 || array_filter($kernel, static fn(mixed $size): bool => is_int($size) && $size > 0) !== $kernel) {
-            throw new ArgumentException('Conv2d: kernelSize must be one positive int or two, not ' . (string) json_encode($kernelSize));
+        if (array_map(is_int(...), $kernel) !== [true, true] || min(1, ...$kernel) < 1) {
+            throw new ArgumentException('Conv2d: kernelSize must be one positive int or two, not '
+            . (string) json_encode($kernelSize));
         }
         $filter = [intdiv($inChannels, $groups), ...$kernel];
         $this->weight = Weights::uniform([$outChannels, ...$filter], array_product($filter), $device);
@@ -49,6 +56,14 @@ class Conv2d extends Module
 
     public function forward(Tensor $input): Tensor
     {
-        return Functional::conv2d($input, $this->weight, $this->bias, $this->stride, $this->padding, $this->dilation, $this->groups);
+        return Functional::conv2d(
+            $input,
+            $this->weight,
+            $this->bias,
+            $this->stride,
+            $this->padding,
+            $this->dilation,
+            $this->groups,
+        );
     }
 }

@@ -9,7 +9,10 @@ use Talario\Tensor;
 /** Merges dimensions: by default, all but the batch. */
 class Flatten extends Module
 {
-    public function __construct(public readonly int $startDim = 1, public readonly int $endDim = -1) {}
+    public function __construct(
+        public readonly int $startDim = 1,
+        public readonly int $endDim = -1,
+    ) {}
 
     public function forward(Tensor $input): Tensor
     {

@@ -9,7 +9,9 @@ use Talario\Tensor;
 /** The Gaussian error linear unit, exact or with `approximate: 'tanh'`. */
 class GELU extends Module
 {
-    public function __construct(public readonly string $approximate = 'none') {}
+    public function __construct(
+        public readonly string $approximate = 'none',
+    ) {}
 
     public function forward(Tensor $input): Tensor
     {

@@ -9,7 +9,9 @@ use Talario\Tensor;
 /** The logarithm of `Softmax`. */
 class LogSoftmax extends Module
 {
-    public function __construct(public readonly int $dim) {}
+    public function __construct(
+        public readonly int $dim,
+    ) {}
 
     public function forward(Tensor $input): Tensor
     {

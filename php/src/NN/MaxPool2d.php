@@ -25,6 +25,13 @@ class MaxPool2d extends Module
 
     public function forward(Tensor $input): Tensor
     {
-        return Functional::maxPool2d($input, $this->kernelSize, $this->stride, $this->padding, $this->dilation, $this->ceilMode);
+        return Functional::maxPool2d(
+            $input,
+            $this->kernelSize,
+            $this->stride,
+            $this->padding,
+            $this->dilation,
+            $this->ceilMode,
+        );
     }
 }

@@ -5,18 +5,15 @@ declare(strict_types=1);
 namespace Talario\NN;
 
 use Talario\DType;
-use Talario\Engine;
 use Talario\Exception\ArgumentException;
-use Talario\Exception\ShapeException;
 use Talario\Internal\Members;
 use Talario\Internal\Native;
+use Talario\Internal\StateDict;
 use Talario\Tensor;
 
 /**
  * A layer or a whole model. A subclass defines `forward`, with any signature, and keeps its tensors and modules in
  * properties or in arrays there. There is no parent constructor to call.
- *
- * @method mixed forward(mixed ...$arguments)
  */
 abstract class Module
 {
@@ -25,6 +22,7 @@ abstract class Module
     /** Runs `forward`. */
     public function __invoke(mixed ...$arguments): mixed
     {
+        // @mago-expect analysis:non-existent-method Declaring it here would fix its signature.
         return $this->forward(...$arguments);
     }
 
@@ -63,27 +61,7 @@ abstract class Module
      */
     public function loadStateDict(array $state, bool $strict = true): array
     {
-        $own = (new Members($this))->state;
-        $missing = array_keys(array_diff_key($own, $state));
-        $unexpected = array_keys(array_diff_key($state, $own));
-        if ($strict && ($missing !== [] || $unexpected !== [])) {
-            throw new ArgumentException(sprintf(
-                'loadStateDict: missing keys [%s], unexpected keys [%s]',
-                implode(', ', $missing),
-                implode(', ', $unexpected),
-            ));
-        }
-
-        $copies = [];
-        foreach (array_intersect_key($own, $state) as $name => $target) {
-            $copies[] = [$target, self::matching($state[$name] ?? null, $target, "loadStateDict: '{$name}'")];
-        }
-        Engine::noGrad(static function () use ($copies): void {
-            foreach ($copies as [$target, $source]) {
-                $target->copy_($source);
-            }
-        });
-        return ['missingKeys' => $missing, 'unexpectedKeys' => $unexpected];
+        return StateDict::load((new Members($this))->state, $state, $strict);
     }
 
     /** Moves the tensors to a device, or converts the floating-point ones, in place. Optimizers go on working. */
@@ -94,9 +72,7 @@ abstract class Module
             throw new ArgumentException('to: a module can be converted only to a floating-point dtype');
         }
         foreach ((new Members($this))->state as $tensor) {
-            if (!$isDtype || $tensor->isFloatingPoint()) {
-                Native::relocate($tensor, $device);
-            }
+            Native::relocate($tensor, $isDtype && !$tensor->isFloatingPoint() ? null : $device);
         }
         return $this;
     }
@@ -136,17 +112,5 @@ abstract class Module
             $parameter->requiresGrad_($requiresGrad && $parameter->isFloatingPoint());
         }
         return $this;
-    }
-
-    private static function matching(mixed $source, Tensor $target, string $subject): Tensor
-    {
-        if (!$source instanceof Tensor) {
-            throw new ArgumentException("{$subject} is " . get_debug_type($source) . ', not a tensor');
-        }
-        if ($source->shape() !== $target->shape()) {
-            [$given, $own] = [implode(', ', $source->shape()), implode(', ', $target->shape())];
-            throw new ShapeException("{$subject} has shape [{$given}], but the module's has [{$own}]");
-        }
-        return $source;
     }
 }

@@ -9,7 +9,9 @@ use Talario\Tensor;
 /** Exponentials that sum to 1 along a dimension. */
 class Softmax extends Module
 {
-    public function __construct(public readonly int $dim) {}
+    public function __construct(
+        public readonly int $dim,
+    ) {}
 
     public function forward(Tensor $input): Tensor
     {

@@ -28,7 +28,9 @@ final class Adam extends Optimizer
         Settings::atLeast(self::class, 0, ['eps' => $eps, 'weightDecay' => $weightDecay]);
         $isBeta = static fn(mixed $beta): bool => (is_float($beta) || is_int($beta)) && $beta >= 0 && $beta < 1;
         if (array_map($isBeta, $betas) !== [true, true]) {
-            throw new ArgumentException(self::class . ': betas must be two numbers from 0 to below 1, not ' . (string) json_encode($betas));
+            throw new ArgumentException(
+                self::class . ': betas must be two numbers from 0 to below 1, not ' . (string) json_encode($betas),
+            );
         }
     }
 
@@ -38,6 +40,17 @@ final class Adam extends Optimizer
         $mean = $this->state($index, 'exp_avg', $parameter);
         $square = $this->state($index, 'exp_avg_sq', $parameter);
         [$beta1, $beta2] = $this->betas;
-        Native::adam($parameter, $gradient, $mean, $square, $step, $this->lr, $beta1, $beta2, $this->eps, $this->weightDecay);
+        Native::adam(
+            $parameter,
+            $gradient,
+            $mean,
+            $square,
+            $step,
+            $this->lr,
+            $beta1,
+            $beta2,
+            $this->eps,
+            $this->weightDecay,
+        );
     }
 }

@@ -26,8 +26,10 @@ abstract class Optimizer
      * @param iterable<mixed> $params
      * @param float $lr the learning rate, which may be changed between steps
      */
-    public function __construct(iterable $params, public float $lr)
-    {
+    public function __construct(
+        iterable $params,
+        public float $lr,
+    ) {
         Settings::atLeast(static::class, 0, ['lr' => $lr]);
         // Iterating over a tensor would give views of its rows.
         $given = array_map(self::leaf(...), $params instanceof Tensor ? [$params] : iterator_to_array($params, false));
@@ -87,10 +89,13 @@ abstract class Optimizer
     private static function leaf(mixed $parameter): Tensor
     {
         if (!$parameter instanceof Tensor) {
-            throw new ArgumentException(static::class . ': a parameter must be a tensor, not ' . get_debug_type($parameter));
+            throw new ArgumentException(
+                static::class . ': a parameter must be a tensor, not ' . get_debug_type($parameter),
+            );
         }
         if (!$parameter->isLeaf()) {
-            throw new AutogradException(static::class . ': a parameter must be a leaf, but this one was computed; detach() it');
+            throw new AutogradException(static::class
+            . ': a parameter must be a leaf, but this one was computed; detach() it');
         }
         return $parameter;
     }

@@ -23,7 +23,11 @@ final class SGD extends Optimizer
         private readonly bool $nesterov = false,
     ) {
         parent::__construct($params, $lr);
-        Settings::atLeast(self::class, 0, ['momentum' => $momentum, 'dampening' => $dampening, 'weightDecay' => $weightDecay]);
+        Settings::atLeast(self::class, 0, [
+            'momentum' => $momentum,
+            'dampening' => $dampening,
+            'weightDecay' => $weightDecay,
+        ]);
         if ($nesterov && ($momentum === 0.0 || $dampening !== 0.0)) {
             throw new ArgumentException(self::class . ': nesterov needs a momentum and no dampening');
         }
@@ -35,6 +39,15 @@ final class SGD extends Optimizer
         $velocity = $this->momentum === 0.0 ? null : $this->state($index, 'momentum_buffer', $parameter);
         // The first velocity is the whole gradient.
         $dampening = $step === 1 ? 0.0 : $this->dampening;
-        Native::sgd($parameter, $gradient, $velocity, $this->lr, $this->momentum, $dampening, $this->weightDecay, $this->nesterov);
+        Native::sgd(
+            $parameter,
+            $gradient,
+            $velocity,
+            $this->lr,
+            $this->momentum,
+            $dampening,
+            $this->weightDecay,
+            $this->nesterov,
+        );
     }
 }

@@ -76,10 +76,15 @@ pub fn iterator_methods() -> Vec<Method> {
     vec![
         Method::new("current", Type::TENSOR, "", |call| reply(call.this()?.select(0, call.cursor().get() as i64))),
         Method::new("key", Type::INT, "", |call| Ok(call.cursor().get().into())),
-        Method::new("next", Type::VOID, "", |call| Ok(Reply::from(call.cursor().update(|row| row + 1)))),
-        Method::new("rewind", Type::VOID, "", |call| Ok(Reply::from(call.cursor().set(0)))),
+        Method::new("next", Type::VOID, "", |call| move_to(call, call.cursor().get() + 1)),
+        Method::new("rewind", Type::VOID, "", |call| move_to(call, 0)),
         Method::new("valid", Type::BOOL, "", |call| Ok((call.cursor().get() < row_count(call.this()?)?).into())),
     ]
+}
+
+fn move_to(call: &Call<'_>, row: usize) -> Outcome {
+    call.cursor().set(row);
+    Ok(Reply::Null)
 }
 
 fn row_count(tensor: &Tensor) -> Result<usize> {

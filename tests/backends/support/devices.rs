@@ -33,7 +33,7 @@ fn vulkan() -> Vec<Device> {
     static NOTICE: Once = Once::new();
     NOTICE.call_once(|| {
         // Written directly, since the test harness hides what `eprintln!` prints.
-        let say = |line: String| writeln!(std::io::stderr(), "\nnote: {line}").unwrap();
+        let say = |line: String| std::io::stderr().write_all(format!("\nnote: {line}\n").as_bytes()).unwrap();
         if devices.is_empty() {
             say("there is no Vulkan device, so the Vulkan tests are SKIPPED".into());
         }
