@@ -1,5 +1,5 @@
-//! A warm training step calls neither the heap nor a device's allocator. This is a program of its own, with one
-//! test, because it counts the calls of every thread.
+//! A warm training step calls neither the heap nor a device's allocator. This counts the calls of every thread, so
+//! it runs without the test harness, whose own thread allocates.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -71,8 +71,7 @@ fn count(model: &Sequential, device: &Device) -> Result<[(usize, u64); 2]> {
     Ok([run(8)?, run(80)?])
 }
 
-#[test]
-fn a_warm_step_allocates_nothing() -> Result<()> {
+fn main() -> Result<()> {
     talario::set_threads(3)?;
     let devices = talario::devices();
     assert!(
@@ -87,6 +86,7 @@ fn a_warm_step_allocates_nothing() -> Result<()> {
             assert!(cold.0 > 0 && cold.1 > 0, "the counters do not count");
             assert_eq!(warm, (0, 0), "on {}", info.id);
         }
+        println!("a warm step allocates nothing on {} ({})", info.id, info.name);
     }
     Ok(())
 }

@@ -22,6 +22,7 @@ final class SyntaxTest extends TestCase
         self::assertSame($expected, array_map(static fn($result) => $result->toArray(), $results));
         self::assertSame(DType::UInt8, (255 - Tensor::from([5], DType::UInt8))->dtype());
         self::assertThrows(TypeError::class, 'Unsupported operand types', static fn() => $x + [1]);
+        self::assertThrows(ArgumentException::class, 'are + - * / and **', static fn() => Tensor::from(5.5) % 2);
     }
 
     public function testCompoundAssignmentRebindsTheVariable(): void

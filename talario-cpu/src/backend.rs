@@ -1,20 +1,16 @@
-//! Memory, and the entry points that the planner calls.
+//! Buffers, and the entry points that the planner calls.
 #![allow(unsafe_code)]
 
 use std::alloc::Layout;
 use std::rc::Rc;
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use talario_core::backend::{ALIGNMENT, Backend, Buffer, DeviceInfo, Executable, Fault};
 use talario_core::plan::Plan;
 use talario_core::{Result, ensure, error};
 
 use crate::InstructionSet;
+use crate::memory::{free_memory, total_memory};
 use crate::program::{Executor, Program};
-
-/// A request this large is first compared with the memory that is free right now. The kernel would grant
-/// it regardless, and kill the process when the pages are touched.
-const CHECKED_BYTES: usize = 256 << 20;
 
 /// The CPU, as a backend for one thread's work.
 pub struct Cpu {
@@ -26,34 +22,9 @@ impl Cpu {
     /// A backend whose kernels use this instruction set.
     pub fn new(instruction_set: InstructionSet) -> Self {
         let name = format!("CPU ({})", instruction_set.name());
-        let info = DeviceInfo::new("cpu".into(), name, crate::float_mode::SUPPORTED, false, host_memory().total);
+        let info = DeviceInfo::new("cpu".into(), name, crate::float_mode::SUPPORTED, false, total_memory());
         Self { info, executor: Rc::new(Executor::new(instruction_set)) }
     }
-}
-
-struct HostMemory {
-    total: usize,
-    free: usize,
-}
-
-fn host_memory() -> HostMemory {
-    let system =
-        System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
-    let (mut total, mut free) = (system.total_memory(), system.available_memory());
-    if total == 0 {
-        // A sandbox without /proc.
-        return HostMemory { total: usize::MAX / 4, free: usize::MAX / 4 };
-    }
-    if let Some(limits) = system.cgroup_limits() {
-        total = total.min(limits.total_memory);
-        free = free.min(limits.total_memory.saturating_sub(limits.rss));
-    }
-    HostMemory { total: total as usize, free: free as usize }
-}
-
-/// The bytes that this process could still use, by the system and by its cgroup.
-pub fn free_memory() -> usize {
-    host_memory().free
 }
 
 fn layout(bytes: usize) -> Result<Layout> {
@@ -66,14 +37,7 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
-        if bytes >= CHECKED_BYTES {
-            let free = free_memory();
-            ensure!(
-                bytes <= free,
-                Memory,
-                "out of memory on cpu: {bytes} bytes are needed, and the system has {free} free"
-            );
-        }
+        self.executor.budget.admit(bytes, free_memory)?;
         // SAFETY: the layout's size is not zero.
         let start = unsafe { std::alloc::alloc(layout(bytes)?) };
         ensure!(!start.is_null(), Memory, "out of memory on cpu: the system refused {bytes} bytes");
@@ -90,6 +54,7 @@ impl Backend for Cpu {
     unsafe fn upload(&self, buffer: &Buffer, data: &[u8]) -> Result<()> {
         // SAFETY: the caller vouches for the buffer's size, and no plan is running.
         unsafe { (buffer.address as *mut u8).copy_from_nonoverlapping(data.as_ptr(), data.len()) };
+        self.executor.budget.touched();
         Ok(())
     }
 

@@ -5,10 +5,12 @@
 mod backend;
 mod float_mode;
 mod kernels;
+mod memory;
 mod program;
 mod simd;
 mod threads;
 
-pub use backend::{Cpu, free_memory};
+pub use backend::Cpu;
+pub use memory::free_memory;
 pub use simd::InstructionSet;
 pub use threads::{MAX_THREADS, set_threads, threads};

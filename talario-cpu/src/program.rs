@@ -11,6 +11,7 @@ use talario_core::plan::Plan;
 use crate::InstructionSet;
 use crate::float_mode::KernelMode;
 use crate::kernels::{self, Context, Faults, Scratch, Stage, Task};
+use crate::memory::Budget;
 use crate::threads::Crew;
 
 /// A stage gets one thread for each this many cycles of work, about 5 µs. Less is lost in handing it over.
@@ -24,11 +25,17 @@ pub(crate) struct Executor {
     instruction_set: InstructionSet,
     scratch: RefCell<Scratch>,
     pub faults: Faults,
+    pub budget: Budget,
 }
 
 impl Executor {
     pub fn new(instruction_set: InstructionSet) -> Self {
-        Self { instruction_set, scratch: RefCell::new(Scratch::new()), faults: Faults::default() }
+        Self {
+            instruction_set,
+            scratch: RefCell::new(Scratch::new()),
+            faults: Faults::default(),
+            budget: Budget::default(),
+        }
     }
 }
 
@@ -54,7 +61,8 @@ impl Executable for Program {
     }
 
     unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()> {
-        let Executor { instruction_set, scratch, faults } = &*self.executor;
+        let Executor { instruction_set, scratch, faults, budget } = &*self.executor;
+        budget.touched();
         let context = Context { instruction_set: *instruction_set, bindings, faults };
         let scratch = &mut *scratch.borrow_mut();
         let mut crew = self.worth_waking.then(Crew::gather).flatten();

@@ -19,6 +19,8 @@ layout(constant_id = 7) const uint B_ACCESS = 0;
 layout(constant_id = 8) const uint C_ACCESS = 0;
 layout(constant_id = 9) const bool BIAS = false;
 layout(constant_id = 10) const bool RELU = false;
+// A software driver takes seconds to compile an unrolled slab, and gains nothing from it.
+layout(constant_id = 11) const bool UNROLL = true;
 
 // How an operand is accessed. Elements are moved in quads: four neighbours along one axis.
 const uint QUADS_ALONG_K = 1;  // and not along m or n
@@ -88,10 +90,25 @@ int offset(Axis axis, uint index) {
 #define TILE TILE_N
 #include "gemm_factor.glsl"
 
-void store_quad(uint matrix, Floats c, uint row, uint column, vec4 sums) {
+vec4 sums[4 * SQUARES_M][SQUARES_N];
+
+// Adds one step of the slabs to the squares of invocation (x, y).
+void accumulate(uint side, uint step, uint x, uint y) {
+    vec4 a[SQUARES_M], b[SQUARES_N];
+    [[unroll]] for (uint i = 0; i < SQUARES_M; i++) a[i] = a_quad(side, step, i * THREADS_M + y);
+    [[unroll]] for (uint j = 0; j < SQUARES_N; j++) b[j] = b_quad(side, step, j * THREADS_N + x);
+    [[unroll]] for (uint i = 0; i < 4 * SQUARES_M; i++) {
+        [[unroll]] for (uint j = 0; j < SQUARES_N; j++) {
+            precise vec4 sum = fma(vec4(a[i / 4][i % 4]), b[j], sums[i][j]);
+            sums[i][j] = sum;
+        }
+    }
+}
+
+void store_quad(uint matrix, Floats c, uint row, uint column, vec4 totals) {
     uint n = params.n;
     if (row >= params.m || column >= n) return;
-    precise vec4 quad = sums;
+    precise vec4 quad = totals;
     if (BIAS) {
         int first = offset(params.bias.batch, matrix) + int(row) * params.bias.rows.inner_stride;
         [[unroll]] for (uint i = 0; i < 4; i++) {
@@ -125,7 +142,6 @@ void main() {
     uint thread = gl_LocalInvocationID.x, block = thread / 32;
     uint x = block % (THREADS_N / 8) * 8 + thread % 8, y = block / (THREADS_N / 8) * 4 + thread / 8 % 4;
 
-    precise vec4 sums[4 * SQUARES_M][SQUARES_N];
     [[unroll]] for (uint i = 0; i < 4 * SQUARES_M; i++) {
         [[unroll]] for (uint j = 0; j < SQUARES_N; j++) sums[i][j] = vec4(0.0);
     }
@@ -143,13 +159,10 @@ void main() {
             a_fetch(k, 0);
             b_fetch(k, 0);
         }
-        [[unroll]] for (uint step = 0; step < SLAB; step++) {
-            vec4 a[SQUARES_M], b[SQUARES_N];
-            [[unroll]] for (uint i = 0; i < SQUARES_M; i++) a[i] = a_quad(side, step, i * THREADS_M + y);
-            [[unroll]] for (uint j = 0; j < SQUARES_N; j++) b[j] = b_quad(side, step, j * THREADS_N + x);
-            [[unroll]] for (uint i = 0; i < 4 * SQUARES_M; i++) {
-                [[unroll]] for (uint j = 0; j < SQUARES_N; j++) sums[i][j] = fma(vec4(a[i / 4][i % 4]), b[j], sums[i][j]);
-            }
+        if (UNROLL) {
+            [[unroll]] for (uint step = 0; step < SLAB; step++) accumulate(side, step, x, y);
+        } else {
+            [[dont_unroll]] for (uint step = 0; step < SLAB; step++) accumulate(side, step, x, y);
         }
         // Nobody reads the other side now. With the barrier at the top of the loop instead, an H200 loses a quarter.
         a_publish(side ^ 1);

@@ -25,13 +25,17 @@ pub struct Limits {
     pub(crate) invocations: u32,
     /// The memory types that both the GPU and the host use directly. With none, transfers are staged.
     unified_types: u32,
+    /// Whether long loops are worth the time that unrolling them takes to compile.
+    pub(crate) unroll: bool,
 }
 
 impl Limits {
-    /// What Vulkan guarantees of every device.
-    pub const MINIMUM: Self = Self { shared_bytes: 16 << 10, invocations: 128, unified_types: 0 };
+    /// No more than Vulkan guarantees of every device.
+    pub fn minimum(adapter: &Adapter) -> Self {
+        Self { shared_bytes: 16 << 10, invocations: 128, unified_types: 0, ..Self::of(adapter) }
+    }
 
-    /// What this one has.
+    /// What a device has.
     pub fn of(adapter: &Adapter) -> Self {
         use vk::MemoryPropertyFlags as Flags;
         let (limits, memory) = (&adapter.properties.limits, &adapter.memory);
@@ -42,6 +46,7 @@ impl Limits {
                 && !adapter.is_discrete()
         };
         Self {
+            unroll: adapter.is_gpu(),
             shared_bytes: limits.max_compute_shared_memory_size,
             invocations: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             unified_types: memory

@@ -50,6 +50,10 @@ fn mistakes_are_named_with_their_values() -> Result<()> {
     assert_fails(Tensor::zeros([1i64 << 40, 1 << 40], &cpu()), Shape, "past the limit of 2147483647 elements");
     assert_fails(Tensor::zeros([1; 9], &cpu()), Shape, "9 dimensions are more than the limit of 8");
     assert_fails(Tensor::from_bytes(&[0; 5], 2, DType::Float32, &cpu()), Shape, "takes 8 bytes, but 5 were given");
+    assert_fails(Tensor::full_with(1, 300, DType::UInt8, &cpu(), false), Type, "full: 300 does not fit uint8");
+    assert_fails(matrix.long()?.fill_(f64::NAN), Type, "fill_: NaN does not fit int64");
+    assert_fails(Tensor::randint_with(0, 257, 1, DType::UInt8, &cpu(), false), Type, "256 does not fit uint8");
+    assert_fails(Tensor::randperm_with(257, DType::UInt8, &cpu(), false), Type, "256 does not fit uint8");
     assert_fails(talario::device("cuda"), ErrorKind::Device, "there is no device 'cuda'");
     assert_fails(talario::device("vulkan:99"), ErrorKind::Device, "'vulkan:99' is not available");
     for device in &backends()[1..] {

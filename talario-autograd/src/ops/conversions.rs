@@ -1,7 +1,7 @@
 //! Copies: to another dtype or device, to new storage, and over existing elements.
 
 use talario_core::kernel::map;
-use talario_core::{Array, DType, Device, Result, Scalar};
+use talario_core::{Array, DType, Device, Result, Scalar, ensure};
 use talario_macros::ops;
 
 use crate::{Operand, Tensor};
@@ -9,6 +9,17 @@ use crate::{Operand, Tensor};
 /// The array itself if it has this dtype, else a converted copy.
 pub(crate) fn cast(array: &Array, dtype: DType) -> Result<Array> {
     if array.dtype() == dtype { Ok(array.clone()) } else { map([array], dtype, |[x]| x) }
+}
+
+/// Refuses a number that an integer dtype would wrap or saturate, as PyTorch does.
+pub(super) fn expect_to_fit(value: Scalar, dtype: DType) -> Result<()> {
+    let fits = match (dtype, value) {
+        (DType::UInt8, _) => (0.0..256.0).contains(&value.to_f64()),
+        (DType::Int64, Scalar::Float(value)) => value.abs() < 2f64.powi(63),
+        _ => true,
+    };
+    ensure!(fits, DType, "{value} does not fit {dtype}");
+    Ok(())
 }
 
 fn transfer(array: &Array, device: &Device) -> Result<Array> {
@@ -68,6 +79,7 @@ impl Tensor {
     /// Sets every element to `value`.
     #[op(samples("[a,b], 1.5", "int[a], -7", "bool[a], true"))]
     pub fn fill_(&self, value: Scalar) -> Result<()> {
+        expect_to_fit(value, self.dtype())?;
         self.overwrite(Operand::Scalar(value))
     }
 

@@ -4,6 +4,7 @@ use talario_core::kernel::{Expr, Program, fill};
 use talario_core::{Array, DType, Device, MAX_ELEMENTS, Result, Scalar, Shape, ensure};
 use talario_macros::ops;
 
+use super::conversions::expect_to_fit;
 use crate::{Ints, Tensor};
 
 /// A new array whose elements are a function of their row-major index.
@@ -54,7 +55,9 @@ impl Tensor {
         device: &Device,
         #[default(false)] requires_grad: bool,
     ) -> Result<Tensor> {
-        leaf(fill(size.shape()?, fill_value, dtype.unwrap_or(fill_value.dtype()), device)?, requires_grad)
+        let dtype = dtype.unwrap_or(fill_value.dtype());
+        expect_to_fit(fill_value, dtype)?;
+        leaf(fill(size.shape()?, fill_value, dtype, device)?, requires_grad)
     }
 
     /// The numbers from `start` up to but not including `end`, `step` apart. Given one number, it counts from 0 to

@@ -5,6 +5,7 @@ use talario_core::random::Key;
 use talario_core::{DType, Device, Layout, Result, Shape, bail, ensure, host_vec};
 use talario_macros::ops;
 
+use super::conversions::expect_to_fit;
 use super::factories::{generate, leaf};
 use crate::{Ints, Operand, Tensor};
 
@@ -72,10 +73,9 @@ impl Tensor {
             _ => bail!(Argument, "it takes (high, size) or (low, high, size)"),
         };
         ensure!(low < high, Argument, "low is {low}, which is not below high, {high}");
-        let draw = generate(size.shape()?, dtype.unwrap_or(DType::Int64), device, |at| {
-            at.random_below(high.abs_diff(low)) + low
-        });
-        leaf(draw?, requires_grad)
+        let dtype = dtype.unwrap_or(DType::Int64);
+        [low, high - 1].into_iter().try_for_each(|end| expect_to_fit(end.into(), dtype))?;
+        leaf(generate(size.shape()?, dtype, device, |at| at.random_below(high.abs_diff(low)) + low)?, requires_grad)
     }
 
     /// The integers from 0 to `n - 1` in random order.
@@ -87,16 +87,15 @@ impl Tensor {
         #[default(false)] requires_grad: bool,
     ) -> Result<Tensor> {
         let (shape, key) = (Layout::contiguous(Ints::from(n).shape()?)?.shape, Key::draw());
+        let dtype = dtype.unwrap_or(DType::Int64);
+        expect_to_fit((n - 1).max(0).into(), dtype)?;
         let mut order: Vec<i64> = host_vec(shape.numel())?;
         // Fisher and Yates' shuffle is sequential, so the host does it.
         for last in 0..n {
             order.push(last);
             order.swap(last as usize, (key.bits(last as u64) % (last as u64 + 1)) as usize);
         }
-        Self::from_slice(&order, shape, device)?
-            .to_dtype(dtype.unwrap_or(DType::Int64))?
-            .requires_grad_(requires_grad)
-            .cloned()
+        Self::from_slice(&order, shape, device)?.to_dtype(dtype)?.requires_grad_(requires_grad).cloned()
     }
 
     /// Fills the tensor with numbers drawn uniformly from `from` to `to`.

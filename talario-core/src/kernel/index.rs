@@ -6,6 +6,10 @@ use crate::layout::coalesce;
 use crate::plan::Step;
 use crate::{Array, DType, Layout, Result, ensure};
 
+/// A line is one invocation's loop on a GPU, so a longer one is added by several kernels in turn. That spares
+/// watchdogs, and lavapipe 22, which silently ends a loop after 65,535 turns.
+const MAX_LINE: usize = 1 << 14;
+
 /// The words for a fault: "`op`: `noun` 12 is out of range for 10 `counted`".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IndexUse {
@@ -84,6 +88,11 @@ pub fn scatter_add(target: &Array, dim: usize, index: &Array, values: &Array, so
     assert!(target.dtype() == DType::Float32 && values.dtype() == DType::Float32);
     let (kernel, view) = indexed(target, dim, index, source)?;
     let order = (0..index.shape().len()).filter(|&other| other != dim).chain([dim]);
-    let [values, index, view] = [values, index, &view].map(|array| array.view(array.layout().pick(order.clone())));
-    launch(Kernel::ScatterAdd(kernel), &[values, index], view).map(drop)
+    let len = index.shape()[dim];
+    (0..len).step_by(MAX_LINE).try_for_each(|start| {
+        let piece = |array: &Array| {
+            array.view(array.layout().slice(dim, start, MAX_LINE.min(len - start), 1).pick(order.clone()))
+        };
+        launch(Kernel::ScatterAdd(kernel), &[piece(values), piece(index)], piece(&view)).map(drop)
+    })
 }

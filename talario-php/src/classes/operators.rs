@@ -1,6 +1,7 @@
 //! `+ - * / **` on tensors.
 
 use talario::{Operand, Result, Scalar, Tensor};
+use talario_core::bail;
 
 use crate::method::Input;
 
@@ -11,6 +12,8 @@ pub enum Operator {
     Mul,
     Div,
     Pow,
+    /// `%` or a bitwise operator, for which PHP would quietly cast the tensor to an int.
+    OnIntegers,
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +35,7 @@ pub fn operands<'a>(left: Input<'a>, right: Input<'a>) -> Option<Operands<'a>> {
 impl Operator {
     pub fn apply(self, operands: Operands<'_>) -> Result<Tensor> {
         match (self, operands) {
+            (Self::OnIntegers, _) => bail!(Argument, "the operators of tensors are + - * / and **"),
             (Self::Add, Operands::TensorFirst(left, right)) => left.add(right),
             (Self::Sub, Operands::TensorFirst(left, right)) => left.sub(right),
             (Self::Mul, Operands::TensorFirst(left, right)) => left.mul(right),

@@ -100,6 +100,9 @@ unsafe extern "C" fn operate(opcode: u8, result: *mut zval, left: *mut zval, rig
         sys::ZEND_MUL => Operator::Mul,
         sys::ZEND_DIV => Operator::Div,
         sys::ZEND_POW => Operator::Pow,
+        sys::ZEND_MOD | sys::ZEND_SL | sys::ZEND_SR | sys::ZEND_BW_OR | sys::ZEND_BW_AND | sys::ZEND_BW_XOR => {
+            Operator::OnIntegers
+        }
         _ => return sys::ZEND_RESULT_CODE_FAILURE,
     };
     // SAFETY: a binary operator has two operands. The result is the left one in `$a += $b`, and otherwise is

@@ -146,7 +146,14 @@ pub(super) fn launch(problem: &Contraction, limits: Limits) -> Launch {
         .map(|size| size as u32)
         .to_vec();
     let c_access = if has_vector_rows(&c) { VECTOR } else { 0 };
-    constants.extend([access(&a, None), access(&b.transposed(), window), c_access, bias.is_some().into(), relu.into()]);
+    constants.extend([
+        access(&a, None),
+        access(&b.transposed(), window),
+        c_access,
+        bias.is_some().into(),
+        relu.into(),
+        limits.unroll.into(),
+    ]);
     let views = [a, b, c].into_iter().chain(bias).map(|matrix| matrix.view);
     let work = (tile.count(problem) * tile.m * tile.n) as u64 * problem.chunk as u64;
     Launch { work, ..Launch::new(Shader::Gemm, constants, params, views, tile.count(problem)) }

@@ -63,7 +63,7 @@ pub fn variants() -> Vec<Subject> {
         for device in vulkan() {
             let adapter = adapters().unwrap().iter().find(|adapter| adapter.id() == device.info().id).unwrap();
             subjects.push(subject(device, "", false));
-            subjects.push(subject(Device::new(Vulkan::open(adapter, Limits::MINIMUM).unwrap()), ", eager, minimum limits", true));
+            subjects.push(subject(Device::new(Vulkan::open(adapter, Limits::minimum(adapter)).unwrap()), ", eager, minimum limits", true));
         }
         subjects
     });

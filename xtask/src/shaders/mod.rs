@@ -43,17 +43,30 @@ pub fn is_current() -> Result<bool> {
 #[cfg(feature = "shaderc")]
 pub fn compile() -> Result<()> {
     let (sources, compiler) = (sources()?, shaderc::Compiler::new()?);
-    let mut options = shaderc::CompileOptions::new()?;
-    options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
-    options.set_warnings_as_errors();
-    options.set_include_callback(|name, _, _, _| {
-        let content = sources.get(name).ok_or("no such file")?.clone();
-        Ok(shaderc::ResolvedInclude { resolved_name: name.to_owned(), content })
-    });
+    let options = |optimise: bool| -> Result<shaderc::CompileOptions<'_>> {
+        let mut options = shaderc::CompileOptions::new()?;
+        options.set_target_env(shaderc::TargetEnv::Vulkan, shaderc::EnvVersion::Vulkan1_2 as u32);
+        options.set_warnings_as_errors();
+        options.set_include_callback(|name, _, _, _| {
+            let content = sources.get(name).ok_or("no such file")?.clone();
+            Ok(shaderc::ResolvedInclude { resolved_name: name.to_owned(), content })
+        });
+        if optimise {
+            options.set_optimization_level(shaderc::OptimizationLevel::Performance);
+        }
+        Ok(options)
+    };
     for (name, text) in &sources {
         if let Some(stem) = name.strip_suffix(".comp") {
-            let module =
-                compiler.compile_into_spirv(text, shaderc::ShaderKind::Compute, name, "main", Some(&options))?;
+            // glslang can emit invalid SPIR-V. The optimiser validates its input, so it is run for that alone.
+            compiler.compile_into_spirv(text, shaderc::ShaderKind::Compute, name, "main", Some(&options(true)?))?;
+            let module = compiler.compile_into_spirv(
+                text,
+                shaderc::ShaderKind::Compute,
+                name,
+                "main",
+                Some(&options(false)?),
+            )?;
             std::fs::write(folder().join(format!("spirv/{stem}.spv")), module.as_binary_u8())?;
             eprintln!("compiled {name}");
         }
