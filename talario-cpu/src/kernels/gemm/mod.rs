@@ -17,14 +17,15 @@ use crate::simd::{Isa, Vectorized};
 use canvas::Canvas;
 use tile::{MAX_ROWS, panel_vectors};
 
-/// The most of k in one pass. A strip of A this deep takes 9 KiB of L1.
-const MAX_DEPTH: usize = 384;
+/// The most of k in one pass. Each pass loads and stores the result, and a strip of A this deep takes 12 KiB of L1.
+const MAX_DEPTH: usize = 512;
 
-/// The most floats of packed B: half of a 512 KiB L2.
-const PACKED_FLOATS: usize = 64 * 1024;
-
-/// The widest block. It leaves room in the packed B for a depth of 256.
+/// The widest block. At full depth its packed B takes 512 KiB.
 const MAX_WIDTH: usize = 256;
+const PACKED_FLOATS: usize = MAX_DEPTH * MAX_WIDTH;
+
+/// The widest block at full depth, in panels. With AVX2 that is 256 KiB, half of the L2 that such processors have.
+const DEEP_PANELS: usize = 8;
 
 /// The most floats, and rows, in a block that is accumulated in scratch memory and then copied out.
 const STAGED_FLOATS: usize = 32 * 1024;
@@ -83,7 +84,8 @@ impl Gemm {
     fn grid(&self, threads: usize) -> [usize; 2] {
         let ([m, n, _], panel) = (self.problem.sizes(), self.panel_width);
         let (strips, panels) = (m.div_ceil(MAX_ROWS), n.div_ceil(panel));
-        let (mut down, mut across) = (1, n.div_ceil(MAX_WIDTH));
+        let widest = if self.problem.chunk > MAX_DEPTH / 2 { MAX_WIDTH.min(DEEP_PANELS * panel) } else { MAX_WIDTH };
+        let (mut down, mut across) = (1, n.div_ceil(widest));
         if !self.in_place {
             let rows = (STAGED_FLOATS / (panels.div_ceil(across) * panel)).min(MAX_STAGED_ROWS);
             down = strips.div_ceil(rows / MAX_ROWS);

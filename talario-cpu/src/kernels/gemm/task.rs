@@ -57,7 +57,7 @@ impl Vectorized for Block<'_> {
 
         // A transposed A has a cache line for each k, too many to stay in L1 while several panels go by.
         let pack_strips = a.rows.uniform_stride() == Some(1) && a.columns.strides[2] >= 64 && width > 2 * panel_width;
-        let passes = self.depth.len().div_ceil((PACKED_FLOATS / padded_width).min(MAX_DEPTH));
+        let passes = self.depth.len().div_ceil(MAX_DEPTH);
         let [mut a_steps, mut b_steps] = [[MaybeUninit::uninit(); MAX_DEPTH]; 2];
         let mut columns = [MaybeUninit::uninit(); MAX_WIDTH];
         let b_columns = Offsets::new(&b.columns, self.columns.start).fill(&mut columns[..width]);
@@ -67,7 +67,7 @@ impl Vectorized for Block<'_> {
             let b_steps = Offsets::new(&b.rows, pass.start).fill(&mut b_steps[..pass.len()]);
             for (index, columns) in b_columns.chunks(panel_width).enumerate() {
                 let panel = panels.wrapping_add(index * panel_width * pass.len());
-                // SAFETY: the offsets are within B, and `passes` is chosen so that all panels fit. Columns past
+                // SAFETY: the offsets are within B, and the panels of the widest, deepest block fit. Columns past
                 // the width keep stale floats, whose products are never copied out.
                 unsafe {
                     Scattered { start: self.b, rows: b_steps, columns }.copy::<S, true>(simd, panel, panel_width)
