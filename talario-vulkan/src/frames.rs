@@ -22,8 +22,8 @@ pub(crate) const STAGING_BYTES: usize = 1 << 20;
 /// The most bytes of parameters in one frame.
 pub(crate) const TABLE_BYTES: usize = 128 << 10;
 
-/// Sleeping on a fence adds about 30 µs, which matters only to waits shorter than this.
-const SPIN: Duration = Duration::from_millis(1);
+/// Waking from a sleep on a fence takes up to 300 µs in a virtual machine, which matters to waits shorter than this.
+const SPIN: Duration = Duration::from_millis(10);
 
 pub(crate) struct Frame {
     commands: vk::CommandBuffer,
