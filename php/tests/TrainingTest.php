@@ -73,10 +73,11 @@ final class TrainingTest extends TestCase
                 $stats = Engine::stats();
                 return [getrusage()["ru_maxrss"], memory_get_usage(), $stats["allocations"], $stats["tapeBytes"], $stats["compiledPlans"]];
             };
-            $sample(1000); echo json_encode($sample(1000)), " "; echo json_encode($sample(1_000_000));';
+            foreach ([1000, 1000, 1_000_000] as $steps) { echo json_encode($sample($steps)), " "; }';
         [$status, $output] = self::script($code, [], ['TALARIO_EAGER' => '0']);
         self::assertSame(0, $status, $output);
-        [$before, $after] = array_map(json_decode(...), explode(' ', $output));
+        // The first sample is taken before PHP has allocated what it needs to print.
+        [, $before, $after] = array_map(json_decode(...), explode(' ', $output));
         self::assertSame(array_slice($before, 1), array_slice($after, 1));
         // In KiB: a leak of one byte in each step would show.
         self::assertLessThan($before[0] + 512, $after[0]);
