@@ -37,4 +37,4 @@ pub use talario_core::backend::DeviceInfo;
 pub use talario_core::random::manual_seed;
 pub use talario_core::{DType, Device, Dims, Element, Error, ErrorKind, Result, Scalar, Shape, Stats};
 pub use talario_cpu::{set_threads, threads};
-pub use talario_io::read_idx;
+pub use talario_io::{read_idx, safetensors};

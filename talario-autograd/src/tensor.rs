@@ -26,7 +26,8 @@ pub(crate) struct Inner {
 }
 
 impl Tensor {
-    pub(crate) fn new(array: Array) -> Self {
+    #[doc(hidden)]
+    pub fn new(array: Array) -> Self {
         Self(Shared::new(Inner { array: RefCell::new(array), entry: RefCell::new(None), base: RefCell::new(None) }))
     }
 
@@ -53,7 +54,8 @@ impl Tensor {
         &self.0
     }
 
-    pub(crate) fn array(&self) -> Ref<'_, Array> {
+    #[doc(hidden)]
+    pub fn array(&self) -> Ref<'_, Array> {
         self.0.array.borrow()
     }
 

@@ -1,6 +1,9 @@
 //! Arrays: tensors without autograd.
 #![allow(unsafe_code)]
 
+use std::any::Any;
+use std::rc::Rc;
+
 use crate::arena::Shared;
 use crate::kernel::map;
 use crate::memory::{Storage, host_vec};
@@ -12,6 +15,15 @@ pub struct Array {
     storage: Shared<Storage>,
     device: Device,
     layout: Layout,
+}
+
+fn check_elements(bytes: &[u8], dtype: DType) -> Result<()> {
+    if dtype == DType::Bool
+        && let Some(at) = bytes.iter().position(|&byte| byte > 1)
+    {
+        crate::bail!(Argument, "a bool is the byte 0 or 1, but byte {at} is {}", bytes[at]);
+    }
+    Ok(())
 }
 
 impl Array {
@@ -27,16 +39,49 @@ impl Array {
         let array = Self::unwritten(shape, dtype, device)?;
         let needed = array.storage.bytes();
         ensure!(bytes.len() == needed, Shape, "{dtype} {shape} takes {needed} bytes, but {} were given", bytes.len());
-        if dtype == DType::Bool
-            && let Some(at) = bytes.iter().position(|&byte| byte > 1)
-        {
-            crate::bail!(Argument, "a bool is the byte 0 or 1, but byte {at} is {}", bytes[at]);
-        }
+        check_elements(bytes, dtype)?;
         if needed > 0 {
             // SAFETY: the storage owns the buffer, which holds at least `needed` bytes.
             unsafe { device.backend().upload(&array.storage.buffer()?, bytes)? };
         }
         Ok(array)
+    }
+
+    /// Like [`Array::from_bytes`], with bytes that `fill` writes. The CPU needs no second copy of them.
+    pub fn filled_by(
+        mut fill: impl FnMut(&mut [u8]) -> Result<()>,
+        shape: Shape,
+        dtype: DType,
+        device: &Device,
+    ) -> Result<Self> {
+        let array = Self::unwritten(shape, dtype, device)?;
+        let fill = &mut |bytes: &mut [u8]| fill(bytes).and_then(|()| check_elements(bytes, dtype));
+        if array.byte_len() > 0 {
+            // SAFETY: the storage owns the buffer, which is large enough, and nobody else has the array.
+            unsafe { device.backend().upload_with(&array.storage.buffer()?, array.byte_len(), fill)? };
+        }
+        Ok(array)
+    }
+
+    /// An array whose storage is the host memory at `start`. Gives `None` if the device cannot work there, if the
+    /// elements are misaligned, and for bools, which would have to be checked.
+    ///
+    /// # Safety
+    /// While `lender` lives, that memory holds the elements, may be written, and is used by nothing else.
+    pub unsafe fn borrowed(
+        start: *mut u8,
+        lender: Rc<dyn Any>,
+        shape: Shape,
+        dtype: DType,
+        device: &Device,
+    ) -> Result<Option<Self>> {
+        let (layout, address) = (Layout::contiguous(shape)?, start.expose_provenance());
+        let usable =
+            device.backend().uses_host_memory() && address.is_multiple_of(dtype.size()) && dtype != DType::Bool;
+        Ok(usable.then(|| {
+            let storage = Storage::new(device.memory().clone(), dtype, shape.numel()).borrowing(address as u64, lender);
+            Self { storage: Shared::new(storage), device: device.clone(), layout }
+        }))
     }
 
     /// Runs all recorded work and copies the elements, in row-major order, to `bytes`.

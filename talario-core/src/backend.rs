@@ -3,9 +3,9 @@
 
 use crate::kernel::IndexUse;
 use crate::plan::Plan;
-use crate::{Error, Result, error};
+use crate::{Error, Result, error, host_vec};
 
-/// Every buffer, and every value in a plan's workspace, starts on a multiple of this many bytes.
+/// Every allocated buffer, and every value in a plan's workspace, starts on a multiple of this many bytes.
 pub const ALIGNMENT: usize = 256;
 
 /// A description of a device.
@@ -39,6 +39,9 @@ pub struct Buffer {
     /// Its size.
     pub bytes: usize,
 }
+
+/// Writes the contents of a buffer.
+pub type Fill<'a> = &'a mut dyn FnMut(&mut [u8]) -> Result<()>;
 
 /// What changes from one run of a plan to the next.
 #[derive(Clone, Copy)]
@@ -74,6 +77,11 @@ pub trait Backend {
     /// Describes the device.
     fn info(&self) -> &DeviceInfo;
 
+    /// Whether a buffer's address is a host pointer, so that kernels can work on memory from elsewhere.
+    fn uses_host_memory(&self) -> bool {
+        false
+    }
+
     /// Takes uninitialised memory.
     fn allocate(&self, bytes: usize) -> Result<Buffer>;
 
@@ -88,6 +96,18 @@ pub trait Backend {
     /// # Safety
     /// `buffer` is live and at least that large.
     unsafe fn upload(&self, buffer: &Buffer, data: &[u8]) -> Result<()>;
+
+    /// Has `fill` write the first `len` bytes of `buffer`, in place if the backend can.
+    ///
+    /// # Safety
+    /// `buffer` is live and at least that large, and no array can be read from it yet.
+    unsafe fn upload_with(&self, buffer: &Buffer, len: usize, fill: Fill<'_>) -> Result<()> {
+        let mut staged = host_vec(len)?;
+        staged.resize(len, 0);
+        fill(&mut staged)?;
+        // SAFETY: the same contract.
+        unsafe { self.upload(buffer, &staged) }
+    }
 
     /// Waits for earlier work, then fills `data` from `offset` bytes into `buffer`.
     ///

@@ -1,6 +1,7 @@
 //! Device memory: a pool of buffers by size class, and the storage that arrays share.
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -124,6 +125,8 @@ pub(crate) struct Storage {
     pub dtype: DType,
     pub len: usize,
     buffer: Cell<Option<Buffer>>,
+    /// What keeps the buffer alive, if that did not come from the pool.
+    lender: Option<Rc<dyn Any>>,
     /// Counts in-place writes, so that the tape can tell when a value that it saved has changed.
     pub version: Cell<u64>,
     /// Its slot in the segment being recorded.
@@ -132,7 +135,14 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub fn new(memory: Rc<Memory>, dtype: DType, len: usize) -> Self {
-        Self { memory, dtype, len, buffer: Cell::new(None), version: Cell::new(0), slot: Cell::new(None) }
+        Self { memory, dtype, len, buffer: Cell::new(None), lender: None, version: Cell::new(0), slot: Cell::new(None) }
+    }
+
+    /// Gives new storage the memory at `address`, which lives as long as `lender`.
+    pub fn borrowing(mut self, address: u64, lender: Rc<dyn Any>) -> Self {
+        self.buffer.set(Some(Buffer { address, bytes: self.bytes() }));
+        self.lender = Some(lender);
+        self
     }
 
     pub fn bytes(&self) -> usize {
@@ -153,7 +163,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some(buffer) = self.buffer.take() {
+        if let Some(buffer) = self.buffer.take().filter(|_| self.lender.is_none()) {
             self.memory.give_back(buffer);
         }
     }

@@ -4,7 +4,7 @@
 use std::alloc::Layout;
 use std::rc::Rc;
 
-use talario_core::backend::{ALIGNMENT, Backend, Buffer, DeviceInfo, Executable, Fault};
+use talario_core::backend::{ALIGNMENT, Backend, Buffer, DeviceInfo, Executable, Fault, Fill};
 use talario_core::plan::Plan;
 use talario_core::{Result, ensure, error};
 
@@ -36,6 +36,10 @@ impl Backend for Cpu {
         &self.info
     }
 
+    fn uses_host_memory(&self) -> bool {
+        true
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
         self.executor.budget.admit(bytes, free_memory)?;
         // SAFETY: the layout's size is not zero.
@@ -56,6 +60,16 @@ impl Backend for Cpu {
         unsafe { (buffer.address as *mut u8).copy_from_nonoverlapping(data.as_ptr(), data.len()) };
         self.executor.budget.touched();
         Ok(())
+    }
+
+    unsafe fn upload_with(&self, buffer: &Buffer, len: usize, fill: Fill<'_>) -> Result<()> {
+        let start = buffer.address as *mut u8;
+        self.executor.budget.touched();
+        // SAFETY: the caller vouches for the buffer's size and that nothing else reads it. A slice must be initialised.
+        fill(unsafe {
+            start.write_bytes(0, len);
+            std::slice::from_raw_parts_mut(start, len)
+        })
     }
 
     unsafe fn download(&self, buffer: &Buffer, offset: usize, data: &mut [u8]) -> Result<()> {

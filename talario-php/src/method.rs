@@ -80,6 +80,7 @@ impl Parameter {
         self.default.map(|default| match default {
             Value::Scalar(number) => number.to_string(),
             Value::Text(text) => format!("'{text}'"),
+            Value::Ints(_) => "[]".into(),
             _ => "null".into(),
         })
     }
@@ -137,6 +138,11 @@ impl Method {
 
     pub fn takes_flag(self, name: &'static str, default: bool) -> Self {
         self.takes(name, Type::BOOL).last(|parameter| parameter.default = Some(Value::Scalar(default.into())))
+    }
+
+    /// Adds an array that defaults to an empty one.
+    pub fn takes_entries(self, name: &'static str) -> Self {
+        self.takes(name, Type::ARRAY).last(|parameter| parameter.default = Some(Value::Ints(Default::default())))
     }
 
     /// Details the parameter that was added last.
@@ -205,6 +211,8 @@ pub enum Reply {
     Nested(Shape, Elements),
     List(Vec<Reply>),
     Map(Vec<(&'static str, Reply)>),
+    /// A map whose keys come from outside. As in any PHP array, one that looks like an integer becomes one.
+    Entries(Vec<(String, Reply)>),
     Php(Owned),
 }
 

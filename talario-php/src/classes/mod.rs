@@ -1,6 +1,7 @@
 //! The classes that PHP sees.
 
 mod engine;
+mod files;
 mod native;
 pub mod operators;
 mod ops;
@@ -28,6 +29,7 @@ pub fn all() -> Vec<Class> {
         ),
         class("Talario\\Internal\\Progress", "@internal", &[], progress::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
+        class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
         class("Talario\\Internal\\Native", "@internal", &[], ops::methods("Update").chain(native::methods()).collect()),
     ]
 }

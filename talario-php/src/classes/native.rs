@@ -1,14 +1,10 @@
 //! `Talario\Internal\Native`: what the Composer package needs and users do not.
 
-use std::ffi::{CString, OsStr};
-use std::os::unix::ffi::OsStrExt;
-
 use talario::Device;
-use talario_core::error;
 
-use crate::method::{Method, Outcome, Reply, Type, reply};
-use crate::zend::{self, Call};
-use crate::{settings, stubs};
+use super::files::read_idx;
+use crate::method::{Method, Reply, Type, reply};
+use crate::stubs;
 
 pub fn methods() -> Vec<Method> {
     vec![
@@ -39,13 +35,4 @@ pub fn methods() -> Vec<Method> {
             Ok(stubs::render(&super::all()).into())
         }),
     ]
-}
-
-fn read_idx(call: &Call<'_>) -> Outcome {
-    let bytes = call.bytes(0).unwrap_or_default();
-    let refuse = |cause| error!(File, "cannot read {}: {cause}", String::from_utf8_lossy(bytes));
-    if !zend::may_open(&CString::new(bytes).map_err(|_| refuse("the path has a NUL byte"))?)? {
-        return Err(refuse("it is outside open_basedir, or its path is too long").into());
-    }
-    reply(talario::read_idx(OsStr::from_bytes(bytes), &settings::device(None)?))
 }

@@ -73,7 +73,7 @@ pub fn memory_left() -> Option<usize> {
     usize::try_from(talario_memory_left()).ok()
 }
 
-/// Whether `open_basedir` lets the script read this path.
+/// Whether `open_basedir` lets the script read or write this path.
 pub fn may_open(path: &CStr) -> Fallible<bool> {
     // SAFETY: the path is a C string, and 0 asks for no warning.
     guarded(|| unsafe { sys::php_check_open_basedir_ex(path.as_ptr(), 0) } == 0)

@@ -68,19 +68,24 @@ impl<'a> PhpArray<'a> {
 
     /// The values in order, each with its key if that is a string.
     pub fn entries(self) -> impl Iterator<Item = (Option<&'a [u8]>, Input<'a>)> {
+        self.keyed().map(|(key, value)| (key.ok(), value))
+    }
+
+    /// The values in order, each with its key: a string, or else an integer.
+    pub fn keyed(self) -> impl Iterator<Item = (Result<&'a [u8], i64>, Input<'a>)> {
         (0..self.0.nNumUsed as usize).filter_map(move |slot| {
             // SAFETY: the first `nNumUsed` slots are initialised: values if the array is packed, else buckets.
-            let (key, value) = unsafe {
+            let (key, index, value) = unsafe {
                 if self.0.u.flags & sys::HASH_FLAG_PACKED != 0 {
-                    (None, &*self.0.__bindgen_anon_1.arPacked.add(slot))
+                    (None, slot as i64, &*self.0.__bindgen_anon_1.arPacked.add(slot))
                 } else {
                     let bucket = &*self.0.__bindgen_anon_1.arData.add(slot);
-                    (Some(bucket.key), &bucket.val)
+                    (Some(bucket.key), bucket.h as i64, &bucket.val)
                 }
             };
             // SAFETY: a slot that is in use owns its key.
             (type_of(value) != sys::IS_UNDEF)
-                .then(|| (key.filter(|key| !key.is_null()).map(|key| unsafe { bytes(key) }), read(value)))
+                .then(|| (key.filter(|key| !key.is_null()).map(|key| unsafe { bytes(key) }).ok_or(index), read(value)))
         })
     }
 

@@ -38,14 +38,8 @@ unsafe fn write_unguarded(reply: &Reply, target: *mut zval, this: *mut sys::zend
             }
             Reply::Nested(shape, elements) => write_nested(shape, elements, 0, target),
             Reply::List(items) => write_list(items.len(), target, |at, item| write_unguarded(&items[at], item, this)),
-            Reply::Map(entries) => {
-                sys::phper_array_init(target);
-                for (key, reply) in entries {
-                    let mut value = zval::default();
-                    write_unguarded(reply, &raw mut value, this);
-                    sys::zend_hash_str_update((*target).value.arr, key.as_ptr().cast(), key.len(), &raw mut value);
-                }
-            }
+            Reply::Map(entries) => write_map(entries, target, this),
+            Reply::Entries(entries) => write_map(entries, target, this),
             Reply::Php(value) => sys::phper_zval_copy_value(target, value.as_ptr()),
         }
     }
@@ -87,6 +81,22 @@ unsafe fn write_list(len: usize, target: *mut zval, write_item: impl Fn(usize, *
             let mut item = zval::default();
             write_item(at, &raw mut item);
             sys::zend_hash_next_index_insert_new(array, &raw mut item);
+        }
+    }
+}
+
+unsafe fn write_map(entries: &[(impl AsRef<str>, Reply)], target: *mut zval, this: *mut sys::zend_object) {
+    // SAFETY: the array is new, copies each key and takes over each value.
+    unsafe {
+        sys::phper_array_init(target);
+        for (key, reply) in entries {
+            // Zend looks for a number up to a closing NUL, which a Rust string lacks.
+            let (key, mut terminated, mut value) = (key.as_ref(), zval::default(), zval::default());
+            sys::phper_zval_stringl(&raw mut terminated, key.as_ptr().cast(), key.len());
+            write_unguarded(reply, &raw mut value, this);
+            let text = (&raw const (*terminated.value.str_).val).cast();
+            sys::phper_zend_symtable_str_update((*target).value.arr, text, key.len(), &raw mut value);
+            sys::zval_ptr_dtor(&raw mut terminated);
         }
     }
 }

@@ -1,0 +1,11 @@
+//! Named tensors in safetensors files, which PyTorch reads and writes too.
+//!
+//! Names and metadata keep their order through a save and a load.
+
+mod elements;
+mod header;
+mod read;
+mod write;
+
+pub use read::{load, map, metadata};
+pub use write::save;

@@ -1,0 +1,96 @@
+//! `Talario\SafeTensorsIO`, and the other readers of files.
+
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use talario::{Result, safetensors};
+use talario_core::error;
+
+use crate::method::{Fallible, Input, Method, Outcome, Reply, Type, reply};
+use crate::settings;
+use crate::zend::{self, Call};
+
+pub fn safetensors_methods() -> Vec<Method> {
+    vec![
+        Method::new_static("save", Type::VOID, "Writes tensors and strings. The file is replaced atomically.", save)
+            .takes("path", Type::STRING)
+            .takes("tensors", Type::ARRAY)
+            .of("array<array-key, \\Talario\\Tensor>")
+            .takes_entries("metadata")
+            .of("array<array-key, string>"),
+        Method::new_static(
+            "load",
+            Type::ARRAY,
+            "Reads every tensor. Use mmap only for files that are never rewritten in place.",
+            load,
+        )
+        .takes("path", Type::STRING)
+        .may_take("device", Type::STRING)
+        .takes_flag("mmap", false)
+        .returning("array<string, \\Talario\\Tensor>"),
+        Method::new_static("metadata", Type::ARRAY, "The strings that were saved with the tensors.", |call| {
+            Ok(keyed(safetensors::metadata(path(call, "read")?)?))
+        })
+        .takes("path", Type::STRING)
+        .returning("array<string, string>"),
+    ]
+}
+
+pub fn read_idx(call: &Call<'_>) -> Outcome {
+    reply(talario::read_idx(path(call, "read")?, &settings::device(None)?))
+}
+
+/// The first argument, if the script may use that path.
+fn path<'a>(call: &Call<'a>, verb: &str) -> Fallible<&'a Path> {
+    let bytes = call.bytes(0).unwrap_or_default();
+    let refuse = |cause| error!(File, "cannot {verb} {}: {cause}", String::from_utf8_lossy(bytes));
+    if !zend::may_open(&CString::new(bytes).map_err(|_| refuse("the path has a NUL byte"))?)? {
+        return Err(refuse("it is outside open_basedir, or its path is too long").into());
+    }
+    Ok(Path::new(OsStr::from_bytes(bytes)))
+}
+
+#[expect(unsafe_code)]
+fn load(call: &Call<'_>) -> Outcome {
+    let (path, device) = (path(call, "read")?, settings::device(call.bytes(1))?);
+    let tensors = match call.flag(2) {
+        // SAFETY: a script that asks for a mapping vouches that the file is not rewritten, as the manual says.
+        true => unsafe { safetensors::map(path, &device) },
+        false => safetensors::load(path, &device),
+    };
+    Ok(keyed(tensors?))
+}
+
+fn save(call: &Call<'_>) -> Outcome {
+    let path = path(call, "write")?;
+    let tensors = entries(call.input(1), |name, value| match value {
+        Input::Tensor(tensor) => Ok(tensor.clone()),
+        _ => Err(error!(Argument, "save: tensors[{name:?}] must be a tensor, not {}", value.kind_name())),
+    })?;
+    let metadata = entries(call.input(2), |key, value| match value {
+        Input::Bytes(bytes) => str::from_utf8(bytes)
+            .map_err(|_| error!(Argument, "save: metadata[{key:?}] is not UTF-8; encode it, as with base64_encode()")),
+        _ => Err(error!(Argument, "save: metadata[{key:?}] must be a string, not {}", value.kind_name())),
+    })?;
+    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), *value)).collect();
+    reply(safetensors::save(path, &tensors, &metadata))
+}
+
+/// An array's values by name. An integer key stands for the string that PHP made it from.
+fn entries<'a, T>(array: Input<'a>, convert: impl Fn(&str, Input<'a>) -> Result<T>) -> Result<Vec<(String, T)>> {
+    let Input::Array(array) = array else { return Ok(Vec::new()) };
+    let entry = |(key, value): (std::result::Result<&[u8], i64>, _)| {
+        let name = match key {
+            Ok(bytes) => String::from_utf8(bytes.to_vec())
+                .map_err(|_| error!(Argument, "save: the name \"{}\" is not UTF-8", bytes.escape_ascii()))?,
+            Err(number) => number.to_string(),
+        };
+        convert(&name, value).map(|value| (name, value))
+    };
+    array.keyed().map(entry).collect()
+}
+
+fn keyed(entries: Vec<(String, impl Into<Reply>)>) -> Reply {
+    Reply::Entries(entries.into_iter().map(|(key, value)| (key, value.into())).collect())
+}
