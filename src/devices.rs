@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use talario_core::{bail, error};
+use talario_core::{bail, ensure, error};
 use talario_cpu::{Cpu, InstructionSet};
 use talario_vulkan::{Adapter, Limits, Vulkan, adapters};
 
@@ -12,6 +12,7 @@ use crate::{Device, DeviceInfo, Result};
 thread_local! {
     static OPEN: RefCell<Vec<Device>> = const { RefCell::new(Vec::new()) };
     static DEFAULT: RefCell<Option<Device>> = const { RefCell::new(None) };
+    static DEFAULT_BLAS: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
 /// A device by name.
@@ -25,7 +26,7 @@ thread_local! {
 pub fn device(name: &str) -> Result<Device> {
     let unavailable = |cause| error!(Device, "the device '{name}' is not available: {cause}");
     match name {
-        "cpu" => open(name, || Ok(Device::new(Cpu::new(InstructionSet::best())))),
+        "cpu" => open(name, || cpu(&configured_blas())),
         "auto" => best_vulkan(true).or_else(|_| device("cpu")),
         "vulkan" => best_vulkan(false).map_err(unavailable),
         _ if name.starts_with("vulkan:") => open(name, || numbered_vulkan(name)).map_err(unavailable),
@@ -40,6 +41,31 @@ fn open(id: &str, create: impl FnOnce() -> Result<Device>) -> Result<Device> {
     let device = create()?;
     OPEN.with_borrow_mut(|open| open.push(device.clone()));
     Ok(device)
+}
+
+fn cpu(blas: &str) -> Result<Device> {
+    Cpu::with_blas(InstructionSet::best(), blas).map(Device::new)
+}
+
+fn configured_blas() -> String {
+    let variable = std::env::var_os("TALARIO_BLAS").unwrap_or_default().to_string_lossy().into_owned();
+    [variable, DEFAULT_BLAS.with_borrow(String::clone)]
+        .into_iter()
+        .find(|name| !name.is_empty())
+        .unwrap_or("builtin".into())
+}
+
+/// Sends this thread's GEMM and AXPY on the CPU to `builtin`, `tessero`, `cblas` or the library at a path, whatever
+/// `TALARIO_BLAS` says. It must come before the thread's first use of the CPU.
+pub fn set_blas(blas: &str) -> Result<()> {
+    let in_use = OPEN.with_borrow(|open| open.iter().any(|device| device.info().id == "cpu"));
+    ensure!(!in_use, Device, "the BLAS cannot be set to '{blas}' now: this thread has opened the CPU already");
+    open("cpu", || cpu(blas)).map(drop)
+}
+
+/// Names the BLAS that the CPU opens with if `TALARIO_BLAS` does not.
+pub fn set_default_blas(blas: &str) {
+    DEFAULT_BLAS.with_borrow_mut(|default| blas.clone_into(default));
 }
 
 fn numbered_vulkan(id: &str) -> Result<Device> {

@@ -30,8 +30,8 @@ mod devices;
 pub mod nn;
 
 #[doc(hidden)]
-pub use devices::{auto_fallback_reason, for_each_open_device};
-pub use devices::{default_device, device, devices, set_default_device, synchronize};
+pub use devices::{auto_fallback_reason, for_each_open_device, set_default_blas};
+pub use devices::{default_device, device, devices, set_blas, set_default_device, synchronize};
 pub use talario_autograd::{Ints, Operand, Tensor, is_grad_enabled, no_grad, optim};
 pub use talario_core::backend::DeviceInfo;
 pub use talario_core::random::manual_seed;

@@ -9,6 +9,7 @@ use talario_core::plan::Plan;
 use talario_core::{Result, ensure, error};
 
 use crate::InstructionSet;
+use crate::kernels::delegated::Delegate;
 use crate::memory::{free_memory, total_memory};
 use crate::program::{Executor, Program};
 
@@ -21,9 +22,22 @@ pub struct Cpu {
 impl Cpu {
     /// A backend whose kernels use this instruction set.
     pub fn new(instruction_set: InstructionSet) -> Self {
-        let name = format!("CPU ({})", instruction_set.name());
-        let info = DeviceInfo::new("cpu".into(), name, crate::float_mode::SUPPORTED, false, total_memory());
-        Self { info, executor: Rc::new(Executor::new(instruction_set)) }
+        Self::with_delegate(instruction_set, None)
+    }
+
+    /// The same, with GEMM and AXPY from `builtin`, `tessero`, `cblas` or the library at a path.
+    pub fn with_blas(instruction_set: InstructionSet, blas: &str) -> Result<Self> {
+        let delegate = (blas != "builtin").then(|| Delegate::open(blas)).transpose()?;
+        Ok(Self::with_delegate(instruction_set, delegate))
+    }
+
+    fn with_delegate(instruction_set: InstructionSet, delegate: Option<Delegate>) -> Self {
+        let blas = delegate.as_ref().map(|delegate| delegate.blas.description());
+        let suffix = blas.map(|blas| format!(", {}", blas.name)).unwrap_or_default();
+        let name = format!("CPU ({}{suffix})", instruction_set.name());
+        let exact = crate::float_mode::SUPPORTED && blas.is_none_or(|blas| blas.canonical);
+        let info = DeviceInfo::new("cpu".into(), name, exact, false, total_memory());
+        Self { info, executor: Rc::new(Executor::new(instruction_set, delegate)) }
     }
 }
 
@@ -87,6 +101,6 @@ impl Backend for Cpu {
     }
 
     fn take_fault(&self) -> Result<Option<Fault>> {
-        Ok(self.executor.faults.take())
+        self.executor.faults.take()
     }
 }

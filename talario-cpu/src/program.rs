@@ -10,6 +10,7 @@ use talario_core::plan::Plan;
 
 use crate::InstructionSet;
 use crate::float_mode::KernelMode;
+use crate::kernels::delegated::Delegate;
 use crate::kernels::{self, Context, Faults, Scratch, Stage, Task};
 use crate::memory::Budget;
 use crate::threads::Crew;
@@ -23,15 +24,17 @@ const CYCLES_PER_WAKE: usize = 150_000;
 /// What all programs of one backend share.
 pub(crate) struct Executor {
     instruction_set: InstructionSet,
+    delegate: Option<Delegate>,
     scratch: RefCell<Scratch>,
     pub faults: Faults,
     pub budget: Budget,
 }
 
 impl Executor {
-    pub fn new(instruction_set: InstructionSet) -> Self {
+    pub fn new(instruction_set: InstructionSet, delegate: Option<Delegate>) -> Self {
         Self {
             instruction_set,
+            delegate,
             scratch: RefCell::new(Scratch::new()),
             faults: Faults::default(),
             budget: Budget::default(),
@@ -48,7 +51,10 @@ pub(crate) struct Program {
 
 impl Program {
     pub fn new(plan: &Plan, executor: Rc<Executor>) -> Self {
-        let stages = plan.steps.iter().flat_map(|step| kernels::stages(step, executor.instruction_set));
+        let stages = plan.steps.iter().flat_map(|step| {
+            let delegated = executor.delegate.as_ref().and_then(|delegate| delegate.stage(step));
+            delegated.map_or_else(|| kernels::stages(step, executor.instruction_set), |stage| vec![stage])
+        });
         let stages: Vec<_> = stages.map(|stage| ((stage.cycles() / CYCLES_PER_THREAD).max(1), stage)).collect();
         let shared: usize = stages.iter().map(|&(useful, _)| useful).filter(|&useful| useful > 1).sum();
         Self { executor, stages, worth_waking: shared >= CYCLES_PER_WAKE / CYCLES_PER_THREAD }
@@ -61,7 +67,7 @@ impl Executable for Program {
     }
 
     unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()> {
-        let Executor { instruction_set, scratch, faults, budget } = &*self.executor;
+        let Executor { instruction_set, scratch, faults, budget, .. } = &*self.executor;
         budget.touched();
         let context = Context { instruction_set: *instruction_set, bindings, faults };
         let scratch = &mut *scratch.borrow_mut();

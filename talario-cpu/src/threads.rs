@@ -153,7 +153,7 @@ impl Drop for Pool {
 }
 
 /// Threads inherit the signal mask, and a host such as PHP needs its timer's signal on its own thread.
-fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
     #[cfg(unix)]
     // SAFETY: a zeroed `sigset_t` is valid, and both pointers are to locals.
     unsafe {

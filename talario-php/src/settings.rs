@@ -7,6 +7,7 @@ use phper::ini::{Policy, ini_get};
 use phper::modules::Module;
 use talario::{Device, Result};
 
+const BLAS: &str = "talario.blas";
 const DEVICE: &str = "talario.device";
 const THREADS: &str = "talario.threads";
 
@@ -22,12 +23,14 @@ thread_local! {
 }
 
 pub fn declare(module: &mut Module) {
+    module.add_ini(BLAS, "builtin".to_owned(), Policy::System);
     module.add_ini(DEVICE, "auto".to_owned(), Policy::All);
     module.add_ini(THREADS, 0, Policy::System);
 }
 
 pub fn start_request() {
     DEFAULT_DEVICE.set(DefaultDevice::Undecided);
+    talario::set_default_blas(&ini_get::<Option<&CStr>>(BLAS).unwrap_or_default().to_string_lossy());
     talario_autograd::set_grad_enabled(true);
     talario_core::random::forget_seed();
     // The last request's tensors are gone by now, so this only drops its work, and any fault in it.

@@ -46,6 +46,7 @@ pub const VALIDATION: Need = optional("vulkan-validationlayers", "Vulkan's valid
 pub const TESTS: &[Need] = &[
     required("phpunit", "PHPUnit 9 or later", || which::which("phpunit").is_ok()),
     required("curl", "curl", || which::which("curl").is_ok()),
+    optional("libopenblas0-pthread", "OpenBLAS", || has_library("libopenblas.so.0")),
     VALIDATION,
 ];
 

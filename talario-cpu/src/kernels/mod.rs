@@ -5,6 +5,7 @@
 //! stays within its views, and the tasks of a stage write disjoint elements.
 #![allow(unsafe_code)]
 
+pub(crate) mod delegated;
 mod gemm;
 mod index;
 mod lanes;
@@ -19,6 +20,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use talario_core::backend::{Bindings, Fault};
 use talario_core::kernel::{Contraction, Kernel};
 use talario_core::plan::{Step, View};
+use talario_core::{Error, Result};
 
 use crate::InstructionSet;
 
@@ -105,22 +107,27 @@ impl Context<'_> {
     }
 }
 
-/// Keeps the first fault until it is taken.
+/// Keeps the first fault, or failure of an outside library, until it is taken.
 #[derive(Default)]
-pub(crate) struct Faults(Mutex<Option<Fault>>);
+pub(crate) struct Faults(Mutex<Option<Result<Fault>>>);
 
 impl Faults {
-    fn lock(&self) -> MutexGuard<'_, Option<Fault>> {
+    fn lock(&self) -> MutexGuard<'_, Option<Result<Fault>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     #[cold]
     fn report(&self, fault: Fault) {
-        self.lock().get_or_insert(fault);
+        self.lock().get_or_insert(Ok(fault));
     }
 
-    pub fn take(&self) -> Option<Fault> {
-        self.lock().take()
+    #[cold]
+    fn fail(&self, error: Error) {
+        self.lock().get_or_insert(Err(error));
+    }
+
+    pub fn take(&self) -> Result<Option<Fault>> {
+        self.lock().take().transpose()
     }
 }
 

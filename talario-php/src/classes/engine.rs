@@ -9,6 +9,8 @@ use crate::zend::Call;
 pub fn methods() -> Vec<Method> {
     vec![
         Method::new_static("devices", Type::ARRAY, "Every device that can be used, the CPU first. This opens them all.", |_| {
+            // A BLAS that does not load is an error, not a list without the CPU.
+            talario::device("cpu")?;
             Ok(Reply::List(talario::devices().into_iter().map(describe).collect()))
         })
         .returning("list<array{id: string, name: string, exact: bool, gpu: bool, memory: int}>"),

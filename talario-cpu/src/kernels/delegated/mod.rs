@@ -1,0 +1,37 @@
+//! The steps that an outside BLAS computes, when one is chosen. Those that it cannot express keep their own kernels.
+
+mod axpy;
+mod gemm;
+
+use std::sync::Arc;
+
+use talario_core::Result;
+use talario_core::kernel::{Contraction, Kernel};
+use talario_core::plan::Step;
+use talario_tessero::Blas;
+
+use super::Stage;
+use axpy::Rounding;
+
+pub(crate) struct Delegate {
+    pub blas: Arc<dyn Blas>,
+    /// How the library's AXPY rounds, if it does so in one way throughout.
+    axpy_rounding: Option<Rounding>,
+}
+
+impl Delegate {
+    pub fn open(choice: &str) -> Result<Self> {
+        // A library may start threads as it loads.
+        let blas: Arc<dyn Blas> = crate::threads::with_signals_blocked(|| talario_tessero::open(choice))?.into();
+        Ok(Self { axpy_rounding: Rounding::of(&*blas)?, blas })
+    }
+
+    /// The stage that has the library carry out a step, if it can.
+    pub fn stage(&self, step: &Step) -> Option<Box<dyn Stage>> {
+        Some(match &step.kernel {
+            Kernel::Product(kernel) => Box::new(gemm::Gemm::new(Contraction::of(kernel, step), self.blas.clone())?),
+            Kernel::Pointwise { guarded } => Box::new(axpy::Axpy::new(step, *guarded, self)?),
+            _ => return None,
+        })
+    }
+}
