@@ -3,9 +3,9 @@
 use std::cell::Ref;
 
 use talario_core::kernel::Input;
-use talario_core::{Array, DType, Dims, MAX_RANK, Result, Scalar, Shape, bail, ensure};
+use talario_core::{Array, DType, Result, Scalar, Shape, bail, ensure};
 
-use crate::Tensor;
+use crate::{Ints, Tensor};
 
 /// A tensor or a number.
 #[derive(Clone, Copy)]
@@ -49,123 +49,36 @@ impl<'a> Operand<'a> {
         if let Self::Tensor(tensor) = self { Some(tensor) } else { None }
     }
 
+    /// An integer, which may be given as a tensor that holds one.
+    pub(crate) fn integer(self, name: &str) -> Result<i64> {
+        match self {
+            Self::Scalar(Scalar::Int(number)) => Ok(number),
+            Self::Tensor(tensor) if tensor.dtype() == DType::Int64 => tensor.item(),
+            _ => bail!(Argument, "{name} must be an integer"),
+        }
+    }
+
     pub(crate) fn hold(self) -> Held<'a> {
         match self {
             Self::Tensor(tensor) => Held::Array(tensor.array()),
             Self::Scalar(scalar) => Held::Scalar(scalar),
         }
     }
+}
 
-    /// PyTorch's type promotion. A tensor with dimensions outranks one without, which outranks a number, and
-    /// the lower rank has a say only if it is a higher kind of number.
-    pub(crate) fn result_type(self, other: Self) -> DType {
-        let ranked = |operand| match operand {
-            Self::Tensor(tensor) => (1 + u8::from(tensor.dim() > 0), tensor.dtype()),
-            Self::Scalar(scalar) => (0, scalar.dtype()),
+/// PyTorch's type promotion. A tensor with dimensions outranks one without, which outranks a number, and a lower
+/// rank has a say only if it is a higher kind of number.
+pub(crate) fn result_type<'a>(operands: impl IntoIterator<Item = Operand<'a>>) -> DType {
+    let mut by_rank: [Option<DType>; 3] = [None; 3];
+    for operand in operands {
+        let (rank, dtype) = match operand {
+            Operand::Tensor(tensor) => (1 + usize::from(tensor.dim() > 0), tensor.dtype()),
+            Operand::Scalar(scalar) => (0, scalar.dtype()),
         };
-        let (a, b) = (ranked(self), ranked(other));
-        let (high, low) = if a.0 >= b.0 { (a, b) } else { (b, a) };
-        if high.0 == low.0 || low.1.category() > high.1.category() { high.1.promote(low.1) } else { high.1 }
+        by_rank[rank] = Some(by_rank[rank].map_or(dtype, |earlier| earlier.promote(dtype)));
     }
-}
-
-/// A shape, some dimensions or a pair of sizes. It converts from an integer, from an array or slice of them,
-/// and from `()` for PyTorch's `None`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Ints {
-    items: Dims<i64>,
-    /// How many were given, which may be more than are kept, or `None` for no list at all.
-    given: Option<usize>,
-}
-
-impl FromIterator<i64> for Ints {
-    fn from_iter<I: IntoIterator<Item = i64>>(items: I) -> Self {
-        let mut items = items.into_iter();
-        let kept: Dims<i64> = items.by_ref().take(MAX_RANK).collect();
-        Self { items: kept, given: Some(kept.len() + items.count()) }
-    }
-}
-
-macro_rules! ints_from {
-    ($($int:ty),+) => {$(
-        impl From<&[$int]> for Ints {
-            fn from(items: &[$int]) -> Self {
-                items.iter().map(|&item| i64::try_from(item).unwrap_or(i64::MAX)).collect()
-            }
-        }
-
-        impl<const N: usize> From<[$int; N]> for Ints {
-            fn from(items: [$int; N]) -> Self {
-                items[..].into()
-            }
-        }
-
-        impl From<$int> for Ints {
-            fn from(item: $int) -> Self {
-                [item].into()
-            }
-        }
-    )+};
-}
-ints_from!(i32, i64, usize);
-
-impl From<Shape> for Ints {
-    fn from(shape: Shape) -> Self {
-        (*shape).into()
-    }
-}
-
-impl From<()> for Ints {
-    fn from((): ()) -> Self {
-        Self::default()
-    }
-}
-
-impl Ints {
-    pub(crate) fn is_none(&self) -> bool {
-        self.given.is_none()
-    }
-
-    pub(crate) fn items(&self) -> Result<Dims<i64>> {
-        let given = self.given.unwrap_or(0);
-        ensure!(given <= MAX_RANK, Shape, "{given} dimensions are more than the limit of {MAX_RANK}");
-        Ok(self.items)
-    }
-
-    pub(crate) fn shape(&self) -> Result<Shape> {
-        let items = self.items()?;
-        ensure!(items.iter().all(|&size| size >= 0), Shape, "the shape {items} has a negative size");
-        Ok(items.iter().map(|&size| size as usize).collect())
-    }
-
-    /// Sizes for rows and columns, from one for both or one each.
-    pub(crate) fn pair(&self, name: &str, least: i64) -> Result<[usize; 2]> {
-        /// Sums of a few such sizes still fit a shader's integers.
-        const MOST: i64 = 1 << 28;
-        let pair = match *self.items()? {
-            [both] => [both; 2],
-            [rows, columns] => [rows, columns],
-            _ => bail!(Argument, "{name} takes one number or two, not {}", self.items),
-        };
-        ensure!(
-            pair.iter().all(|size| (least..=MOST).contains(size)),
-            Argument,
-            "{name} must be from {least} to {MOST}, not {}",
-            self.items
-        );
-        Ok(pair.map(|size| size as usize))
-    }
-
-    /// Which of a tensor's dimensions are listed. None at all stands for every one.
-    pub(crate) fn dims_of(&self, tensor: &Tensor) -> Result<[bool; MAX_RANK]> {
-        let items = self.items()?;
-        let mut listed = [items.is_empty(); MAX_RANK];
-        for &dim in items.iter() {
-            let repeated = std::mem::replace(&mut listed[tensor.resolve_dim(dim)?], true);
-            ensure!(!repeated, Argument, "dimension {dim} is repeated in {items}");
-        }
-        Ok(listed)
-    }
+    let outrank = |low: DType, high: DType| if low.category() > high.category() { low } else { high };
+    by_rank.into_iter().flatten().reduce(outrank).unwrap_or(DType::Float32)
 }
 
 /// One of `count` dimensions as an index from the front. A negative one counts from the end.
@@ -195,26 +108,4 @@ impl<T: Into<Ints>> From<T> for Padding {
     fn from(sizes: T) -> Self {
         Self::Sizes(sizes.into())
     }
-}
-
-/// What a loss does with its values for each element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Reduction {
-    /// Averages them.
-    Mean,
-    /// Adds them up.
-    Sum,
-    /// Returns them all.
-    None,
-}
-
-/// How GELU is computed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Approximate {
-    /// With the error function.
-    None,
-    /// With tanh, as GPT-2 does.
-    Tanh,
 }

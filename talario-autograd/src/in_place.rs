@@ -38,8 +38,17 @@ pub(crate) fn embed(values: &Array, part: Layout, whole: Layout) -> Result<Array
 
 impl Tensor {
     /// A view of this tensor, with the rule that takes its gradient back.
-    pub(crate) fn view_as(&self, layout: Layout, rule: impl Fn(&Array) -> Result<Array> + 'static) -> Self {
-        let view = self.chain(self.array().view(layout), rule);
+    pub(crate) fn viewed(&self, layout: Layout, rule: impl Fn(&Array) -> Result<Array> + 'static) -> Self {
+        self.adopt(self.chain(self.array().view(layout), rule))
+    }
+
+    /// The view that `cut` takes of any layout of this shape.
+    pub(crate) fn part(&self, cut: impl Fn(Layout) -> Layout + 'static) -> Self {
+        let array = self.array().view(cut(*self.array().layout()));
+        self.adopt(Self::with_gradient(array, [Some(self)], move |gradient, sink| sink.give_part(0, &cut, gradient)))
+    }
+
+    fn adopt(&self, view: Self) -> Self {
         if is_grad_enabled() {
             let tensor = self.owner();
             view.inner().base.replace(Some(Base { seen: sequence(&tensor), tensor }));

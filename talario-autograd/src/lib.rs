@@ -3,18 +3,27 @@
 //! Applications depend on `talario`, which re-exports what is stable and chooses devices.
 
 mod arguments;
+mod choices;
+mod custom;
 mod display;
 mod in_place;
+mod lists;
 mod ops;
 pub mod optim;
 #[doc(hidden)]
 pub mod registry;
+mod subscript;
 mod tape;
 mod tensor;
 
-pub use arguments::{Approximate, Ints, Operand, Padding, Reduction};
+pub use arguments::{Operand, Padding};
+pub use choices::{Approximate, Combine, Interpolation, PadMode, Reduction, Rounding};
+#[doc(hidden)]
+pub use custom::with_custom_gradient;
+pub use lists::{Ints, PerAxis, Sizes, Tensors};
 pub use ops::Functional;
+pub use subscript::{Index, Subscript};
 #[doc(hidden)]
 pub use tape::set_grad_enabled;
-pub use tape::{is_grad_enabled, no_grad};
+pub use tape::{enable_grad, is_grad_enabled, no_grad};
 pub use tensor::Tensor;

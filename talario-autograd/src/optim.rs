@@ -109,6 +109,7 @@ impl Optimizer for Sgd {
                 dampening,
                 self.weight_decay,
                 self.nesterov,
+                false,
             )
         })
     }
@@ -147,12 +148,15 @@ impl Optimizer for Adam {
                 gradient,
                 &mean,
                 &square,
+                None,
                 slot.steps + 1,
                 self.lr,
                 beta1,
                 beta2,
                 self.eps,
                 self.weight_decay,
+                false,
+                false,
             )
         })
     }

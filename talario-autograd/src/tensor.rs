@@ -218,6 +218,16 @@ impl Tensor {
         crate::arguments::resolve_dim(dim, self.dim().max(1), self.array().shape())
     }
 
+    pub(crate) fn expect_floating(&self, name: &str) -> Result<()> {
+        ensure!(
+            self.dtype().is_float(),
+            DType,
+            "{name} must be floating point, not {}; convert it with to()",
+            self.dtype()
+        );
+        Ok(())
+    }
+
     pub(crate) fn expect_float32(&self, name: &str) -> Result<()> {
         let dtype = self.dtype();
         ensure!(dtype == DType::Float32, DType, "{name} must be float32, not {dtype}; convert it with to()");

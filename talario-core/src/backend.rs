@@ -3,7 +3,7 @@
 
 use crate::kernel::IndexUse;
 use crate::plan::Plan;
-use crate::{Error, Result, error, host_vec};
+use crate::{Result, host_vec};
 
 /// Every allocated buffer, and every value in a plan's workspace, starts on a multiple of this many bytes.
 pub const ALIGNMENT: usize = 256;
@@ -63,13 +63,6 @@ pub struct Fault {
     pub index: i64,
     /// The size that it had to be below.
     pub extent: usize,
-}
-
-impl From<Fault> for Error {
-    fn from(Fault { source, index, extent }: Fault) -> Self {
-        let IndexUse { op, noun, counted } = source;
-        error!(Index, "{noun} {index} is out of range for {extent} {counted}").deferred_from(op)
-    }
 }
 
 /// A device that runs plans. Its work happens in the order it was asked for.

@@ -21,6 +21,27 @@ pub fn manual_seed(seed: u64) {
     GENERATOR.set(Some(Generator { seed, draws: 0 }));
 }
 
+fn generator() -> Generator {
+    let generator = GENERATOR.get().unwrap_or_else(|| Generator { seed: RandomState::new().hash_one(()), draws: 0 });
+    GENERATOR.set(Some(generator));
+    generator
+}
+
+/// The size of the generator's state: its seed, then how many keys it has given, both little-endian.
+pub const RNG_STATE_BYTES: usize = 16;
+
+/// The state of this thread's generator.
+pub fn rng_state() -> [u8; RNG_STATE_BYTES] {
+    let Generator { seed, draws } = generator();
+    bytemuck::cast([seed, draws])
+}
+
+/// Puts this thread's generator back to what [`rng_state`] returned.
+pub fn set_rng_state(state: [u8; RNG_STATE_BYTES]) {
+    let [seed, draws] = bytemuck::cast(state);
+    GENERATOR.set(Some(Generator { seed, draws }));
+}
+
 /// Goes back to an unpredictable seed.
 pub fn forget_seed() {
     GENERATOR.set(None);
@@ -33,9 +54,8 @@ pub struct Key(u64);
 impl Key {
     /// Advances this thread's generator.
     pub fn draw() -> Self {
-        let Generator { seed, draws } =
-            GENERATOR.get().unwrap_or_else(|| Generator { seed: RandomState::new().hash_one(()), draws: 0 });
-        GENERATOR.set(Some(Generator { seed, draws: draws + 1 }));
+        let Generator { seed, draws } = generator();
+        GENERATOR.set(Some(Generator { seed, draws: draws.wrapping_add(1) }));
         Self(Self(seed).bits(draws))
     }
 

@@ -16,6 +16,10 @@ pub struct Options {
     pub not_differentiable: bool,
     pub in_place: bool,
     pub functional: bool,
+    pub variadic: bool,
+    pub rust_only: bool,
+    /// Its name in PHP, if it is only there.
+    pub php_only: Option<LitStr>,
 }
 
 pub struct Definition {
@@ -44,6 +48,9 @@ impl Definition {
                     "not_differentiable" => options.not_differentiable = true,
                     "in_place" => options.in_place = true,
                     "functional" => options.functional = true,
+                    "variadic" => options.variadic = true,
+                    "rust_only" => options.rust_only = true,
+                    "php_only" => options.php_only = Some(meta.value()?.parse()?),
                     "samples" => {
                         let list;
                         parenthesized!(list in meta.input);
@@ -54,7 +61,7 @@ impl Definition {
                 Ok(())
             })?;
         }
-        if options.samples.is_empty() {
+        if options.samples.is_empty() && !options.rust_only {
             return Err(Error::new_spanned(&function.sig.ident, "an op needs `samples(..)` for the property tests"));
         }
 

@@ -3,19 +3,23 @@
 use heck::{ToLowerCamelCase, ToShoutySnakeCase};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Expr, ExprLit, Ident, ImplItem, ItemImpl, Lifetime, Lit, Result, ReturnType, Type, TypeReference,
     Visibility, parse_quote,
 };
 
-use crate::definition::{Definition, Parameter};
+use crate::definition::{Definition, Options, Parameter};
 
 /// One public face of an op: the op itself, its in-place form, or its twin on `Functional`.
 #[derive(Clone)]
 struct Entry {
     owner: Type,
     name: Ident,
+    /// Its name in PHP and in errors.
+    label: String,
+    is_public: bool,
     docs: Vec<Attribute>,
     is_method: bool,
     parameters: Vec<Parameter>,
@@ -36,7 +40,7 @@ pub fn block(mut block: ItemImpl) -> Result<TokenStream> {
         let hidden = format_ident!("define_{}", function.sig.ident);
         for entry in entries(&definition, &owner, &hidden) {
             functions.push(entry.functions());
-            table.push(entry.table_row(&definition));
+            table.extend((!definition.options.rust_only).then(|| entry.table_row(&definition)));
         }
         *function = definition.function;
         (function.sig.ident, function.vis) = (hidden, Visibility::Inherited);
@@ -58,6 +62,8 @@ fn entries(definition: &Definition, owner: &Type, hidden: &Ident) -> Vec<Entry> 
     let plain = Entry {
         owner: owner.clone(),
         name: name.clone(),
+        label: options.php_only.as_ref().map_or_else(|| camel_case(name), syn::LitStr::value),
+        is_public: options.php_only.is_none(),
         docs: docs.clone(),
         is_method,
         parameters: parameters.clone(),
@@ -68,7 +74,8 @@ fn entries(definition: &Definition, owner: &Type, hidden: &Ident) -> Vec<Entry> 
     if options.in_place {
         let doc = format!(" `{}`, written back to this tensor.", camel_case(name));
         entries.push(Entry {
-            name: format_ident!("{name}_"),
+            name: format_ident!("{}_", name),
+            label: format!("{}_", plain.label),
             docs: vec![parse_quote!(#[doc = #doc])],
             output: parse_quote!(-> talario_core::Result<()>),
             body: quote!(self.update_in_place(|this| Self::#hidden(this, #(#names),*))),
@@ -101,8 +108,8 @@ impl Entry {
     }
 
     fn functions(&self) -> TokenStream {
-        let Self { owner, name, docs, parameters, output, body, .. } = self;
-        let (full_name, label) = (self.full_name(), camel_case(name));
+        let Self { owner, name, label, docs, parameters, output, body, .. } = self;
+        let (full_name, visibility) = (self.full_name(), self.is_public.then(|| quote!(pub)));
         let receiver = self.is_method.then(|| quote!(&self,));
         let declared = parameters.iter().map(declaration);
         let conversions = parameters
@@ -111,7 +118,7 @@ impl Entry {
             .map(|Parameter { name, ty, .. }| quote!(let #name: #ty = #name.into();));
         let lints = quote!(#[allow(clippy::too_many_arguments, clippy::extra_unused_lifetimes, clippy::should_implement_trait)]);
 
-        let short = (full_name != *name).then(|| {
+        let short = (self.is_public && full_name != *name).then(|| {
             let declared = parameters.iter().filter(|parameter| parameter.default.is_none()).map(declaration);
             let this = self.is_method.then(|| quote!(self,));
             let arguments = parameters.iter().map(|Parameter { name, ty, default }| match default {
@@ -142,7 +149,7 @@ impl Entry {
 
                 #(#docs)*
                 #lints
-                pub fn #full_name<'a>(#receiver #(#declared),*) #output {
+                #visibility fn #full_name<'a>(#receiver #(#declared),*) #output {
                     #(#conversions)*
                     crate::registry::label(#label, #body)
                 }
@@ -151,8 +158,7 @@ impl Entry {
     }
 
     fn table_row(&self, definition: &Definition) -> TokenStream {
-        let Self { owner, is_method, .. } = self;
-        let (label, full_name) = (camel_case(&self.name), self.full_name());
+        let (Self { owner, is_method, label, .. }, full_name) = (self, self.full_name());
         let class = owner.to_token_stream().to_string().rsplit(' ').next().map(str::to_owned);
         let doc_lines = self.docs.iter().filter_map(|doc| Some(&doc.meta.require_name_value().ok()?.value));
         let receiver =
@@ -168,7 +174,7 @@ impl Entry {
             quote!(<#ty as crate::registry::Argument>::from_value(values[#at], #name).map_err(|error| error.in_op(#label))?)
         });
         let ReturnType::Type(_, output) = &self.output else { return quote!(compile_error!("an op returns a Result")) };
-        let (samples, differentiable) = (&definition.options.samples, !definition.options.not_differentiable);
+        let Options { samples, not_differentiable, variadic, .. } = &definition.options;
         quote! {
             crate::registry::Op {
                 class: #class,
@@ -176,10 +182,11 @@ impl Entry {
                 doc: concat!(#(#doc_lines),*),
                 is_method: #is_method,
                 parameters: &[#(#parameters),*],
-                returns: <#output as crate::registry::Outcome>::RETURNS,
-                differentiable: #differentiable,
+                variadic: #variadic,
+                returns: <<#output as crate::registry::Fallible>::Success as crate::registry::Outcome>::RETURNS,
+                differentiable: !#not_differentiable,
                 samples: &[#(#samples),*],
-                call: |values| crate::registry::Outcome::erase(#owner::#full_name(#(#arguments),*)),
+                call: |values| #owner::#full_name(#(#arguments),*).map(crate::registry::Outcome::erase),
             }
         }
     }
@@ -187,14 +194,14 @@ impl Entry {
 
 /// PHP's name for something. PyTorch's trailing underscore stays.
 fn camel_case(name: &Ident) -> String {
-    let name = name.to_string();
+    let name = name.unraw().to_string();
     name.to_lower_camel_case() + if name.ends_with('_') { "_" } else { "" }
 }
 
 /// Whether callers may pass anything that converts to this type.
 fn converts(ty: &Type) -> bool {
-    !matches!(ty, Type::Reference(_))
-        && !["bool", "i64", "f64", "DType", "Reduction", "Approximate"].contains(&&*ty.to_token_stream().to_string())
+    let name = ty.to_token_stream().to_string();
+    ["Option", "Operand", "Scalar", "Ints", "Sizes", "PerAxis", "Padding"].iter().any(|start| name.starts_with(start))
 }
 
 fn declaration(Parameter { name, ty, .. }: &Parameter) -> TokenStream {

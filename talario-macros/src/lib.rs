@@ -18,6 +18,9 @@ use syn::{ItemImpl, parse_macro_input};
 /// | `not_differentiable` | the result never has a gradient |
 /// | `in_place` | also define `name_`, which writes the result to `self` |
 /// | `functional` | also define it on `Functional`, with `self` as `input` |
+/// | `variadic` | in PHP, the last parameter's tensors may be given one by one |
+/// | `php_only = "name"` | it has no Rust function: for an op whose arguments decide the type of its result |
+/// | `rust_only` | it is not in the table: for the typed functions that such an op picks from |
 #[proc_macro_attribute]
 pub fn ops(_: TokenStream, item: TokenStream) -> TokenStream {
     expand::block(parse_macro_input!(item as ItemImpl)).unwrap_or_else(syn::Error::into_compile_error).into()

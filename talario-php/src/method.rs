@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use talario::{DType, Error, Scalar, Shape, Tensor};
+use talario::{DType, Error, Scalar, Shape, Tensor, Tensors};
 use talario_autograd::registry::Value;
 
 use crate::nested::Elements;
@@ -11,6 +11,7 @@ use crate::zend::{Call, Owned, PhpArray};
 pub const TENSOR_CLASS: &str = "Talario\\Tensor";
 pub const ROWS_CLASS: &str = "Talario\\Internal\\Rows";
 pub const DTYPE_CLASS: &str = "Talario\\DType";
+pub const TENSOR_LIST: &str = "list<\\Talario\\Tensor>";
 
 bitflags::bitflags! {
     /// A PHP type: a union with at most one class in it.
@@ -80,7 +81,7 @@ impl Parameter {
         self.default.map(|default| match default {
             Value::Scalar(number) => number.to_string(),
             Value::Text(text) => format!("'{text}'"),
-            Value::Ints(_) => "[]".into(),
+            Value::Numbers(_) => "[]".into(),
             _ => "null".into(),
         })
     }
@@ -93,6 +94,8 @@ pub struct Method {
     pub doc: &'static str,
     pub is_static: bool,
     pub parameters: Vec<Parameter>,
+    /// Whether the last parameter takes any number of arguments.
+    pub is_variadic: bool,
     pub returns: Type,
     /// The return type in PHPDoc, where that can say more.
     pub returns_detail: Option<&'static str>,
@@ -111,6 +114,7 @@ impl Method {
             doc,
             is_static: false,
             parameters: Vec::new(),
+            is_variadic: false,
             returns,
             returns_detail: None,
             body: Box::new(body),
@@ -142,7 +146,12 @@ impl Method {
 
     /// Adds an array that defaults to an empty one.
     pub fn takes_entries(self, name: &'static str) -> Self {
-        self.takes(name, Type::ARRAY).last(|parameter| parameter.default = Some(Value::Ints(Default::default())))
+        self.takes(name, Type::ARRAY).last(|parameter| parameter.default = Some(Value::Numbers(&[])))
+    }
+
+    /// Lets the last parameter also be any number of arguments of another type.
+    pub fn or_any_number_of(self, item: Type) -> Self {
+        Self { is_variadic: true, ..self.last(|parameter| parameter.accepts |= item) }
     }
 
     /// Details the parameter that was added last.
@@ -161,6 +170,7 @@ impl Method {
 
     pub fn required(&self) -> usize {
         self.parameters.iter().take_while(|parameter| parameter.default.is_none()).count()
+            - usize::from(self.is_variadic)
     }
 }
 
@@ -206,6 +216,7 @@ pub enum Reply {
     DType(DType),
     Shape(Shape),
     Tensor(Tensor),
+    Tensors(Tensors),
     /// An iterator over a tensor's rows.
     Rows(Tensor),
     Nested(Shape, Elements),

@@ -1,6 +1,6 @@
 //! Nested PHP arrays to tensors and back.
 
-use talario::{DType, Device, Element, Ints, Result, Scalar, Shape, Tensor};
+use talario::{DType, Device, Element, Ints, Result, Scalar, Shape, Tensor, Tensors};
 use talario_core::{Layout, MAX_RANK, bail, ensure, host_vec};
 
 use crate::method::{Input, Reply};
@@ -17,6 +17,33 @@ pub fn ints(array: PhpArray<'_>, parameter: &str) -> Result<Ints> {
         ),
     };
     array.entries().map(int).collect()
+}
+
+/// Appends a list of numbers and nulls.
+pub fn numbers(list: PhpArray<'_>, parameter: &str, numbers: &mut Vec<Option<Scalar>>) -> Result<()> {
+    for (_, item) in list.entries() {
+        numbers.push(match item {
+            Input::Scalar(number) => Some(number),
+            Input::Null => None,
+            other => {
+                bail!(Argument, "{parameter} must hold only integers, but it has a value of type {}", other.kind_name())
+            }
+        });
+    }
+    Ok(())
+}
+
+pub fn tensors(list: Input<'_>, parameter: &str) -> Result<Tensors> {
+    let Input::Array(list) = list else { bail!(Argument, "{parameter} must be a list of tensors") };
+    let tensor = |(_, item)| match item {
+        Input::Tensor(tensor) => Ok(Tensor::clone(tensor)),
+        other => bail!(
+            Argument,
+            "{parameter} must hold only tensors, but it has a value of type {}",
+            Input::kind_name(other)
+        ),
+    };
+    list.entries().map(tensor).collect()
 }
 
 /// A tensor of a number or of nested lists. By default its dtype is that of the highest kind of number in them.

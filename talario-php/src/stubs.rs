@@ -45,16 +45,19 @@ fn render_class(class: &Class, name: &str) -> String {
 }
 
 fn render_method(method: &Method) -> String {
+    let dots = |name| {
+        if method.is_variadic && method.parameters.last().is_some_and(|last| last.name == name) { "..." } else { "" }
+    };
     let mut doc = vec![method.doc.trim().replace(" @", "\n     * @")];
     let detailed =
         method.parameters.iter().filter(|parameter| parameter.accepts.intersects(Type::ARRAY | Type::CALLABLE));
-    doc.extend(
-        detailed.map(|Parameter { name, accepts, detail, .. }| format!("@param {} ${name}", union(*accepts, *detail))),
-    );
+    doc.extend(detailed.map(|Parameter { name, accepts, detail, .. }| {
+        format!("@param {} {}${name}", union(*accepts, *detail), dots(*name))
+    }));
     doc.extend(method.returns_detail.map(|detail| format!("@return {detail}")));
     let parameters = method.parameters.iter().map(|parameter| {
         let default = parameter.default_text().map(|default| format!(" = {default}")).unwrap_or_default();
-        format!("{} ${}{default}", union(parameter.accepts, None), parameter.name)
+        format!("{} {}${}{default}", union(parameter.accepts, None), dots(parameter.name), parameter.name)
     });
     format!(
         "    /**\n     * {}\n     */\n    public {}function {}({}): {} {{}}\n",

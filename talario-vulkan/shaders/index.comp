@@ -1,13 +1,17 @@
 #version 460
-// Gather and scatter-add. Every index is checked before it is used.
+// Gather and scatter. Every index is checked before it is used.
 
 #include "common.glsl"
+#include "float.glsl"
+#include "word_ops.glsl"
+#include "combine.glsl"
 
 layout(local_size_x = 128) in;
 
-layout(constant_id = 0) const bool SCATTER = false;
-layout(constant_id = 1) const uint RANK = 1;
-layout(constant_id = 2) const uint SIZE = 4;
+layout(constant_id = 1) const bool SCATTER = false;
+layout(constant_id = 2) const bool COMBINES = false;
+layout(constant_id = 3) const uint RANK = 1;
+layout(constant_id = 4) const uint SIZE = 4;
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     uint64_t source;
@@ -53,13 +57,14 @@ void main() {
         store_bits(params.target, SIZE, target, value);
         return;
     }
-    // Each element of the target has one invocation, which adds to it in order of position. No atomics are needed.
+    // Each element of the target has one invocation, which writes to it in order of position. No atomics are needed.
     for (uint step = 0; step < params.line_len; step++) {
         int64_t index = Ints(params.indices).at[indices + step * params.line_strides[1]];
         if ((uint(index) & (params.parts - 1)) == thread / params.count && in_range(index)) {
             uint at = target + uint(index) * params.stride;
-            precise float sum = Floats(params.target).at[at] + Floats(params.source).at[source + step * params.line_strides[0]];
-            Floats(params.target).at[at] = sum;
+            uint64_t value = load_bits(params.source, SIZE, source + step * params.line_strides[0]);
+            if (COMBINES) value = combine(load_bits(params.target, SIZE, at), value);
+            store_bits(params.target, SIZE, at, value);
         }
     }
 }

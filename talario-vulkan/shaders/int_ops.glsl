@@ -18,6 +18,32 @@ int64_t saturating_int(uint bits) {
     return magnitude > EXPONENT ? 0l : bits == magnitude ? 0x7fffffffffffffffl : -0x7fffffffffffffffl - 1l;
 }
 
+// SPIR-V leaves a zero divisor, overflow and a signed remainder undefined.
+int64_t quotient(int64_t a, int64_t b) {
+    return b == 0 ? 0l : b == -1 ? -a : a / b;
+}
+
+uint float_rem(uint signed_a, uint signed_b) {
+    const uint HIDDEN_BIT = MANTISSA + 1, STEP = 40;
+    uint sign_bit = signed_a & SIGN, a = signed_a & ~SIGN, b = signed_b & ~SIGN;
+    if (a >= EXPONENT || b > EXPONENT || b < HIDDEN_BIT) return NOT_A_NUMBER;
+    if (a < b) return sign_bit | (a < HIDDEN_BIT ? 0 : a);
+    uint64_t rest = a & MANTISSA | HIDDEN_BIT, divisor = b & MANTISSA | HIDDEN_BIT;
+    uint gap = (a >> 23) - (b >> 23);
+    do {
+        rest = (rest << min(gap, STEP)) % divisor;
+        gap -= min(gap, STEP);
+    } while (gap != 0);
+    int scaled = int(U(float(uint(rest)))) + (int(b >> 23) - 150 << 23);
+    return sign_bit | (rest == 0 || scaled < int(HIDDEN_BIT) ? 0 : uint(scaled));
+}
+
+int64_t sort_key(uint bits) {
+    uint magnitude = bits & ~SIGN;
+    int64_t key = magnitude <= MANTISSA ? 0 : magnitude;
+    return magnitude > EXPONENT ? int64_t(SIGN) : bits == magnitude ? key : -key;
+}
+
 int64_t truth(bool holds) {
     return holds ? ONE : 0u;
 }
@@ -28,6 +54,12 @@ int64_t apply_int(uint op, int64_t a, int64_t b, int64_t c) {
     case INT_SUB: return a - b;
     case INT_MUL: return a * b;
     case INT_AND: return a & b;
+    case INT_OR: return a | b;
+    case INT_XOR: return a ^ b;
+    case INT_DIV: return quotient(a, b);
+    case INT_REM: return b == 0 ? 0l : a - quotient(a, b) * b;
+    case INT_FLOAT_REM: return float_rem(uint(a), uint(b));
+    case INT_SORT_KEY: return sort_key(uint(a));
     case INT_POW: return integer_power(a, b);
     case INT_UNSIGNED_REM: return int64_t(uint64_t(a) % max(uint64_t(b), 1ul));
     case INT_MAX: return max(a, b);

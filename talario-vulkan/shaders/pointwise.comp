@@ -13,7 +13,7 @@ layout(local_size_x = 128) in;
 
 layout(constant_id = 0) const uint RANK = 1;
 layout(constant_id = 1) const uint INPUTS = 0;
-// Four bits for each operand: the size of its elements.
+// Two bits for each operand: the logarithm of the size of its elements.
 layout(constant_id = 2) const uint SIZES = 0;
 layout(constant_id = 3) const bool GUARDED = false;
 // The elements that each invocation computes, a workgroup's width apart.
@@ -28,7 +28,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
 };
 
 uint element_size(uint operand) {
-    return SIZES >> 4 * operand & 15;
+    return 1u << (SIZES >> 2 * operand & 3);
 }
 
 uint position(uint operand, uint index) {

@@ -4,11 +4,10 @@
 #include "common.glsl"
 #include "float.glsl"
 #include "word_ops.glsl"
+#include "combine.glsl"
 
 layout(local_size_x = 128) in;
 
-// One of WORD_ADD, WORD_MAX and WORD_MIN, or their INT_ twins.
-layout(constant_id = 0) const uint OP = WORD_ADD;
 layout(constant_id = 1) const uint KEPT_RANK = 1;
 layout(constant_id = 2) const uint REDUCED_RANK = 1;
 // The chunks that a workgroup reduces. With one for each invocation, the lanes stay in registers.
@@ -17,7 +16,6 @@ layout(constant_id = 3) const uint ITEMS = 4;
 layout(constant_id = 4) const bool BY_COLUMNS = false;
 
 const bool ALONE = ITEMS == 128;
-const uint SIZE = OP < FIRST_INT_OP ? 4 : 8;
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     uint64_t source;
@@ -34,17 +32,6 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
 
 // The extra column keeps the folds out of each other's banks.
 shared uint64_t exchange[(ALONE ? 1 : ITEMS) * (LANES + 1)];
-
-uint64_t combine(uint64_t a, uint64_t b) {
-    switch (OP) {
-    case WORD_ADD: return word_add(uint(a), uint(b));
-    case WORD_MAX: return word_max(uint(a), uint(b));
-    case WORD_MIN: return word_min(uint(a), uint(b));
-    case INT_ADD: return a + b;
-    case INT_MAX: return uint64_t(max(int64_t(a), int64_t(b)));
-    default: return uint64_t(min(int64_t(a), int64_t(b)));
-    }
-}
 
 struct Chunk {
     // Where its result's first element is.
@@ -65,7 +52,7 @@ Chunk find_chunk(uint item) {
 uint64_t element(Chunk chunk, uint index) {
     uint position;
     POSITION(position, min(index, chunk.end - 1), REDUCED_RANK, params.reduced_shape, params.reduced_strides)
-    uint64_t value = load_bits(params.source, SIZE, chunk.origin + position);
+    uint64_t value = load_bits(params.source, OP_SIZE, chunk.origin + position);
     return index < chunk.end ? value : params.identity;
 }
 
@@ -97,5 +84,5 @@ void main() {
     [[unroll]] for (uint upper = LANES / 2; upper > 0; upper /= 2) {
         [[unroll]] for (uint lane = 0; lane < upper; lane++) lanes[lane] = combine(lanes[lane], lanes[lane + upper]);
     }
-    store_bits(params.partials, SIZE, item % params.results * params.chunks + item / params.results, lanes[0]);
+    store_bits(params.partials, OP_SIZE, item % params.results * params.chunks + item / params.results, lanes[0]);
 }

@@ -20,6 +20,8 @@ pub(crate) enum Shader {
     Gemm,
     Pool,
     Index,
+    Scan,
+    Sort,
 }
 
 impl Shader {
@@ -31,6 +33,8 @@ impl Shader {
             Self::Gemm => words(include_bytes!("../shaders/spirv/gemm.spv")),
             Self::Pool => words(include_bytes!("../shaders/spirv/pool.spv")),
             Self::Index => words(include_bytes!("../shaders/spirv/index.spv")),
+            Self::Scan => words(include_bytes!("../shaders/spirv/scan.spv")),
+            Self::Sort => words(include_bytes!("../shaders/spirv/sort.spv")),
         }
     }
 }

@@ -45,12 +45,15 @@ final class Adam extends Optimizer
             $gradient,
             $mean,
             $square,
+            null,
             $step,
             $this->lr,
             $beta1,
             $beta2,
             $this->eps,
             $this->weightDecay,
+            false,
+            false,
         );
     }
 }

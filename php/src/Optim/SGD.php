@@ -48,6 +48,7 @@ final class SGD extends Optimizer
             $dampening,
             $this->weightDecay,
             $this->nesterov,
+            false,
         );
     }
 }

@@ -1,13 +1,12 @@
-//! Broadcasting arithmetic and the elementary functions.
-
-use std::f64::consts::FRAC_2_SQRT_PI;
+//! Broadcasting arithmetic.
 
 use talario_core::kernel::{Expr, Input, map};
 use talario_core::{DType, Result, Scalar, ensure};
 use talario_macros::ops;
 
-use super::InTermsOf::{Input as OfInput, Output as OfOutput};
-use super::{binary, floating, unary};
+use super::pointwise::InTermsOf::Input as OfInput;
+use super::pointwise::{combine, elementwise, floating, unary};
+use crate::arguments::result_type;
 use crate::tape::Saved;
 use crate::{Operand, Tensor};
 
@@ -32,26 +31,11 @@ impl Tensor {
         let dtype = self.result_type(other);
         let (a, b) = (Saved::for_gradient_of(other, self), Saved::for_gradient_of(self, other));
         Ok(Self::with_gradient(
-            binary(self, other, dtype, |a, b| a * b)?,
+            combine([self.into(), other], dtype, |[a, b]| a * b)?,
             [Some(self), other.tensor()],
             move |gradient, sink| {
                 sink.give(0, || map([gradient.into(), b.input()?], dtype, |[g, b]| g * b))?;
                 sink.give(1, || map([gradient, a.array()?], dtype, |[g, a]| g * a))
-            },
-        ))
-    }
-
-    /// `self / other`, in floating point.
-    #[op(in_place, samples("[a,b], positive[a,b]", "[a,b], positive[b]", "[a], 255", "[a], -7", "[a], constant[]"))]
-    pub fn div(&self, other: Operand<'_>) -> Result<Tensor> {
-        let dtype = floating(self.result_type(other));
-        let (a, b) = (Saved::for_gradient_of(other, self), Saved::operand(other));
-        Ok(Self::with_gradient(
-            binary(self, other, dtype, |a, b| a / b)?,
-            [Some(self), other.tensor()],
-            move |gradient, sink| {
-                sink.give(0, || map([gradient.into(), b.input()?], dtype, |[g, b]| g / b))?;
-                sink.give(1, || map([gradient, a.array()?, b.array()?], dtype, |[g, a, b]| -g * (a / b / b)))
             },
         ))
     }
@@ -89,20 +73,15 @@ impl Tensor {
                 },
             );
         }
-        let (x, y) = (Saved::operand(self.into()), Saved::operand(exponent));
-        Ok(Self::with_gradient(
-            binary(self, exponent, dtype, |x, y| x.pow(y))?,
-            [Some(self), exponent.tensor()],
-            move |gradient, sink| {
-                let operands = [gradient, x.array()?, y.array()?];
-                sink.give(0, || map(operands, dtype, |[g, x, y]| y.eq(0.0).select(0.0, g * (y * x.pow(y - 1.0)))))?;
-                sink.give(1, || {
-                    map(operands, dtype, |[g, x, y]| {
-                        x.eq(0.0).select(y.ge(0.0), false).select(0.0, g * (x.pow(y) * x.log()))
-                    })
-                })
+        elementwise(
+            [self.into(), exponent],
+            dtype,
+            |[x, y]| x.pow(y),
+            |position, g, [x, y]| match position {
+                0 => y.eq(0.0).select(0.0, g * (y * x.pow(y - 1.0))),
+                _ => (x.eq(0.0) & y.ge(0.0)).select(0.0, g * (x.pow(y.cast(DType::Float32)) * x.log())),
             },
-        ))
+        )
     }
 
     /// `-self`.
@@ -113,34 +92,44 @@ impl Tensor {
         Ok(self.chain(map([&*self.array()], dtype, |[x]| -x)?, move |gradient| map([gradient], dtype, |[g]| -g)))
     }
 
-    /// The magnitude of each element.
-    #[op(in_place, samples("[a,b]", "int[a]"))]
-    pub fn abs(&self) -> Result<Tensor> {
-        unary(self, self.dtype(), |x| x.abs(), OfInput, |g, x| x.gt(0.0).select(g, x.lt(0.0).select(-g, 0.0)))
+    /// `self + value * tensor1 * tensor2`.
+    #[op(in_place, samples("[a,b], [a,1], [b], 3.14", "int[a], int[a], int[], 2"))]
+    pub fn addcmul(&self, tensor1: &Tensor, tensor2: &Tensor, #[default(1)] value: Scalar) -> Result<Tensor> {
+        let operands = [self, tensor1, tensor2].map(Operand::from);
+        let dtype = result_type(operands);
+        let value = if dtype.is_float() { value } else { value.to_i64().into() };
+        let output = combine(operands, dtype, |[x, a, b]| x + a.cast(dtype) * value * b)?;
+        let (a, b) = (Saved::for_gradient_of(tensor2, tensor1), Saved::for_gradient_of(tensor1, tensor2));
+        Ok(Self::with_gradient(output, operands.map(Operand::tensor), move |gradient, sink| {
+            sink.give(0, || Ok(gradient.clone()))?;
+            sink.give(1, || map([gradient, b.array()?], dtype, |[g, b]| g * value * b))?;
+            sink.give(2, || map([gradient, a.array()?], dtype, |[g, a]| g * value * a))
+        }))
     }
 
-    /// The square root of each element.
-    #[op(in_place, samples("positive[a,b]"))]
-    pub fn sqrt(&self) -> Result<Tensor> {
-        unary(self, floating(self.dtype()), |x| x.sqrt(), OfOutput, |g, y| g / (y + y))
+    /// `self + value * tensor1 / tensor2`.
+    #[op(in_place, samples("[a,b], [a,1], positive[b], -0.5"))]
+    pub fn addcdiv(&self, tensor1: &Tensor, tensor2: &Tensor, #[default(1)] value: Scalar) -> Result<Tensor> {
+        self.add_with(&tensor1.div(tensor2)?, value)
     }
 
-    /// e to the power of each element.
-    #[op(in_place, samples("[a,b]"))]
-    pub fn exp(&self) -> Result<Tensor> {
-        unary(self, floating(self.dtype()), |x| x.exp(), OfOutput, |g, y| g * y)
-    }
-
-    /// The natural logarithm of each element.
-    #[op(in_place, samples("positive[a,b]"))]
-    pub fn log(&self) -> Result<Tensor> {
-        unary(self, floating(self.dtype()), |x| x.log(), OfInput, |g, x| g / x)
-    }
-
-    /// The error function of each element.
-    #[op(in_place, samples("[a,b]"))]
-    pub fn erf(&self) -> Result<Tensor> {
-        unary(self, floating(self.dtype()), |x| x.erf(), OfInput, |g, x| g * ((-(x * x)).exp() * FRAC_2_SQRT_PI))
+    /// `self + weight * (end - self)`, exact at both ends.
+    #[op(in_place, samples("[a,b], [b], 0.3", "[a,b], [a,b], [a,1]"))]
+    pub fn lerp(&self, end: &Tensor, weight: Operand<'_>) -> Result<Tensor> {
+        let operands = [self.into(), end.into(), weight];
+        elementwise(
+            operands,
+            floating(result_type(operands)),
+            |[start, end, weight]| {
+                let span = end - start;
+                weight.abs().lt(0.5).select(weight.fma(span, start), (weight - 1.0).fma(span, end))
+            },
+            |position, g, [start, end, weight]| match position {
+                0 => g * (-weight + 1.0),
+                1 => g * weight,
+                _ => g * (end - start),
+            },
+        )
     }
 
     /// A 0-d tensor that behaves like this number in arithmetic with `self`, for operators with the number first.
@@ -150,14 +139,14 @@ impl Tensor {
     }
 
     pub(super) fn result_type(&self, other: Operand<'_>) -> DType {
-        Operand::Tensor(self).result_type(other)
+        result_type([self.into(), other])
     }
 
     fn add_scaled(&self, other: Operand<'_>, alpha: Scalar, subtract: bool) -> Result<Tensor> {
         let dtype = self.result_type(other);
         ensure!(dtype.is_float() || !alpha.dtype().is_float(), DType, "alpha is {alpha}, but the tensors are {dtype}");
         let unscaled = alpha == Scalar::Int(1);
-        let output = binary(self, other, dtype, |a, b| {
+        let output = combine([self.into(), other], dtype, |[a, b]| {
             let b = if unscaled { b } else { b * alpha };
             if subtract { a - b } else { a + b }
         })?;

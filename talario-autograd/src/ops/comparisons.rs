@@ -1,10 +1,11 @@
-//! Comparisons. All broadcast, and all but `equal` give a bool tensor.
+//! Comparisons. All broadcast, and all but `equal` and `allclose` give a bool tensor.
 
 use talario_core::kernel::Expr;
-use talario_core::{DType, Result};
+use talario_core::{DType, Result, ensure};
 use talario_macros::ops;
 
-use super::binary;
+use super::elementary::is_finite;
+use super::pointwise::combine;
 use crate::{Operand, Tensor};
 
 #[ops]
@@ -48,12 +49,42 @@ impl Tensor {
     /// Whether both have the same shape and equal elements.
     #[op(not_differentiable, samples("bool[2], bool[2]", "[a], [b]", "[0], [0]"))]
     pub fn equal(&self, other: &Tensor) -> Result<bool> {
-        Ok(self.shape() == other.shape() && self.ne(other)?.sum()?.item::<i64>()? == 0)
+        Ok(self.shape() == other.shape() && self.eq(other)?.all()?.item()?)
+    }
+
+    /// Whether each element is within `atol + rtol * |other|` of `other`.
+    #[op(not_differentiable, samples("[a,b], [b], 0.5, 0.5", "int[a], int[a]", "[a], [a], equalNan=true"))]
+    pub fn isclose(
+        &self,
+        other: &Tensor,
+        #[default(1e-5)] rtol: f64,
+        #[default(1e-8)] atol: f64,
+        #[default(false)] equal_nan: bool,
+    ) -> Result<Tensor> {
+        ensure!(rtol >= 0.0 && atol >= 0.0, Argument, "rtol and atol must be 0 or more, not {rtol} and {atol}");
+        self.compare(other.into(), |a, b| {
+            let distance = (a - b).abs();
+            a.eq(b)
+                | (is_finite(distance) & distance.le(b.abs().fma(rtol, atol)))
+                | (a.is_nan() & b.is_nan() & equal_nan)
+        })
+    }
+
+    /// Whether `isclose` holds for every element.
+    #[op(not_differentiable, samples("[2], [2], 1, 1", "[0], []"))]
+    pub fn allclose(
+        &self,
+        other: &Tensor,
+        #[default(1e-5)] rtol: f64,
+        #[default(1e-8)] atol: f64,
+        #[default(false)] equal_nan: bool,
+    ) -> Result<bool> {
+        self.isclose_with(other, rtol, atol, equal_nan)?.all()?.item()
     }
 
     fn compare(&self, other: Operand<'_>, test: impl for<'p> FnOnce(Expr<'p>, Expr<'p>) -> Expr<'p>) -> Result<Tensor> {
         // A float16 tensor equals 0.1 where it holds the float16 nearest to that.
         let common = Some(self.result_type(other)).filter(|dtype| dtype.is_float()).unwrap_or(DType::Int64);
-        binary(self, other, DType::Bool, |a, b| test(a.cast(common), b.cast(common))).map(Self::new)
+        combine([self.into(), other], DType::Bool, |[a, b]| test(a.cast(common), b.cast(common))).map(Self::new)
     }
 }

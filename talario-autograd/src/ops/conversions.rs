@@ -64,6 +64,18 @@ impl Tensor {
         self.to_dtype(DType::Bool)
     }
 
+    /// The elements in the dtype of `other`, on its device.
+    #[op(samples("[a,b], constant[c]", "int[a], bool[]"))]
+    pub fn type_as(&self, other: &Tensor) -> Result<Tensor> {
+        self.to_dtype(other.dtype())?.to_device(&other.device())
+    }
+
+    /// A tensor with the same elements in new storage. Gradients flow through it.
+    #[op(php_only = "clone", samples("[a,b]", "int[a]"))]
+    fn clone_in_php(&self) -> Result<Tensor> {
+        self.copy()
+    }
+
     /// This tensor if its elements lie in row-major order, and otherwise a copy in which they do.
     #[op(samples("[a,b,c]", "u8[a,b]", "f16[a,b]"))]
     pub fn contiguous(&self) -> Result<Tensor> {
@@ -77,10 +89,15 @@ impl Tensor {
     }
 
     /// Sets every element to `value`.
-    #[op(samples("[a,b], 1.5", "int[a], -7", "bool[a], true"))]
-    pub fn fill_(&self, value: Scalar) -> Result<()> {
-        expect_to_fit(value, self.dtype())?;
-        self.overwrite(Operand::Scalar(value))
+    #[op(samples("[a,b], 1.5", "int[a], -7", "bool[a], true", "[a], []"))]
+    pub fn fill_(&self, value: Operand<'_>) -> Result<()> {
+        match value {
+            Operand::Scalar(number) => expect_to_fit(number, self.dtype()).and_then(|()| self.overwrite(value)),
+            Operand::Tensor(tensor) => {
+                ensure!(tensor.dim() == 0, Shape, "the value must have shape [], not {}; use copy_()", tensor.shape());
+                self.copy_(tensor)
+            }
+        }
     }
 
     /// Sets every element to zero.

@@ -1,7 +1,7 @@
 //! Convolution.
 
 use talario_core::kernel::{Convolution, ReduceOp, reduce};
-use talario_core::{Result, Shape, bail, ensure};
+use talario_core::{Layout, Result, Shape, bail, ensure};
 use talario_macros::ops;
 
 use crate::tape::Saved;
@@ -22,8 +22,44 @@ pub(super) fn span_and_room(taps: usize, dilation: usize, input: usize, padding:
     Ok((span, room))
 }
 
+/// Sequences as images of one row.
+pub(super) fn as_one_row(input: &Tensor) -> Result<Tensor> {
+    let shape = input.shape();
+    ensure!(
+        matches!(shape.len(), 2 | 3),
+        Shape,
+        "the input must have shape [batch, channels, length] or [channels, length], not {shape}"
+    );
+    input.unsqueeze(-2)
+}
+
 #[ops]
 impl Functional {
+    /// Slides filters of shape [outChannels, inChannels / groups, length] over sequences of shape
+    /// [batch, inChannels, length], or over one sequence.
+    #[op(samples(
+        "[n,c,h+2], [o,c,3], [o]",
+        "[2*c,h+4], [2*o,c,2], None, 2, 1, 3, 2",
+        "[n,c,h], [o,c,4], padding='same'"
+    ))]
+    pub fn conv1d(
+        input: &Tensor,
+        weight: &Tensor,
+        #[default(None)] bias: Option<&Tensor>,
+        #[default(1)] stride: Ints,
+        #[default(0)] padding: Padding,
+        #[default(1)] dilation: Ints,
+        #[default(1)] groups: i64,
+    ) -> Result<Tensor> {
+        let padding = match padding {
+            Padding::Sizes(sizes) => Padding::Sizes(sizes.as_columns("padding", 0)?),
+            same => same,
+        };
+        let (stride, dilation) = (stride.as_columns("stride", 1)?, dilation.as_columns("dilation", 1)?);
+        Self::conv2d_with(&as_one_row(input)?, &filters_as_one_row(weight)?, bias, stride, padding, dilation, groups)?
+            .squeeze_with(-2)
+    }
+
     /// Slides filters of shape [outChannels, inChannels / groups, height, width] over images of shape
     /// [batch, inChannels, height, width], or over one image.
     #[op(samples(
@@ -55,20 +91,7 @@ impl Functional {
             dilation.pair("dilation", 1)?,
             groups,
         )?;
-        input.expect_float32("the input")?;
-        weight.expect_float32("the weight")?;
-        let filters = Shape::new(&weight.shape()[..1])?;
-        if let Some(bias) = bias {
-            bias.expect_float32("the bias")?;
-            ensure!(
-                bias.shape() == filters,
-                Shape,
-                "the bias has shape {}, but there are {} filters",
-                bias.shape(),
-                filters[0]
-            );
-        }
-
+        let filters = expect_operands(input, weight, bias, weight.shape()[0])?;
         let output = conv.forward(&input.array(), &weight.array(), bias.map(Tensor::array).as_deref())?;
         let (saved_input, saved_weight) =
             (Saved::for_gradient_of(weight, input), Saved::for_gradient_of(input, weight));
@@ -79,6 +102,115 @@ impl Functional {
             sink.give(2, || reduce(gradient, ReduceOp::Sum, |dim| dim != 1)?.reshape(filters))
         }))
     }
+
+    /// `convTranspose2d` for sequences of shape [batch, inChannels, length], or one sequence.
+    #[op(samples("[n,c,h+1], [c,o,3], [o], 2, 1, 1"))]
+    pub fn conv_transpose1d(
+        input: &Tensor,
+        weight: &Tensor,
+        #[default(None)] bias: Option<&Tensor>,
+        #[default(1)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(0)] output_padding: Ints,
+        #[default(1)] groups: i64,
+        #[default(1)] dilation: Ints,
+    ) -> Result<Tensor> {
+        let (stride, dilation) = (stride.as_columns("stride", 1)?, dilation.as_columns("dilation", 1)?);
+        let (padding, extra) = (padding.as_columns("padding", 0)?, output_padding.as_columns("outputPadding", 0)?);
+        let (input, weight) = (as_one_row(input)?, filters_as_one_row(weight)?);
+        Self::conv_transpose2d_with(&input, &weight, bias, stride, padding, extra, groups, dilation)?.squeeze_with(-2)
+    }
+
+    /// The adjoint of `conv2d`, which enlarges images by `stride`. The weight has shape
+    /// [inChannels, outChannels / groups, height, width]. `padding` crops both sides, and `outputPadding` extends one.
+    #[op(samples(
+        "[n,c,h,w], [c,o,3,2], [o]",
+        "[n,2*c,h+1,w+1], [2*c,o,3,3], [2*o], (2,3), 1, (1,0), 2",
+        "[c,h+1,w+1], [c,o,2,3], None, 1, (0,2), (2,1), 1, 3"
+    ))]
+    pub fn conv_transpose2d(
+        input: &Tensor,
+        weight: &Tensor,
+        #[default(None)] bias: Option<&Tensor>,
+        #[default(1)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(0)] output_padding: Ints,
+        #[default(1)] groups: i64,
+        #[default(1)] dilation: Ints,
+    ) -> Result<Tensor> {
+        if input.dim() == 3 {
+            let batch = input.unsqueeze(0)?;
+            return Self::conv_transpose2d_with(
+                &batch,
+                weight,
+                bias,
+                stride,
+                padding,
+                output_padding,
+                groups,
+                dilation,
+            )?
+            .squeeze_with(0);
+        }
+        let (shape, filters) = (input.shape(), weight.shape());
+        ensure!(
+            shape.len() == 4
+                && filters.len() == 4
+                && shape[1] == filters[0]
+                && !shape[1..].contains(&0)
+                && !filters.contains(&0),
+            Shape,
+            "the input {shape} and the weight {filters} must have shapes [batch, inChannels, height, width] and [inChannels, outChannels / groups, height, width]"
+        );
+        let (stride, dilation) = (stride.pair("stride", 1)?, dilation.pair("dilation", 1)?);
+        let (crop, extra) = (padding.pair("padding", 0)?, output_padding.pair("outputPadding", 0)?);
+        let mut enlarged = Shape::new(&[shape[0], filters[1].saturating_mul(groups.max(0) as usize), 0, 0])?;
+        for axis in 0..2 {
+            ensure!(
+                extra[axis] < stride[axis].max(dilation[axis]),
+                Argument,
+                "outputPadding {extra:?} must be below the stride or the dilation"
+            );
+            let full =
+                (shape[2 + axis] - 1) * stride[axis] + (filters[2 + axis] - 1) * dilation[axis] + extra[axis] + 1;
+            ensure!(full > 2 * crop[axis], Shape, "the padding {crop:?} leaves nothing of a side of {full}");
+            enlarged[2 + axis] = full - 2 * crop[axis];
+        }
+        let conv = geometry(Layout::contiguous(enlarged)?.shape, filters, stride, padding.into(), dilation, groups)?;
+        let conv = Convolution { output: [shape[2], shape[3]], ..conv };
+        expect_operands(input, weight, bias, enlarged[1])?;
+
+        let (saved_input, saved_weight) =
+            (Saved::for_gradient_of(weight, input), Saved::for_gradient_of(input, weight));
+        let output = conv.input_gradient(&input.array(), &weight.array())?;
+        let output = Tensor::with_gradient(output, [Some(input), Some(weight)], move |gradient, sink| {
+            let gradient = &gradient.contiguous()?;
+            sink.give(0, || conv.forward(gradient, saved_weight.array()?, None))?;
+            sink.give(1, || conv.weight_gradient(saved_input.array()?, gradient))
+        });
+        bias.map_or(Ok(output.clone()), |bias| output.add(&bias.reshape([enlarged[1], 1, 1])?))
+    }
+}
+
+fn filters_as_one_row(weight: &Tensor) -> Result<Tensor> {
+    ensure!(weight.dim() == 3, Shape, "the weight must have 3 dimensions, not shape {}", weight.shape());
+    weight.unsqueeze(2)
+}
+
+/// Checks the dtypes, and returns the shape of the bias after checking that too.
+fn expect_operands(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>, channels: usize) -> Result<Shape> {
+    input.expect_float32("the input")?;
+    weight.expect_float32("the weight")?;
+    if let Some(bias) = bias {
+        bias.expect_float32("the bias")?;
+        ensure!(
+            bias.shape() == [channels],
+            Shape,
+            "the bias has shape {}, but there are {channels} filters",
+            bias.shape()
+        );
+    }
+    Shape::new(&[channels])
 }
 
 fn geometry(

@@ -18,6 +18,12 @@ pub(super) fn generate(
     program.produce(shape, device, [(element(program.index()), dtype)]).map(|[array]| array)
 }
 
+/// Each element's index along a dimension of `like`, shaped to broadcast against it.
+pub(super) fn positions_along(like: &Array, dim: usize) -> Result<Array> {
+    let shape = (dim..like.shape().len()).map(|other| if other == dim { like.shape()[dim] } else { 1 }).collect();
+    generate(shape, DType::Int64, like.device(), |at| at)
+}
+
 pub(super) fn leaf(array: Array, requires_grad: bool) -> Result<Tensor> {
     Tensor::new(array).requires_grad_(requires_grad).cloned()
 }
@@ -89,6 +95,110 @@ impl Tensor {
         let shape = Shape::new(&[len as usize])?;
         leaf(
             generate(shape, dtype, device, |at| if floats { at.fma(step, start) } else { at * step + start })?,
+            requires_grad,
+        )
+    }
+
+    /// `steps` evenly spaced numbers, from `start` to `end` inclusive.
+    #[op(not_differentiable, samples("-1, 2.5, a", "3, 0, 1", "0, 8, 5, int64"))]
+    pub fn linspace(
+        start: f64,
+        end: f64,
+        steps: i64,
+        #[default(None)] dtype: Option<DType>,
+        device: &Device,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        let (shape, step) = (Ints::from(steps).shape()?, (end - start) / (steps.max(2) - 1) as f64);
+        // Each half is measured from its own end, so that both ends are exact.
+        let points = generate(shape, dtype.unwrap_or(DType::Float32), device, |at| {
+            at.lt((steps / 2).max(1)).select(at.fma(step, start), (at - (steps - 1)).fma(step, end))
+        });
+        leaf(points?, requires_grad)
+    }
+
+    /// A matrix with ones on its diagonal and zeros elsewhere. It is square unless `m` gives its columns.
+    #[op(not_differentiable, samples("a", "a, b, bool", "0"))]
+    pub fn eye(
+        n: i64,
+        #[default(None)] m: Option<i64>,
+        #[default(None)] dtype: Option<DType>,
+        device: &Device,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        let matrix = Self::zeros_with([n, m.unwrap_or(n)], dtype, device, false)?;
+        matrix.diagonal()?.fill_(1)?;
+        matrix.requires_grad_(requires_grad).cloned()
+    }
+
+    /// A tensor that is about to be filled. It holds zeros, so that no result depends on stale memory.
+    #[op(not_differentiable, samples("(a,b)"))]
+    pub fn empty(
+        size: Ints,
+        #[default(None)] dtype: Option<DType>,
+        device: &Device,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::zeros_with(size, dtype, device, requires_grad)
+    }
+
+    /// Zeros with the shape of `input`, and by default its dtype and device.
+    #[op(not_differentiable, samples("[a,b]", "int[a], float32"))]
+    pub fn zeros_like(
+        input: &Tensor,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::zeros_with(
+            input.shape(),
+            dtype.unwrap_or(input.dtype()),
+            device.unwrap_or(&input.device()),
+            requires_grad,
+        )
+    }
+
+    /// Ones with the shape of `input`, and by default its dtype and device.
+    #[op(not_differentiable, samples("[a,b]", "int[a], float32"))]
+    pub fn ones_like(
+        input: &Tensor,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::ones_with(input.shape(), dtype.unwrap_or(input.dtype()), device.unwrap_or(&input.device()), requires_grad)
+    }
+
+    /// `empty` with the shape of `input`, and by default its dtype and device.
+    #[op(not_differentiable, samples("[a,b]", "int[a], float32"))]
+    pub fn empty_like(
+        input: &Tensor,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::empty_with(
+            input.shape(),
+            dtype.unwrap_or(input.dtype()),
+            device.unwrap_or(&input.device()),
+            requires_grad,
+        )
+    }
+
+    /// `fillValue` in the shape of `input`, and by default with its dtype and device.
+    #[op(not_differentiable, samples("[a,b], 2", "int[a], -3"))]
+    pub fn full_like(
+        input: &Tensor,
+        fill_value: Scalar,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::full_with(
+            input.shape(),
+            fill_value,
+            dtype.unwrap_or(input.dtype()),
+            device.unwrap_or(&input.device()),
             requires_grad,
         )
     }

@@ -1,32 +1,45 @@
-//! Loss functions. `sizeAverage` and `reduce` are PyTorch's old way to say `reduction`, and hold its place in the
-//! argument order.
+//! Losses that compare element with element. `sizeAverage` and `reduce` are PyTorch's old way to say `reduction`,
+//! and hold its place in the argument order.
 
-use talario_core::kernel::{IndexUse, Program, ReduceOp, gather, map, reduce};
-use talario_core::{Array, DType, Result, Shape, ensure};
+use talario_core::kernel::{Expr, IndexUse};
+use talario_core::{Result, bail, ensure};
 use talario_macros::ops;
 
-use super::factories::generate;
-use super::{cast, floating};
-use crate::tape::Saved;
-use crate::{Functional, Reduction, Tensor};
-
-const FLOAT: DType = DType::Float32;
+use super::FLOAT;
+use super::activations::{log_sigmoid, sigmoid};
+use super::elementary::sign;
+use super::pointwise::{elementwise, floating, refuse_where};
+use crate::{Functional, Operand, Reduction, Tensor};
 
 impl Reduction {
-    fn or_legacy(self, size_average: Option<bool>, reduce: Option<bool>) -> Self {
-        match (size_average, reduce) {
+    pub(super) fn or_legacy(self, size_average: Option<bool>, reduce: Option<bool>) -> Result<Self> {
+        Ok(match (size_average, reduce) {
+            (None, None) if self == Self::BatchMean => {
+                bail!(Argument, "reduction must be 'mean', 'sum' or 'none', not 'batchmean'")
+            }
             (None, None) => self,
             (_, Some(false)) => Self::None,
             (Some(false), _) => Self::Sum,
             _ => Self::Mean,
-        }
+        })
     }
 
-    fn apply(self, losses: Tensor) -> Result<Tensor> {
+    pub(super) fn apply(self, losses: Tensor) -> Result<Tensor> {
         match self {
             Self::Mean => losses.mean(),
             Self::Sum => losses.sum(),
             Self::None => Ok(losses),
+            Self::BatchMean => losses.sum()?.div(losses.shape().first().map_or(1, |&rows| rows as i64)),
+        }
+    }
+
+    /// The same, where the mean divides by the sum of the weights.
+    fn apply_weighted(self, losses: Tensor, weight: Option<&Tensor>) -> Result<Tensor> {
+        match weight {
+            Some(weight) if self == Self::Mean => {
+                weighted(losses.clone(), Some(weight))?.sum()?.div(&weight.expand(losses.shape())?.sum()?)
+            }
+            _ => self.apply(weighted(losses, weight)?),
         }
     }
 }
@@ -34,215 +47,187 @@ impl Reduction {
 #[ops]
 impl Functional {
     /// The squared difference between `input` and `target`, which are broadcast.
-    #[op(samples("[a,b], [a,b]", "[a,b], [b], reduction='sum'", "[a], [a], reduction='none'"))]
+    #[op(samples(
+        "[a,b], [a,b]",
+        "[a,b], [b], reduction='sum'",
+        "[a], [a], reduction='none'",
+        "[a], [a], weight=positive[a]"
+    ))]
     pub fn mse_loss(
         input: &Tensor,
         target: &Tensor,
         #[default(None)] size_average: Option<bool>,
         #[default(None)] reduce: Option<bool>,
         #[default("mean")] reduction: Reduction,
+        #[default(None)] weight: Option<&Tensor>,
     ) -> Result<Tensor> {
-        let difference = input.to_dtype(floating(input.dtype()))?.sub(target)?;
-        reduction.or_legacy(size_average, reduce).apply(difference.pow(2)?)
+        let losses = of_difference(input, target, |error| error * error, |error| error + error)?;
+        reduction.or_legacy(size_average, reduce)?.apply_weighted(losses, weight)
     }
 
-    /// The negative log likelihood of class labels, from log probabilities of shape [batch, classes, ..] or [classes].
-    #[op(samples("[n,c], index<c>[n]", "[n,c+1,d], index<c+1>[n,d], constant[c+1], ignoreIndex=0, reduction='sum'"))]
-    pub fn nll_loss(
+    /// The distance between `input` and `target`, which are broadcast.
+    #[op(samples("[a,b], [a,b]", "[a,b], [b], reduction='none', weight=positive[a,b]"))]
+    pub fn l1_loss(
         input: &Tensor,
         target: &Tensor,
-        #[default(None)] weight: Option<&Tensor>,
         #[default(None)] size_average: Option<bool>,
-        #[default(-100)] ignore_index: i64,
         #[default(None)] reduce: Option<bool>,
         #[default("mean")] reduction: Reduction,
+        #[default(None)] weight: Option<&Tensor>,
     ) -> Result<Tensor> {
-        let labels = Labels::new(&Classes::of(input, weight)?, target, ignore_index, &const { label_use("nllLoss") })?;
-        labels.loss(input, reduction.or_legacy(size_average, reduce))
+        reduction
+            .or_legacy(size_average, reduce)?
+            .apply_weighted(of_difference(input, target, |error| error.abs(), sign)?, weight)
     }
 
-    /// Softmax cross-entropy, from logits of shape [batch, classes, ..] or [classes]. The target holds int64 class
-    /// labels, or class probabilities in the shape of the input.
-    #[op(samples(
-        "[n,c], index<c>[n]",
-        "[c], index<c>[]",
-        "[n,c], index<c>[n], constant[c], reduction='none'",
-        "[n,c+1,d], index<c+1>[n,d], constant[c+1], ignoreIndex=1, reduction='sum', labelSmoothing=0.2",
-        "[n,c], index<c>[n], constant[c], labelSmoothing=0.1",
-        "[n,c], positive[n,c], constant[c], labelSmoothing=0.1"
-    ))]
-    pub fn cross_entropy(
+    /// `l1Loss`, rounded off to a parabola where the distance is below `beta`.
+    #[op(samples("[a,b], [a,b]", "[a], [a], reduction='sum', beta=2.5", "[a], [a], beta=0"))]
+    pub fn smooth_l1_loss(
         input: &Tensor,
         target: &Tensor,
-        #[default(None)] weight: Option<&Tensor>,
         #[default(None)] size_average: Option<bool>,
-        #[default(-100)] ignore_index: i64,
         #[default(None)] reduce: Option<bool>,
         #[default("mean")] reduction: Reduction,
-        #[default(0.0)] label_smoothing: f64,
+        #[default(1.0)] beta: f64,
     ) -> Result<Tensor> {
-        ensure!(
-            (0.0..=1.0).contains(&label_smoothing),
-            Argument,
-            "labelSmoothing must be from 0 to 1, not {label_smoothing}"
-        );
-        let (classes, reduction) = (Classes::of(input, weight)?, reduction.or_legacy(size_average, reduce));
-        let log_probabilities = input.log_softmax(classes.dim as i64)?;
-        let spread = label_smoothing / classes.count() as f64;
-
-        if target.dtype().is_float() && target.shape() == input.shape() {
-            let target =
-                if label_smoothing > 0.0 { target.mul(1.0 - label_smoothing)?.add(spread)? } else { target.clone() };
-            return reduction.apply(classes.weighted_sum(&log_probabilities.mul(&target)?)?.neg()?);
-        }
-        let labels = Labels::new(&classes, target, ignore_index, &const { label_use("crossEntropy") })?;
-        let loss = labels.loss(&log_probabilities, reduction)?;
-        if label_smoothing == 0.0 {
-            return Ok(loss);
-        }
-        let uniform = classes.weighted_sum(&log_probabilities)?.mul(&target.ne(ignore_index)?)?.mul(-spread)?;
-        let uniform = match reduction {
-            Reduction::Mean => uniform.sum()?.div(&Tensor::new(total(&labels.weights)?))?,
-            _ => reduction.apply(uniform)?,
-        };
-        uniform.add_with(&loss, 1.0 - label_smoothing)
-    }
-}
-
-const fn label_use(op: &'static str) -> IndexUse {
-    IndexUse { op, noun: "label", counted: "classes" }
-}
-
-fn total(values: &Array) -> Result<Array> {
-    reduce(values, ReduceOp::Sum, |_| true)?.reshape(Shape::default())
-}
-
-/// The class dimension of a classifier's output.
-struct Classes {
-    dim: usize,
-    input: Shape,
-    /// Shaped to broadcast against the input.
-    weight: Option<Array>,
-}
-
-impl Classes {
-    fn of(input: &Tensor, weight: Option<&Tensor>) -> Result<Self> {
-        ensure!(input.dim() > 0, Shape, "the input must have shape [batch, classes, ..] or [classes], not []");
-        input.expect_float32("the input")?;
-        let mut classes = Self { dim: usize::from(input.dim() > 1), input: input.shape(), weight: None };
-        if let Some(weight) = weight {
-            let count = classes.count();
-            weight.expect_float32("the weight")?;
-            ensure!(
-                weight.shape() == [count],
-                Shape,
-                "the weight has shape {}, but there are {count} classes",
-                weight.shape()
-            );
-            ensure!(!weight.is_tracked(), Autograd, "the loss has no gradient for the class weights; detach() them");
-            classes.weight = Some(weight.array().reshape(classes.along())?);
-        }
-        Ok(classes)
-    }
-
-    fn count(&self) -> usize {
-        self.input[self.dim]
-    }
-
-    /// The shape that has the classes and nothing else.
-    fn along(&self) -> Shape {
-        (0..self.input.len()).map(|dim| if dim == self.dim { self.count() } else { 1 }).collect()
-    }
-
-    fn weighted_sum(&self, values: &Tensor) -> Result<Tensor> {
-        let weighted =
-            self.weight.as_ref().map_or(Ok(values.clone()), |weight| values.mul(&Tensor::new(weight.clone())))?;
-        weighted.sum_with(self.dim, false, None)
-    }
-}
-
-/// Class labels, with a class dimension of size 1.
-struct Labels {
-    dim: usize,
-    shape: Shape,
-    along: Shape,
-    source: &'static IndexUse,
-    /// The label, or 0 where it is ignored.
-    picks: Array,
-    /// 1 where the label is not ignored.
-    counted: Array,
-    /// The weight of the label's class, or 0 where it is ignored.
-    weights: Array,
-}
-
-impl Labels {
-    fn new(classes: &Classes, target: &Tensor, ignore_index: i64, source: &'static IndexUse) -> Result<Self> {
-        let (dim, input, mut shape) = (classes.dim, classes.input, classes.input);
-        shape.remove(dim);
-        ensure!(
-            target.shape() == shape,
-            Shape,
-            "an input of shape {input} takes labels of shape {shape}, not {}",
-            target.shape()
-        );
-        let dtype = target.dtype();
-        ensure!(
-            matches!(dtype, DType::Int64 | DType::UInt8),
-            DType,
-            "class labels must be int64, not {dtype}; convert them with to()"
-        );
-
-        let labels = cast(&target.array(), DType::Int64)?;
-        let (labels, program) = (labels.view(labels.layout().unsqueeze(dim)?), Program::default());
-        let label = program.input(&labels);
-        let counts = label.ne(ignore_index);
-        let [picks, counted] = program.produce(
-            *labels.shape(),
-            labels.device(),
-            [(counts.select(label, 0), DType::Int64), (counts, FLOAT)],
+        ensure!(beta >= 0.0, Argument, "beta must be 0 or more, not {beta}");
+        let losses = of_difference(
+            input,
+            target,
+            |error| error.abs().lt(beta).select(error * error * 0.5 / beta, error.abs() - beta / 2.0),
+            move |error| error.abs().lt(beta).select(error / beta, sign(error)),
         )?;
-        let weights = match &classes.weight {
-            Some(weight) => map(
-                [&gather(&weight.broadcast_to(&input)?, dim, &picks, source)?, &counted],
-                FLOAT,
-                |[weight, counted]| counted.select(weight, 0.0),
-            )?,
-            None => counted.clone(),
-        };
-        Ok(Self { dim, shape, along: classes.along(), source, picks, counted, weights })
+        reduction.or_legacy(size_average, reduce)?.apply(losses)
     }
 
-    /// The negative log likelihood.
-    fn loss(&self, log_probabilities: &Tensor, reduction: Reduction) -> Result<Tensor> {
-        let picked = gather(&log_probabilities.array(), self.dim, &self.picks, self.source)?;
-        let losses = map([&picked, &self.counted, &self.weights], FLOAT, |[picked, counted, weight]| {
-            counted.select(-picked * weight, 0.0)
+    /// Half the squared difference where the distance is below `delta`, and a straight line from there on.
+    #[op(samples("[a,b], [a,b]", "[a], [a], 'none', 2.5", "[a], [a], weight=positive[a]"))]
+    pub fn huber_loss(
+        input: &Tensor,
+        target: &Tensor,
+        #[default("mean")] reduction: Reduction,
+        #[default(1.0)] delta: f64,
+        #[default(None)] weight: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        ensure!(delta > 0.0, Argument, "delta must be above 0, not {delta}");
+        let losses = of_difference(
+            input,
+            target,
+            |error| error.abs().lt(delta).select(error * error * 0.5, (error.abs() - delta / 2.0) * delta),
+            move |error| error.max(-delta).min(delta),
+        )?;
+        reduction.or_legacy(None, None)?.apply(weighted(losses, weight)?)
+    }
+
+    /// The cross-entropy of probabilities. Each logarithm is at least -100, so the loss stays finite.
+    #[op(samples("unit[a,b], unit[a,b]", "unit[a,b], unit[a,b], constant[b], reduction='none'"))]
+    pub fn binary_cross_entropy(
+        input: &Tensor,
+        target: &Tensor,
+        #[default(None)] weight: Option<&Tensor>,
+        #[default(None)] size_average: Option<bool>,
+        #[default(None)] reduce: Option<bool>,
+        #[default("mean")] reduction: Reduction,
+    ) -> Result<Tensor> {
+        const WRONG: &IndexUse = &IndexUse::Flags {
+            op: "binaryCrossEntropy",
+            complaint: "an input or a target is not from 0 to 1; for logits, use binaryCrossEntropyWithLogits",
+        };
+        expect_same_shape(input, target)?;
+        refuse_where(&input.array(), WRONG, |p| {
+            let t = p.beside(&*target.array());
+            !(p.min(t).ge(0.0) & p.max(t).le(1.0))
         })?;
-        let divisor = (reduction == Reduction::Mean).then(|| total(&self.weights)).transpose()?;
-        let output = match &divisor {
-            Some(divisor) => map([&total(&losses)?, divisor], FLOAT, |[sum, divisor]| sum / divisor)?,
-            None if reduction == Reduction::Sum => total(&losses)?,
-            None => losses.reshape(self.shape)?,
-        };
-
-        let (along, picks, counted, weights) =
-            (self.along, self.picks.clone(), self.counted.clone(), self.weights.clone());
-        let divisor = divisor.map_or(Saved::Scalar(1.0.into()), |divisor| Saved::new(&divisor));
-        Ok(log_probabilities.chain(output, move |gradient| {
-            let gradient =
-                if reduction == Reduction::None { gradient.reshape(*picks.shape())? } else { gradient.clone() };
-            let class = generate(along, DType::Int64, picks.device(), |at| at)?;
-            let inputs = [
-                (&gradient).into(),
-                (&class).into(),
-                (&picks).into(),
-                (&counted).into(),
-                (&weights).into(),
-                divisor.input()?,
-            ];
-            map(inputs, FLOAT, |[g, class, pick, counted, weight, divisor]| {
-                class.eq(pick).select(counted.select(-g * weight / divisor, 0.0), 0.0)
-            })
-        }))
+        let losses = elementwise(
+            [input.into(), target.into()],
+            floating(input.dtype()),
+            |[p, t]| (t - 1.0) * (-p).log1p().max(-100.0) - t * p.log().max(-100.0),
+            |position, g, [p, t]| match position {
+                0 => g * (p - t) / ((-p + 1.0) * p).max(1e-12),
+                _ => g * ((-p).log1p() - p.log()),
+            },
+        )?;
+        reduction.or_legacy(size_average, reduce)?.apply(weighted(losses, weight)?)
     }
+
+    /// `binaryCrossEntropy` of `sigmoid(input)`, without its overflow. `posWeight` scales the loss of positive targets.
+    #[op(samples("[a,b], unit[a,b]", "[a,b], unit[a,b], constant[a,1], reduction='sum', posWeight=positive[b]"))]
+    pub fn binary_cross_entropy_with_logits(
+        input: &Tensor,
+        target: &Tensor,
+        #[default(None)] weight: Option<&Tensor>,
+        #[default(None)] size_average: Option<bool>,
+        #[default(None)] reduce: Option<bool>,
+        #[default("mean")] reduction: Reduction,
+        #[default(None)] pos_weight: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        expect_same_shape(input, target)?;
+        let pos_weight = pos_weight.map(|weight| weight.expand(input.shape())).transpose()?;
+        let losses = elementwise(
+            [input.into(), target.into(), pos_weight.as_ref().map_or(1.0.into(), Operand::Tensor)],
+            floating(input.dtype()),
+            |[x, t, w]| (-t + 1.0) * x - (w - 1.0).fma(t, 1.0) * log_sigmoid(x),
+            |position, g, [x, t, w]| match position {
+                0 => g * ((w - 1.0).fma(t, 1.0) * sigmoid(x) - w * t),
+                1 => -g * (w - 1.0).fma(log_sigmoid(x), x),
+                _ => -g * t * log_sigmoid(x),
+            },
+        )?;
+        reduction.or_legacy(size_average, reduce)?.apply(weighted(losses, weight)?)
+    }
+
+    /// The Kullback-Leibler divergence of `target` from log probabilities. Only 'batchmean' is the mean divergence.
+    #[op(samples("[a,b], unit[a,b], reduction='batchmean'", "[a,b], [a,b], logTarget=true"))]
+    pub fn kl_div(
+        input: &Tensor,
+        target: &Tensor,
+        #[default(None)] size_average: Option<bool>,
+        #[default(None)] reduce: Option<bool>,
+        #[default("mean")] reduction: Reduction,
+        #[default(false)] log_target: bool,
+    ) -> Result<Tensor> {
+        let losses = elementwise(
+            [input.into(), target.into()],
+            floating(input.result_type(target.into())),
+            |[x, t]| if log_target { t.exp() * (t - x) } else { t.eq(0.0).select(0.0, t * t.log()) - t * x },
+            move |position, g, [x, t]| match (position, log_target) {
+                (0, true) => -g * t.exp(),
+                (0, false) => -g * t,
+                (_, true) => g * t.exp() * (t - x + 1.0),
+                (_, false) => g * (t.log() + 1.0 - x),
+            },
+        )?;
+        let is_legacy = size_average.or(reduce).is_some();
+        if is_legacy { Reduction::Mean.or_legacy(size_average, reduce)? } else { reduction }.apply(losses)
+    }
+}
+
+fn expect_same_shape(input: &Tensor, target: &Tensor) -> Result<()> {
+    ensure!(
+        input.shape() == target.shape(),
+        Shape,
+        "the input has shape {}, but the target has {}",
+        input.shape(),
+        target.shape()
+    );
+    Ok(())
+}
+
+fn weighted(losses: Tensor, weight: Option<&Tensor>) -> Result<Tensor> {
+    weight.map_or(Ok(losses.clone()), |weight| losses.mul(&weight.expand(losses.shape())?))
+}
+
+/// A function of `input - target`, given with its derivative.
+fn of_difference(
+    input: &Tensor,
+    target: &Tensor,
+    loss: impl for<'p> FnOnce(Expr<'p>) -> Expr<'p>,
+    slope: impl for<'p> Fn(Expr<'p>) -> Expr<'p> + 'static,
+) -> Result<Tensor> {
+    elementwise(
+        [input.into(), target.into()],
+        floating(input.result_type(target.into())),
+        |[x, t]| loss(x.cast(FLOAT) - t),
+        move |position, g, [x, t]| if position == 0 { g } else { -g } * slope(x.cast(FLOAT) - t),
+    )
 }

@@ -1,9 +1,10 @@
 //! Matrix products.
 
 use talario_core::kernel::matmul;
-use talario_core::{Array, Result, Shape, broadcast_shapes, ensure};
+use talario_core::{Array, DType, Result, Scalar, Shape, broadcast_shapes, ensure};
 use talario_macros::ops;
 
+use super::pointwise::stepwise;
 use crate::tape::Saved;
 use crate::{Functional, Tensor};
 
@@ -20,15 +21,18 @@ impl Tensor {
         "[2,a,1,2,m,k], [2,a,b,1,k,2]",
         "[m,0], [0,n]",
         "[m+30,k+40], [k+40,n+70]",
-        "[m,2100], [2100,2]"
+        "[m,2100], [2100,2]",
+        "int[b,m,k], int[k,n]"
     ))]
     pub fn matmul(&self, other: &Tensor) -> Result<Tensor> {
         let (a, b) = (self.shape(), other.shape());
         ensure!(!a.is_empty() && !b.is_empty(), Shape, "cannot multiply {a} by {b}; each needs at least one dimension");
         let (left, right) = (a[a.len() - 1], b[b.len().saturating_sub(2)]);
         ensure!(left == right, Shape, "cannot multiply {a} by {b}; the inner sizes {left} and {right} differ");
-        self.expect_float32("the first factor")?;
-        other.expect_float32("the second factor")?;
+        if self.dtype() != DType::Int64 || other.dtype() != DType::Int64 {
+            self.expect_float32("the first factor")?;
+            other.expect_float32("the second factor")?;
+        }
         match (a.len(), b.len()) {
             (_, 1) => self.matmul(&other.unsqueeze(1)?)?.squeeze_with(-1),
             (_, 2) => rows_times(self, other, false, None),
@@ -41,6 +45,81 @@ impl Tensor {
                 product(&stretch(self, a)?, &stretch(other, b)?, false, None)
             }
         }
+    }
+
+    /// The product of two matrices.
+    #[op(samples("[m,k], [k,n]"))]
+    pub fn mm(&self, mat2: &Tensor) -> Result<Tensor> {
+        self.matmul_of_ranks(mat2, [2, 2], "two matrices")
+    }
+
+    /// The product of a matrix and a vector.
+    #[op(samples("[m,k], [k]"))]
+    pub fn mv(&self, vec: &Tensor) -> Result<Tensor> {
+        self.matmul_of_ranks(vec, [2, 1], "a matrix and a vector")
+    }
+
+    /// The inner product of two vectors.
+    #[op(samples("[k], [k]", "int[k], int[k]"))]
+    pub fn dot(&self, tensor: &Tensor) -> Result<Tensor> {
+        self.matmul_of_ranks(tensor, [1, 1], "two vectors")
+    }
+
+    /// The products of two equally long batches of matrices.
+    #[op(samples("[b,m,k], [b,k,n]"))]
+    pub fn bmm(&self, mat2: &Tensor) -> Result<Tensor> {
+        ensure!(
+            self.shape().first() == mat2.shape().first(),
+            Shape,
+            "the batches {} and {} differ in length",
+            self.shape(),
+            mat2.shape()
+        );
+        self.matmul_of_ranks(mat2, [3, 3], "two batches of matrices")
+    }
+
+    /// The matrix of each element of this vector times each of another.
+    #[op(samples("[a], [b]", "int[a], [b]"))]
+    pub fn outer(&self, vec2: &Tensor) -> Result<Tensor> {
+        ensure!(
+            self.dim() == 1 && vec2.dim() == 1,
+            Shape,
+            "it takes two vectors, not {} and {}",
+            self.shape(),
+            vec2.shape()
+        );
+        self.unsqueeze(1)?.mul(vec2)
+    }
+
+    /// `beta * self + alpha * mat1.mm(mat2)`. With a `beta` of 0, NaNs in this tensor do not reach the result.
+    #[op(in_place, samples("[m,n], [m,k], [k,n]", "[m,n], [m,k], [k,n], 0.2, -0.6", "[m,n], [m,k], [k,n], 0"))]
+    pub fn addmm(
+        &self,
+        mat1: &Tensor,
+        mat2: &Tensor,
+        #[default(1)] beta: Scalar,
+        #[default(1)] alpha: Scalar,
+    ) -> Result<Tensor> {
+        let product = mat1.mm(mat2)?;
+        let [beta, alpha] =
+            [beta, alpha].map(|factor| if product.dtype().is_float() { factor } else { factor.to_i64().into() });
+        let addend = match beta.to_f64() {
+            0.0 => stepwise(Self::zeros_like(self)?.array().clone(), [self.into()]),
+            1.0 => self.clone(),
+            _ => self.mul(beta)?,
+        };
+        addend.expand(product.shape())?.add_with(&product, alpha)
+    }
+
+    fn matmul_of_ranks(&self, other: &Tensor, ranks: [usize; 2], wanted: &str) -> Result<Tensor> {
+        ensure!(
+            [self.dim(), other.dim()] == ranks,
+            Shape,
+            "it takes {wanted}, not {} and {}; matmul() broadcasts",
+            self.shape(),
+            other.shape()
+        );
+        self.matmul(other)
     }
 }
 
@@ -55,6 +134,9 @@ impl Functional {
         "[m,2100], [n,2100], [n]"
     ))]
     pub fn linear(input: &Tensor, weight: &Tensor, #[default(None)] bias: Option<&Tensor>) -> Result<Tensor> {
+        if weight.dim() == 1 {
+            return Self::linear_with(input, &weight.unsqueeze(0)?, bias)?.squeeze_with(-1);
+        }
         let (x, w) = (input.shape(), weight.shape());
         ensure!(w.len() == 2, Shape, "the weight must have shape [outFeatures, inFeatures], not {w}");
         ensure!(
@@ -99,6 +181,9 @@ fn rows_times(input: &Tensor, matrix: &Tensor, transpose: bool, bias: Option<&Te
 
 /// `a` times `b` or its transpose, plus a bias. The factors have the same leading dimensions.
 fn product(a: &Tensor, b: &Tensor, transpose_b: bool, bias: Option<&Tensor>) -> Result<Tensor> {
+    if a.dtype() == DType::Int64 {
+        return integer_product(a, b);
+    }
     let orient = move |b: &Array| if transpose_b { transposed(b) } else { b.clone() };
     let output = matmul(&a.array(), &orient(&b.array()), bias.map(Tensor::array).as_deref())?;
     // A gradient laid out like its factor needs no copy to become a weight's gradient, even through `t()`.
@@ -112,4 +197,19 @@ fn product(a: &Tensor, b: &Tensor, transpose_b: bool, bias: Option<&Tensor>) -> 
         })?;
         sink.give(2, || Ok(gradient.clone()))
     }))
+}
+
+/// Integers have no kernel of their own, so the terms are written out, as many at a time as fit a few megabytes.
+fn integer_product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    const TERMS: usize = 1 << 20;
+    let (depth, outputs) = (a.size(-1)?, a.numel() / a.size(-1)?.max(1) * b.size(-1)?);
+    let slab = (TERMS / outputs.max(1)).max(1);
+    let sum = |start: usize| {
+        let (start, len) = (start as i64, slab.min(depth - start) as i64);
+        a.narrow(-1, start, len)?
+            .unsqueeze(-1)?
+            .mul(&b.narrow(-2, start, len)?.unsqueeze(-3)?)?
+            .sum_with(-2, false, None)
+    };
+    (slab..depth).step_by(slab).try_fold(sum(0)?, |total, start| total.add(&sum(start)?))
 }

@@ -2,45 +2,85 @@
 
 mod activations;
 mod arithmetic;
+mod attention;
+mod choosing;
+mod class_losses;
 mod comparisons;
 mod conversions;
 mod convolution;
+mod division;
+mod einsum;
+mod elementary;
+mod embedding;
 mod factories;
 mod indexing;
+mod joining;
+mod logic;
 mod losses;
 mod matmul;
+mod normalization;
+mod ordering;
+mod parts;
+mod pointwise;
 mod pooling;
 mod random;
+mod reduced;
 mod reductions;
+mod resampling;
+mod sampling;
+mod scattering;
+mod softmax;
+mod statistics;
 mod updates;
 mod views;
 
 pub(crate) use conversions::cast;
-pub(crate) use reductions::sum_to;
+pub(crate) use indexing::{spread_along, true_positions};
+pub(crate) use reduced::sum_to;
 pub(crate) use updates::Update;
 
-use talario_core::kernel::{Expr, map};
-use talario_core::{Array, DType, Result};
+use talario_core::DType;
 
 use crate::registry::Op;
-use crate::tape::Saved;
-use crate::{Operand, Tensor};
+
+/// The dtype that gradients and intermediate values are computed in.
+const FLOAT: DType = DType::Float32;
 
 pub(crate) const TABLES: &[&[Op]] = &[
     activations::TENSOR_OPS,
     activations::FUNCTIONAL_OPS,
     arithmetic::TENSOR_OPS,
+    attention::FUNCTIONAL_OPS,
+    choosing::TENSOR_OPS,
+    class_losses::FUNCTIONAL_OPS,
     comparisons::TENSOR_OPS,
     conversions::TENSOR_OPS,
     convolution::FUNCTIONAL_OPS,
+    division::TENSOR_OPS,
+    einsum::TENSOR_OPS,
+    elementary::TENSOR_OPS,
+    embedding::FUNCTIONAL_OPS,
     factories::TENSOR_OPS,
     indexing::TENSOR_OPS,
+    joining::TENSOR_OPS,
+    joining::FUNCTIONAL_OPS,
+    logic::TENSOR_OPS,
     losses::FUNCTIONAL_OPS,
     matmul::TENSOR_OPS,
     matmul::FUNCTIONAL_OPS,
+    normalization::FUNCTIONAL_OPS,
+    ordering::TENSOR_OPS,
+    parts::TENSOR_OPS,
     pooling::FUNCTIONAL_OPS,
     random::TENSOR_OPS,
     reductions::TENSOR_OPS,
+    resampling::FUNCTIONAL_OPS,
+    sampling::TENSOR_OPS,
+    sampling::FUNCTIONAL_OPS,
+    scattering::TENSOR_OPS,
+    softmax::TENSOR_OPS,
+    statistics::TENSOR_OPS,
+    statistics::FUNCTIONAL_OPS,
     updates::UPDATE_OPS,
     views::TENSOR_OPS,
 ];
@@ -48,38 +88,3 @@ pub(crate) const TABLES: &[&[Op]] = &[
 /// The functions of `torch.nn.functional`. It is usually imported as `F`.
 #[non_exhaustive]
 pub struct Functional;
-
-/// Which value a unary op's derivative is written in terms of.
-#[derive(Clone, Copy, PartialEq)]
-enum InTermsOf {
-    Input,
-    Output,
-}
-
-/// `dtype` if it is a float, and otherwise float32.
-fn floating(dtype: DType) -> DType {
-    if dtype.is_float() { dtype } else { DType::Float32 }
-}
-
-/// A pointwise op on one tensor. `backward` takes the result's gradient and the value that `basis` names.
-fn unary(
-    input: &Tensor,
-    dtype: DType,
-    forward: impl for<'p> FnOnce(Expr<'p>) -> Expr<'p>,
-    basis: InTermsOf,
-    backward: impl for<'p> Fn(Expr<'p>, Expr<'p>) -> Expr<'p> + 'static,
-) -> Result<Tensor> {
-    let output = map([&*input.array()], dtype, |[x]| forward(x))?;
-    let saved = if basis == InTermsOf::Input { Saved::new(&input.array()) } else { Saved::new(&output) };
-    Ok(input.chain(output, move |gradient| map([gradient, saved.array()?], dtype, |[g, value]| backward(g, value))))
-}
-
-/// A pointwise function of a tensor and an operand, with no gradient.
-fn binary(
-    a: &Tensor,
-    b: Operand<'_>,
-    dtype: DType,
-    function: impl for<'p> FnOnce(Expr<'p>, Expr<'p>) -> Expr<'p>,
-) -> Result<Array> {
-    map([(&*a.array()).into(), b.hold().input()], dtype, |[a, b]| function(a, b))
-}

@@ -4,19 +4,28 @@ use talario_core::kernel::{Divisor, Pooling};
 use talario_core::{Result, bail, ensure};
 use talario_macros::ops;
 
-use super::convolution::span_and_room;
+use super::convolution::{as_one_row, span_and_room};
+use crate::registry::Output;
+use crate::tape::Saved;
 use crate::{Functional, Ints, Tensor};
 
 #[ops]
 impl Functional {
     /// The largest element of each window. The stride is the window's size by default.
-    #[op(samples(
-        "[n,c,h+1,w+1], 2",
-        "[c,h+2,w+2], 3, 2, 1, ceilMode=true",
-        "[c,40,h+30], 3, 1",
-        "[c,h+16,w+16], 17",
-        "[n,c,h+2,w+4], (2,3), (1,2), (1,0), (2,2)"
-    ))]
+    #[op(rust_only)]
+    pub fn max_pool1d(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(1)] dilation: Ints,
+        #[default(false)] ceil_mode: bool,
+    ) -> Result<Tensor> {
+        Ok(Self::max_pool1d_indexed_with(input, kernel_size, stride, padding, dilation, ceil_mode)?.0)
+    }
+
+    /// The largest element of each window. The stride is the window's size by default.
+    #[op(rust_only)]
     pub fn max_pool2d(
         input: &Tensor,
         kernel_size: Ints,
@@ -25,9 +34,101 @@ impl Functional {
         #[default(1)] dilation: Ints,
         #[default(false)] ceil_mode: bool,
     ) -> Result<Tensor> {
+        Ok(Self::max_pool2d_indexed_with(input, kernel_size, stride, padding, dilation, ceil_mode)?.0)
+    }
+
+    /// `max_pool1d`, and each maximum's index.
+    #[op(rust_only)]
+    pub fn max_pool1d_indexed(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(1)] dilation: Ints,
+        #[default(false)] ceil_mode: bool,
+    ) -> Result<(Tensor, Tensor)> {
+        let (kernel, stride) = (kernel_size.as_columns("kernelSize", 1)?, stride.as_columns("stride", 1)?);
+        let (padding, dilation) = (padding.as_columns("padding", 0)?, dilation.as_columns("dilation", 1)?);
+        let (maxima, indices) =
+            Self::max_pool2d_indexed_with(&as_one_row(input)?, kernel, stride, padding, dilation, ceil_mode)?;
+        Ok((maxima.squeeze_with(-2)?, indices.squeeze_with(-2)?))
+    }
+
+    /// `max_pool2d`, and each maximum's row-major position in its image.
+    #[op(rust_only)]
+    pub fn max_pool2d_indexed(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(1)] dilation: Ints,
+        #[default(false)] ceil_mode: bool,
+    ) -> Result<(Tensor, Tensor)> {
         let pooling = geometry(input, kernel_size, stride, padding, dilation, ceil_mode)?;
         let [maxima, positions] = pooling.max(&input.array())?;
-        Ok(input.chain(maxima, move |gradient| pooling.max_gradient(gradient, &positions)))
+        let saved = Saved::new(&positions);
+        Ok((
+            input.chain(maxima, move |gradient| pooling.max_gradient(gradient, saved.array()?)),
+            Tensor::new(positions),
+        ))
+    }
+
+    /// The largest element of each window, with its index if asked for. The stride is the window's size by default.
+    /// @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+    #[op(php_only = "maxPool1d", samples("[n,c,h+1], 2", "[c,h+4], 3, 2, 1, 2, true, true"))]
+    fn any_max_pool1d(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(1)] dilation: Ints,
+        #[default(false)] ceil_mode: bool,
+        #[default(false)] return_indices: bool,
+    ) -> Result<Output> {
+        let both = Self::max_pool1d_indexed_with(input, kernel_size, stride, padding, dilation, ceil_mode)?;
+        Ok(Output::first_or_both(both, return_indices))
+    }
+
+    /// The largest element of each window, with its row-major position in its image if asked for. The stride is the
+    /// window's size by default.
+    /// @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+    #[op(
+        php_only = "maxPool2d",
+        samples(
+            "[n,c,h+1,w+1], 2",
+            "[c,h+2,w+2], 3, 2, 1, ceilMode=true, returnIndices=true",
+            "[c,40,h+30], 3, 1",
+            "[c,h+16,w+16], 17",
+            "[n,c,h+2,w+4], (2,3), (1,2), (1,0), (2,2)"
+        )
+    )]
+    fn any_max_pool2d(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(1)] dilation: Ints,
+        #[default(false)] ceil_mode: bool,
+        #[default(false)] return_indices: bool,
+    ) -> Result<Output> {
+        let both = Self::max_pool2d_indexed_with(input, kernel_size, stride, padding, dilation, ceil_mode)?;
+        Ok(Output::first_or_both(both, return_indices))
+    }
+
+    /// The mean of each window. The stride is the window's size by default.
+    #[op(samples("[n,c,h+1], 2", "[c,h+2], 3, 2, 1, true, false"))]
+    pub fn avg_pool1d(
+        input: &Tensor,
+        kernel_size: Ints,
+        #[default(None)] stride: Ints,
+        #[default(0)] padding: Ints,
+        #[default(false)] ceil_mode: bool,
+        #[default(true)] count_include_pad: bool,
+    ) -> Result<Tensor> {
+        let (kernel, stride) = (kernel_size.as_columns("kernelSize", 1)?, stride.as_columns("stride", 1)?);
+        let padding = padding.as_columns("padding", 0)?;
+        Self::avg_pool2d_with(&as_one_row(input)?, kernel, stride, padding, ceil_mode, count_include_pad, None)?
+            .squeeze_with(-2)
     }
 
     /// The mean of each window. The stride is the window's size by default.

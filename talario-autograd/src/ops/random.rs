@@ -11,8 +11,8 @@ use crate::{Ints, Operand, Tensor};
 
 /// The Box-Muller transform.
 fn standard_normal(at: Expr<'_>) -> Expr<'_> {
-    let radius = ((at.number(1.0) - at.random_uniform()).log() * -2.0).sqrt();
-    radius * at.random_uniform().cos_turns()
+    let radius = ((at.number(1.0) - at.random_uniform(Key::draw())).log() * -2.0).sqrt();
+    radius * at.random_uniform(Key::draw()).cos_turns()
 }
 
 fn floats(
@@ -39,7 +39,11 @@ impl Tensor {
         // A 16-bit float could round up to 1.
         let largest = 1.0 - 0.5f64.powi(if dtype == DType::Float16 { 11 } else { 8 });
         let uniform = floats(size.shape()?, dtype, device, |at| {
-            if dtype == DType::Float32 { at.random_uniform() } else { at.random_uniform().min(largest) }
+            if dtype == DType::Float32 {
+                at.random_uniform(Key::draw())
+            } else {
+                at.random_uniform(Key::draw()).min(largest)
+            }
         });
         uniform?.requires_grad_(requires_grad).cloned()
     }
@@ -75,7 +79,7 @@ impl Tensor {
         ensure!(low < high, Argument, "low is {low}, which is not below high, {high}");
         let dtype = dtype.unwrap_or(DType::Int64);
         [low, high - 1].into_iter().try_for_each(|end| expect_to_fit(end.into(), dtype))?;
-        leaf(generate(size.shape()?, dtype, device, |at| at.random_below(high.abs_diff(low)) + low)?, requires_grad)
+        leaf(generate(size.shape()?, dtype, device, |at| at.random_below(high.wrapping_sub(low)) + low)?, requires_grad)
     }
 
     /// The integers from 0 to `n - 1` in random order.
@@ -98,11 +102,61 @@ impl Tensor {
         Self::from_slice(&order, shape, device)?.to_dtype(dtype)?.requires_grad_(requires_grad).cloned()
     }
 
+    /// `rand` with the shape of `input`, and by default its dtype and device.
+    #[op(not_differentiable, samples("[a,b]", "int[a], float32"))]
+    pub fn rand_like(
+        input: &Tensor,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::rand_with(input.shape(), dtype.unwrap_or(input.dtype()), device.unwrap_or(&input.device()), requires_grad)
+    }
+
+    /// `randn` with the shape of `input`, and by default its dtype and device.
+    #[op(not_differentiable, samples("[a,b]", "int[a], float32"))]
+    pub fn randn_like(
+        input: &Tensor,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        Self::randn_with(
+            input.shape(),
+            dtype.unwrap_or(input.dtype()),
+            device.unwrap_or(&input.device()),
+            requires_grad,
+        )
+    }
+
+    /// `randint` with the shape of `input`, and by default its dtype and device. Given one number, that is `high`.
+    #[op(not_differentiable, samples("[a,b], 7", "int[a], -3, 3"))]
+    pub fn randint_like(
+        input: &Tensor,
+        #[default(0)] low: i64,
+        #[default(None)] high: Option<i64>,
+        #[default(None)] dtype: Option<DType>,
+        #[default(None)] device: Option<&Device>,
+        #[default(false)] requires_grad: bool,
+    ) -> Result<Tensor> {
+        let (low, high) = high.map_or((0, low), |high| (low, high));
+        Self::randint_with(
+            low,
+            high,
+            input.shape(),
+            dtype.unwrap_or(input.dtype()),
+            device.unwrap_or(&input.device()),
+            requires_grad,
+        )
+    }
+
     /// Fills the tensor with numbers drawn uniformly from `from` to `to`.
     #[op(not_differentiable, samples("[a,b]", "[a], -2, 3"))]
     pub fn uniform_(&self, #[default(0.0)] from: f64, #[default(1.0)] to: f64) -> Result<()> {
         ensure!(from <= to && (to - from).is_finite(), Argument, "from {from} to {to} is not a finite range");
-        let draw = floats(self.shape(), self.dtype(), &self.device(), |at| at.random_uniform().fma(to - from, from))?;
+        let draw = floats(self.shape(), self.dtype(), &self.device(), |at| {
+            at.random_uniform(Key::draw()).fma(to - from, from)
+        })?;
         self.overwrite(Operand::Tensor(&draw))
     }
 

@@ -1,75 +1,13 @@
-//! Sums, means and extremes over dimensions.
+//! Sums and products, over dimensions and running along one.
 
-use talario_core::kernel::{ReduceOp, map, reduce};
-use talario_core::{Array, DType, MAX_RANK, Result, Shape, ensure};
+use talario_core::kernel::{ReduceOp, map, scan};
+use talario_core::{DType, Result, ensure};
 use talario_macros::ops;
 
-use super::cast;
-use super::factories::generate;
+use super::reduced::{Reduced, widened};
+use super::{FLOAT, cast};
 use crate::tape::Saved;
 use crate::{Ints, Tensor};
-
-/// Reduces in float32 or int64, leaving each reduced dimension with size 1.
-fn reduce_wide(array: &Array, op: ReduceOp, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
-    reduce(&cast(array, if array.dtype().is_float() { DType::Float32 } else { DType::Int64 })?, op, is_reduced)
-}
-
-/// Undoes a broadcast from `shape` by summing.
-pub(crate) fn sum_to(array: &Array, shape: &Shape) -> Result<Array> {
-    if array.shape() == shape {
-        return Ok(array.clone());
-    }
-    let added = array.shape().len() - shape.len();
-    let stretched = |dim: usize| dim < added || shape[dim - added] != array.shape()[dim];
-    let mut dims = 0..array.shape().len();
-    if dims.any(|dim| stretched(dim) && array.shape()[dim] != 1) {
-        reduce_wide(array, ReduceOp::Sum, stretched)?.reshape(*shape)
-    } else {
-        array.reshape(*shape)
-    }
-}
-
-/// The dimensions that an op reduces, and the shapes before and after.
-#[derive(Clone, Copy)]
-struct Reduced {
-    dims: [bool; MAX_RANK],
-    input: Shape,
-    keepdim: bool,
-}
-
-impl Reduced {
-    fn of(tensor: &Tensor, dims: Ints, keepdim: bool) -> Result<Self> {
-        Ok(Self { dims: dims.dims_of(tensor)?, input: tensor.shape(), keepdim })
-    }
-
-    fn shape(&self, keepdim: bool) -> Shape {
-        self.input
-            .iter()
-            .zip(self.dims)
-            .filter(|&(_, reduced)| keepdim || !reduced)
-            .map(|(&size, reduced)| if reduced { 1 } else { size })
-            .collect()
-    }
-
-    /// The number of elements in each result.
-    fn count(&self) -> usize {
-        self.input.iter().zip(self.dims).filter(|&(_, reduced)| reduced).map(|(size, _)| size).product()
-    }
-
-    /// Keeps the reduced dimensions, so that the result broadcasts against the input.
-    fn apply(&self, array: &Array, op: ReduceOp) -> Result<Array> {
-        reduce_wide(array, op, |dim| self.dims[dim])
-    }
-
-    fn result(&self, kept: &Array, dtype: DType) -> Result<Array> {
-        cast(kept, dtype)?.reshape(self.shape(self.keepdim))
-    }
-
-    /// A result's gradient at each element that went into it.
-    fn spread(&self, gradient: &Array) -> Result<Array> {
-        gradient.reshape(self.shape(true))?.broadcast_to(&self.input)
-    }
-}
 
 #[ops]
 impl Tensor {
@@ -90,8 +28,7 @@ impl Tensor {
         #[default(false)] keepdim: bool,
         #[default(None)] dtype: Option<DType>,
     ) -> Result<Tensor> {
-        let (input, reduced) = (self.to_dtype(dtype.unwrap_or(self.dtype()))?, Reduced::of(self, dim, keepdim)?);
-        let dtype = dtype.unwrap_or(if self.dtype().is_float() { self.dtype() } else { DType::Int64 });
+        let ((input, dtype), reduced) = (self.accumulating_in(dtype)?, Reduced::of(self, dim, keepdim)?);
         let output = reduced.result(&reduced.apply(&input.array(), ReduceOp::Sum)?, dtype)?;
         Ok(input.chain(output, move |gradient| reduced.spread(gradient)))
     }
@@ -117,49 +54,93 @@ impl Tensor {
         }))
     }
 
-    /// The largest element over some dimensions, or over all. Ties share the gradient.
-    #[op(samples("[a,b]", "[a,b,c], (0,2), true", "int[a,b], 1"))]
-    pub fn amax(&self, #[default(None)] dim: Ints, #[default(false)] keepdim: bool) -> Result<Tensor> {
-        self.extreme(ReduceOp::Max, Reduced::of(self, dim, keepdim)?)
-    }
-
-    /// The smallest element over some dimensions, or over all. Ties share the gradient.
-    #[op(samples("[a,b]", "[a,b,c], 1", "u8[a,b], 0"))]
-    pub fn amin(&self, #[default(None)] dim: Ints, #[default(false)] keepdim: bool) -> Result<Tensor> {
-        self.extreme(ReduceOp::Min, Reduced::of(self, dim, keepdim)?)
-    }
-
-    /// The index of the first largest element along a dimension, or in the flattened tensor. NaN is the largest.
-    #[op(not_differentiable, samples("[a,b]", "[a,b], 1", "int[a,b,c], -2, true", "[2100]"))]
-    pub fn argmax(&self, #[default(None)] dim: Option<i64>, #[default(false)] keepdim: bool) -> Result<Tensor> {
-        self.position_of_extreme(ReduceOp::Max, dim, keepdim)
-    }
-
-    /// The index of the first smallest element along a dimension, or in the flattened tensor. NaN is the smallest.
-    #[op(not_differentiable, samples("[a,b]", "int[a,b], 0"))]
-    pub fn argmin(&self, #[default(None)] dim: Option<i64>, #[default(false)] keepdim: bool) -> Result<Tensor> {
-        self.position_of_extreme(ReduceOp::Min, dim, keepdim)
-    }
-
-    fn extreme(&self, op: ReduceOp, reduced: Reduced) -> Result<Tensor> {
-        let extreme = reduced.apply(&self.array(), op)?;
-        let saved = [Saved::new(&self.array()), Saved::new(&extreme)];
-        Ok(self.chain(reduced.result(&extreme, self.dtype())?, move |gradient| {
-            let hits = map([saved[0].array()?, saved[1].array()?], DType::Float32, |[x, extreme]| x.eq(extreme))?;
-            let ties = reduced.apply(&hits, ReduceOp::Sum)?;
-            map([&reduced.spread(gradient)?, &hits, &ties], DType::Float32, |[g, hit, ties]| g / ties * hit)
+    /// The product along a dimension, or of all elements. Integers and bools are multiplied as int64.
+    #[op(samples("[a,3]", "[a,b,c], 1, true", "sparse[a,4], 1", "int[a,4], -1", "[a,0], 1"))]
+    pub fn prod(
+        &self,
+        #[default(None)] dim: Option<i64>,
+        #[default(false)] keepdim: bool,
+        #[default(None)] dtype: Option<DType>,
+    ) -> Result<Tensor> {
+        let ((input, dtype), reduced) =
+            (self.accumulating_in(dtype)?, Reduced::of(self, dim.map(Ints::from).unwrap_or_default(), keepdim)?);
+        let (output, saved) = (reduced.apply(&input.array(), ReduceOp::Prod)?, Saved::new(&input.array()));
+        Ok(input.chain(reduced.result(&output, dtype)?, move |gradient| {
+            // The product of the others, without dividing by a zero.
+            let x = saved.array()?;
+            let zeros = reduced.apply(&map([x], FLOAT, |[x]| x.eq(0.0))?, ReduceOp::Sum)?;
+            let rest = reduced.apply(&map([x], FLOAT, |[x]| x.eq(0.0).select(1.0, x))?, ReduceOp::Prod)?;
+            map([&reduced.spread(gradient)?, x, &zeros, &rest], FLOAT, |[g, x, zeros, rest]| {
+                zeros.eq(x.eq(0.0)).select(g * x.eq(0.0).select(rest, rest / x), 0.0)
+            })
         }))
     }
 
-    fn position_of_extreme(&self, op: ReduceOp, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
-        let (input, reduced) = (self.array(), Reduced::of(self, dim.map(Ints::from).unwrap_or_default(), keepdim)?);
-        let extreme = reduced.apply(&input, op)?;
-        let along =
-            input.shape().iter().zip(reduced.dims).map(|(&size, reduced)| if reduced { size } else { 1 }).collect();
-        let positions = generate(along, DType::Int64, input.device(), |at| at)?;
-        let candidates = map([&*input, &extreme, &positions], DType::Int64, |[x, extreme, position]| {
-            x.eq(extreme).select(position, x.ne(x).select(position, i64::MAX))
-        })?;
-        reduced.result(&reduced.apply(&candidates, ReduceOp::Min)?, DType::Int64).map(Self::new)
+    /// Whether no element is zero, over some dimensions or over all.
+    #[op(not_differentiable, samples("bool[a,2]", "sparse[a,b,2], (0,2), true", "u8[a,b], 1", "[a,0], 1"))]
+    pub fn all(&self, #[default(None)] dim: Ints, #[default(false)] keepdim: bool) -> Result<Tensor> {
+        self.finds(false, dim, keepdim)
+    }
+
+    /// Whether any element is not zero, over some dimensions or over all.
+    #[op(not_differentiable, samples("bool[2]", "bool[a,2], -1", "[0]"))]
+    pub fn any(&self, #[default(None)] dim: Ints, #[default(false)] keepdim: bool) -> Result<Tensor> {
+        self.finds(true, dim, keepdim)
+    }
+
+    /// The running sum along a dimension. Integers and bools are summed as int64.
+    #[op(in_place, samples("[a,b], 1", "[a,b,c], -2", "int[a,b], 0", "[2,600,a], 1", "[], 0"))]
+    pub fn cumsum(&self, dim: i64, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
+        let ((input, dtype), axis) = (self.accumulating_in(dtype)?, self.resolve_dim(dim)?);
+        let output = cast(&scan(&widened(&input.array())?, ReduceOp::Sum, axis)?, dtype)?;
+        Ok(input.chain(output, move |gradient| Ok(Self::new(gradient.clone()).sums_to_the_end(dim)?.array().clone())))
+    }
+
+    /// The running product along a dimension. Integers and bools are multiplied as int64.
+    #[op(in_place, samples("[a,4], 1", "sparse[5,b], 0", "int[a,4], -1"))]
+    pub fn cumprod(&self, dim: i64, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
+        let ((input, dtype), axis) = (self.accumulating_in(dtype)?, self.resolve_dim(dim)?);
+        let output = cast(&scan(&widened(&input.array())?, ReduceOp::Prod, axis)?, dtype)?;
+        let saved = Saved::new(&input.array());
+        Ok(input.chain(output, move |gradient| {
+            // Past the first zero nothing has a gradient. That zero's own is found with a 1 in its place.
+            let x = saved.array()?;
+            let zeros = scan(&map([x], FLOAT, |[x]| x.eq(0.0))?, ReduceOp::Sum, axis)?;
+            let products = scan(
+                &map([x, &zeros], FLOAT, |[x, zeros]| (x.eq(0.0) & zeros.eq(1.0)).select(1.0, x))?,
+                ReduceOp::Prod,
+                axis,
+            )?;
+            let [before, from] = [0.0, 1.0].map(|count| {
+                Self::new(map([gradient, &products, &zeros], FLOAT, |[g, y, zeros]| {
+                    zeros.eq(count).select(g * y, 0.0)
+                })?)
+                .sums_to_the_end(dim)
+            });
+            map([x, &zeros, &*before?.array(), &*from?.array()], FLOAT, |[x, zeros, before, from]| {
+                zeros.eq(0.0).select(before / x, (x.eq(0.0) & zeros.eq(1.0)).select(from, 0.0))
+            })
+        }))
+    }
+
+    /// This tensor converted to the dtype that was asked for, and the dtype of its sum.
+    fn accumulating_in(&self, dtype: Option<DType>) -> Result<(Tensor, DType)> {
+        let own = if self.dtype().is_float() { self.dtype() } else { DType::Int64 };
+        Ok((self.to_dtype(dtype.unwrap_or(self.dtype()))?, dtype.unwrap_or(own)))
+    }
+
+    fn sums_to_the_end(&self, dim: i64) -> Result<Tensor> {
+        self.flip(dim)?.cumsum(dim)?.flip(dim)
+    }
+
+    /// With `truth`, whether any element is true; without, whether none is false.
+    fn finds(&self, truth: bool, dim: Ints, keepdim: bool) -> Result<Tensor> {
+        let dtype = if self.dtype() == DType::UInt8 { DType::UInt8 } else { DType::Bool };
+        if !dim.is_none() && dim.items()?.is_empty() {
+            return self.ne(0)?.to_dtype(dtype);
+        }
+        let reduced = Reduced::of(self, dim, keepdim)?;
+        let found = reduced.apply(&map([&*self.array()], FLOAT, |[x]| x.cast(DType::Bool) ^ !truth)?, ReduceOp::Sum)?;
+        reduced.result(&map([&found], dtype, |[found]| found.gt(0.0) ^ !truth)?, dtype).map(Self::new)
     }
 }

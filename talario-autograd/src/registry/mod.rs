@@ -3,9 +3,10 @@
 mod values;
 
 use talario_core::Result;
+pub(crate) use values::mismatch;
 pub use values::{Argument, Types, Value};
 
-use crate::Tensor;
+use crate::{Tensor, Tensors};
 
 /// Every op.
 pub fn ops() -> impl Iterator<Item = &'static Op> {
@@ -21,6 +22,8 @@ pub struct Op {
     /// Whether the first parameter is `self`.
     pub is_method: bool,
     pub parameters: &'static [Parameter],
+    /// Whether the last parameter, a list of tensors, may also be given as that many arguments.
+    pub variadic: bool,
     pub returns: Returns,
     pub differentiable: bool,
     /// Argument lists, in the notation of `docs/adding-an-op.md`.
@@ -48,62 +51,78 @@ pub enum Returns {
     Bool,
     /// It writes to its first argument.
     Nothing,
+    Pair,
+    List,
+    /// A tensor or several, by its arguments.
+    Either,
 }
 
 pub enum Output {
     Tensor(Tensor),
+    Tensors(Tensors),
     Bool(bool),
     Nothing,
 }
 
-/// What an op's function returns.
+impl Output {
+    pub(crate) fn first_or_both(pair: (Tensor, Tensor), both: bool) -> Self {
+        if both { pair.erase() } else { pair.0.erase() }
+    }
+}
+
+/// What an op's function returns, when it succeeds.
 pub(crate) trait Outcome: Sized {
     const RETURNS: Returns;
 
-    fn erase(self) -> Result<Output>;
+    fn erase(self) -> Output;
 
-    fn tensor(&self) -> Option<&Tensor> {
-        None
+    /// Those that may have a gradient.
+    fn tensors(&self) -> &[Tensor] {
+        &[]
     }
 }
 
-impl Outcome for Result<Tensor> {
-    const RETURNS: Returns = Returns::Tensor;
+macro_rules! outcomes {
+    ($($outcome:ty, $returns:ident, $erase:expr $(, $this:ident => $tensors:expr)?;)+) => {$(
+        impl Outcome for $outcome {
+            const RETURNS: Returns = Returns::$returns;
 
-    fn erase(self) -> Result<Output> {
-        self.map(Output::Tensor)
-    }
+            fn erase(self) -> Output {
+                $erase(self)
+            }
 
-    fn tensor(&self) -> Option<&Tensor> {
-        self.as_ref().ok()
-    }
+            $(fn tensors(&self) -> &[Tensor] {
+                let $this = self;
+                $tensors
+            })?
+        }
+    )+};
 }
 
-impl Outcome for Result<bool> {
-    const RETURNS: Returns = Returns::Bool;
-
-    fn erase(self) -> Result<Output> {
-        self.map(Output::Bool)
-    }
+outcomes! {
+    Tensor, Tensor, Output::Tensor, tensor => std::slice::from_ref(tensor);
+    Tensors, List, Output::Tensors, tensors => tensors;
+    (Tensor, Tensor), Pair, |(a, b)| Output::Tensors([a, b].into_iter().collect()), pair => std::slice::from_ref(&pair.0);
+    Output, Either, std::convert::identity;
+    bool, Bool, Output::Bool;
+    (), Nothing, |()| Output::Nothing;
 }
 
-impl Outcome for Result<()> {
-    const RETURNS: Returns = Returns::Nothing;
-
-    fn erase(self) -> Result<Output> {
-        self.map(|()| Output::Nothing)
-    }
+/// Names the type in a `Result`, for `#[ops]`.
+pub(crate) trait Fallible {
+    type Success: Outcome;
 }
 
-/// Puts an op's name on its error, or on its result's new tape entry.
-pub(crate) fn label<T>(op: &'static str, outcome: Result<T>) -> Result<T>
-where
-    Result<T>: Outcome,
-{
-    if let Some(tensor) = outcome.tensor()
-        && let Some(entry) = &*tensor.inner().entry.borrow()
-    {
-        entry.op.update(|earlier| earlier.or(Some(op)));
+impl<T: Outcome> Fallible for Result<T> {
+    type Success = T;
+}
+
+/// Puts an op's name on its error, or on its results' new tape entries.
+pub(crate) fn label<T: Outcome>(op: &'static str, outcome: Result<T>) -> Result<T> {
+    for tensor in outcome.iter().flat_map(T::tensors) {
+        if let Some(entry) = &*tensor.inner().entry.borrow() {
+            entry.op.update(|earlier| earlier.or(Some(op)));
+        }
     }
     outcome.map_err(|error| error.in_op(op))
 }

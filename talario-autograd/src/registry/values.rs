@@ -2,15 +2,16 @@
 
 use talario_core::{DType, Device, Error, Result, Scalar, error};
 
-use crate::{Approximate, Ints, Operand, Padding, Reduction, Tensor};
+use crate::{Ints, Operand, Padding, PerAxis, Sizes, Tensor};
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
     None,
     Scalar(Scalar),
     Text(&'a str),
-    Ints(Ints),
+    Numbers(&'a [Option<Scalar>]),
     Tensor(&'a Tensor),
+    Tensors(&'a [Tensor]),
     DType(DType),
     Device(&'a Device),
 }
@@ -25,9 +26,12 @@ bitflags::bitflags! {
         const FLOAT = 1 << 3;
         const TEXT = 1 << 4;
         const INTS = 1 << 5;
-        const TENSOR = 1 << 6;
-        const DTYPE = 1 << 7;
-        const DEVICE = 1 << 8;
+        /// A list that may also hold floats and nulls.
+        const NUMBERS = 1 << 6;
+        const TENSOR = 1 << 7;
+        const TENSORS = 1 << 8;
+        const DTYPE = 1 << 9;
+        const DEVICE = 1 << 10;
     }
 }
 
@@ -47,7 +51,7 @@ impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
 }
 
 #[cold]
-fn mismatch(value: Value<'_>, parameter: &str, expected: &str) -> Error {
+pub(crate) fn mismatch(value: Value<'_>, parameter: &str, expected: &str) -> Error {
     match value {
         Value::Text(text) => error!(Argument, "{parameter} must be {expected}, not '{text}'"),
         _ => error!(Argument, "{parameter} must be {expected}"),
@@ -55,15 +59,15 @@ fn mismatch(value: Value<'_>, parameter: &str, expected: &str) -> Error {
 }
 
 macro_rules! arguments {
-    ($($argument:ty, $expected:literal, $($types:ident)|+ { $($pattern:pat => $value:expr,)+ })+) => {$(
+    ($parameter:ident: $($argument:ty, $expected:literal, $($types:ident)|+ { $($pattern:pat => $value:expr,)+ })+) => {$(
         impl<'a> Argument<'a> for $argument {
             const TYPES: Types = Types::empty()$(.union(Types::$types))+;
 
             #[inline]
-            fn from_value(value: Value<'a>, parameter: &str) -> Result<Self> {
+            fn from_value(value: Value<'a>, $parameter: &str) -> Result<Self> {
                 match value {
                     $($pattern => Ok($value),)+
-                    _ => Err(mismatch(value, parameter, $expected)),
+                    _ => Err(mismatch(value, $parameter, $expected)),
                 }
             }
         }
@@ -71,6 +75,7 @@ macro_rules! arguments {
 }
 
 arguments! {
+    parameter:
     bool, "a bool", BOOL {
         Value::Scalar(Scalar::Bool(flag)) => flag,
     }
@@ -83,8 +88,14 @@ arguments! {
     Scalar, "a number", BOOL | INT | FLOAT {
         Value::Scalar(number) => number,
     }
+    &'a str, "a string", TEXT {
+        Value::Text(text) => text,
+    }
     &'a Tensor, "a tensor", TENSOR {
         Value::Tensor(tensor) => tensor,
+    }
+    &'a [Tensor], "a list of tensors", TENSORS {
+        Value::Tensors(tensors) => tensors,
     }
     Operand<'a>, "a tensor or a number", TENSOR | BOOL | INT | FLOAT {
         Value::Tensor(tensor) => Operand::Tensor(tensor),
@@ -96,24 +107,23 @@ arguments! {
     &'a Device, "a device", DEVICE {
         Value::Device(device) => device,
     }
+    Sizes<'a>, "an integer or a list of them", INT | INTS {
+        Value::Scalar(Scalar::Int(number)) => number.into(),
+        Value::Numbers(numbers) => Sizes::of_numbers(numbers, parameter)?,
+    }
     Ints, "an integer or a list of them", INT | INTS {
         Value::None => Ints::default(),
         Value::Scalar(Scalar::Int(number)) => number.into(),
-        Value::Ints(ints) => ints,
+        Value::Numbers(numbers) => Sizes::of_numbers(numbers, parameter)?.iter().collect(),
+    }
+    PerAxis, "a number or a list of them", INT | FLOAT | NUMBERS {
+        Value::None => PerAxis::default(),
+        Value::Scalar(number) => number.to_f64().into(),
+        Value::Numbers(numbers) => numbers.iter().map(|number| number.map(Scalar::to_f64)).collect(),
     }
     Padding, "an integer, a pair of them, 'valid' or 'same'", INT | INTS | TEXT {
-        Value::Scalar(Scalar::Int(number)) => number.into(),
-        Value::Ints(ints) => ints.into(),
+        sizes @ (Value::Scalar(Scalar::Int(_)) | Value::Numbers(_)) => Ints::from_value(sizes, parameter)?.into(),
         Value::Text("valid") => 0.into(),
         Value::Text("same") => Padding::Same,
-    }
-    Reduction, "'mean', 'sum' or 'none'", TEXT {
-        Value::Text("mean") => Reduction::Mean,
-        Value::Text("sum") => Reduction::Sum,
-        Value::Text("none") => Reduction::None,
-    }
-    Approximate, "'none' or 'tanh'", TEXT {
-        Value::Text("none") => Approximate::None,
-        Value::Text("tanh") => Approximate::Tanh,
     }
 }

@@ -6,10 +6,11 @@ use std::collections::BinaryHeap;
 
 use talario_core::arena::Shared;
 use talario_core::kernel::{Program, fill, map};
-use talario_core::{Array, Error, ErrorKind, Result, Scalar, bail, ensure};
+use talario_core::{Array, Error, ErrorKind, Layout, Result, Scalar, bail, ensure};
 
 use super::{Edges, Entry, Role};
 use crate::Tensor;
+use crate::in_place::embed;
 use crate::ops::{cast, sum_to};
 
 /// An entry that holds a pending gradient, which it loses if the pass is abandoned.
@@ -74,6 +75,20 @@ impl Sink<'_> {
         entry.pending.set(Some(total));
         Ok(())
     }
+
+    /// Gives the gradient of the view that `cut` takes of an input. It is added where it belongs, so that taking a
+    /// tensor apart costs no more than its size however many the parts are.
+    pub fn give_part(&mut self, input: usize, cut: impl FnOnce(Layout) -> Layout, gradient: &Array) -> Result<()> {
+        let Some(entry) = &self.edges[input] else { return Ok(()) };
+        let whole = Layout::contiguous(entry.shape)?;
+        let Some(earlier) = entry.pending.take() else {
+            return self.give(input, || embed(gradient, cut(whole), whole));
+        };
+        let total = if earlier.owns_storage() { earlier } else { earlier.copy()? };
+        add_to(&total.view(cut(whole)), gradient)?;
+        entry.pending.set(Some(total));
+        Ok(())
+    }
 }
 
 pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: bool) -> Result<()> {
@@ -114,15 +129,24 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
     Sink { edges: &[Some(entry.clone())], queue: &mut queue }.give(0, || Ok(seed))?;
     while let Some(waiting) = queue.pop() {
         let (current, gradient) = (&*waiting.0, waiting.0.pending.take().expect("a waiting entry has a gradient"));
-        let role = &mut *current.role.borrow_mut();
+        // A custom rule runs the user's code, so nothing stays borrowed.
+        let role = current.role.borrow().clone();
         match role {
-            Role::Leaf { grad } => accumulate(grad, gradient)?,
+            Role::Leaf { grad: Some(grad) } => add_to(&grad.array(), &gradient)?,
+            Role::Leaf { grad: None } => {
+                // The user may write to a leaf's gradient, so it has storage of its own.
+                current.set_grad(Some(Tensor::new(if gradient.owns_storage() {
+                    gradient
+                } else {
+                    gradient.copy()?
+                })));
+            }
             Role::Computed(rule) => {
                 rule.apply(&gradient, &mut Sink { edges: rule.edges(), queue: &mut queue })
                     .map_err(|error| blame(error, current))?;
                 // A view or a sum that several passes share has nothing to free, so it stays usable.
                 if !retain_graph && (rule.holds_tensors() || current.sequence == entry.sequence) {
-                    *role = Role::Spent;
+                    current.role.replace(Role::Spent);
                 }
             }
             Role::Spent => bail!(
@@ -142,12 +166,7 @@ fn blame(error: Error, entry: &Entry) -> Error {
     }
 }
 
-fn accumulate(grad: &mut Option<Tensor>, gradient: Array) -> Result<()> {
-    if let Some(grad) = grad {
-        let (total, program) = (grad.array(), Program::default());
-        return program.assign([(&total, program.input(&*total) + program.input(&gradient))], false);
-    }
-    // The user may write to a leaf's gradient, so it has storage of its own.
-    *grad = Some(Tensor::new(if gradient.owns_storage() { gradient } else { gradient.copy()? }));
-    Ok(())
+fn add_to(total: &Array, gradient: &Array) -> Result<()> {
+    let program = Program::default();
+    program.assign([(total, program.input(total) + program.input(gradient))], false)
 }

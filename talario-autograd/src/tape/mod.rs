@@ -32,6 +32,15 @@ pub fn set_grad_enabled(enabled: bool) -> bool {
 
 /// Runs `work` without recording on the tape.
 pub fn no_grad<T>(work: impl FnOnce() -> T) -> T {
+    with_grad_enabled(false, work)
+}
+
+/// Runs `work` with recording on, even within [`no_grad`].
+pub fn enable_grad<T>(work: impl FnOnce() -> T) -> T {
+    with_grad_enabled(true, work)
+}
+
+fn with_grad_enabled<T>(enabled: bool, work: impl FnOnce() -> T) -> T {
     struct Restore(bool);
 
     impl Drop for Restore {
@@ -40,7 +49,7 @@ pub fn no_grad<T>(work: impl FnOnce() -> T) -> T {
         }
     }
 
-    let _restore = Restore(set_grad_enabled(false));
+    let _restore = Restore(set_grad_enabled(enabled));
     work()
 }
 
@@ -59,6 +68,7 @@ pub(crate) struct Entry {
     role: RefCell<Role>,
 }
 
+#[derive(Clone)]
 enum Role {
     Leaf {
         grad: Option<Tensor>,
@@ -74,14 +84,14 @@ trait Rule {
     fn holds_tensors(&self) -> bool;
 }
 
-struct Closure<F, const N: usize> {
-    edges: [Option<Shared<Entry>>; N],
+struct Closure<E, F> {
+    edges: E,
     rule: F,
 }
 
-impl<F: Fn(&Array, &mut Sink<'_>) -> Result<()>, const N: usize> Rule for Closure<F, N> {
+impl<E: AsRef<Edges>, F: Fn(&Array, &mut Sink<'_>) -> Result<()>> Rule for Closure<E, F> {
     fn edges(&self) -> &Edges {
-        &self.edges
+        self.edges.as_ref()
     }
 
     fn apply(&self, gradient: &Array, sink: &mut Sink<'_>) -> Result<()> {
@@ -110,9 +120,9 @@ impl Entry {
         Self::new(value, Role::Leaf { grad: None })
     }
 
-    pub fn computed<const N: usize>(
+    pub fn computed(
         value: &Array,
-        edges: [Option<Shared<Entry>>; N],
+        edges: impl AsRef<Edges> + 'static,
         rule: impl Fn(&Array, &mut Sink<'_>) -> Result<()> + 'static,
     ) -> Shared<Self> {
         #[allow(unsafe_code)]

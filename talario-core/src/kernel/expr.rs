@@ -1,8 +1,8 @@
 //! The typed expressions that pointwise programs are written in.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use super::{Op, Program};
+use super::{Input, Op, Program};
 use crate::math::{Class, IntOp, WordOp};
 use crate::random::Key;
 use crate::{DType, Scalar};
@@ -74,6 +74,16 @@ impl<'p> Expr<'p> {
         Self::constant(self.program, value.into())
     }
 
+    /// Another operand of the same program. Unlike those of [`super::map`], it has no say in the result's shape.
+    pub fn beside<'a>(self, input: impl Into<Input<'a>>) -> Self {
+        self.program.input(input)
+    }
+
+    /// The row-major index of the element that is being computed.
+    pub fn index(self) -> Self {
+        self.program.index()
+    }
+
     fn dtype(self) -> DType {
         match self.value {
             Value::Constant(value) => value.dtype(),
@@ -118,9 +128,7 @@ impl<'p> Expr<'p> {
             (_, DType::Float32) => self.word(),
             (_, DType::Int64) => self.int(),
             (_, DType::Bool) => self.ne(0).word(),
-            (_, DType::UInt8) => {
-                self.apply(Op::Int(IntOp::And), &[self.int(), self.number(255).int()], DType::Int64).word()
-            }
+            (_, DType::UInt8) => self.on_ints(IntOp::And, 255).word(),
             (_, DType::Float16) => self.program.emit(Op::Word(WordOp::ToHalf), &[self.word()]),
             (_, DType::BFloat16) => self.program.emit(Op::Word(WordOp::ToBFloat), &[self.word()]),
         }
@@ -156,6 +164,26 @@ impl<'p> Expr<'p> {
         tanh => Tanh;
         /// The error function.
         erf => Erf;
+        /// Its inverse.
+        erfinv => Erfinv;
+        /// e to this power, less 1.
+        expm1 => Expm1;
+        /// The natural logarithm of 1 more.
+        log1p => Log1p;
+        /// The logarithm to base 2.
+        log2 => Log2;
+        /// The logarithm to base 10.
+        log10 => Log10;
+        /// The sine.
+        sin => Sin;
+        /// The cosine.
+        cos => Cos;
+        /// The nearest integer, or the even one of two.
+        round => Round;
+        /// The largest integer that is no larger.
+        floor => Floor;
+        /// The integer part.
+        trunc => Trunc;
         /// cos(2 pi x), for x in [0, 1].
         cos_turns => CosTurns;
     }
@@ -181,6 +209,11 @@ impl<'p> Expr<'p> {
         other.into_expr(self.program).le(self)
     }
 
+    /// Whether it is NaN.
+    pub fn is_nan(self) -> Self {
+        self.ne(self)
+    }
+
     /// The larger, or NaN if either is.
     pub fn max(self, other: impl IntoExpr<'p>) -> Self {
         self.arithmetic(other, WordOp::Max, IntOp::Max)
@@ -194,6 +227,30 @@ impl<'p> Expr<'p> {
     /// `self` to a power.
     pub fn pow(self, exponent: impl IntoExpr<'p>) -> Self {
         self.arithmetic(exponent, WordOp::Pow, IntOp::Pow)
+    }
+
+    /// The remainder of a division that truncates. For integers, a divisor of 0 gives 0.
+    pub fn fmod(self, divisor: impl IntoExpr<'p>) -> Self {
+        let divisor = divisor.into_expr(self.program);
+        if self.dtype().is_float() || divisor.dtype().is_float() {
+            self.apply(Op::Int(IntOp::FloatRem), &[self.word(), divisor.word()], DType::Float32)
+        } else {
+            self.on_ints(IntOp::Rem, divisor)
+        }
+    }
+
+    /// The quotient of two integers, truncated. A divisor of 0 gives 0.
+    pub fn quotient(self, divisor: impl IntoExpr<'p>) -> Self {
+        self.on_ints(IntOp::Div, divisor)
+    }
+
+    fn on_ints(self, op: IntOp, other: impl IntoExpr<'p>) -> Self {
+        self.apply(Op::Int(op), &[self.int(), other.into_expr(self.program).int()], DType::Int64)
+    }
+
+    /// An integer with the order of the values, in which NaN is last.
+    pub fn sort_key(self) -> Self {
+        if self.dtype().is_float() { self.apply(Op::Int(IntOp::SortKey), &[self.word()], DType::Int64) } else { self }
     }
 
     /// The magnitude.
@@ -238,16 +295,16 @@ impl<'p> Expr<'p> {
         self.program.emit(Op::Word(WordOp::RandomBits), &[counter, low, high])
     }
 
-    /// The float at this index of a new random sequence, uniform on [0, 1).
-    pub fn random_uniform(self) -> Self {
-        self.apply(Op::Word(WordOp::UnitInterval), &[self.random_word(Key::draw())], DType::Float32)
+    /// The float at this index of a key's sequence, uniform on [0, 1).
+    pub fn random_uniform(self, key: Key) -> Self {
+        self.apply(Op::Word(WordOp::UnitInterval), &[self.random_word(key)], DType::Float32)
     }
 
-    /// The integer at this index of a new random sequence, uniform on `0..count`.
-    pub fn random_below(self, count: u64) -> Self {
+    /// The integer at this index of a new random sequence, uniform on `0..count`. The count is read as unsigned.
+    pub fn random_below(self, count: impl IntoExpr<'p>) -> Self {
         let bits =
             self.program.emit(Op::Int(IntOp::FromWords), &[Key::draw(), Key::draw()].map(|key| self.random_word(key)));
-        self.apply(Op::Int(IntOp::UnsignedRem), &[bits, self.number(count as i64).int()], DType::Int64)
+        Self::computed(self.program, bits, DType::Int64).on_ints(IntOp::UnsignedRem, count)
     }
 }
 
@@ -263,6 +320,37 @@ macro_rules! operators {
     )+};
 }
 operators!(Add::add, Sub::sub, Mul::mul);
+
+/// These are logical on two bools, and bitwise on integers.
+macro_rules! bitwise_operators {
+    ($($operator:ident::$method:ident => $on_truths:ident, $on_ints:ident;)+) => {$(
+        impl<'p, T: IntoExpr<'p>> $operator<T> for Expr<'p> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                let other = other.into_expr(self.program);
+                if [self.dtype(), other.dtype()] == [DType::Bool; 2] {
+                    self.apply(Op::Word(WordOp::$on_truths), &[self.word(), other.word()], DType::Bool)
+                } else {
+                    self.on_ints(IntOp::$on_ints, other)
+                }
+            }
+        }
+    )+};
+}
+bitwise_operators! {
+    BitAnd::bitand => Mul, And;
+    BitOr::bitor => Max, Or;
+    BitXor::bitxor => NotEqual, Xor;
+}
+
+impl Not for Expr<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        if self.dtype() == DType::Bool { self ^ true } else { self ^ -1 }
+    }
+}
 
 impl<'p, T: IntoExpr<'p>> Div<T> for Expr<'p> {
     type Output = Self;

@@ -1,30 +1,51 @@
-//! Gather and scatter-add along one dimension. The kernels check every index.
+//! Gather and scatter along one dimension. The kernels check every index.
 
-use super::{Kernel, launch};
+use super::{Kernel, ReduceOp, fill, launch};
 use crate::backend::Fault;
 use crate::layout::coalesce;
 use crate::plan::Step;
-use crate::{Array, DType, Layout, Result, ensure};
+use crate::{Array, DType, Error, Layout, Result, Scalar, Shape, ensure, error};
 
 /// A line is one invocation's loop on a GPU, so a longer one is added by several kernels in turn. That spares
 /// watchdogs, and lavapipe 22, which silently ends a loop after 65,535 turns.
 const MAX_LINE: usize = 1 << 14;
 
-/// The words for a fault: "`op`: `noun` 12 is out of range for 10 `counted`".
+/// The words for a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct IndexUse {
-    /// The op that the user called.
-    pub op: &'static str,
-    /// What an index is to that op.
-    pub noun: &'static str,
-    /// What it picks from.
-    pub counted: &'static str,
+pub enum IndexUse {
+    /// "`op`: `noun` 12 is out of range for 10 `counted`".
+    Picks {
+        /// The op that the user called.
+        op: &'static str,
+        /// What an index is to that op.
+        noun: &'static str,
+        /// What it picks from.
+        counted: &'static str,
+    },
+    /// "`op`: `complaint`". The index is only how an op reports that its data breaks a rule.
+    Flags {
+        /// The op that the user called.
+        op: &'static str,
+        /// What is wrong.
+        complaint: &'static str,
+    },
+}
+
+impl From<Fault> for Error {
+    fn from(Fault { source, index, extent }: Fault) -> Self {
+        match *source {
+            IndexUse::Picks { op, noun, counted } => {
+                error!(Index, "{noun} {index} is out of range for {extent} {counted}").deferred_from(op)
+            }
+            IndexUse::Flags { op, complaint } => error!(Argument, "{complaint}").deferred_from(op),
+        }
+    }
 }
 
 /// The dimension that indices pick along. All three operands have the indices' shape, and the one that is
 /// indexed has stride 0 along that dimension: an index times `stride` is added to its position.
 ///
-/// For an index out of range, a gather gives NaN, or 0 if it is of integers, and a scatter adds nothing.
+/// For an index out of range, a gather gives NaN, or 0 if it is of integers, and a scatter writes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Indexed {
     /// The size of the dimension.
@@ -35,7 +56,40 @@ pub struct Indexed {
     pub source: &'static IndexUse,
 }
 
-/// A scatter's operands as lines along the indexed dimension. Each line is added in ascending order, and
+/// What a scatter does with each value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScatterOp {
+    /// Adds it to the target, which is float32 or int64.
+    Add,
+    /// Multiplies the target by it, likewise.
+    Multiply,
+    /// Writes it. Of several for one place, the last stays.
+    Assign,
+    /// Writes it, where no index occurs twice in a line. All can then be written at once.
+    AssignDistinct,
+}
+
+impl ScatterOp {
+    /// How it combines a value with what is there, if it does.
+    pub fn combination(self) -> Option<ReduceOp> {
+        match self {
+            Self::Add => Some(ReduceOp::Sum),
+            Self::Multiply => Some(ReduceOp::Prod),
+            Self::Assign | Self::AssignDistinct => None,
+        }
+    }
+}
+
+/// A scatter kernel. The indexed dimension is the last of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scatter {
+    /// What it does with each value.
+    pub op: ScatterOp,
+    /// The dimension of the target that indices pick along.
+    pub indexed: Indexed,
+}
+
+/// A scatter's operands as lines along the indexed dimension. Each line is taken in ascending order, and
 /// different lines touch different elements of the target.
 #[derive(Clone, Copy, Debug)]
 pub struct Lines {
@@ -47,21 +101,24 @@ pub struct Lines {
     pub strides: [usize; 2],
 }
 
-impl Lines {
-    /// Splits the operands of a [`Kernel::ScatterAdd`], whose last dimension is the indexed one.
-    pub fn of(step: &Step) -> Self {
-        let [source, index, target] = [step.inputs[0], step.inputs[1], step.outputs[0]].map(|view| view.layout);
+impl Scatter {
+    /// Splits its operands.
+    pub fn lines(&self, step: &Step) -> Lines {
+        let operands @ [source, index, _] = [step.inputs[0], step.inputs[1], step.outputs[0]].map(|view| view.layout);
         let last = index.rank() - 1;
-        let mut starts = [source, index, target].map(|layout| layout.pick(0..last));
+        let (mut starts, len) = match self.op {
+            ScatterOp::AssignDistinct => (operands, 1),
+            _ => (operands.map(|layout| layout.pick(0..last)), index.shape[last]),
+        };
         coalesce(&mut starts);
-        Self { starts, len: index.shape[last], strides: [source.strides[last], index.strides[last]] }
+        Lines { starts, len, strides: [source.strides[last], index.strides[last]] }
     }
 }
 
 /// Describes `dim` of `array`, and views the array with the shape of `index` as the kernels take it.
 fn indexed(array: &Array, dim: usize, index: &Array, source: &'static IndexUse) -> Result<(Indexed, Array)> {
     let (own, wanted) = (array.shape(), index.shape());
-    ensure!(index.dtype() == DType::Int64, DType, "each {} must be int64, not {}", source.noun, index.dtype());
+    ensure!(index.dtype() == DType::Int64, DType, "the indices must be int64, not {}", index.dtype());
     let fits = own.len() == wanted.len() && (0..own.len()).all(|other| other == dim || wanted[other] <= own[other]);
     ensure!(fits, Shape, "indices of shape {wanted} do not fit {own} outside dimension {dim}");
     let mut layout = Layout { shape: *wanted, ..*array.layout() };
@@ -81,18 +138,34 @@ pub fn gather(input: &Array, dim: usize, index: &Array, source: &'static IndexUs
     launch(Kernel::Gather(kernel), &[view, index.clone()], output)
 }
 
-/// The adjoint of [`gather`]: adds `values`, which has the shape of `index`, into `target`.
-/// Both are float32, and nothing else has a view of the target yet.
-pub fn scatter_add(target: &Array, dim: usize, index: &Array, values: &Array, source: &'static IndexUse) -> Result<()> {
-    assert!(target.owns_storage() && values.shape() == index.shape());
-    assert!(target.dtype() == DType::Float32 && values.dtype() == DType::Float32);
-    let (kernel, view) = indexed(target, dim, index, source)?;
+/// Faults unless each index is at least 0 and below `extent`.
+pub fn check_indices(index: &Array, extent: usize, source: &'static IndexUse) -> Result<()> {
+    let anything = fill(Shape::default(), Scalar::Bool(false), DType::Bool, index.device())?;
+    let list = index.reshape(Shape::new(&[index.shape().numel()])?)?;
+    gather(&anything.broadcast_to(&Shape::new(&[extent])?)?, 0, &list, source).map(drop)
+}
+
+/// The opposite of [`gather`]: takes `values`, which has the shape of `index`, to their places in `target`.
+/// Both have one dtype, and the target shares no memory with the others or with itself.
+pub fn scatter(
+    op: ScatterOp,
+    target: &Array,
+    dim: usize,
+    index: &Array,
+    values: &Array,
+    source: &'static IndexUse,
+) -> Result<()> {
+    assert!(values.shape() == index.shape() && values.dtype() == target.dtype());
+    assert!(!target.shares_storage(values) && !target.shares_storage(index) && !target.layout().repeats_elements());
+    assert!(op.combination().is_none() || matches!(target.dtype(), DType::Float32 | DType::Int64));
+    let (indexed, view) = indexed(target, dim, index, source)?;
     let order = (0..index.shape().len()).filter(|&other| other != dim).chain([dim]);
-    let len = index.shape()[dim];
-    (0..len).step_by(MAX_LINE).try_for_each(|start| {
-        let piece = |array: &Array| {
-            array.view(array.layout().slice(dim, start, MAX_LINE.min(len - start), 1).pick(order.clone()))
-        };
-        launch(Kernel::ScatterAdd(kernel), &[piece(values), piece(index)], piece(&view)).map(drop)
-    })
+    let (len, most) = (index.shape()[dim], if op == ScatterOp::AssignDistinct { usize::MAX } else { MAX_LINE });
+    for start in (0..len).step_by(most) {
+        let piece =
+            |array: &Array| array.view(array.layout().slice(dim, start, most.min(len - start), 1).pick(order.clone()));
+        launch(Kernel::Scatter(Scatter { op, indexed }), &[piece(values), piece(index)], piece(&view))?;
+    }
+    target.storage().version.update(|version| version + 1);
+    Ok(())
 }

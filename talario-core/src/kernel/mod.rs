@@ -8,14 +8,20 @@ mod pointwise;
 mod pool;
 mod product;
 mod reduce;
+mod scan;
+mod sort;
 
 pub use contraction::{Axis, Contraction, Matrix, Window};
 pub use expr::Expr;
-pub use index::{IndexUse, Indexed, Lines, gather, scatter_add};
-pub use pointwise::{Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, fill, map};
+pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
+pub use pointwise::{
+    Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, concatenate, fill, map,
+};
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{Convolution, Product, matmul};
 pub use reduce::{LANES, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
+pub use scan::{SCAN_CHUNK, scan};
+pub use sort::{FIRST_RUN, Sort, argsort, search};
 
 use crate::{Array, Result, ensure, stream::Launch};
 
@@ -35,14 +41,20 @@ pub enum Kernel {
     Pool(Pool),
     /// From `[source, index]` to `[output]`.
     Gather(Indexed),
-    /// Adds `[source, index]` into `[target]`.
-    ScatterAdd(Indexed),
+    /// Writes or adds `[source, index]` to `[target]`.
+    Scatter(Scatter),
+    /// From a contiguous `[outer, len, inner]` input to the same, accumulated within each chunk of `len`.
+    Scan(ReduceOp),
+    /// A pass of a sort.
+    Sort(Sort),
+    /// From `[sorted, needles]` to `[counts]`.
+    Search,
 }
 
 impl Kernel {
     /// Whether it checks indices that come from the user.
     pub fn can_fault(&self) -> bool {
-        matches!(self, Self::Gather(_) | Self::ScatterAdd(_))
+        matches!(self, Self::Gather(_) | Self::Scatter(_))
     }
 }
 

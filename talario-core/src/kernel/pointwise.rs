@@ -12,9 +12,11 @@ use crate::{Array, DType, Device, Result, Scalar, Shape, broadcast_shapes, ensur
 /// The most instructions in a program.
 pub const MAX_INSTRUCTIONS: usize = 64;
 /// The most inputs and outputs of a program, together.
-pub const MAX_OPERANDS: usize = 8;
+pub const MAX_OPERANDS: usize = 12;
+/// The most outputs of a program that an op writes.
+const MAX_OUTPUTS: usize = 4;
 /// The most scalars in a program.
-pub const MAX_SCALARS: usize = 16;
+pub const MAX_SCALARS: usize = 24;
 
 /// What an [`Instruction`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -141,13 +143,17 @@ impl Program {
         for (_, dtype) in values {
             outputs.push(Array::unwritten(shape, dtype, device)?);
         }
-        self.record(&outputs, values.map(|(value, _)| value), false)?;
+        self.record(&outputs, &values.map(|(value, _)| value), false)?;
         Ok(outputs.into_inner().unwrap_or_else(|_| unreachable!("one output per value")))
     }
 
     /// Records the program with existing arrays of one shape as its outputs.
-    pub fn assign<const N: usize>(&self, writes: [(&Array, Expr<'_>); N], guarded: bool) -> Result<()> {
-        let targets = writes.map(|(target, _)| target.clone());
+    pub fn assign<'a>(&self, writes: impl IntoIterator<Item = (&'a Array, Expr<'a>)>, guarded: bool) -> Result<()> {
+        let (mut targets, mut values) = (ArrayVec::<Array, MAX_OUTPUTS>::new(), ArrayVec::<_, MAX_OUTPUTS>::new());
+        for (target, value) in writes {
+            targets.push(target.clone());
+            values.push(value);
+        }
         for target in &targets {
             ensure!(
                 target.shape() == targets[0].shape(),
@@ -168,18 +174,19 @@ impl Program {
                 }
             }
         }
-        self.record(&targets, writes.map(|(_, value)| value), guarded)?;
+        self.record(&targets, &values, guarded)?;
         targets.iter().for_each(|target| target.storage().version.update(|version| version + 1));
         Ok(())
     }
 
-    fn record<const N: usize>(&self, outputs: &[Array], values: [Expr<'_>; N], guarded: bool) -> Result<()> {
-        let values: [u8; N] = std::array::from_fn(|at| values[at].stored_as(outputs[at].dtype()));
+    fn record(&self, outputs: &[Array], values: &[Expr<'_>], guarded: bool) -> Result<()> {
+        let values: ArrayVec<u8, MAX_OUTPUTS> =
+            values.iter().zip(outputs).map(|(value, output)| value.stored_as(output.dtype())).collect();
         for (output, value) in values.into_iter().enumerate() {
             self.emit(Op::Store, &[value, output as u8]);
         }
         let Draft { code, scalars, inputs } = &mut *self.0.borrow_mut();
-        assert!(inputs.len() + N <= MAX_OPERANDS);
+        assert!(inputs.len() + outputs.len() <= MAX_OPERANDS);
         for input in inputs.iter_mut().filter(|input| input.shape() != outputs[0].shape()) {
             *input = input.broadcast_to(outputs[0].shape())?;
         }
@@ -207,4 +214,22 @@ pub fn map<'a, const N: usize>(
 pub fn fill(shape: Shape, value: Scalar, dtype: DType, device: &Device) -> Result<Array> {
     let program = Program::default();
     program.produce(shape, device, [(program.input(Input::Scalar(value)), dtype)]).map(|[output]| output)
+}
+
+/// The parts end to end along `dim`, converted to `dtype`. Each has `shape` outside that dimension, and they fill it.
+pub fn concatenate(
+    parts: impl Iterator<Item = Array>,
+    shape: Shape,
+    dim: usize,
+    dtype: DType,
+    device: &Device,
+) -> Result<Array> {
+    let (whole, mut start) = (Array::unwritten(shape, dtype, device)?, 0);
+    for part in parts {
+        let (len, program) = (part.shape()[dim], Program::default());
+        program.assign([(&whole.view(whole.layout().slice(dim, start, len, 1)), program.input(&part))], false)?;
+        start += len;
+    }
+    assert_eq!(start, shape[dim]);
+    Ok(whole)
 }

@@ -22,6 +22,8 @@ pub const REDUCE_CHUNK: usize = 2048;
 pub enum ReduceOp {
     /// The sum.
     Sum,
+    /// The product.
+    Prod,
     /// The largest, or NaN if there is one.
     Max,
     /// The smallest, or NaN if there is one.
@@ -34,6 +36,7 @@ impl ReduceOp {
         match self {
             // Only -0 leaves both zeros unchanged, which lets a kernel skip the lanes that are empty.
             Self::Sum => (WordOp::Add, -0.0),
+            Self::Prod => (WordOp::Mul, 1.0),
             Self::Max => (WordOp::Max, f32::NEG_INFINITY),
             Self::Min => (WordOp::Min, f32::INFINITY),
         }
@@ -43,6 +46,7 @@ impl ReduceOp {
     pub const fn on_ints(self) -> (IntOp, i64) {
         match self {
             Self::Sum => (IntOp::Add, 0),
+            Self::Prod => (IntOp::Mul, 1),
             Self::Max => (IntOp::Max, i64::MIN),
             Self::Min => (IntOp::Min, i64::MAX),
         }
@@ -79,8 +83,13 @@ pub fn reduce(input: &Array, op: ReduceOp, is_reduced: impl Fn(usize) -> bool) -
     let (kept, reduced) = (dims.clone().filter(|&dim| !is_reduced(dim)), dims.filter(|&dim| is_reduced(dim)));
     let mut len: usize = reduced.clone().map(|dim| input.shape()[dim]).product();
     if len == 0 {
-        ensure!(op == ReduceOp::Sum, Shape, "cannot reduce {} over a dimension of size 0", input.shape());
-        return fill(shape, Scalar::Int(0), dtype, device);
+        ensure!(
+            matches!(op, ReduceOp::Sum | ReduceOp::Prod),
+            Shape,
+            "cannot reduce {} over a dimension of size 0",
+            input.shape()
+        );
+        return fill(shape, Scalar::Int(op.on_ints().1), dtype, device);
     }
 
     let mut source = input.view(input.layout().pick(kept.clone().chain(reduced)));

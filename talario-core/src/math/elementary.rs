@@ -4,9 +4,7 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::machine::{Machine, SIGN, Word};
-
-/// Adding this rounds a float below 2^22 in magnitude to an integer, which is left in the low bits.
-const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+use super::rounding::{ROUNDER, floor};
 
 /// What `LN_2` lacks of ln 2.
 const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
@@ -34,6 +32,18 @@ fn exp_of_sum<M: Machine>(x: Word<M>, correction: Option<Word<M>>) -> Word<M> {
     let result = mantissa * first * second;
     // The lower bound is the last input whose result is not subnormal.
     x.lt(-87.33654).select(0.0, x.gt(89.0).select(f32::INFINITY, result))
+}
+
+#[inline(always)]
+pub(super) fn expm1<M: Machine>(x: Word<M>) -> Word<M> {
+    let rounded = x.fma(LOG2_E, ROUNDER);
+    let n = rounded - ROUNDER;
+    let r = n.fma(-LN_2_LOW, n.fma(-LN_2, x));
+    // Taylor's series, which unlike the fit above is good relative to r.
+    let tail = r.polynomial([0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0, 1.0 / 40_320.0]);
+    let scale = (rounded << 23).wrapping_add(1.0);
+    let near_zero = (r * r).fma(tail, r).fma(scale, scale - 1.0);
+    x.abs().lt(16.0).select(near_zero, exp(x) - 1.0) | (x & SIGN)
 }
 
 /// Splits a positive normal number into m * 2^e with m in [sqrt(1/2), sqrt(2)).
@@ -70,6 +80,20 @@ pub(super) fn log<M: Machine>(x: Word<M>) -> Word<M> {
     log_edges(x, exponent.fma(LN_2, f + small))
 }
 
+#[inline(always)]
+pub(super) fn log1p<M: Machine>(x: Word<M>) -> Word<M> {
+    let sum = x + 1.0;
+    let lost = x - (sum - 1.0);
+    log_edges(sum, (log(sum) + lost / sum) | (x & SIGN))
+}
+
+/// ln x times a constant, rounded so late that a power of the base gives its exponent exactly.
+#[inline(always)]
+pub(super) fn scaled_log<M: Machine>(x: Word<M>, factor: f64) -> Word<M> {
+    let ((high, low), leading) = (log_extended(x), factor as f32);
+    log_edges(x, high.fma(leading, high.fma((factor - f64::from(leading)) as f32, low * leading)))
+}
+
 /// ln x as an unevaluated sum, good to about 30 bits, for positive finite x.
 #[inline(always)]
 fn log_extended<M: Machine>(x: Word<M>) -> (Word<M>, Word<M>) {
@@ -101,20 +125,11 @@ pub(super) fn pow<M: Machine>(x: Word<M>, y: Word<M>) -> Word<M> {
     let magnitude = exp_of_sum(product, Some(y.fma(low, y.fma(high, -product))));
     let magnitude = base.eq(1.0).select(y.is_nan().select(y, 1.0), magnitude);
 
-    let (whole, half) = (floor_of_magnitude(y), y.abs() * 0.5);
-    let signed = floor_of_magnitude(half).eq(half).select(magnitude, magnitude | (x & SIGN));
+    let (whole, half) = (floor(y.abs()), y.abs() * 0.5);
+    let signed = floor(half).eq(half).select(magnitude, magnitude | (x & SIGN));
     let fractional = x.lt(0.0).select(base.lt(f32::INFINITY).select(f32::NAN, magnitude), magnitude);
     let result = whole.eq(y.abs()).select(signed, fractional);
     y.eq(0.0).select(1.0, x.eq(1.0).select(1.0, result))
-}
-
-/// The integer part of |x|.
-#[inline(always)]
-fn floor_of_magnitude<M: Machine>(x: Word<M>) -> Word<M> {
-    const ALL_INTEGERS: f32 = (1 << 23) as f32;
-    let x = x.abs();
-    let nearest = (x + ALL_INTEGERS) - ALL_INTEGERS;
-    x.lt(ALL_INTEGERS).select(nearest.gt(x).select(nearest - 1.0, nearest), x)
 }
 
 #[inline(always)]
@@ -155,47 +170,42 @@ pub(super) fn erf<M: Machine>(x: Word<M>) -> Word<M> {
     a.lt(1.0).select(excess.fma(a, a), far) | (x & SIGN)
 }
 
-/// cos(2 pi x), for x in [0, 1].
 #[inline(always)]
-pub(super) fn cos_turns<M: Machine>(x: Word<M>) -> Word<M> {
-    let t = (x - 0.5).abs() - 0.25;
-    // sin(2 pi t) / t in t^2, on [0, 1/4]
-    t * (t * t).polynomial([std::f32::consts::TAU, -41.341763, 81.60829, -76.71898, 40.803658])
+pub(super) fn erfinv<M: Machine>(x: Word<M>) -> Word<M> {
+    let w = -log((-x).fma(x, 1.0));
+    // erfinv(x) / x in w - 2.5, on w in [0, 5]
+    let central = (w - 2.5).polynomial([
+        1.5014094,
+        0.24664028,
+        -0.0041773883,
+        -0.0012527253,
+        0.00021834589,
+        -4.9730697e-6,
+        -3.463093e-6,
+        4.6826696e-7,
+        2.32648e-8,
+        -8.941414e-9,
+    ]);
+    // The same in sqrt(w) - 3, up to the last float below 1
+    let tail = (w.sqrt() - 3.0).polynomial([
+        2.8329768,
+        1.0016751,
+        0.009445821,
+        -0.0076394863,
+        0.005682049,
+        -0.0035862664,
+        0.0014988168,
+        -7.879263e-5,
+        -0.00032117235,
+        0.000130971,
+    ]);
+    w.lt(5.0).select(central, tail) * x
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::math::Host;
-
-    fn word(x: f32) -> Word<Host> {
-        Word::new(Host, x.to_bits())
-    }
-
-    fn value(word: Word<Host>) -> f32 {
-        f32::from_bits(word.raw())
-    }
-
-    /// Subnormal results count as right when they are zero, since kernels flush them.
-    fn ulps(got: f32, want: f64) -> f64 {
-        let rounded = want as f32;
-        if got == rounded && !got.is_normal() || got.is_nan() && want.is_nan() || got == 0.0 && rounded.is_subnormal() {
-            return 0.0;
-        }
-        let spacing = 2f64.powi(want.abs().log2().floor() as i32 - 23);
-        let error = (f64::from(got) - want).abs() / spacing;
-        if error.is_nan() { f64::INFINITY } else { error }
-    }
-
-    /// Every 1021st float, or with `TALARIO_EXHAUSTIVE` set, every one.
-    fn assert_ulps(ours: fn(Word<Host>) -> Word<Host>, exact: fn(f64) -> f64, bound: f64) {
-        let step = if std::env::var_os("TALARIO_EXHAUSTIVE").is_some() { 1 } else { 1021 };
-        let edges = [0.0, -0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, f32::MIN_POSITIVE, 88.72283, 88.72284];
-        for x in (0..=u32::MAX).step_by(step).map(f32::from_bits).chain(edges).filter(|x| !x.is_subnormal()) {
-            let error = ulps(value(ours(word(x))), exact(x.into()));
-            assert!(error <= bound, "{error} ULPs at {x:e}");
-        }
-    }
+    use crate::math::ulps::{assert_ulps, ulps, value, word};
 
     #[test]
     fn exp_is_within_its_bound() {
@@ -205,6 +215,28 @@ mod tests {
     #[test]
     fn log_is_within_its_bound() {
         assert_ulps(log, f64::ln, 1.0);
+    }
+
+    #[test]
+    fn their_relatives_are_within_their_bounds() {
+        assert_ulps(expm1, f64::exp_m1, 2.0);
+        assert_ulps(log1p, f64::ln_1p, 2.0);
+        assert_ulps(|x| scaled_log(x, std::f64::consts::LOG2_E), f64::log2, 0.6);
+        assert_ulps(|x| scaled_log(x, std::f64::consts::LOG10_E), f64::log10, 0.6);
+    }
+
+    #[test]
+    fn erfinv_is_within_its_bound() {
+        fn by_newton(y: f64) -> f64 {
+            let excess = |x| if y.abs() < 0.5 { libm::erf(x) - y.abs() } else { 1.0 - y.abs() - libm::erfc(x) };
+            let step = |x: f64, _| x - excess(x) * (x * x).exp() / std::f64::consts::FRAC_2_SQRT_PI;
+            if y.abs() < 1.0 {
+                (0..if y.abs() < 0.01 { 3 } else { 30 }).fold(0.0, step).copysign(y)
+            } else {
+                y / (1.0 - y.abs()).sqrt()
+            }
+        }
+        assert_ulps(erfinv, by_newton, 4.0);
     }
 
     #[test]
@@ -227,14 +259,6 @@ mod tests {
             let (got, want) = (value(pow(word(x), word(y))), f64::from(x).powf(y.into()));
             assert!(ulps(got, want) <= 4.0, "{x}^{y} gave {got}, not {want}");
             assert!(want.is_nan() || got.is_sign_negative() == want.is_sign_negative(), "the sign of {x}^{y}");
-        }
-    }
-
-    #[test]
-    fn cos_turns_is_close_over_a_whole_turn() {
-        for x in (0..=4096).map(|step| step as f32 / 4096.0) {
-            let want = (f64::from(x) * std::f64::consts::TAU).cos();
-            assert!((f64::from(value(cos_turns(word(x)))) - want).abs() < 2.5e-7, "at {x}");
         }
     }
 }

@@ -8,6 +8,10 @@ mod elementary;
 mod formats;
 mod machine;
 mod ops;
+mod rounding;
+mod trigonometry;
+#[cfg(test)]
+mod ulps;
 
 pub(crate) use formats::threefry;
 pub use machine::{Host, Machine, Word};

@@ -1,7 +1,9 @@
 //! The instructions that pointwise programs compute with.
 
-use super::machine::{Machine, Word};
-use super::{elementary, formats};
+use std::f64::consts::{LOG2_E, LOG10_E};
+
+use super::machine::{Machine, SIGN, Word};
+use super::{elementary, formats, rounding, trigonometry};
 
 /// The two kinds of value in a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,7 +91,17 @@ word_ops! {
     Pow(a, b) = elementary::pow(a, b);
     Tanh(a) = elementary::tanh(a);
     Erf(a) = elementary::erf(a);
-    CosTurns(a) = elementary::cos_turns(a);
+    Erfinv(a) = elementary::erfinv(a);
+    Expm1(a) = elementary::expm1(a);
+    Log1p(a) = elementary::log1p(a);
+    Log2(a) = elementary::scaled_log(a, LOG2_E);
+    Log10(a) = elementary::scaled_log(a, LOG10_E);
+    Sin(a) = trigonometry::sin(a);
+    Cos(a) = trigonometry::cos(a);
+    CosTurns(a) = trigonometry::cos_turns(a);
+    Round(a) = rounding::round(a);
+    Floor(a) = rounding::floor(a);
+    Trunc(a) = rounding::trunc(a);
     FromHalf(a) = formats::from_half(a);
     ToHalf(a) = formats::to_half(a);
     FromBFloat(a) = a << 16;
@@ -136,6 +148,12 @@ int_ops! {
     Sub(a: Int, b: Int) -> Int = a.wrapping_sub(b);
     Mul(a: Int, b: Int) -> Int = a.wrapping_mul(b);
     And(a: Int, b: Int) -> Int = a & b;
+    Or(a: Int, b: Int) -> Int = a | b;
+    Xor(a: Int, b: Int) -> Int = a ^ b;
+    Div(a: Int, b: Int) -> Int = if b == 0 { 0 } else { a.wrapping_div(b) };
+    Rem(a: Int, b: Int) -> Int = a.checked_rem(b).unwrap_or(0);
+    FloatRem(a: Word, b: Word) -> Word = rounding::float_rem(a as u32, b as u32).into();
+    SortKey(a: Word) -> Int = sort_key(a as u32);
     Pow(a: Int, b: Int) -> Int = integer_power(a, b);
     UnsignedRem(a: Int, b: Int) -> Int = (a as u64 % (b as u64).max(1)) as i64;
     Max(a: Int, b: Int) -> Int = a.max(b);
@@ -154,6 +172,20 @@ int_ops! {
 #[inline(always)]
 fn truth(holds: bool) -> i64 {
     f32::from(holds).to_bits().into()
+}
+
+/// An integer that orders floats, with the zeros and subnormals equal and NaN last.
+#[inline(always)]
+fn sort_key(bits: u32) -> i64 {
+    let magnitude = bits & !SIGN;
+    let key = if magnitude < f32::MIN_POSITIVE.to_bits() { 0 } else { magnitude.into() };
+    if magnitude > f32::INFINITY.to_bits() {
+        SIGN.into()
+    } else if bits == magnitude {
+        key
+    } else {
+        -key
+    }
 }
 
 /// As in PyTorch, a negative exponent gives 0 unless the base is 1 or -1.

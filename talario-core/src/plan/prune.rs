@@ -79,6 +79,6 @@ pub(super) fn coalesce_dims(step: &mut Step) {
                 .zip(layouts)
                 .for_each(|(view, layout)| view.layout = layout);
         }
-        Kernel::Reduce(_) | Kernel::Product(_) | Kernel::Pool(_) | Kernel::ScatterAdd(_) => {}
+        _ => {}
     }
 }

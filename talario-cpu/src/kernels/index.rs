@@ -1,9 +1,10 @@
-//! Gather and scatter-add.
+//! Gather and scatter.
 
 use std::ops::Range;
 
+use talario_core::DType;
 use talario_core::backend::Fault;
-use talario_core::kernel::{Indexed, Lines};
+use talario_core::kernel::{Indexed, Lines, Scatter, ScatterOp};
 use talario_core::plan::{Step, View};
 
 use super::strided::{for_each_run, inner_stride};
@@ -82,43 +83,75 @@ impl Stage for Gather {
     }
 }
 
-pub(super) struct ScatterAdd {
-    kernel: Indexed,
+pub(super) struct Scatterer {
+    kernel: Scatter,
     lines: Lines,
     source: View,
     index: View,
     target: View,
 }
 
-impl ScatterAdd {
-    pub fn new(kernel: Indexed, step: &Step) -> Self {
-        Self { kernel, lines: Lines::of(step), source: step.inputs[0], index: step.inputs[1], target: step.outputs[0] }
+impl Scatterer {
+    pub fn new(kernel: Scatter, step: &Step) -> Self {
+        Self {
+            kernel,
+            lines: kernel.lines(step),
+            source: step.inputs[0],
+            index: step.inputs[1],
+            target: step.outputs[0],
+        }
+    }
+
+    /// `T` has the elements' size, and `combine` takes the target's element and the value.
+    unsafe fn scatter<T: Copy>(&self, task: Task, context: &Context<'_>, combine: impl Fn(T, T) -> T) {
+        let (source, target) = (context.start::<T>(&self.source), context.start::<T>(&self.target));
+        let indices = context.start::<i64>(&self.index);
+        let Lines { starts, len: steps, strides } = &self.lines;
+        let [source_stride, index_stride, target_stride] = starts.each_ref().map(inner_stride);
+        let whole_rows = [source_stride, index_stride, target_stride] == [1, 0, 1];
+        // Neighbouring lines advance together, since they are usually neighbours in memory.
+        for_each_run(starts.each_ref(), task.share(starts[0].shape.numel()), |[from, index, to], _, lines| {
+            for step in 0..*steps {
+                // SAFETY: the lines are within their views and are this task's own, and a checked offset stays
+                // within the indexed dimension.
+                unsafe {
+                    let (values, indices) =
+                        (source.add(from + step * strides[0]), indices.add(index + step * strides[1]));
+                    let place = |line: usize| {
+                        checked_offset(&self.kernel.indexed, *indices.add(line * index_stride), context)
+                            .map(|offset| target.add(to + line * target_stride + offset))
+                    };
+                    if whole_rows && let Some(row) = place(0) {
+                        (0..lines).for_each(|line| row.add(line).write(combine(*row.add(line), *values.add(line))));
+                        continue;
+                    }
+                    for line in 0..lines {
+                        place(line).inspect(|place| place.write(combine(**place, *values.add(line * source_stride))));
+                    }
+                }
+            }
+        });
     }
 }
 
-impl Stage for ScatterAdd {
+impl Stage for Scatterer {
     fn cycles(&self) -> usize {
         self.source.layout.shape.numel() * 3
     }
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, _: &mut Scratch) {
-        let (source, target) = (context.start::<f32>(&self.source), context.start::<f32>(&self.target));
-        let indices = context.start::<i64>(&self.index);
-        let Lines { starts, len: steps, strides } = &self.lines;
-        let [source_stride, index_stride, target_stride] = starts.each_ref().map(inner_stride);
-        // Neighbouring lines advance together, since they are usually neighbours in memory.
-        for_each_run(starts.each_ref(), task.share(starts[0].shape.numel()), |[from, index, to], _, lines| {
-            for (step, line) in (0..*steps).flat_map(|step| (0..lines).map(move |line| (step, line))) {
-                // SAFETY: the lines are within their views and are this task's own, and a checked offset stays
-                // within the indexed dimension.
-                unsafe {
-                    let index = *indices.add(index + line * index_stride + step * strides[1]);
-                    if let Some(offset) = checked_offset(&self.kernel, index, context) {
-                        *target.add(to + line * target_stride + offset) +=
-                            *source.add(from + line * source_stride + step * strides[0]);
-                    }
-                }
+        // SAFETY: each type has the size of the elements.
+        unsafe {
+            match (self.kernel.op, self.target.dtype, self.target.dtype.size()) {
+                (ScatterOp::Add, DType::Int64, _) => self.scatter(task, context, i64::wrapping_add),
+                (ScatterOp::Add, ..) => self.scatter(task, context, |sum: f32, value| sum + value),
+                (ScatterOp::Multiply, DType::Int64, _) => self.scatter(task, context, i64::wrapping_mul),
+                (ScatterOp::Multiply, ..) => self.scatter(task, context, |product: f32, value| product * value),
+                (.., 1) => self.scatter(task, context, |_, value: u8| value),
+                (.., 2) => self.scatter(task, context, |_, value: u16| value),
+                (.., 4) => self.scatter(task, context, |_, value: u32| value),
+                _ => self.scatter(task, context, |_, value: u64| value),
             }
-        });
+        }
     }
 }

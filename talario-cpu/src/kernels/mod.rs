@@ -12,6 +12,8 @@ mod lanes;
 mod pointwise;
 mod pool;
 mod reduce;
+mod scan;
+mod sort;
 mod strided;
 
 use std::ops::Range;
@@ -53,7 +55,10 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         Kernel::Product(kernel) => return gemm::stages(Contraction::of(kernel, step), instruction_set),
         Kernel::Pool(kernel) => Box::new(pool::Pooler::new(*kernel, step)),
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),
-        Kernel::ScatterAdd(kernel) => Box::new(index::ScatterAdd::new(*kernel, step)),
+        Kernel::Scatter(kernel) => Box::new(index::Scatterer::new(*kernel, step)),
+        Kernel::Scan(op) => Box::new(scan::Scan::new(*op, step)),
+        Kernel::Sort(kernel) => Box::new(sort::SortPass::new(*kernel, step)),
+        Kernel::Search => Box::new(sort::Search::new(step)),
     }]
 }
 

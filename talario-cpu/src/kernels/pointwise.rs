@@ -93,8 +93,9 @@ impl Stage for Pointwise {
         let per_vector = |line: &Line| match line.instruction.op {
             Op::Scalar(_) => 0,
             Op::Word(WordOp::Div | WordOp::Sqrt) => 6,
-            Op::Word(WordOp::Exp | WordOp::Log | WordOp::Tanh | WordOp::Erf) | Op::Int(_) => 16,
-            Op::Word(WordOp::Pow | WordOp::RandomBits) => 48,
+            Op::Word(WordOp::Exp | WordOp::Expm1 | WordOp::Log | WordOp::Log1p | WordOp::Tanh | WordOp::Erf)
+            | Op::Int(_) => 16,
+            Op::Word(WordOp::Pow | WordOp::RandomBits | WordOp::Sin | WordOp::Cos) => 48,
             _ => 2,
         };
         self.len * self.lines.iter().map(per_vector).sum::<usize>() / 8

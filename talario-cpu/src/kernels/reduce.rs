@@ -89,6 +89,7 @@ impl Vectorized for Run<'_> {
                     // Each arm is compiled with its op as a constant.
                     self.output.add(item).write(match reduction.op {
                         ReduceOp::Sum => self.one_result(simd, ReduceOp::Sum, first, elements),
+                        ReduceOp::Prod => self.one_result(simd, ReduceOp::Prod, first, elements),
                         ReduceOp::Max => self.one_result(simd, ReduceOp::Max, first, elements),
                         ReduceOp::Min => self.one_result(simd, ReduceOp::Min, first, elements),
                     });

@@ -1,6 +1,8 @@
 //! `Talario\Engine`.
 
-use talario::{DeviceInfo, Stats};
+use talario::{DType, DeviceInfo, Result, Stats, Tensor};
+use talario_core::ensure;
+use talario_core::random::RNG_STATE_BYTES;
 
 use crate::method::{Method, Outcome, Reply, Type, reply};
 use crate::settings;
@@ -24,8 +26,19 @@ pub fn methods() -> Vec<Method> {
             Ok(Reply::Null)
         })
         .takes("seed", Type::INT),
+        Method::new_static("getRngState", Type::TENSOR, "The generator's state, as bytes on the CPU.", |_| {
+            reply(talario::device("cpu").and_then(|cpu| Tensor::from_slice(&talario::rng_state(), RNG_STATE_BYTES, &cpu)))
+        }),
+        Method::new_static("setRngState", Type::VOID, "Puts the generator back to a state.", |call| reply(call.tensor(0).map_or(Ok(()), set_rng_state)))
+            .takes("newState", Type::TENSOR),
         Method::new_static("noGrad", Type::MIXED, "Calls a function without recording on the tape, and returns its result. @template T", |call| {
             talario::no_grad(|| call.invoke(0)).map(Reply::Php)
+        })
+        .takes("callback", Type::CALLABLE)
+        .of("(callable(): T)")
+        .returning("T"),
+        Method::new_static("enableGrad", Type::MIXED, "Calls a function with recording on, even under noGrad, and returns its result. @template T", |call| {
+            talario::enable_grad(|| call.invoke(0)).map(Reply::Php)
         })
         .takes("callback", Type::CALLABLE)
         .of("(callable(): T)")
@@ -39,6 +52,17 @@ pub fn methods() -> Vec<Method> {
             .may_take("device", Type::STRING)
             .returning("array{usedBytes: int, peakBytes: int, cachedBytes: int, tapeBytes: int, allocations: int, flushes: int, kernels: int, compiledPlans: int}"),
     ]
+}
+
+fn set_rng_state(state: &Tensor) -> Result<()> {
+    let (dtype, shape) = (state.dtype(), state.shape());
+    ensure!(
+        dtype == DType::UInt8 && shape == [RNG_STATE_BYTES],
+        Argument,
+        "setRngState: the state must be what getRngState() returned, not {dtype} {shape}"
+    );
+    talario::set_rng_state(state.to_bytes()?.try_into().expect("the size was checked"));
+    Ok(())
 }
 
 fn describe(DeviceInfo { id, name, exact, gpu, memory, .. }: DeviceInfo) -> Reply {

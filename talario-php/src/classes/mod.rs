@@ -1,5 +1,6 @@
 //! The classes that PHP sees.
 
+mod custom;
 mod engine;
 mod files;
 mod native;
@@ -7,6 +8,7 @@ pub mod operators;
 mod ops;
 mod progress;
 mod protocols;
+mod subscripts;
 mod tensor;
 
 use crate::method::{Class, ROWS_CLASS, TENSOR_CLASS};
@@ -18,7 +20,11 @@ pub fn all() -> Vec<Class> {
             TENSOR_CLASS,
             "An n-dimensional array on a device, which can record how it was computed.",
             protocols::INTERFACES,
-            ops::methods("Tensor").chain(tensor::methods()).chain(protocols::methods()).collect(),
+            ops::methods("Tensor")
+                .chain(tensor::methods())
+                .chain(protocols::methods())
+                .chain(subscripts::methods())
+                .collect(),
         ),
         class(ROWS_CLASS, "@internal", &["Iterator<int, \\Talario\\Tensor>"], protocols::iterator_methods()),
         class(
@@ -30,6 +36,11 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Progress", "@internal", &[], progress::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
-        class("Talario\\Internal\\Native", "@internal", &[], ops::methods("Update").chain(native::methods()).collect()),
+        class(
+            "Talario\\Internal\\Native",
+            "@internal",
+            &[],
+            ops::methods("Update").chain(native::methods()).chain(custom::methods()).collect(),
+        ),
     ]
 }

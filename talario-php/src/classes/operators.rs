@@ -1,4 +1,4 @@
-//! `+ - * / **` on tensors.
+//! `+ - * / % ** & | ^ ~` on tensors.
 
 use talario::{Operand, Result, Scalar, Tensor};
 use talario_core::bail;
@@ -12,8 +12,13 @@ pub enum Operator {
     Mul,
     Div,
     Pow,
-    /// `%` or a bitwise operator, for which PHP would quietly cast the tensor to an int.
-    OnIntegers,
+    Remainder,
+    And,
+    Or,
+    Xor,
+    Not,
+    /// `<<` or `>>`, for which PHP would quietly cast the tensor to an int.
+    Shift,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +40,12 @@ pub fn operands<'a>(left: Input<'a>, right: Input<'a>) -> Option<Operands<'a>> {
 impl Operator {
     pub fn apply(self, operands: Operands<'_>) -> Result<Tensor> {
         match (self, operands) {
-            (Self::OnIntegers, _) => bail!(Argument, "the operators of tensors are + - * / and **"),
+            (Self::Shift, _) => bail!(Argument, "the operators of tensors are + - * / % ** & | ^ and ~"),
+            (Self::Remainder, Operands::TensorFirst(left, right)) => left.remainder(right),
+            (Self::And, Operands::TensorFirst(left, right)) => left.bitwise_and(right),
+            (Self::Or, Operands::TensorFirst(left, right)) => left.bitwise_or(right),
+            (Self::Xor, Operands::TensorFirst(left, right)) => left.bitwise_xor(right),
+            (Self::Not, Operands::TensorFirst(only, _)) => only.bitwise_not(),
             (Self::Add, Operands::TensorFirst(left, right)) => left.add(right),
             (Self::Sub, Operands::TensorFirst(left, right)) => left.sub(right),
             (Self::Mul, Operands::TensorFirst(left, right)) => left.mul(right),

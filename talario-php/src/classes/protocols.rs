@@ -1,15 +1,15 @@
-//! What makes a tensor work with PHP's own syntax: `[]`, `count`, `foreach`, `echo`, JSON and `serialize`.
+//! What makes a tensor work with PHP's own syntax: `count`, `foreach`, `echo`, JSON and `serialize`.
 
 use talario::{Result, Scalar, Tensor};
 use talario_core::{bail, ensure, error};
 
 use super::tensor::from_bytes;
-use crate::method::{Failure, Fallible, Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Input, Method, Outcome, Reply, Type, reply};
 use crate::zend::Call;
 use crate::{dtype_named, nested};
 
 pub const INTERFACES: &[&str] = &[
-    "ArrayAccess<int|\\Talario\\Tensor, \\Talario\\Tensor>",
+    "ArrayAccess<mixed, \\Talario\\Tensor>",
     "Countable",
     "IteratorAggregate<int, \\Talario\\Tensor>",
     "JsonSerializable",
@@ -26,28 +26,6 @@ pub fn methods() -> Vec<Method> {
             Ok(Reply::Rows(call.this()?.clone()))
         })
         .returning("\\Iterator<int, \\Talario\\Tensor>"),
-        Method::new("offsetExists", Type::BOOL, "Whether there is a row at this index.", |call| {
-            let rows = call.this()?.shape().first().map_or(0, |&rows| rows as i64);
-            Ok(call.int(0).is_some_and(|index| (-rows..rows).contains(&index)).into())
-        })
-        .takes("offset", Type::MIXED),
-        Method::new(
-            "offsetGet",
-            Type::TENSOR,
-            "The view of a row, or a copy of the rows at a tensor of indices.",
-            |call| match call.input(0) {
-                Input::Tensor(ids) => reply(call.this()?.rows(ids).map_err(|error| error.in_op("indexing"))),
-                _ => Ok(row(call)?.into()),
-            },
-        )
-        .takes("offset", Type::MIXED),
-        Method::new("offsetSet", Type::VOID, "Overwrites a row with a tensor, a number or a list.", set_row)
-            .takes("offset", Type::MIXED)
-            .takes("value", Type::MIXED),
-        Method::new("offsetUnset", Type::VOID, "Always throws.", |_| {
-            Err(error!(Argument, "a tensor's rows cannot be removed").into())
-        })
-        .takes("offset", Type::MIXED),
         Method::new("jsonSerialize", Type::MIXED, "What toArray() returns.", |call| {
             reply(nested::to_array(call.this()?))
         }),
@@ -93,32 +71,6 @@ fn row_count(tensor: &Tensor) -> Result<usize> {
         .first()
         .copied()
         .ok_or_else(|| error!(Shape, "a tensor of shape [] has no rows to count or iterate over; use item()"))
-}
-
-fn row(call: &Call<'_>) -> Fallible<Tensor> {
-    let Some(index) = call.int(0) else {
-        return Err(Failure::TypeError(
-            format!("this index of a tensor must be an int, not {}", call.input(0).kind_name()).into(),
-        ));
-    };
-    Ok(call.this()?.select(0, index).map_err(|error| error.in_op("indexing"))?)
-}
-
-fn set_row(call: &Call<'_>) -> Outcome {
-    let row = row(call)?;
-    let written = match call.input(1) {
-        Input::Tensor(value) => row.copy_(value),
-        Input::Scalar(value) => row.fill_(value),
-        list @ Input::Array(_) => {
-            nested::to_tensor(list, Some(row.dtype()), &row.device()).and_then(|value| row.copy_(&value))
-        }
-        other => {
-            return Err(Failure::TypeError(
-                format!("a value of type {} cannot be assigned to a tensor", other.kind_name()).into(),
-            ));
-        }
-    };
-    reply(written.map_err(|error| error.in_op("assignment")))
 }
 
 /// This must not throw, since PHP makes that a fatal error.

@@ -56,9 +56,6 @@ pub fn methods() -> Vec<Method> {
         })
         .may_take("device", Type::DTYPE | Type::STRING)
         .may_take("dtype", Type::DTYPE),
-        Method::new("clone", Type::TENSOR, "A copy in new storage, like the `clone` keyword.", |call| {
-            reply(call.this()?.copy())
-        }),
         getter("shape", Type::ARRAY, "The size of each dimension.", |tensor| Reply::Shape(tensor.shape()))
             .returning("list<int>"),
         Method::new("size", Type::ARRAY | Type::INT, "The size of one dimension, or the shape.", |call| {
@@ -104,7 +101,7 @@ pub fn methods() -> Vec<Method> {
             "backward",
             Type::VOID,
             "Adds this tensor's gradient to each leaf that it was computed from.",
-            |call| reply(call.this()?.backward_with(call.tensor(0), call.flag(1))),
+            |call| super::custom::backward(call.this()?, call.tensor(0), call.flag(1)).map(Reply::from),
         )
         .may_take("gradient", Type::TENSOR)
         .takes_flag("retainGraph", false),

@@ -13,7 +13,7 @@ use super::object::Object;
 use super::read::{read, type_of};
 use super::register::{RESERVED_SLOT, type_mask};
 use super::{enter, guarded, talario_caller_is_strict, talario_exception_is_pending, write};
-use crate::method::{Failure, Fallible, Input, Method, Type};
+use crate::method::{Failure, Fallible, Input, Method, Reply, Type};
 
 /// A call whose arguments have their declared types.
 pub struct Call<'a> {
@@ -47,16 +47,41 @@ pub(super) unsafe extern "C" fn handler(frame: *mut sys::zend_execute_data, resu
     }
 }
 
+/// Calls a PHP function by name, and looks at its result. An `exit` or an exception in it goes on unwinding.
+pub fn call_function<T, const N: usize>(
+    name: &str,
+    arguments: [Reply; N],
+    look: impl FnOnce(Input<'_>) -> T,
+) -> Fallible<T> {
+    let (mut callable, mut values, mut value) = (zval::default(), [zval::default(); N], zval::default());
+    let (callable, values, result, none) =
+        (&raw mut callable, values.as_mut_ptr(), &raw mut value, std::ptr::null_mut());
+    // SAFETY: each zval starts undefined, is written at most once and is released once. The result is read only if
+    // there is one, while it is held.
+    unsafe {
+        write::write(&name.to_owned().into(), callable, std::ptr::null_mut())?;
+        (0..N).try_for_each(|at| write::write(&arguments[at], values.add(at), std::ptr::null_mut()))?;
+        guarded(|| {
+            sys::_call_user_function_impl(none, callable, result, N as u32, values, std::ptr::null_mut());
+            (0..N).for_each(|at| sys::zval_ptr_dtor(values.add(at)));
+            sys::zval_ptr_dtor(callable);
+        })?;
+        let seen = look(read(&*result));
+        guarded(|| sys::zval_ptr_dtor(result))?;
+        if talario_exception_is_pending() { Err(Failure::Thrown) } else { Ok(seen) }
+    }
+}
+
 fn check(method: &Method, arguments: &mut [zval]) -> Fallible<()> {
-    if arguments.len() > method.parameters.len()
-        || method.parameters.get(arguments.len()).is_some_and(|next| next.default.is_none())
-    {
-        let (least, most) = (method.required() as u32, method.parameters.len() as u32);
+    let (given, fixed) = (arguments.len(), method.parameters.len() - usize::from(method.is_variadic));
+    if given > fixed && !method.is_variadic || given < fixed && method.parameters[given].default.is_none() {
+        let (least, most) = (method.required() as u32, if method.is_variadic { u32::MAX } else { fixed as u32 });
         // SAFETY: it describes the running function.
         guarded(|| unsafe { sys::zend_wrong_parameters_count_error(least, most) })?;
         return Err(Failure::Thrown);
     }
-    for (position, (argument, parameter)) in arguments.iter_mut().zip(&method.parameters).enumerate() {
+    for (position, argument) in arguments.iter_mut().enumerate() {
+        let parameter = &method.parameters[position.min(method.parameters.len() - 1)];
         if !parameter.accepts.intersects(read(argument).kind() | Type::MIXED) {
             coerce(argument, position, parameter.accepts)?;
         }
@@ -97,12 +122,16 @@ impl<'a> Call<'a> {
     /// An argument, or its default.
     #[inline]
     pub fn input(&self, position: usize) -> Input<'a> {
-        match (self.arguments.get(position), self.method.parameters[position].default) {
-            (Some(argument), _) => read(argument),
-            (None, Some(Value::Scalar(number))) => Input::Scalar(number),
-            (None, Some(Value::Text(text))) => Input::Bytes(text.as_bytes()),
-            (None, _) => Input::Null,
-        }
+        self.arguments.get(position).map(read).unwrap_or_else(|| match self.method.parameters[position].default {
+            Some(Value::Scalar(number)) => Input::Scalar(number),
+            Some(Value::Text(text)) => Input::Bytes(text.as_bytes()),
+            _ => Input::Null,
+        })
+    }
+
+    /// How many arguments were given.
+    pub fn count(&self) -> usize {
+        self.arguments.len()
     }
 
     pub fn flag(&self, position: usize) -> bool {

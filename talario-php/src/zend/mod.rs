@@ -17,7 +17,7 @@ mod write;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use call::{Call, Owned};
+pub use call::{Call, Owned, call_function};
 pub use exceptions::{EXCEPTION_INTERFACE, EXCEPTIONS};
 use phper::sys;
 pub use read::PhpArray;
@@ -32,7 +32,7 @@ unsafe extern "C" {
 
     fn talario_try(body: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> bool;
     fn talario_bailout() -> !;
-    fn talario_type(mask: u32, class_name: *const c_char) -> sys::zend_type;
+    fn talario_type(mask: u32, class_name: *const c_char, is_variadic: bool) -> sys::zend_type;
     safe fn talario_caller_is_strict() -> bool;
     safe fn talario_exception_is_pending() -> bool;
     safe fn talario_memory_left() -> i64;

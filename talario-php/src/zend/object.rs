@@ -100,15 +100,18 @@ unsafe extern "C" fn operate(opcode: u8, result: *mut zval, left: *mut zval, rig
         sys::ZEND_MUL => Operator::Mul,
         sys::ZEND_DIV => Operator::Div,
         sys::ZEND_POW => Operator::Pow,
-        sys::ZEND_MOD | sys::ZEND_SL | sys::ZEND_SR | sys::ZEND_BW_OR | sys::ZEND_BW_AND | sys::ZEND_BW_XOR => {
-            Operator::OnIntegers
-        }
+        sys::ZEND_MOD => Operator::Remainder,
+        sys::ZEND_BW_AND => Operator::And,
+        sys::ZEND_BW_OR => Operator::Or,
+        sys::ZEND_BW_XOR => Operator::Xor,
+        sys::ZEND_BW_NOT => Operator::Not,
+        sys::ZEND_SL | sys::ZEND_SR => Operator::Shift,
         _ => return sys::ZEND_RESULT_CODE_FAILURE,
     };
-    // SAFETY: a binary operator has two operands. The result is the left one in `$a += $b`, and otherwise is
+    // SAFETY: `~` has no right operand, and the others have two. The result is the left one in `$a += $b`, and otherwise is
     // uninitialised. This frame has nothing to drop.
     unsafe {
-        let Some(operands) = operators::operands(read(&*left), read(&*right)) else {
+        let Some(operands) = operators::operands(read(&*left), read(right.as_ref().unwrap_or(&*left))) else {
             return sys::ZEND_RESULT_CODE_FAILURE;
         };
         let mut value = zval::default();

@@ -87,18 +87,20 @@ pub(super) fn type_mask(declared: Type) -> u32 {
 }
 
 fn function_entry(method: &Method, visibility: u32) -> sys::zend_function_entry {
-    let argument = |name, declared: Type, default: Option<String>| sys::zend_internal_arg_info {
+    let argument = |name, declared: Type, default: Option<String>, is_variadic| sys::zend_internal_arg_info {
         name,
         // SAFETY: the class's name lives forever.
-        type_: unsafe { talario_type(type_mask(declared), declared.class().map_or(std::ptr::null(), forever)) },
+        type_: unsafe {
+            talario_type(type_mask(declared), declared.class().map_or(std::ptr::null(), forever), is_variadic)
+        },
         default_value: default.as_deref().map_or(std::ptr::null(), forever),
     };
     // The first entry describes the result, and has the number of required arguments in place of a name.
-    let result = argument(std::ptr::without_provenance(method.required()), method.returns, None);
-    let parameters = method
-        .parameters
-        .iter()
-        .map(|parameter| argument(forever(parameter.name), parameter.accepts, parameter.default_text()));
+    let result = argument(std::ptr::without_provenance(method.required()), method.returns, None, false);
+    let parameters = method.parameters.iter().enumerate().map(|(at, parameter)| {
+        let is_variadic = method.is_variadic && at + 1 == method.parameters.len();
+        argument(forever(parameter.name), parameter.accepts, parameter.default_text(), is_variadic)
+    });
     #[allow(clippy::needless_update, reason = "PHP 8.4 added fields")]
     sys::zend_function_entry {
         fname: forever(method.name),

@@ -19,7 +19,8 @@ ZEND_NORETURN void talario_bailout(void) {
 }
 
 /* A declared type: a mask of MAY_BE_ bits, and at most one class, whose name must live forever. */
-zend_type talario_type(uint32_t mask, const char *class_name) {
+zend_type talario_type(uint32_t mask, const char *class_name, bool is_variadic) {
+    mask |= is_variadic ? _ZEND_IS_VARIADIC_BIT : 0;
     zend_type with_class = ZEND_TYPE_INIT_CLASS_CONST_MASK(class_name, mask);
     zend_type without = ZEND_TYPE_INIT_MASK(mask);
     return class_name ? with_class : without;

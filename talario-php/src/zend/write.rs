@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::sync::atomic::Ordering::Relaxed;
 
 use phper::sys::{self, zval};
-use talario::{DType, Scalar};
+use talario::{DType, Scalar, Tensor};
 
 use super::guarded;
 use super::object::{self, Object};
@@ -31,10 +31,10 @@ unsafe fn write_unguarded(reply: &Reply, target: *mut zval, this: *mut sys::zend
             Reply::Shape(shape) => {
                 write_list(shape.len(), target, |dim, item| write_scalar(Scalar::Int(shape[dim] as i64), item))
             }
-            Reply::Tensor(tensor) | Reply::Rows(tensor) => {
-                let object = object::create(if let Reply::Rows(_) = reply { &ROWS } else { &TENSOR }.load(Relaxed));
-                Object::of(object).tensor.get_or_init(|| tensor.clone());
-                sys::phper_zval_obj(target, object);
+            Reply::Tensor(tensor) => write_holder(TENSOR.load(Relaxed), tensor, target),
+            Reply::Rows(tensor) => write_holder(ROWS.load(Relaxed), tensor, target),
+            Reply::Tensors(tensors) => {
+                write_list(tensors.len(), target, |at, item| write_holder(TENSOR.load(Relaxed), &tensors[at], item))
             }
             Reply::Nested(shape, elements) => write_nested(shape, elements, 0, target),
             Reply::List(items) => write_list(items.len(), target, |at, item| write_unguarded(&items[at], item, this)),
@@ -50,6 +50,15 @@ fn case(dtype: DType) -> *const std::ffi::c_char {
         DType::ALL.iter().map(|&dtype| CString::new(crate::case_name(dtype)).unwrap_or_default()).collect()
     });
     NAMES[DType::ALL.iter().position(|&known| known == dtype).unwrap_or(0)].as_ptr()
+}
+
+unsafe fn write_holder(class: *mut sys::zend_class_entry, tensor: &Tensor, target: *mut zval) {
+    // SAFETY: the class is one whose objects hold a tensor, and the target takes the new object.
+    unsafe {
+        let object = object::create(class);
+        Object::of(object).tensor.get_or_init(|| tensor.clone());
+        sys::phper_zval_obj(target, object);
+    }
 }
 
 unsafe fn share(object: *mut sys::zend_object, target: *mut zval) {

@@ -1,8 +1,9 @@
 use bytemuck::{Pod, Zeroable};
-use talario_core::kernel::{Indexed, Lines};
+use talario_core::kernel::{Indexed, Lines, Scatter, ScatterOp};
 use talario_core::plan::Step;
 use talario_core::{Layout, MAX_RANK};
 
+use super::reduce::combination;
 use super::{Launch, WORKGROUP, dims};
 use crate::pipelines::Shader;
 
@@ -39,8 +40,10 @@ impl Params {
         }
     }
 
-    fn launch(self, step: &Step, scatter: bool, rank: usize) -> Launch {
-        let constants = vec![scatter.into(), rank as u32, step.outputs[0].dtype.size() as u32];
+    fn launch(self, step: &Step, scatter: Option<ScatterOp>, rank: usize) -> Launch {
+        let (dtype, combines) = (step.outputs[0].dtype, scatter.and_then(ScatterOp::combination));
+        let op = combines.map_or(0, |op| combination(op, dtype).0);
+        let constants = vec![op, scatter.is_some().into(), combines.is_some().into(), rank as u32, dtype.size() as u32];
         Launch::new(
             Shader::Index,
             constants,
@@ -54,11 +57,11 @@ impl Params {
 pub(super) fn gather(kernel: &Indexed, step: &Step, fault_source: u32) -> Launch {
     let layouts = [step.inputs[0], step.inputs[1], step.outputs[0]].map(|view| view.layout);
     let missing = if step.outputs[0].dtype.is_float() { u64::MAX } else { 0 };
-    Params { missing, ..Params::new(kernel, layouts, fault_source) }.launch(step, false, layouts[0].rank())
+    Params { missing, ..Params::new(kernel, layouts, fault_source) }.launch(step, None, layouts[0].rank())
 }
 
-pub(super) fn scatter_add(kernel: &Indexed, step: &Step, fault_source: u32) -> Launch {
-    let Lines { starts, len, strides } = Lines::of(step);
+pub(super) fn scatter(scatter: &Scatter, step: &Step, fault_source: u32) -> Launch {
+    let (kernel, Lines { starts, len, strides }) = (&scatter.indexed, scatter.lines(step));
     let parts = 1 << (TARGET_INVOCATIONS / starts[0].shape.numel()).min(kernel.extent).min(len).max(1).ilog2();
     let params = Params {
         line_len: len as u32,
@@ -66,5 +69,5 @@ pub(super) fn scatter_add(kernel: &Indexed, step: &Step, fault_source: u32) -> L
         parts,
         ..Params::new(kernel, starts, fault_source)
     };
-    params.launch(step, true, starts[0].rank())
+    params.launch(step, Some(scatter.op), starts[0].rank())
 }

@@ -6,6 +6,8 @@ mod index;
 mod pointwise;
 mod pool;
 mod reduce;
+mod scan;
+mod sort;
 
 use bytemuck::Pod;
 use talario_core::MAX_RANK;
@@ -74,7 +76,10 @@ pub(crate) fn launch(step: &Step, limits: Limits, faults: &mut Faults) -> Launch
         Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), limits),
         Kernel::Pool(kernel) => pool::launch(kernel, step),
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),
-        Kernel::ScatterAdd(kernel) => index::scatter_add(kernel, step, faults.number(kernel.source)),
+        Kernel::Scatter(kernel) => index::scatter(kernel, step, faults.number(kernel.indexed.source)),
+        Kernel::Scan(op) => scan::launch(*op, step),
+        Kernel::Sort(kernel) => sort::pass(kernel, step),
+        Kernel::Search => sort::search(step),
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) fn launch(step: &Step, guarded: bool) -> Launch {
     let mut sizes = 0;
     for (operand, view) in step.views().enumerate() {
         params.strides[operand] = dims(&view.layout.strides);
-        sizes |= (view.dtype.size() as u32) << (4 * operand);
+        sizes |= view.dtype.size().ilog2() << (2 * operand);
     }
 
     let elements = if shape.numel() >= MANY_ELEMENTS { 4 } else { 1 };

@@ -1,5 +1,5 @@
 use bytemuck::{Pod, Zeroable};
-use talario_core::kernel::{LANES, Op, Reduce};
+use talario_core::kernel::{LANES, Op, Reduce, ReduceOp};
 use talario_core::plan::Step;
 use talario_core::{DType, MAX_RANK};
 
@@ -27,13 +27,18 @@ struct Params {
     padding: u32,
 }
 
+/// The opcode that `combine.glsl` takes, and the bits of its identity.
+pub(super) fn combination(op: ReduceOp, dtype: DType) -> (u32, u64) {
+    match (dtype, op.on_ints(), op.on_floats()) {
+        (DType::Int64, (op, identity), _) => (Op::Int(op).code().into(), identity as u64),
+        (_, _, (op, identity)) => (Op::Word(op).code().into(), identity.to_bits().into()),
+    }
+}
+
 pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
     let [kept, reduced] = kernel.split(step);
     let (results, chunks, len) = (kept.shape.numel(), step.outputs[0].layout.shape[1], reduced.shape.numel());
-    let (op, identity) = match (step.inputs[0].dtype, kernel.op.on_ints(), kernel.op.on_floats()) {
-        (DType::Int64, (op, identity), _) => (Op::Int(op), identity as u64),
-        (_, _, (op, identity)) => (Op::Word(op), identity.to_bits().into()),
-    };
+    let (op, identity) = combination(kernel.op, step.inputs[0].dtype);
     let by_columns = results > 1 && kept.strides.last() < reduced.strides.last();
     let items_per_group = match by_columns {
         _ if len <= LANES => WORKGROUP,
@@ -52,7 +57,6 @@ pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
         len: len as u32,
         ..Zeroable::zeroed()
     };
-    let constants =
-        vec![op.code().into(), kept.rank() as u32, reduced.rank() as u32, items_per_group as u32, by_columns.into()];
+    let constants = vec![op, kept.rank() as u32, reduced.rank() as u32, items_per_group as u32, by_columns.into()];
     Launch::new(Shader::Reduce, constants, params, step.views().copied(), (results * chunks).div_ceil(items_per_group))
 }

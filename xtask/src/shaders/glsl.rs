@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 
 use heck::ToSnakeCase;
-use talario_core::kernel::{LANES, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK};
+use talario_core::kernel::{
+    FIRST_RUN, LANES, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK, SCAN_CHUNK,
+};
 use talario_core::math::{Class, IntOp, Machine, Word, WordOp};
 
 /// The constant ids below this are `pointwise.comp`'s own.
@@ -55,6 +57,8 @@ fn word_ops() -> String {
         ("FIRST_INT_OP", Op::Int(IntOp::ALL[0]).code().into()),
         ("LANES", LANES),
         ("REDUCE_CHUNK", REDUCE_CHUNK),
+        ("SCAN_CHUNK", SCAN_CHUNK),
+        ("FIRST_RUN", FIRST_RUN),
     ];
     let opcodes = computing_ops().map(|(name, op)| (name.to_uppercase(), usize::from(op.code())));
     let constants = limits.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(opcodes);

@@ -1,0 +1,43 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Autograd;
+
+use Talario\Engine;
+use Talario\Exception\AutogradException;
+use Talario\Internal\CustomGradients;
+use Talario\Tensor;
+
+/**
+ * An op whose gradient you write yourself, like PyTorch's `autograd.Function`. A subclass has two static methods:
+ *
+ * - `forward(Context $ctx, ...$arguments)` returns a tensor, or an array that holds some.
+ * - `backward(Context $ctx, Tensor ...$gradients)` takes a gradient for each of those tensors. It returns one for
+ *   each argument, or null for an argument that has none.
+ *
+ * Neither is recorded on the tape.
+ */
+abstract class CustomFunction
+{
+    /** Runs `forward`, and returns its result with `backward` as its gradient. */
+    final public static function apply(mixed ...$arguments): mixed
+    {
+        [$forward, $backward] = [[static::class, 'forward'], [static::class, 'backward']];
+        if (!is_callable($forward) || !is_callable($backward)) {
+            throw new AutogradException(static::class . ' needs static methods forward and backward');
+        }
+        if (!array_is_list($arguments)) {
+            throw new AutogradException(static::class . '::apply: gradients go by position, so arguments cannot be named');
+        }
+        $recording = Engine::isGradEnabled();
+        $needsGrad = static fn(mixed $value): bool => $recording && $value instanceof Tensor && $value->requiresGrad();
+        $context = new Context(array_map($needsGrad, $arguments));
+        $result = Engine::noGrad(static fn(): mixed => $forward($context, ...$arguments));
+        if (!in_array(true, $context->needsInputGrad, true)) {
+            return $result;
+        }
+        $results = CustomGradients::attach(static::class, $backward(...), $context, $arguments, is_array($result) ? $result : [$result]);
+        return is_array($result) ? $results : $results[0] ?? null;
+    }
+}

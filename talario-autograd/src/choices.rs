@@ -1,0 +1,99 @@
+//! The parameters that PyTorch takes as one of a few strings.
+
+use talario_core::Result;
+
+use crate::registry::{Argument, Types, Value, mismatch};
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $choice:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)+ })+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $choice {
+            $($(#[$variant_doc])* $variant,)+
+        }
+
+        impl<'a> Argument<'a> for $choice {
+            const TYPES: Types = Types::TEXT;
+
+            fn from_value(value: Value<'a>, parameter: &str) -> Result<Self> {
+                match value {
+                    $(Value::Text($text) => Ok(Self::$variant),)+
+                    _ => Err(mismatch(value, parameter, &one_of(&[$($text),+]))),
+                }
+            }
+        }
+    )+};
+}
+
+fn one_of(texts: &[&str]) -> String {
+    format!("'{}' or '{}'", texts[..texts.len() - 1].join("', '"), texts[texts.len() - 1])
+}
+
+choices! {
+    /// What a loss does with its values for each element.
+    Reduction {
+        /// Averages them.
+        Mean = "mean",
+        /// Adds them up.
+        Sum = "sum",
+        /// Returns them all.
+        None = "none",
+        /// Adds them up, and divides by the size of the first dimension. Only `kl_div` takes it.
+        BatchMean = "batchmean",
+    }
+
+    /// How GELU is computed.
+    Approximate {
+        /// With the error function.
+        None = "none",
+        /// With tanh, as GPT-2 does.
+        Tanh = "tanh",
+    }
+
+    /// Which way a quotient is rounded.
+    Rounding {
+        /// Towards zero.
+        Trunc = "trunc",
+        /// Down.
+        Floor = "floor",
+    }
+
+    /// How a scatter combines a value with the element that it goes to.
+    Combine {
+        /// By adding.
+        Add = "add",
+        /// By multiplying.
+        Multiply = "multiply",
+    }
+
+    /// What a margin is filled with.
+    PadMode {
+        /// One value.
+        Constant = "constant",
+        /// The mirror image, about the element at the edge.
+        Reflect = "reflect",
+        /// The element at the edge.
+        Replicate = "replicate",
+        /// The elements at the other edge.
+        Circular = "circular",
+    }
+
+    /// How an image is resampled.
+    Interpolation {
+        /// From the pixel that holds each new pixel's corner.
+        Nearest = "nearest",
+        /// From the pixel that holds its centre.
+        NearestExact = "nearest-exact",
+        /// Linearly, along one axis.
+        Linear = "linear",
+        /// Linearly, along two.
+        Bilinear = "bilinear",
+        /// Linearly, along three.
+        Trilinear = "trilinear",
+        /// By cubic convolution, along two.
+        Bicubic = "bicubic",
+        /// As the mean of the pixels that it covers.
+        Area = "area",
+    }
+}

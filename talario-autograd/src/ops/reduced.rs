@@ -1,0 +1,79 @@
+//! What the ops that reduce over dimensions are built with.
+
+use talario_core::kernel::{ReduceOp, reduce};
+use talario_core::{Array, DType, MAX_RANK, Result, Shape};
+
+use super::cast;
+use crate::{Ints, Tensor};
+
+/// Reduces in float32 or int64, leaving each reduced dimension with size 1.
+fn reduce_wide(array: &Array, op: ReduceOp, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
+    reduce(&widened(array)?, op, is_reduced)
+}
+
+/// The array in the dtype that it is accumulated in.
+pub(super) fn widened(array: &Array) -> Result<Array> {
+    cast(array, if array.dtype().is_float() { DType::Float32 } else { DType::Int64 })
+}
+
+/// Undoes a broadcast from `shape` by summing.
+pub(crate) fn sum_to(array: &Array, shape: &Shape) -> Result<Array> {
+    if array.shape() == shape {
+        return Ok(array.clone());
+    }
+    let added = array.shape().len() - shape.len();
+    let stretched = |dim: usize| dim < added || shape[dim - added] != array.shape()[dim];
+    let mut dims = 0..array.shape().len();
+    if dims.any(|dim| stretched(dim) && array.shape()[dim] != 1) {
+        reduce_wide(array, ReduceOp::Sum, stretched)?.reshape(*shape)
+    } else {
+        array.reshape(*shape)
+    }
+}
+
+/// The dimensions that an op reduces, and the shapes before and after.
+#[derive(Clone, Copy)]
+pub(super) struct Reduced {
+    dims: [bool; MAX_RANK],
+    input: Shape,
+    keepdim: bool,
+}
+
+impl Reduced {
+    pub fn of(tensor: &Tensor, dims: Ints, keepdim: bool) -> Result<Self> {
+        Ok(Self { dims: dims.dims_of(tensor)?, input: tensor.shape(), keepdim })
+    }
+
+    pub fn shape(&self, keepdim: bool) -> Shape {
+        self.input
+            .iter()
+            .zip(self.dims)
+            .filter(|&(_, reduced)| keepdim || !reduced)
+            .map(|(&size, reduced)| if reduced { 1 } else { size })
+            .collect()
+    }
+
+    /// The shape of the elements that make up one result.
+    pub fn reduced_shape(&self) -> Shape {
+        self.input.iter().zip(self.dims).map(|(&size, reduced)| if reduced { size } else { 1 }).collect()
+    }
+
+    /// The number of elements in each result.
+    pub fn count(&self) -> usize {
+        self.reduced_shape().numel()
+    }
+
+    /// Keeps the reduced dimensions, so that the result broadcasts against the input.
+    pub fn apply(&self, array: &Array, op: ReduceOp) -> Result<Array> {
+        reduce_wide(array, op, |dim| self.dims[dim])
+    }
+
+    pub fn result(&self, kept: &Array, dtype: DType) -> Result<Array> {
+        cast(kept, dtype)?.reshape(self.shape(self.keepdim))
+    }
+
+    /// A result's gradient at each element that went into it.
+    pub fn spread(&self, gradient: &Array) -> Result<Array> {
+        gradient.reshape(self.shape(true))?.broadcast_to(&self.input)
+    }
+}

@@ -1,0 +1,151 @@
+//! Variances and norms.
+
+use talario_core::kernel::{ReduceOp, map};
+use talario_core::{Array, Result, broadcast_shapes, ensure};
+use talario_macros::ops;
+
+use super::FLOAT;
+use super::elementary::sign;
+use super::pointwise::{InTermsOf, unary};
+use super::reduced::Reduced;
+use crate::arguments::resolve_dim;
+use crate::tape::Saved;
+use crate::{Functional, Ints, Tensor};
+
+#[ops]
+impl Tensor {
+    /// The variance over some dimensions, or over all. It divides by the number of elements less `correction`,
+    /// which is 1 unless `unbiased` is false.
+    #[op(samples("[a+1,b]", "[a,b+1,c], (1,2), keepdim=true", "[a,b], 0, false", "[a+2,b], 0, correction=1.5"))]
+    pub fn var(
+        &self,
+        #[default(None)] dim: Ints,
+        #[default(None)] unbiased: Option<bool>,
+        #[default(false)] keepdim: bool,
+        #[default(None)] correction: Option<f64>,
+    ) -> Result<Tensor> {
+        self.expect_floating("the input")?;
+        ensure!(unbiased.is_none() || correction.is_none(), Argument, "it takes unbiased or correction, not both");
+        let (reduced, correction) =
+            (Reduced::of(self, dim, keepdim)?, correction.or(unbiased.map(f64::from)).unwrap_or(1.0));
+        let freedom = (reduced.count() as f64 - correction).max(0.0);
+        let Moments { mean, squares } = Moments::of(&self.array(), reduced)?;
+        let (variance, saved) =
+            (map([&squares], self.dtype(), |[squares]| squares / freedom)?, Saved::new(&self.array()));
+        Ok(self.chain(reduced.result(&variance, self.dtype())?, move |gradient| {
+            map([&reduced.spread(gradient)?, saved.array()?, &mean], FLOAT, |[g, x, mean]| {
+                g * (2.0 / freedom) * (x - mean)
+            })
+        }))
+    }
+
+    /// The square root of `var`. Where it is 0, so is its gradient.
+    #[op(samples("[a+1,b]", "[a,b+1], 1, correction=0"))]
+    pub fn std(
+        &self,
+        #[default(None)] dim: Ints,
+        #[default(None)] unbiased: Option<bool>,
+        #[default(false)] keepdim: bool,
+        #[default(None)] correction: Option<f64>,
+    ) -> Result<Tensor> {
+        self.expect_floating("the input")?;
+        let variance = self.float()?.var_with(dim, unbiased, keepdim, correction)?;
+        unary(&variance, self.dtype(), |x| x.sqrt(), InTermsOf::Output, |g, y| y.eq(0.0).select(0.0, g / (y + y)))
+    }
+
+    /// The vector norm of order `p` over some dimensions, or over all. Order 0 counts what is not zero.
+    #[op(samples(
+        "[a,b]",
+        "[a,b], 1, 0",
+        "[a,b,c], 3, (0,2), true",
+        "positive[a,b], -1.5, 1",
+        "[a,b], inf, 1",
+        "[a], 0"
+    ))]
+    pub fn norm(
+        &self,
+        #[default(2.0)] p: f64,
+        #[default(None)] dim: Ints,
+        #[default(false)] keepdim: bool,
+    ) -> Result<Tensor> {
+        self.expect_floating("the input")?;
+        if p.is_infinite() {
+            return if p > 0.0 { self.abs()?.amax_with(dim, keepdim) } else { self.abs()?.amin_with(dim, keepdim) };
+        }
+        let (reduced, dtype) = (Reduced::of(self, dim, keepdim)?, self.dtype());
+        let powers = map([&*self.array()], FLOAT, |[x]| match p {
+            0.0 => x.ne(0.0),
+            1.0 => x.abs(),
+            2.0 => x * x,
+            _ => x.abs().pow(p),
+        })?;
+        let norm = map([&reduced.apply(&powers, ReduceOp::Sum)?], dtype, |[total]| match p {
+            0.0 | 1.0 => total,
+            2.0 => total.sqrt(),
+            _ => total.pow(p.recip()),
+        })?;
+        let saved = [Saved::new(&self.array()), Saved::new(&norm)];
+        Ok(self.chain(reduced.result(&norm, dtype)?, move |gradient| {
+            map([&reduced.spread(gradient)?, saved[0].array()?, saved[1].array()?], FLOAT, |[g, x, norm]| match p {
+                0.0 => g.number(0.0),
+                1.0 => g * sign(x),
+                2.0 => norm.eq(0.0).select(0.0, g * (x / norm)),
+                _ => (x.eq(0.0) | norm.eq(0.0)).select(0.0, g * sign(x) * (x.abs() / norm).pow(p - 1.0)),
+            })
+        }))
+    }
+}
+
+#[ops]
+impl Functional {
+    /// The input divided by its norm along `dim`, or by `eps` if that is larger.
+    #[op(samples("[a,b]", "[a,b,c], 1, (0,2)"))]
+    pub fn normalize(
+        input: &Tensor,
+        #[default(2.0)] p: f64,
+        #[default(1)] dim: Ints,
+        #[default(1e-12)] eps: f64,
+    ) -> Result<Tensor> {
+        input.div(&input.norm_with(p, dim, true)?.clamp_min(eps)?)
+    }
+
+    /// The cosine of the angle between vectors that lie along `dim`. A length below `eps` counts as `eps`.
+    #[op(samples("[a,b+1], [a,b+1]", "[a,1,c+1], [b,c+1], -1"))]
+    pub fn cosine_similarity(
+        x1: &Tensor,
+        x2: &Tensor,
+        #[default(1)] dim: i64,
+        #[default(1e-8)] eps: f64,
+    ) -> Result<Tensor> {
+        let (shape, dtype) = (broadcast_shapes(&x1.shape(), &x2.shape())?, x1.result_type(x2.into()));
+        let dim = resolve_dim(dim, shape.len().max(1), &shape)?;
+        let direction = |x: &Tensor| {
+            // Only the vectors' own dimension is stretched, so that comparing all pairs takes each norm once.
+            let sizes: Ints = (0..shape.len())
+                .map(|other| match (other + x.dim()).checked_sub(shape.len()) {
+                    _ if other == dim => shape[dim] as i64,
+                    own => own.map_or(1, |own| x.shape()[own] as i64),
+                })
+                .collect();
+            let x = x.to_dtype(dtype)?.expand(sizes)?;
+            let length = x.norm_with(2.0, dim, true)?;
+            let raised = map([&*length.array()], dtype, |[length]| length.max(eps))?;
+            x.div(&length.chain(raised, |gradient| Ok(gradient.clone())))
+        };
+        direction(x1)?.mul(&direction(x2)?)?.sum_with(dim, false, None)
+    }
+}
+
+/// The mean over some dimensions, and the sum of the squared distances from it. Two passes keep that accurate.
+pub(super) struct Moments {
+    pub mean: Array,
+    pub squares: Array,
+}
+
+impl Moments {
+    pub fn of(input: &Array, over: Reduced) -> Result<Self> {
+        let mean = map([&over.apply(input, ReduceOp::Sum)?], FLOAT, |[sum]| sum / over.count() as f64)?;
+        let squares = map([input, &mean], FLOAT, |[x, mean]| (x - mean) * (x - mean))?;
+        Ok(Self { squares: over.apply(&squares, ReduceOp::Sum)?, mean })
+    }
+}

@@ -1,0 +1,33 @@
+#version 460
+// Running sums and products. Each invocation goes through one chunk of one line.
+
+#include "common.glsl"
+#include "float.glsl"
+#include "word_ops.glsl"
+#include "combine.glsl"
+
+layout(local_size_x = 128) in;
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
+    uint64_t source;
+    uint64_t target;
+    uint items;
+    uint len;
+    // The stride along a line, and so the number of lines that lie side by side.
+    uint inner;
+};
+
+void main() {
+    uint item = workgroup() * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
+    if (item >= params.items) return;
+    uint chunks = (params.len + SCAN_CHUNK - 1) / SCAN_CHUNK, chunk = item / params.inner;
+    uint first = chunk % chunks * SCAN_CHUNK;
+    uint at = (chunk / chunks * params.len + first) * params.inner + item % params.inner;
+    uint64_t total = load_bits(params.source, OP_SIZE, at);
+    store_bits(params.target, OP_SIZE, at, total);
+    for (uint step = 1; step < min(SCAN_CHUNK, params.len - first); step++) {
+        at += params.inner;
+        total = combine(total, load_bits(params.source, OP_SIZE, at));
+        store_bits(params.target, OP_SIZE, at, total);
+    }
+}
