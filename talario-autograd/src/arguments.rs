@@ -109,3 +109,10 @@ impl<T: Into<Ints>> From<T> for Padding {
         Self::Sizes(sizes.into())
     }
 }
+
+/// The first argument of `var` and `std`, which PyTorch overloads.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DimsOrFlag {
+    pub dims: Ints,
+    pub flag: Option<bool>,
+}

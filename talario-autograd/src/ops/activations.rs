@@ -61,7 +61,7 @@ impl Functional {
                 input.dtype(),
                 |x| x.max(low).min(high),
                 OfInput,
-                move |g, x| (x.le(low) | x.ge(high)).select(0.0, g),
+                move |g, x| (x.gt(low) & x.lt(high)).select(g, 0.0),
             )
         })
     }
@@ -257,6 +257,6 @@ fn scaled_elu(input: &Tensor, alpha: f64, scale: f64) -> Result<Tensor> {
         input,
         |x| x.gt(0.0).select(x * scale, x.expm1() * (alpha * scale)),
         OfInput,
-        move |g, x| g * x.le(0.0).select(x.exp() * (alpha * scale), scale),
+        move |g, x| g * x.gt(0.0).select(scale, x.exp() * (alpha * scale)),
     )
 }

@@ -29,7 +29,7 @@ impl Tensor {
         ensure!(!a.is_empty() && !b.is_empty(), Shape, "cannot multiply {a} by {b}; each needs at least one dimension");
         let (left, right) = (a[a.len() - 1], b[b.len().saturating_sub(2)]);
         ensure!(left == right, Shape, "cannot multiply {a} by {b}; the inner sizes {left} and {right} differ");
-        if self.dtype() != DType::Int64 || other.dtype() != DType::Int64 {
+        if self.dtype() != other.dtype() || !matches!(self.dtype(), DType::Int64 | DType::UInt8) {
             self.expect_float32("the first factor")?;
             other.expect_float32("the second factor")?;
         }
@@ -181,8 +181,8 @@ fn rows_times(input: &Tensor, matrix: &Tensor, transpose: bool, bias: Option<&Te
 
 /// `a` times `b` or its transpose, plus a bias. The factors have the same leading dimensions.
 fn product(a: &Tensor, b: &Tensor, transpose_b: bool, bias: Option<&Tensor>) -> Result<Tensor> {
-    if a.dtype() == DType::Int64 {
-        return integer_product(a, b);
+    if !a.dtype().is_float() {
+        return integer_product(&a.long()?, &b.long()?)?.to_dtype(a.dtype());
     }
     let orient = move |b: &Array| if transpose_b { transposed(b) } else { b.clone() };
     let output = matmul(&a.array(), &orient(&b.array()), bias.map(Tensor::array).as_deref())?;

@@ -8,26 +8,22 @@ use super::FLOAT;
 use super::elementary::sign;
 use super::pointwise::{InTermsOf, unary};
 use super::reduced::Reduced;
-use crate::arguments::resolve_dim;
+use crate::arguments::{DimsOrFlag, resolve_dim};
 use crate::tape::Saved;
 use crate::{Functional, Ints, Tensor};
 
 #[ops]
 impl Tensor {
-    /// The variance over some dimensions, or over all. It divides by the number of elements less `correction`,
-    /// which is 1 unless `unbiased` is false.
-    #[op(samples("[a+1,b]", "[a,b+1,c], (1,2), keepdim=true", "[a,b], 0, false", "[a+2,b], 0, correction=1.5"))]
+    /// The variance over some dimensions, or over all. It divides by the number of elements less `correction`.
+    #[op(rust_only)]
     pub fn var(
         &self,
         #[default(None)] dim: Ints,
-        #[default(None)] unbiased: Option<bool>,
+        #[default(1.0)] correction: f64,
         #[default(false)] keepdim: bool,
-        #[default(None)] correction: Option<f64>,
     ) -> Result<Tensor> {
         self.expect_floating("the input")?;
-        ensure!(unbiased.is_none() || correction.is_none(), Argument, "it takes unbiased or correction, not both");
-        let (reduced, correction) =
-            (Reduced::of(self, dim, keepdim)?, correction.or(unbiased.map(f64::from)).unwrap_or(1.0));
+        let reduced = Reduced::of(self, dim, keepdim)?;
         let freedom = (reduced.count() as f64 - correction).max(0.0);
         let Moments { mean, squares } = Moments::of(&self.array(), reduced)?;
         let (variance, saved) =
@@ -40,17 +36,44 @@ impl Tensor {
     }
 
     /// The square root of `var`. Where it is 0, so is its gradient.
-    #[op(samples("[a+1,b]", "[a,b+1], 1, correction=0"))]
+    #[op(rust_only)]
     pub fn std(
         &self,
         #[default(None)] dim: Ints,
+        #[default(1.0)] correction: f64,
+        #[default(false)] keepdim: bool,
+    ) -> Result<Tensor> {
+        self.expect_floating("the input")?;
+        let variance = self.float()?.var_with(dim, correction, keepdim)?;
+        unary(&variance, self.dtype(), |x| x.sqrt(), InTermsOf::Output, |g, y| y.eq(0.0).select(0.0, g / (y + y)))
+    }
+
+    /// The variance over some dimensions, or over all. It divides by the number of elements less `correction`,
+    /// which is 1 unless `unbiased` is false. A bool in place of `dim` is `unbiased`.
+    #[op(
+        php_only = "var",
+        samples("[a+1,b]", "[a,b+1,c], (1,2), keepdim=true", "[a,b], 0, false", "[a+2,b], 0, correction=1.5")
+    )]
+    fn any_var(
+        &self,
+        #[default(None)] dim: DimsOrFlag,
         #[default(None)] unbiased: Option<bool>,
         #[default(false)] keepdim: bool,
         #[default(None)] correction: Option<f64>,
     ) -> Result<Tensor> {
-        self.expect_floating("the input")?;
-        let variance = self.float()?.var_with(dim, unbiased, keepdim, correction)?;
-        unary(&variance, self.dtype(), |x| x.sqrt(), InTermsOf::Output, |g, y| y.eq(0.0).select(0.0, g / (y + y)))
+        self.var_with(dim.dims, correction_of(unbiased.or(dim.flag), correction)?, keepdim)
+    }
+
+    /// The square root of `var`. Where it is 0, so is its gradient.
+    #[op(php_only = "std", samples("[a+1,b]", "[a,b+1], 1, correction=0", "[a+1], false"))]
+    fn any_std(
+        &self,
+        #[default(None)] dim: DimsOrFlag,
+        #[default(None)] unbiased: Option<bool>,
+        #[default(false)] keepdim: bool,
+        #[default(None)] correction: Option<f64>,
+    ) -> Result<Tensor> {
+        self.std_with(dim.dims, correction_of(unbiased.or(dim.flag), correction)?, keepdim)
     }
 
     /// The vector norm of order `p` over some dimensions, or over all. Order 0 counts what is not zero.
@@ -134,6 +157,11 @@ impl Functional {
         };
         direction(x1)?.mul(&direction(x2)?)?.sum_with(dim, false, None)
     }
+}
+
+fn correction_of(unbiased: Option<bool>, correction: Option<f64>) -> Result<f64> {
+    ensure!(unbiased.is_none() || correction.is_none(), Argument, "it takes unbiased or correction, not both");
+    Ok(correction.or(unbiased.map(f64::from)).unwrap_or(1.0))
 }
 
 /// The mean over some dimensions, and the sum of the squared distances from it. Two passes keep that accurate.

@@ -2,6 +2,7 @@
 
 use talario_core::{DType, Device, Error, Result, Scalar, error};
 
+use crate::arguments::DimsOrFlag;
 use crate::{Ints, Operand, Padding, PerAxis, Sizes, Tensor};
 
 #[derive(Clone, Copy)]
@@ -115,6 +116,10 @@ arguments! {
         Value::None => Ints::default(),
         Value::Scalar(Scalar::Int(number)) => number.into(),
         Value::Numbers(numbers) => Sizes::of_numbers(numbers, parameter)?.iter().collect(),
+    }
+    DimsOrFlag, "an integer or a list of them", INT | INTS | BOOL {
+        Value::Scalar(Scalar::Bool(flag)) => DimsOrFlag { flag: Some(flag), ..DimsOrFlag::default() },
+        dims @ (Value::None | Value::Scalar(_) | Value::Numbers(_)) => DimsOrFlag { dims: Ints::from_value(dims, parameter)?, flag: None },
     }
     PerAxis, "a number or a list of them", INT | FLOAT | NUMBERS {
         Value::None => PerAxis::default(),
