@@ -3,14 +3,15 @@
 use proptest::prelude::*;
 use talario::nn::{Functional as F, Linear, Module};
 use talario::optim::{Adam, Optimizer};
-use talario::{DType, Device, DeviceInfo, ErrorKind, Ints, Result, Scalar, Tensor};
-use talario_autograd::registry::{Op, Output, Types, Value, ops};
+use talario::{DType, Device, DeviceInfo, ErrorKind, Result, Scalar, Tensor};
+use talario_autograd::registry::samples::Arg;
+use talario_autograd::registry::{Op, Types, Value, ops};
 use talario_core::backend::{Backend, Buffer, Executable, Fault};
 use talario_cpu::{Cpu, InstructionSet};
 
 use crate::support::data::Random;
 use crate::support::devices::{backends, cpu};
-use crate::support::samples::{Arg, arguments};
+use crate::support::samples::arguments;
 use crate::support::{config, floats, values};
 
 #[track_caller]
@@ -195,42 +196,38 @@ fn call_awkwardly(op: &Op, random: &mut Random, device: &Device) -> Result<()> {
     const INTS: [i64; 12] = [0, 1, -1, 2, 3, -2, 7, 1 << 28, i32::MAX as i64, 1 << 32, i64::MAX, i64::MIN];
     let sample = op.samples[random.below(op.samples.len())];
     let args = arguments(op, sample, random, true);
-    let mut tensors = Vec::new();
-    for arg in &args {
+    let awkward_tensor = |random: &mut Random| {
         let shape: Vec<usize> =
             (0..[0, 1, 2, 3, 4, 8][random.below(6)]).map(|_| [0, 1, 1, 2, 2, 3][random.below(6)]).collect();
         let dtype = if random.below(2) == 0 { DType::Float32 } else { DType::ALL[random.below(DType::ALL.len())] };
-        let own = if let Arg::Tensor { data, .. } = arg { data.on(device)? } else { Tensor::zeros((), device)? };
-        for tensor in [own, random.data(&shape, dtype, Random::wild).on(device)?] {
-            tensors.push(tensor.requires_grad_(tensor.dtype().is_float() && random.below(3) > 0)?.mul(true)?);
-        }
+        random.data(&shape, dtype, Random::wild)
+    };
+    let number = |random: &mut Random| Scalar::Int(INTS[random.below(INTS.len())]);
+    let mut inputs = Vec::new();
+    for (arg, parameter) in args.iter().zip(op.parameters) {
+        let choices: Vec<Types> = parameter.types.iter().collect();
+        let len = [0, 1, 2, 2, 3, 4, 9][random.below(7)];
+        let arg = match if random.below(3) == 0 { choices[random.below(choices.len())] } else { Types::empty() } {
+            Types::NONE => Arg::Plain(Value::None),
+            Types::BOOL => Arg::Plain(Value::Scalar(Scalar::Bool(random.below(2) == 0))),
+            Types::INT => Arg::Plain(Value::Scalar(number(random))),
+            Types::FLOAT => Arg::Plain(Value::Scalar(Scalar::Float(random.wild().into()))),
+            Types::INTS | Types::NUMBERS => Arg::Numbers((0..len).map(|_| Some(number(random))).collect()),
+            Types::DTYPE => Arg::Plain(Value::DType(DType::ALL[random.below(DType::ALL.len())])),
+            Types::TENSOR => Arg::Tensor(awkward_tensor(random)),
+            Types::TENSORS => Arg::Tensors((0..len).map(|_| awkward_tensor(random)).collect()),
+            _ => arg.map(|own| own.data.clone()),
+        };
+        inputs.push(arg.map(|data| {
+            let tensor = data.on(device).unwrap();
+            tensor.requires_grad_(tensor.dtype().is_float() && random.below(3) > 0).unwrap().mul(true).unwrap()
+        }));
     }
-    let values: Vec<Value<'_>> = (args.iter().zip(op.parameters).zip(tensors.chunks(2)))
-        .map(|((arg, parameter), tensors)| {
-            let choices: Vec<Types> = parameter.types.iter().collect();
-            match (arg, if random.below(3) == 0 { choices[random.below(choices.len())] } else { Types::empty() }) {
-                (_, Types::NONE) => Value::None,
-                (_, Types::BOOL) => Value::Scalar(Scalar::Bool(random.below(2) == 0)),
-                (_, Types::INT) => Value::Scalar(Scalar::Int(INTS[random.below(INTS.len())])),
-                (_, Types::FLOAT) => Value::Scalar(Scalar::Float(random.wild().into())),
-                (_, Types::INTS) => Value::Ints(
-                    (0..[0, 1, 2, 2, 3, 9][random.below(6)]).map(|_| INTS[random.below(INTS.len())]).collect(),
-                ),
-                (_, Types::DTYPE) => Value::DType(DType::ALL[random.below(DType::ALL.len())]),
-                (_, Types::TENSOR) => Value::Tensor(&tensors[1]),
-                (Arg::Tensor { .. }, _) => Value::Tensor(&tensors[0]),
-                (Arg::Ints(items), _) => Value::Ints(Ints::from(&items[..])),
-                (Arg::Device, _) => Value::Device(device),
-                (Arg::Plain(value), _) => *value,
-            }
-        })
-        .collect();
     // The host would spend seconds on a permutation this long.
-    if op.name == "randperm" && matches!(values[0], Value::Scalar(Scalar::Int(1000..=0x7fff_ffff))) {
+    if op.name == "randperm" && matches!(inputs[0], Arg::Plain(Value::Scalar(Scalar::Int(1000..=0x7fff_ffff)))) {
         return Ok(());
     }
-    let result = if let Output::Tensor(result) = (op.call)(&values)? { result } else { tensors[0].clone() };
-    if result.numel() < 1 << 20 {
+    if let Some(result) = op.run(&inputs, device)?.first().filter(|result| result.numel() < 1 << 20) {
         result.describe()?;
         result.float()?.sum()?.backward()?;
     }

@@ -1,5 +1,6 @@
-//! Every op as data, for the PHP binding and the property tests. `#[ops]` writes the entries.
+//! Every op as data, for the PHP binding, the census and the property tests. `#[ops]` writes the entries.
 
+pub mod samples;
 mod values;
 
 use talario_core::Result;

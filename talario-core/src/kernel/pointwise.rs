@@ -13,8 +13,6 @@ use crate::{Array, DType, Device, Result, Scalar, Shape, broadcast_shapes, ensur
 pub const MAX_INSTRUCTIONS: usize = 64;
 /// The most inputs and outputs of a program, together.
 pub const MAX_OPERANDS: usize = 12;
-/// The most outputs of a program that an op writes.
-const MAX_OUTPUTS: usize = 4;
 /// The most scalars in a program.
 pub const MAX_SCALARS: usize = 24;
 
@@ -149,7 +147,7 @@ impl Program {
 
     /// Records the program with existing arrays of one shape as its outputs.
     pub fn assign<'a>(&self, writes: impl IntoIterator<Item = (&'a Array, Expr<'a>)>, guarded: bool) -> Result<()> {
-        let (mut targets, mut values) = (ArrayVec::<Array, MAX_OUTPUTS>::new(), ArrayVec::<_, MAX_OUTPUTS>::new());
+        let (mut targets, mut values) = (ArrayVec::<Array, MAX_OPERANDS>::new(), ArrayVec::<_, MAX_OPERANDS>::new());
         for (target, value) in writes {
             targets.push(target.clone());
             values.push(value);
@@ -180,7 +178,7 @@ impl Program {
     }
 
     fn record(&self, outputs: &[Array], values: &[Expr<'_>], guarded: bool) -> Result<()> {
-        let values: ArrayVec<u8, MAX_OUTPUTS> =
+        let values: ArrayVec<u8, MAX_OPERANDS> =
             values.iter().zip(outputs).map(|(value, output)| value.stored_as(output.dtype())).collect();
         for (output, value) in values.into_iter().enumerate() {
             self.emit(Op::Store, &[value, output as u8]);

@@ -1,111 +1,45 @@
-//! Turns an op's sample, in the notation of `docs/adding-an-op.md`, into random arguments.
+//! Random arguments for an op's sample.
 
-use std::collections::HashMap;
-
-use talario::{DType, Scalar};
-use talario_autograd::registry::{Op, Types, Value};
+use talario::DType;
+use talario_autograd::registry::Op;
+use talario_autograd::registry::samples::{self, Holds};
 
 use super::data::{Data, Random};
 
 #[derive(Clone)]
-pub enum Arg {
-    Tensor { data: Data, differentiable: bool },
-    Ints(Vec<i64>),
-    Device,
-    Plain(Value<'static>),
+pub struct Sampled {
+    pub data: Data,
+    pub differentiable: bool,
 }
 
-/// One argument for each of the op's parameters. With `wild`, floats are any bits at all.
+pub type Arg = samples::Arg<Sampled>;
+
+/// One argument for each of the op's parameters. With `wild`, floats are any bits at all, unless they are probabilities.
 pub fn arguments(op: &Op, sample: &'static str, random: &mut Random, wild: bool) -> Vec<Arg> {
-    let mut reader = Reader { random, sizes: HashMap::new(), wild };
-    let mut args: Vec<Option<Arg>> = (op.parameters.iter())
-        .map(
-            |parameter| {
-                if parameter.types == Types::DEVICE { Some(Arg::Device) } else { parameter.default.map(Arg::Plain) }
-            },
-        )
-        .collect();
-    for (position, text) in split(sample).into_iter().enumerate() {
-        let named = text
-            .split_once('=')
-            .map(|(name, text)| (op.parameters.iter().position(|parameter| parameter.name == name).unwrap(), text));
-        let (position, text) = named.unwrap_or((position, text));
-        args[position] = Some(reader.argument(text));
-    }
-    args.into_iter()
-        .map(|arg| arg.unwrap_or_else(|| panic!("the sample \"{sample}\" of {} lacks an argument", op.name)))
-        .collect()
-}
-
-/// Splits at the commas that are outside brackets.
-fn split(list: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let parts = list.split(|letter| {
-        depth += i32::from("[(".contains(letter)) - i32::from("])".contains(letter));
-        letter == ',' && depth == 0
+    let args = op.read_sample(sample, || {
+        let most = if random.below(4) == 0 { 19 } else { 5 };
+        1 + random.below(most) as i64
     });
-    parts.map(str::trim).filter(|part| !part.is_empty()).collect()
+    let mut draw = |(holds, shape): &(Holds, Vec<usize>)| Sampled {
+        data: random.data(shape, holds.dtype(), |random| element(*holds, random, wild)),
+        differentiable: holds.dtype().is_float() && *holds != Holds::Constant,
+    };
+    args.iter().map(|arg| arg.map(&mut draw)).collect()
 }
 
-struct Reader<'a> {
-    random: &'a mut Random,
-    sizes: HashMap<&'static str, i64>,
-    wild: bool,
-}
-
-impl Reader<'_> {
-    fn argument(&mut self, text: &'static str) -> Arg {
-        if let Some((kind, shape)) = text.strip_suffix(']').and_then(|text| text.split_once('[')) {
-            return self.tensor(kind, shape);
-        }
-        if let Some(list) = text.strip_prefix('(') {
-            return Arg::Ints(self.list(list.trim_end_matches(')')));
-        }
-        let dtype = DType::ALL.iter().find(|dtype| dtype.name() == text);
-        Arg::Plain(match text {
-            "None" => Value::None,
-            "true" | "false" => Value::Scalar(Scalar::Bool(text == "true")),
-            _ if dtype.is_some() => Value::DType(*dtype.unwrap()),
-            _ if text.starts_with('\'') => Value::Text(text.trim_matches('\'')),
-            _ if text.contains('.') || text.contains("e-") => Value::Scalar(Scalar::Float(text.parse().unwrap())),
-            _ => Value::Scalar(Scalar::Int(self.integer(text))),
-        })
-    }
-
-    fn list(&mut self, list: &'static str) -> Vec<i64> {
-        split(list).into_iter().map(|item| self.integer(item)).collect()
-    }
-
-    /// A sum of products of numbers and letters. A letter is the same random size throughout a sample.
-    fn integer(&mut self, text: &'static str) -> i64 {
-        let mut factor = |text: &'static str| {
-            let most = if self.random.below(4) == 0 { 19 } else { 5 };
-            text.parse().unwrap_or_else(|_| *self.sizes.entry(text).or_insert(1 + self.random.below(most) as i64))
-        };
-        text.split('+').map(|term| term.split('*').map(&mut factor).product::<i64>()).sum()
-    }
-
-    fn tensor(&mut self, kind: &'static str, shape: &'static str) -> Arg {
-        let shape: Vec<usize> = self.list(shape).into_iter().map(|size| size as usize).collect();
-        let bound = kind.strip_prefix("index<").map(|bound| self.integer(bound.trim_end_matches('>')) as usize);
-        let dtype = match kind {
-            "" | "positive" | "constant" => DType::Float32,
-            "f16" => DType::Float16,
-            "bf16" => DType::BFloat16,
-            "u8" => DType::UInt8,
-            "bool" => DType::Bool,
-            _ => DType::Int64,
-        };
-        let data = self.random.data(&shape, dtype, |random| match kind {
-            _ if self.wild && dtype.is_float() => random.wild(),
-            "" => random.between(-3.0, 3.0),
-            "positive" | "constant" => random.between(0.25, 3.0),
-            "f16" | "bf16" => random.below(129) as f32 / 16.0 - 4.0,
-            "int" => random.below(13) as f32 - 6.0,
-            "u8" => random.below(256) as f32,
-            "bool" => random.below(2) as f32,
-            _ => random.below(bound.expect("a known kind of tensor")) as f32,
-        });
-        Arg::Tensor { data, differentiable: dtype.is_float() && kind != "constant" }
+fn element(holds: Holds, random: &mut Random, wild: bool) -> f32 {
+    match holds {
+        Holds::Unit => random.between(0.05, 0.95),
+        _ if wild && holds.dtype().is_float() => random.wild(),
+        Holds::Any(DType::Float32) => random.between(-3.0, 3.0),
+        Holds::Any(DType::Int64) => random.below(13) as f32 - 6.0,
+        Holds::Any(DType::UInt8) => random.below(256) as f32,
+        Holds::Any(DType::Bool) => random.below(2) as f32,
+        Holds::Any(_) => random.below(129) as f32 / 16.0 - 4.0,
+        Holds::Positive | Holds::Constant => random.between(0.25, 3.0),
+        Holds::Large => random.between(10.0, 20.0),
+        Holds::Sparse => random.between(0.5, 2.0) * random.below(4).min(1) as f32,
+        Holds::Nonzero => (1 + random.below(6)) as f32 * [1.0, -1.0][random.below(2)],
+        Holds::IndicesBelow(bound) => random.below(bound) as f32,
     }
 }
