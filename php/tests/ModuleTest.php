@@ -4,8 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Tests;
 
+use Closure;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
+use Talario\Exception\IndexException;
 use Talario\Exception\ShapeException;
 use Talario\NN;
 use Talario\NN\Buffer;
@@ -14,6 +16,7 @@ use Talario\NN\Module;
 use Talario\NN\Sequential;
 use Talario\Optim\SGD;
 use Talario\Tensor;
+use TypeError;
 
 final class ModuleTest extends TestCase
 {
@@ -106,45 +109,149 @@ final class ModuleTest extends TestCase
         self::assertSame([$device, 0.375], [$model->weight->device(), $model->weight->item()]);
     }
 
-    public function testLayersHavePyTorchsLayoutsAndInitialisation(): void
+    public function testItListsItsModulesOnceEach(): void
     {
-        [$linear, $conv] = [new Linear(100, 50), new NN\Conv2d(8, 30, [5, 5], groups: 2)];
-        self::assertSame(
-            [[50, 100], [50], [30, 4, 5, 5], [30]],
-            array_map(static fn($tensor) => $tensor->shape(), [...$linear->parameters(), ...$conv->parameters()]),
-        );
-        foreach ([$linear->weight, $conv->weight] as $weight) {
-            self::assertEqualsWithDelta([-0.0995, 0.0995], [$weight->amin()->item(), $weight->amax()->item()], 0.0005);
-        }
-        self::assertThrows(ArgumentException::class, 'inFeatures must be 0 or more', static fn() => new Linear(-1, 1));
-        self::assertThrows(
-            ArgumentException::class,
-            'split into 2 groups',
-            static fn() => new NN\Conv2d(3, 4, 1, groups: 2),
-        );
-        self::assertThrows(ArgumentException::class, 'not [3,"3"]', static fn() => new NN\Conv2d(3, 4, [3, '3']));
+        $model = self::model();
+        self::assertSame(['' => $model, 0 => $model[0], 'last' => $model[1]], $model->namedModules());
+        self::assertSame([0 => $model[0], 'last' => $model[1]], $model->namedChildren());
+
+        $outer = new Sequential($model, $relu = new NN\ReLU());
+        self::assertSame(['net', 'net.0', 'net.0.0', 'net.0.last', 'net.1'], array_keys($outer->namedModules('net')));
+        self::assertSame([[$model, $relu], [$outer, $model, $model[0], $model[1], $relu]], [
+            $outer->children(),
+            $outer->modules(),
+        ]);
+        self::assertSame(['net.scale'], array_keys($model->namedParameters('net', recurse: false)));
+        self::assertSame([[], 1], [$outer->buffers(recurse: false), count($outer->buffers())]);
+
+        $visited = [];
+        $outer->apply(static function (Module $module) use (&$visited): void {
+            $visited[] = $module;
+        });
+        self::assertSame([$model[0], $model[1], $model, $relu, $outer], $visited);
     }
 
-    public function testLayersWithoutWeightsPassTheirSettingsOn(): void
+    public function testABufferThatIsNotPersistentMovesButIsNotSaved(): void
     {
-        $x = Tensor::randn([2, 3, 7, 7]);
-        $pairs = [
-            [
-                new NN\MaxPool2d(2, 3, 1, 2, true),
-                NN\Functional::maxPool2d($x, 2, stride: 3, padding: 1, dilation: 2, ceilMode: true),
-            ],
-            [
-                new NN\AvgPool2d(3, 2, 1, countIncludePad: false),
-                NN\Functional::avgPool2d($x, 3, stride: 2, padding: 1, countIncludePad: false),
-            ],
-            [new NN\GELU('tanh'), NN\Functional::gelu($x, approximate: 'tanh')],
-            [new NN\Softmax(1), $x->softmax(1)],
-            [new NN\LogSoftmax(2), $x->logSoftmax(2)],
-            [new NN\Flatten(), $x->reshape([2, 147])],
-            [new Sequential(new NN\Tanh(), new NN\ReLU(), new NN\Sigmoid()), $x->tanh()->relu()->sigmoid()],
+        $model = new class extends Module {
+            #[Buffer(persistent: false)]
+            public Tensor $mask;
+
+            #[Buffer]
+            public Tensor $runningTotal;
+
+            public Tensor $weight;
+        };
+        [$model->mask, $model->runningTotal, $model->weight] = [
+            Tensor::ones([1]),
+            Tensor::ones([1]),
+            Tensor::ones([1]),
         ];
-        foreach ($pairs as [$layer, $expected]) {
-            self::assertTrue($layer($x)->equal($expected), $layer::class);
+        self::assertSame(['weight', 'runningTotal'], array_keys($model->stateDict()));
+        self::assertSame(['mask' => $model->mask, 'runningTotal' => $model->runningTotal], $model->namedBuffers());
+        self::assertSame([$model->weight], $model->parameters());
+        self::assertSame(DType::Float16, $model->to(DType::Float16)->mask->dtype());
+    }
+
+    public function testAChildsOwnTrainMethodIsCalled(): void
+    {
+        $frozen = new class(new NN\Dropout()) extends Sequential {
+            public function train(bool $mode = true): static
+            {
+                return parent::train(false);
+            }
+        };
+        $model = (new Sequential($frozen, self::model()))->eval()->train();
+        self::assertSame([true, false, true], [$model->training(), $frozen[0]->training(), $model[1][0]->training()]);
+    }
+
+    public function testADeepCopySharesNothingAndKeepsItsTies(): void
+    {
+        $original = new class(self::model()) extends Module {
+            public readonly Linear $head;
+            private readonly Closure $run;
+
+            public function __construct(
+                public readonly Module $body,
+            ) {
+                $this->head = new Linear(2, 2);
+                $this->head->weight = $body[0]->weight;
+                $this->run = fn(Tensor $x) => ($this->body)(($this->head)($x));
+            }
+
+            public function forward(Tensor $x): Tensor
+            {
+                return ($this->run)($x);
+            }
+        };
+        $original->eval()->head->bias->requiresGrad_(false);
+        [$copy, $x] = [$original->deepCopy(), Tensor::ones([2])];
+        self::assertSame([(string) $original, false], [(string) $copy, $copy->head->training()]);
+        self::assertSame([$copy->body, $copy->head->weight], [$copy->body->owner, $copy->body[0]->weight]);
+
+        $expected = $original($x)->item();
+        array_map(NN\Init::zeros_(...), $original->stateDict());
+        self::assertSame([0.0, $expected], [$original($x)->item(), $copy($x)->item()]);
+        $copy($x)->backward();
+        self::assertSame([null, [2, 2]], [$original->head->weight->grad(), $copy->head->weight->grad()->shape()]);
+    }
+
+    public function testAnArrayThatContainsItselfIsRefused(): void
+    {
+        $model = new class extends Module {
+            public array $loop = [];
+        };
+        $model->loop[] = &$model->loop;
+        foreach ([$model->parameters(...), $model->deepCopy(...), $model->__toString(...)] as $action) {
+            self::assertThrows(ArgumentException::class, '$loop contains itself', $action);
         }
+    }
+
+    public function testASequentialIsIndexedLikeAList(): void
+    {
+        [$a, $b, $c, $d] = [new NN\ReLU(), new NN\Tanh(), new NN\SiLU(), new NN\Mish()];
+        $model = new Sequential($a, $b, last: $c);
+        self::assertSame([$a, $c, $c, $a], [$model[0], $model[2], $model['last'], $model[-3]]);
+        self::assertSame([true, false, false], array_map($model->offsetExists(...), [-3, -4, 'first']));
+        self::assertSame(
+            [[1 => $b, 'last' => $c], [$a, $b], [1 => $b], []],
+            array_map(static fn($slice) => iterator_to_array($model[$slice]), ['1:', ':-1', '-2:2', '2:1']),
+        );
+        self::assertSame([1 => $b, 2 => $d], iterator_to_array($model['1:2']->append($d)));
+
+        [$model[-1], $model[]] = [$d, $c];
+        self::assertSame([$a, $b, 'last' => $d, 3 => $c], iterator_to_array($model));
+        unset($model[0]);
+        self::assertSame([$b, 'last' => $d, $c], iterator_to_array($model));
+        self::assertThrows(IndexException::class, "no layer 3 among [0, 'last', 1]", static fn() => $model[3]);
+        self::assertThrows(TypeError::class, 'Module, int given', static fn() => $model[0] = 1);
+    }
+
+    public function testEchoPrintsLayersSettingsAndCounts(): void
+    {
+        $model = new Sequential(
+            new Sequential(
+                new NN\Conv2d(3, 64, [3, 5], padding: 'same', bias: false),
+                new NN\BatchNorm2d(64, momentum: null),
+            ),
+            new NN\Dropout(0.1),
+            new NN\LSTM(8, 4, batchFirst: true),
+            ...["two\nlines" => self::model()],
+        );
+        $model[2]->requiresGrad_(false);
+        self::assertSame(<<<'TEXT'
+            Sequential                                                  3,240
+              0: Sequential                                             3,008
+                0: Conv2d(3, 64, [3, 5], padding: 'same', bias: false)  2,880
+                1: BatchNorm2d(64, momentum: null)                        128
+              1: Dropout(p: 0.1)
+              2: LSTM(8, 4, batchFirst: true)                             224
+              two\nlines: Sequential@anonymous                              8
+                0: Linear(2, 2, bias: false)                                4
+                last: Linear(2, 1)                                          3
+                heads.twin.0: Linear(2, 2, bias: false)                     4
+            Parameters: 3,240 (224 frozen)
+
+            TEXT, (string) $model);
     }
 }

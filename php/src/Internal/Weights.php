@@ -4,19 +4,35 @@ declare(strict_types=1);
 
 namespace Talario\Internal;
 
+use Talario\NN\Init;
 use Talario\Tensor;
 
 /** @internal */
 final class Weights
 {
     /**
-     * PyTorch's default for a weight or a bias: uniform within one over the root of the inputs to each output.
+     * A parameter, which the layer's `resetParameters()` then fills.
      *
      * @param list<int> $shape
      */
-    public static function uniform(array $shape, int|float $fanIn, ?string $device): Tensor
+    public static function create(array $shape, ?string $device): Tensor
+    {
+        return Tensor::zeros($shape, device: $device, requiresGrad: true);
+    }
+
+    /** PyTorch's default for a weight or a bias: uniform within one over the root of the inputs to each output. */
+    public static function uniform(int|float $fanIn, ?Tensor ...$parameters): void
     {
         $bound = $fanIn > 0 ? 1 / sqrt($fanIn) : 0.0;
-        return Tensor::zeros($shape, device: $device)->uniform_(-$bound, $bound)->requiresGrad_();
+        foreach (array_filter($parameters) as $parameter) {
+            Init::uniform_($parameter, -$bound, $bound);
+        }
+    }
+
+    public static function fill(float $value, ?Tensor ...$parameters): void
+    {
+        foreach (array_filter($parameters) as $parameter) {
+            Init::constant_($parameter, $value);
+        }
     }
 }

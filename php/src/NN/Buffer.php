@@ -6,6 +6,12 @@ namespace Talario\NN;
 
 use Attribute;
 
-/** Marks a module's tensors as state that is saved and moved with it, and not trained. */
+/** Marks a module's tensors as state that is moved with it, and not trained. */
 #[Attribute(Attribute::TARGET_PROPERTY | Attribute::TARGET_PARAMETER)]
-final class Buffer {}
+final class Buffer
+{
+    /** @param bool $persistent whether the tensors are in the state dict */
+    public function __construct(
+        public readonly bool $persistent = true,
+    ) {}
+}

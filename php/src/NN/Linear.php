@@ -23,8 +23,14 @@ class Linear extends Module
         ?string $device = null,
     ) {
         Settings::atLeast('Linear', 0, ['inFeatures' => $inFeatures, 'outFeatures' => $outFeatures]);
-        $this->weight = Weights::uniform([$outFeatures, $inFeatures], $inFeatures, $device);
-        $this->bias = $bias ? Weights::uniform([$outFeatures], $inFeatures, $device) : null;
+        $this->weight = Weights::create([$outFeatures, $inFeatures], $device);
+        $this->bias = $bias ? Weights::create([$outFeatures], $device) : null;
+        $this->resetParameters();
+    }
+
+    public function resetParameters(): void
+    {
+        Weights::uniform($this->inFeatures, $this->weight, $this->bias);
     }
 
     public function forward(Tensor $input): Tensor

@@ -4,17 +4,14 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\AlongDimension;
 use Talario\Tensor;
 
 /** The logarithm of `Softmax`. */
-class LogSoftmax extends Module
+class LogSoftmax extends AlongDimension
 {
-    public function __construct(
-        public readonly int $dim,
-    ) {}
-
     public function forward(Tensor $input): Tensor
     {
-        return $input->logSoftmax($this->dim);
+        return $input->logSoftmax($this->dim ?? self::implicitDim($input));
     }
 }

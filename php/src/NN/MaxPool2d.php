@@ -4,26 +4,14 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\MaxPool;
 use Talario\Tensor;
 
-/** The largest element of each window. */
-class MaxPool2d extends Module
+/** The largest element of each window of an image. */
+class MaxPool2d extends MaxPool
 {
-    /**
-     * @param int|list<int> $kernelSize
-     * @param int|list<int>|null $stride the window's size by default
-     * @param int|list<int> $padding
-     * @param int|list<int> $dilation
-     */
-    public function __construct(
-        public readonly int|array $kernelSize,
-        public readonly int|array|null $stride = null,
-        public readonly int|array $padding = 0,
-        public readonly int|array $dilation = 1,
-        public readonly bool $ceilMode = false,
-    ) {}
-
-    public function forward(Tensor $input): Tensor
+    /** @return Tensor|list<Tensor> `[$values, $indices]` if `returnIndices` is set */
+    public function forward(Tensor $input): Tensor|array
     {
         return Functional::maxPool2d(
             $input,
@@ -32,6 +20,7 @@ class MaxPool2d extends Module
             $this->padding,
             $this->dilation,
             $this->ceilMode,
+            $this->returnIndices,
         );
     }
 }

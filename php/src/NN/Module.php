@@ -4,20 +4,28 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Override;
+use Stringable;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\DeepCopy;
+use Talario\Internal\Holdings;
 use Talario\Internal\Members;
 use Talario\Internal\Native;
 use Talario\Internal\StateDict;
+use Talario\Internal\Summary;
 use Talario\Tensor;
 
 /**
  * A layer or a whole model. A subclass defines `forward`, with any signature, and keeps its tensors and modules in
  * properties or in arrays there. There is no parent constructor to call.
  */
-abstract class Module
+abstract class Module implements Stringable
 {
     private bool $training = true;
+
+    /** Keeps `train()` from following a link back to this module. */
+    private bool $isChangingMode = false;
 
     /** Runs `forward`. */
     public function __invoke(mixed ...$arguments): mixed
@@ -26,24 +34,89 @@ abstract class Module
         return $this->forward(...$arguments);
     }
 
-    /** @return list<Tensor> */
-    public function parameters(): array
+    /** A line for each layer, with its settings and its number of parameters, and then the total. */
+    #[Override]
+    public function __toString(): string
     {
-        return array_values($this->namedParameters());
+        return Summary::of($this);
+    }
+
+    /** @return list<Tensor> */
+    public function parameters(bool $recurse = true): array
+    {
+        return array_values($this->namedParameters(recurse: $recurse));
     }
 
     /**
      * Each tensor that is not a `#[Buffer]`, once, under a name such as `hidden.weight`.
      *
+     * @param bool $recurse false leaves out those of the modules that this one holds
      * @return array<string, Tensor>
      */
-    public function namedParameters(): array
+    public function namedParameters(string $prefix = '', bool $recurse = true): array
     {
-        return (new Members($this))->parameters;
+        return (new Members($this, $prefix, $recurse))->parameters;
+    }
+
+    /** @return list<Tensor> */
+    public function buffers(bool $recurse = true): array
+    {
+        return array_values($this->namedBuffers(recurse: $recurse));
+    }
+
+    /** @return array<string, Tensor> Each `#[Buffer]` once, persistent or not. */
+    public function namedBuffers(string $prefix = '', bool $recurse = true): array
+    {
+        return (new Members($this, $prefix, $recurse))->buffers;
+    }
+
+    /** @return list<Module> */
+    public function children(): array
+    {
+        return array_values($this->namedChildren());
+    }
+
+    /** @return array<array-key, Module> Each module in this one's properties, or in arrays there, once. */
+    public function namedChildren(): array
+    {
+        $children = (new Holdings($this))->modules();
+        $ids = array_diff(array_unique(array_map(spl_object_id(...), $children)), [spl_object_id($this)]);
+        return array_intersect_key($children, $ids);
+    }
+
+    /** @return list<Module> */
+    public function modules(): array
+    {
+        return array_values($this->namedModules());
+    }
+
+    /** @return array<array-key, Module> This module, named `$prefix`, and then each that it holds at any depth, once. */
+    public function namedModules(string $prefix = ''): array
+    {
+        return (new Members($this, $prefix))->modules;
     }
 
     /**
-     * The parameters and buffers, detached. They share the module's elements, so clone them to keep a snapshot.
+     * Calls `$fn` with each of `modules()`, children before their parents.
+     *
+     * @param callable(Module): mixed $fn
+     */
+    public function apply(callable $fn): static
+    {
+        foreach ((new Members($this))->childrenFirst as $module) {
+            $fn($module);
+        }
+        return $this;
+    }
+
+    /** A module with copies of this one's tensors and modules, tied as these are. `clone` would share them. */
+    public function deepCopy(): static
+    {
+        return (new DeepCopy())->module($this);
+    }
+
+    /**
+     * The parameters and persistent buffers, detached. They share their elements, so clone them to keep a snapshot.
      *
      * @return array<string, Tensor>
      */
@@ -61,7 +134,8 @@ abstract class Module
      */
     public function loadStateDict(array $state, bool $strict = true): array
     {
-        return StateDict::load((new Members($this))->state, $state, $strict);
+        $members = new Members($this);
+        return StateDict::load($members->state, $state + $members->optional, $strict);
     }
 
     /** Moves the tensors to a device, or converts the floating-point ones, in place. Optimizers go on working. */
@@ -71,7 +145,8 @@ abstract class Module
         if ($isDtype && !Tensor::zeros([0], device: 'cpu')->to($device)->isFloatingPoint()) {
             throw new ArgumentException('to: a module can be converted only to a floating-point dtype');
         }
-        foreach ((new Members($this))->state as $tensor) {
+        $members = new Members($this);
+        foreach ($members->parameters + $members->buffers as $tensor) {
             Native::relocate($tensor, $isDtype && !$tensor->isFloatingPoint() ? null : $device);
         }
         return $this;
@@ -80,8 +155,16 @@ abstract class Module
     /** Puts this module and all that it holds in training mode, or takes them out of it. */
     public function train(bool $mode = true): static
     {
-        foreach ((new Members($this))->modules as $module) {
-            $module->training = $mode;
+        [$this->training, $this->isChangingMode] = [$mode, true];
+        try {
+            // Through each child's own method, which may keep a part of it frozen.
+            foreach ($this->children() as $child) {
+                if (!$child->isChangingMode) {
+                    $child->train($mode);
+                }
+            }
+        } finally {
+            $this->isChangingMode = false;
         }
         return $this;
     }

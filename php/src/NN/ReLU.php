@@ -9,8 +9,12 @@ use Talario\Tensor;
 /** `max(x, 0)`. */
 class ReLU extends Module
 {
+    public function __construct(
+        public readonly bool $inplace = false,
+    ) {}
+
     public function forward(Tensor $input): Tensor
     {
-        return $input->relu();
+        return Functional::relu($input, $this->inplace);
     }
 }

@@ -4,17 +4,14 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\AlongDimension;
 use Talario\Tensor;
 
 /** Exponentials that sum to 1 along a dimension. */
-class Softmax extends Module
+class Softmax extends AlongDimension
 {
-    public function __construct(
-        public readonly int $dim,
-    ) {}
-
     public function forward(Tensor $input): Tensor
     {
-        return $input->softmax($this->dim);
+        return $input->softmax($this->dim ?? self::implicitDim($input));
     }
 }

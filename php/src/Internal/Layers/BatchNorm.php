@@ -1,0 +1,123 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Layers;
+
+use Override;
+use Talario\DType;
+use Talario\Exception\ShapeException;
+use Talario\Internal\Key;
+use Talario\Internal\Settings;
+use Talario\Internal\Weights;
+use Talario\NN\Buffer;
+use Talario\NN\Functional;
+use Talario\Tensor;
+
+/** @internal */
+abstract class BatchNorm extends Normalization
+{
+    /** @var array<int, string> The shapes that it takes, by their number of dimensions. */
+    protected const SHAPES = [];
+
+    #[Buffer, Key('running_mean')]
+    public ?Tensor $runningMean = null;
+
+    #[Buffer, Key('running_var')]
+    public ?Tensor $runningVar = null;
+
+    /** Many published weights are older than this counter, and PyTorch loads them too. */
+    #[Buffer, Key('num_batches_tracked', optional: true)]
+    public ?Tensor $numBatchesTracked = null;
+
+    /** @param ?float $momentum the newest batch's share in the running statistics, or null for their plain mean */
+    public function __construct(
+        public readonly int $numFeatures,
+        public float $eps = 1e-5,
+        public ?float $momentum = 0.1,
+        public readonly bool $affine = true,
+        public readonly bool $trackRunningStats = true,
+        ?string $device = null,
+        bool $bias = true,
+    ) {
+        Settings::atLeast(Settings::owner($this), 0, [
+            'numFeatures' => $numFeatures,
+            'eps' => $eps,
+            'momentum' => $momentum ?? 0,
+        ]);
+        if ($trackRunningStats) {
+            $this->runningMean = Tensor::zeros([$numFeatures], device: $device);
+            $this->runningVar = Tensor::ones([$numFeatures], device: $device);
+            $this->numBatchesTracked = Tensor::zeros([], DType::Int64, $device);
+        }
+        $this->createAffine([$numFeatures], $affine, $bias, $device);
+    }
+
+    public function resetRunningStats(): void
+    {
+        Weights::fill(0, $this->runningMean, $this->numBatchesTracked);
+        Weights::fill(1, $this->runningVar);
+    }
+
+    #[Override]
+    public function resetParameters(): void
+    {
+        $this->resetRunningStats();
+        parent::resetParameters();
+    }
+
+    public function forward(Tensor $input): Tensor
+    {
+        if (!array_key_exists($input->dim(), static::SHAPES)) {
+            throw new ShapeException(sprintf(
+                '%s: the input must have shape %s, not %s',
+                Settings::owner($this),
+                implode(' or ', static::SHAPES),
+                Settings::show($input->shape()),
+            ));
+        }
+        [$mean, $var, $count] = [$this->runningMean, $this->runningVar, $this->numBatchesTracked];
+        if ($mean === null || $var === null || $count === null || !$this->training()) {
+            return Functional::batchNorm(
+                $input,
+                $mean,
+                $var,
+                $this->weight,
+                $this->bias,
+                $mean === null,
+                0.0,
+                $this->eps,
+            );
+        }
+        if ($this->momentum !== null) {
+            $output = Functional::batchNorm(
+                $input,
+                $mean,
+                $var,
+                $this->weight,
+                $this->bias,
+                true,
+                $this->momentum,
+                $this->eps,
+            );
+            $count->add_(1);
+            return $output;
+        }
+        // The batch's share is 1 / count, which stays on the device: reading it would wait for the GPU.
+        [$batchMean, $batchVar] = [Tensor::zerosLike($mean), Tensor::zerosLike($var)];
+        $output = Functional::batchNorm(
+            $input,
+            $batchMean,
+            $batchVar,
+            $this->weight,
+            $this->bias,
+            true,
+            1.0,
+            $this->eps,
+        );
+        $count->add_(1);
+        $mean->add_($batchMean->sub($mean)->div($count));
+        $var->add_($batchVar->sub($var)->div($count));
+        return $output;
+    }
+}

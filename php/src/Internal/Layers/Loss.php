@@ -1,0 +1,29 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Layers;
+
+use Talario\Internal\Settings;
+use Talario\NN\Module;
+
+/** @internal */
+abstract class Loss extends Module
+{
+    /** @var list<string> */
+    protected const REDUCTIONS = ['mean', 'sum', 'none'];
+
+    public string $reduction;
+
+    /** `$sizeAverage` and `$reduce` are PyTorch's older way to choose the reduction, and come first if given. */
+    public function __construct(?bool $sizeAverage = null, ?bool $reduce = null, string $reduction = 'mean')
+    {
+        $this->reduction = match (true) {
+            $sizeAverage === null && $reduce === null => $reduction,
+            $reduce === false => 'none',
+            $sizeAverage === false => 'sum',
+            default => 'mean',
+        };
+        Settings::oneOf(Settings::owner($this), 'reduction', $this->reduction, static::REDUCTIONS);
+    }
+}

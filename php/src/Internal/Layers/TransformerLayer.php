@@ -1,0 +1,101 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Layers;
+
+use Closure;
+use Talario\Internal\Settings;
+use Talario\NN\Dropout;
+use Talario\NN\Functional;
+use Talario\NN\LayerNorm;
+use Talario\NN\Linear;
+use Talario\NN\Module;
+use Talario\NN\MultiheadAttention;
+use Talario\Tensor;
+
+/**
+ * What the layers of an encoder and of a decoder share. Each declares its own modules, since that orders its keys.
+ *
+ * @internal
+ */
+abstract class TransformerLayer extends Module
+{
+    /**
+     * @param string|callable(Tensor): Tensor $activation 'relu', 'gelu', a function or a module
+     * @param bool $normFirst whether to normalise each block's input, and not the sum after it
+     */
+    public function __construct(
+        public readonly int $dModel,
+        public readonly int $nhead,
+        public readonly int $dimFeedforward = 2048,
+        float $dropout = 0.1,
+        string|callable $activation = 'relu',
+        float $layerNormEps = 1e-5,
+        public readonly bool $batchFirst = false,
+        public readonly bool $normFirst = false,
+        bool $bias = true,
+        ?string $device = null,
+    ) {
+        if (is_string($activation)) {
+            Settings::oneOf(Settings::owner($this), 'activation', $activation, ['relu', 'gelu']);
+        }
+        $this->build(
+            static fn(): MultiheadAttention => new MultiheadAttention(
+                $dModel,
+                $nhead,
+                $dropout,
+                $bias,
+                batchFirst: $batchFirst,
+                device: $device,
+            ),
+            [
+                new Linear($dModel, $dimFeedforward, $bias, $device),
+                new Linear($dimFeedforward, $dModel, $bias, $device),
+            ],
+            static fn(): LayerNorm => new LayerNorm($dModel, $layerNormEps, bias: $bias, device: $device),
+            static fn(): Dropout => new Dropout($dropout),
+            is_string($activation) || $activation instanceof Module ? $activation : $activation(...),
+        );
+    }
+
+    /**
+     * Keeps the layer's modules, making as many as it needs.
+     *
+     * @param Closure(): MultiheadAttention $attention
+     * @param array{Linear, Linear} $feedForward
+     * @param Closure(): LayerNorm $norm
+     * @param Closure(): Dropout $dropout
+     */
+    abstract protected function build(
+        Closure $attention,
+        array $feedForward,
+        Closure $norm,
+        Closure $dropout,
+        string|Closure|Module $activation,
+    ): void;
+
+    /** What a block reads of the residual stream. */
+    protected function blockInput(Tensor $stream, Module $norm): Tensor
+    {
+        /** @var Tensor */
+        return $this->normFirst ? $norm($stream) : $stream;
+    }
+
+    /** The residual stream with a block's output added. */
+    protected function addBlock(Tensor $stream, Tensor $output, Module $norm): Tensor
+    {
+        /** @var Tensor */
+        return $this->normFirst ? $stream->add($output) : $norm($stream->add($output));
+    }
+
+    protected static function activate(string|Closure|Module $activation, Tensor $x): Tensor
+    {
+        /** @var Tensor */
+        return match (true) {
+            !is_string($activation) => $activation($x),
+            $activation === 'relu' => $x->relu(),
+            default => Functional::gelu($x),
+        };
+    }
+}

@@ -1,0 +1,21 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Tensor;
+
+/** The means of windows that bring an image of any size to a given one. */
+class AdaptiveAvgPool2d extends Module
+{
+    /** @param int|list<?int> $outputSize in which null keeps the input's size */
+    public function __construct(
+        public readonly int|array $outputSize,
+    ) {}
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::adaptiveAvgPool2d($input, $this->outputSize);
+    }
+}

@@ -1,0 +1,23 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Tensor;
+
+/** The maxima of windows that bring a sequence of any size to a given one. */
+class AdaptiveMaxPool1d extends Module
+{
+    /** @param int|list<int> $outputSize */
+    public function __construct(
+        public readonly int|array $outputSize,
+        public readonly bool $returnIndices = false,
+    ) {}
+
+    /** @return Tensor|list<Tensor> `[$values, $indices]` if `returnIndices` is set */
+    public function forward(Tensor $input): Tensor|array
+    {
+        return Functional::adaptiveMaxPool1d($input, $this->outputSize, $this->returnIndices);
+    }
+}

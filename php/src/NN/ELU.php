@@ -1,0 +1,21 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Tensor;
+
+/** `x` above 0, and `alpha * (exp(x) - 1)` below. */
+class ELU extends Module
+{
+    public function __construct(
+        public readonly float $alpha = 1.0,
+        public readonly bool $inplace = false,
+    ) {}
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::elu($input, $this->alpha, $this->inplace);
+    }
+}

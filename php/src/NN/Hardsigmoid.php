@@ -1,0 +1,20 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Tensor;
+
+/** `relu6(x + 3) / 6`. */
+class Hardsigmoid extends Module
+{
+    public function __construct(
+        public readonly bool $inplace = false,
+    ) {}
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::hardsigmoid($input, $this->inplace);
+    }
+}

@@ -1,0 +1,35 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Internal\Settings;
+use Talario\Internal\Weights;
+use Talario\Tensor;
+
+/** A leaky ReLU whose slope is learned: one in all, or one for each channel. */
+class PReLU extends Module
+{
+    public Tensor $weight;
+
+    public function __construct(
+        public readonly int $numParameters = 1,
+        public readonly float $init = 0.25,
+        ?string $device = null,
+    ) {
+        Settings::atLeast('PReLU', 1, ['numParameters' => $numParameters]);
+        $this->weight = Weights::create([$numParameters], $device);
+        $this->resetParameters();
+    }
+
+    public function resetParameters(): void
+    {
+        Init::constant_($this->weight, $this->init);
+    }
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::prelu($input, $this->weight);
+    }
+}

@@ -1,0 +1,20 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\NN;
+
+use Talario\Tensor;
+
+/** `min(max(x, 0), 6)`. */
+class ReLU6 extends Module
+{
+    public function __construct(
+        public readonly bool $inplace = false,
+    ) {}
+
+    public function forward(Tensor $input): Tensor
+    {
+        return Functional::relu6($input, $this->inplace);
+    }
+}
