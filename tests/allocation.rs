@@ -46,6 +46,17 @@ fn cnn(device: &Device) -> Result<Sequential> {
     Ok(features.then(mlp(device)?))
 }
 
+/// Lists of tensors, subscripts, normalisation, attention and dropout.
+fn attention(device: &Device) -> Result<Sequential> {
+    let mix = |x: &Tensor| {
+        let [query, key, value] = &F::layer_norm(x, 48)?.chunk_with(3, -1)?[..] else { unreachable!() };
+        let attended = F::scaled_dot_product_attention_with(query, key, value, None, 0.1, true, None, false)?;
+        let halves = [attended.index(&"..., ::2".parse()?)?, Tensor::einsum("bcij,bcik->bcjk", &[key.clone(), value.clone()])?.topk(8)?.0];
+        F::dropout(&Tensor::cat_with(&halves, -1)?)
+    };
+    Ok(Sequential::new().then(Linear::new(16, 48, device)?).then(mix).then(mlp(device)?))
+}
+
 /// The calls to the heap and to the device's allocator in the cold steps, and in the warm ones.
 fn count(model: &Sequential, device: &Device) -> Result<[(usize, u64); 2]> {
     let images = Tensor::randint_with(0, 256, [500, 1, 16, 16], DType::UInt8, device, false)?;
@@ -81,7 +92,7 @@ fn main() -> Result<()> {
     for info in devices {
         let device = talario::device(&info.id)?;
         device.set_eager(false);
-        for model in [mlp(&device)?, cnn(&device)?] {
+        for model in [mlp(&device)?, cnn(&device)?, attention(&device)?] {
             let [cold, warm] = count(&model, &device)?;
             assert!(cold.0 > 0 && cold.1 > 0, "the counters do not count");
             assert_eq!(warm, (0, 0), "on {}", info.id);

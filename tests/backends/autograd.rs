@@ -1,5 +1,6 @@
 //! The tape's rules, beyond each op's own gradient.
 
+use talario::nn::Functional as F;
 use talario::{ErrorKind, Result, Tensor, no_grad};
 use talario_core::arena::live_values;
 
@@ -145,11 +146,44 @@ fn a_tape_that_never_ran_backward_goes_with_its_last_tensor() -> Result<()> {
 #[test]
 fn a_long_chain_differentiates_and_frees_in_constant_stack() -> Result<()> {
     let x = leaf(&[0.0], &cpu());
-    let chain = || (0..200_000).try_fold(x.clone(), |value, _| value.add(1));
+    let chain = || (0..1_000_000).try_fold(x.clone(), |value, _| value.add(1));
     drop(chain()?);
     let end = chain()?;
     end.backward()?;
-    assert_eq!((values(&end), grad(&x)), (vec![200_000.0], vec![1.0]));
+    assert_eq!((values(&end), grad(&x)), (vec![1_000_000.0], vec![1.0]));
+    Ok(())
+}
+
+#[test]
+fn taking_a_tensor_apart_costs_no_more_than_its_size() -> Result<()> {
+    let device = cpu();
+    let x = Tensor::ones_with([300, 1000], None, &device, true)?;
+    let total = Tensor::stack(&x.unbind()?)?.sum()?;
+    device.synchronize()?;
+    let before = device.stats();
+    total.backward()?;
+    assert!(grad(&x).iter().all(|&slope| slope == 1.0));
+    // A sum of 300 whole gradients would take three kernels for each.
+    assert!(device.stats().kernels - before.kernels < 320);
+    Ok(())
+}
+
+#[test]
+fn an_embedding_can_skip_scale_and_shorten_rows() -> Result<()> {
+    let weight = floats(&[3.0, 4.0, 0.3, 0.4, 6.0, 8.0, 1.0, 1.0], &[4, 2], &cpu()).requires_grad_(true)?.clone();
+    let ids = Tensor::from_slice(&[0i64, 1, 1, 3], 4, &cpu())?;
+    F::embedding_with(&ids, &weight, -1, 2.5, 2.0, true, false)?.mul(&floats(&[1.0, 2.0, 4.0, 8.0], &[4, 1], &cpu()))?.sum()?.backward()?;
+    assert_eq!(values(&weight), [1.5, 2.0, 0.3, 0.4, 6.0, 8.0, 1.0, 1.0]);
+    assert_eq!(grad(&weight), [1.0, 1.0, 3.0, 3.0, 0.0, 0.0, 0.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn an_activation_in_place_returns_its_input_with_the_same_gradient() -> Result<()> {
+    let x = leaf(&[-1.0, 2.0], &cpu());
+    let hidden = x.mul(3)?;
+    F::leaky_relu_with(&hidden, 0.5, true)?.sum()?.backward()?;
+    assert_eq!((values(&hidden), grad(&x)), (vec![-1.5, 6.0], vec![1.5, 3.0]));
     Ok(())
 }
 

@@ -153,6 +153,36 @@ fn a_long_scatter_adds_in_index_order() {
 }
 
 #[test]
+fn scans_sorts_and_searches_of_several_levels_agree_and_are_right() {
+    const LEN: usize = 70_001;
+    let mut random = Random::new(2);
+    let numbers: Vec<i64> = (0..LEN).map(|_| random.below(2000) as i64 - 1000).collect();
+    let results = assert_agree(&variants(), "long lines", |device| {
+        let x = Tensor::from_slice(&numbers, LEN, device)?;
+        Ok(vec![x.cumsum(0)?, x.argsort()?, x.float()?.topk(100)?.1, x.gt(990)?.nonzero()?, x.div(7)?.cumsum(0)?])
+    });
+    let sums = numbers.iter().scan(0, |sum, number| Some(*sum + number).inspect(|next| *sum = *next));
+    assert!(sums.map(|sum| sum as f64).eq(results[0].values.iter().copied()));
+    let mut order: Vec<f64> = (0..LEN).map(|at| at as f64).collect();
+    assert!(order.iter().filter(|&&at| numbers[at as usize] > 990).eq(&results[3].values));
+    order.sort_by_key(|&at| numbers[at as usize]);
+    assert!(order == results[1].values);
+    order.sort_by_key(|&at| -numbers[at as usize]);
+    assert_eq!(order[..100], results[2].values);
+}
+
+#[test]
+fn integers_divide_at_the_ends_of_their_range() {
+    let results = assert_agree(&variants(), "division", |device| {
+        let a = Tensor::from_slice(&[i64::MIN, i64::MIN, i64::MAX, -7], 4, device)?;
+        let b = Tensor::from_slice(&[-1, i64::MAX, i64::MIN, 2], 4, device)?;
+        let (quotient, remainder) = (a.div_with(&b, talario::Rounding::Floor)?, a.remainder(&b)?);
+        Ok(vec![quotient.mul(&b)?.add(&remainder)?.eq(&a)?, quotient])
+    });
+    assert_eq!((&results[0].values[..], &results[1].values[1..]), (&[1.0; 4][..], &[-2.0, -1.0, -4.0][..]));
+}
+
+#[test]
 fn int64_keeps_all_its_bits() {
     let big = [i64::MAX, i64::MIN, (1 << 53) + 1, -(1 << 40) - 3];
     let compute = |device: &Device| {

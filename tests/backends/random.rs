@@ -1,5 +1,6 @@
 //! The random ops have the distributions they claim. That devices agree on them is checked with the other ops.
 
+use talario::nn::Functional as F;
 use talario::{Result, Tensor, manual_seed};
 
 use crate::support::devices::cpu;
@@ -66,5 +67,55 @@ fn a_seed_repeats_a_sequence_of_different_draws() -> Result<()> {
     assert_eq!(draws(1), draws(1));
     assert_ne!(draws(1)[0], draws(1)[1]);
     assert_ne!(draws(1)[0], draws(2)[0]);
+    Ok(())
+}
+
+/// Each count is within five standard deviations of its share of the draws.
+fn assert_frequencies(counts: &Tensor, shares: &[f64]) {
+    assert_eq!(counts.numel(), shares.len());
+    for (count, share) in values(counts).into_iter().zip(shares) {
+        let expected = share * DRAWS as f64;
+        assert!((f64::from(count) - expected).abs() <= 5.0 * (expected * (1.0 - share)).sqrt(), "{count}, not {expected}");
+    }
+}
+
+#[test]
+fn classes_are_drawn_in_proportion_to_their_weights() -> Result<()> {
+    manual_seed(2);
+    let weights = Tensor::from_slice(&[0.0f32, 1.0, 0.0, 3.0, 4.0], 5, &cpu())?;
+    let counts = |draws: Tensor| F::one_hot_with(&draws.flatten()?, 5)?.sum_with(0, false, None);
+    let (rows, shares) = (weights.expand([DRAWS, 5])?, [0.0, 0.125, 0.0, 0.375, 0.5]);
+    assert_frequencies(&counts(weights.multinomial_with(DRAWS as i64, true)?)?, &shares);
+    assert_frequencies(&counts(rows.multinomial(1)?)?, &shares);
+    // The chance of being second is that of another's being first, times its own among the rest.
+    let second = shares.map(|own| shares.iter().filter(|&&first| first != own).map(|first| first * own / (1.0 - first)).sum());
+    assert_frequencies(&counts(rows.multinomial(2)?.select(1, 1)?)?, &second);
+    assert_frequencies(&rows.div(4)?.bernoulli()?.sum_with(0, false, None)?, &[0.0, 0.25, 0.0, 0.75, 1.0]);
+    Ok(())
+}
+
+#[test]
+fn dropout_keeps_the_mean_and_its_gradient_has_the_same_mask() -> Result<()> {
+    manual_seed(3);
+    for whole_channels in [false, true] {
+        let x = Tensor::ones_with([DRAWS, 2, 1, 2], None, &cpu(), true)?;
+        let input = x.transpose(1, 3)?;
+        let dropped = if whole_channels { F::dropout2d_with(&input, 0.2, true, false)? } else { F::dropout_with(&input, 0.2, true, false)? };
+        dropped.sum()?.backward()?;
+        assert_frequencies(&dropped.eq(1.25)?.sum_with(0, false, None)?, &[0.8; 4]);
+        assert!(x.grad().unwrap().transpose(1, 3)?.equal(&dropped)?);
+        assert_eq!(dropped.select(3, 0)?.equal(&dropped.select(3, 1)?)?, whole_channels);
+        assert!(F::dropout_with(&x, 0.2, false, false)?.equal(&x)?);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_like_form_draws_what_its_plain_form_does() -> Result<()> {
+    let (like, state) = (Tensor::zeros([2, 3], &cpu())?, talario::rng_state());
+    let draws = [Tensor::rand_like(&like)?, Tensor::randn_like(&like)?, Tensor::randint_like_with(&like, 9, None, None, None, false)?];
+    talario::set_rng_state(state);
+    let plain = [Tensor::rand([2, 3], &cpu())?, Tensor::randn([2, 3], &cpu())?, Tensor::randint_with(0, 9, [2, 3], None, &cpu(), false)?];
+    assert_eq!(draws.each_ref().map(values), plain.each_ref().map(values));
     Ok(())
 }

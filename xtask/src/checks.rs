@@ -7,7 +7,10 @@ use anyhow::Result;
 
 use crate::php::{Php, php_config};
 use crate::process::Run;
-use crate::{dataset, packages, tools, workspace};
+use crate::{census, dataset, packages, tools, workspace};
+
+/// The folders that have Python in them.
+const PYTHON: [&str; 2] = ["benches", "php/tests/fixtures"];
 
 pub fn test(data: Option<PathBuf>) -> Result<()> {
     packages::provide(
@@ -24,10 +27,10 @@ pub fn test(data: Option<PathBuf>) -> Result<()> {
 }
 
 pub fn lint() -> Result<()> {
-    let php = Php::build()?;
+    census::take(true)?;
     workspace::cargo(["fmt", "--all", "--check"]).run()?;
     clippy(&["--workspace"]).run()?;
-    lint_php(&php)?;
+    lint_php()?;
     lint_shim()?;
     if which::which("micromamba").is_err() && std::env::var_os("CI").is_none() {
         eprintln!("note: without micromamba, the shader compiler, the Python and the shell script are not linted");
@@ -36,10 +39,10 @@ pub fn lint() -> Result<()> {
     let mut with_shaderc = clippy(&["--package", "xtask", "--features", "shaderc"]);
     tools::use_shaderc(&mut with_shaderc)?;
     with_shaderc.run()?;
-    tools::script_linter("ruff")?.args(["format", "--check", "--no-cache", "--line-length", "120", "benches"]).run()?;
-    tools::script_linter("ruff")?.args(["check", "--no-cache", "benches"]).run()?;
+    tools::script_linter("ruff")?.args(["format", "--check", "--no-cache", "--line-length", "120"]).args(PYTHON).run()?;
+    tools::script_linter("ruff")?.args(["check", "--no-cache"]).args(PYTHON).run()?;
     tools::script_linter("mypy")?
-        .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy", "benches"])
+        .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy"]).args(PYTHON)
         .run()?;
     tools::script_linter("shellcheck")?.arg(".ci/run").run()
 }
@@ -48,11 +51,7 @@ fn clippy(selection: &[&str]) -> Command {
     workspace::cargo([&["clippy", "--all-targets"], selection, &["--", "--deny", "warnings"]].concat())
 }
 
-fn lint_php(php: &Php) -> Result<()> {
-    // Where `mago.toml` looks for them.
-    let stubs = workspace::root().join("target/stubs");
-    std::fs::create_dir_all(&stubs)?;
-    std::fs::write(stubs.join("talario.php"), php.command(["-r", r"echo Talario\Internal\Native::stubs();"]).read()?)?;
+fn lint_php() -> Result<()> {
     tools::mago()?.args(["format", "--check"]).run()?;
     ["lint", "analyze"]
         .into_iter()

@@ -1,5 +1,6 @@
 //! Talario's development commands: `cargo xtask --help`.
 
+mod census;
 mod checks;
 mod dataset;
 mod packages;
@@ -50,6 +51,12 @@ enum Task {
     },
     /// Runs the formatters' checks, the linters and the PHP type checker
     Lint,
+    /// Writes docs/capabilities.md and the IDE stubs
+    Census {
+        /// Fails if they are stale, and writes nothing
+        #[arg(long)]
+        check: bool,
+    },
     /// Compiles the GLSL to SPIR-V
     Shaders,
     /// Times Talario beside PyTorch
@@ -101,6 +108,7 @@ fn run(task: Task) -> Result<()> {
         Task::Build => Php::build().map(|php| println!("{}", php.extension.display())),
         Task::Php { arguments } => process::become_process(Php::build()?.command(arguments)),
         Task::Lint => checks::lint(),
+        Task::Census { check } => census::take(check),
         Task::Shaders => shaders::compile(),
         Task::Bench { hardware, only, python } => {
             let python = python.map_or_else(tools::python_with_pytorch, Ok)?;

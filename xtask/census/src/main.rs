@@ -1,0 +1,27 @@
+//! Prints `docs/capabilities.md`, from the ops' definitions and the shaders.
+
+mod dry_run;
+mod ops;
+mod shaders;
+
+fn main() -> anyhow::Result<()> {
+    let shaders = shaders::read()?;
+    print!(
+        "# Capabilities
+
+`cargo xtask census` writes this page. [Tensors](tensors.md) says how PyTorch's names map to these, and
+[`php/stubs/talario.php`](../php/stubs/talario.php) has every signature.
+
+An op's dtypes are those of its main input that it accepts, or for a factory, those that it can make. Its kernels are
+those that it and its gradient launch. Each runs on the CPU, and on Vulkan in the shader of that name.
+{}
+## Shaders
+
+All need Vulkan 1.2 and a compute queue.
+
+{}",
+        ops::tables(&shaders)?,
+        shaders::table(&shaders),
+    );
+    Ok(())
+}
