@@ -1,6 +1,6 @@
 //! Layers, with PyTorch's initialisation and weight layouts.
 
-pub use talario_autograd::{Approximate, Functional, Interpolation, PadMode, Padding, Reduction};
+pub use talario_autograd::{Approximate, Functional, Interpolation, KlReduction, PadMode, Padding, Reduction};
 
 use crate::{Device, Result, Shape, Tensor};
 

@@ -51,7 +51,10 @@ fn attention(device: &Device) -> Result<Sequential> {
     let mix = |x: &Tensor| {
         let [query, key, value] = &F::layer_norm(x, 48)?.chunk_with(3, -1)?[..] else { unreachable!() };
         let attended = F::scaled_dot_product_attention_with(query, key, value, None, 0.1, true, None, false)?;
-        let halves = [attended.index(&"..., ::2".parse()?)?, Tensor::einsum("bcij,bcik->bcjk", &[key.clone(), value.clone()])?.topk(8)?.0];
+        let halves = [
+            attended.index(&"..., ::2".parse()?)?,
+            Tensor::einsum("bcij,bcik->bcjk", &[key.clone(), value.clone()])?.topk(8)?.0,
+        ];
         F::dropout(&Tensor::cat_with(&halves, -1)?)
     };
     Ok(Sequential::new().then(Linear::new(16, 48, device)?).then(mix).then(mlp(device)?))

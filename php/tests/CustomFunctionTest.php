@@ -41,7 +41,10 @@ final class CustomFunctionTest extends TestCase
                 $ctx->exponent = $exponent;
                 return $x ** $exponent;
             },
-            static fn(Context $ctx, Tensor $gradient) => [$gradient * $ctx->exponent * ($ctx->savedTensors()[1] ** ($ctx->exponent - 1)), null],
+            static fn(Context $ctx, Tensor $gradient) => [
+                $gradient * $ctx->exponent * ($ctx->savedTensors()[1] ** ($ctx->exponent - 1)),
+                null,
+            ],
             $x,
             $exponent,
         );
@@ -103,7 +106,7 @@ final class CustomFunctionTest extends TestCase
             ($y + $x)->sum()->backward();
         };
         $again = static function ($ctx, $gradient) use (&$y) {
-            return [$y->backward($gradient)];
+            return [$y->backward($gradient, retainGraph: true)];
         };
         $mistakes = [
             [DomainException::class, 'mine', static fn() => throw new DomainException('mine')],
@@ -115,10 +118,14 @@ final class CustomFunctionTest extends TestCase
         foreach ($mistakes as [$class, $message, $backward]) {
             self::assertThrows($class, $message, static fn() => $with($backward));
         }
-        $input = $x * 1;
+        $input = clone $x;
         $cubes = self::power($input, 3);
         $input->add_(1);
-        self::assertThrows(AutogradException::class, 'in a custom function, a tensor of shape [2] was modified', $cubes->sum()->backward(...));
+        self::assertThrows(
+            AutogradException::class,
+            'in a custom function, a tensor of shape [2] was modified',
+            $cubes->sum()->backward(...),
+        );
         self::assertNull($x->grad());
         self::assertTrue(Engine::isGradEnabled());
     }

@@ -44,7 +44,11 @@ final class IndexingTest extends TestCase
                 (($picked * $counting($case->shape))->sum() + ($written * $counting([2, 3, 4]))->sum())->backward();
 
                 $got = [$picked, $written, $filled, $x->grad(), $value->grad()];
-                self::assertSame($case->results, array_map(static fn($all) => $all->flatten()->long()->toArray(), $got), $name);
+                self::assertSame(
+                    $case->results,
+                    array_map(static fn($all) => $all->flatten()->long()->toArray(), $got),
+                    $name,
+                );
                 self::assertTrue($untracked->equal($written), $name);
             }
         }
@@ -57,7 +61,7 @@ final class IndexingTest extends TestCase
         $x[$x->lt(2)] += 7;
         $x['0, ::2'] = [-1, -2];
         self::assertSame([[-1, 8, -2], [3, 40, 50]], $x->toArray());
-        self::assertSame([true, false], [isset($x['0, 1:']), isset($x['0, 0, 0'])]);
+        self::assertSame([true, false], [$x->offsetExists('0, 1:'), $x->offsetExists('0, 0, 0')]);
     }
 
     public function testAWriteReadsAllOfItsValueAndItsIndicesFirst(): void
@@ -97,11 +101,19 @@ final class IndexingTest extends TestCase
         foreach ($mistakes as [$class, $message, $index]) {
             self::assertThrows($class, $message, static fn() => $x[$index]->toArray());
         }
-        self::assertThrows(ShapeException::class, 'shape [2] does not broadcast to the [1, 3]', static fn() => $x[[0]] = [1, 2]);
-        self::assertThrows(IndexException::class, 'index 3 is out of range', static function () use ($x): void {
-            $x[[[0], [3]]] = 1;
-            Engine::synchronize();
-        });
+        self::assertThrows(
+            ShapeException::class,
+            'shape [2] does not broadcast to the [1, 3]',
+            static fn() => $x[[0]] = [1, 2],
+        );
+        self::assertThrows(
+            IndexException::class,
+            'index 3 is out of range',
+            static function () use ($x): void {
+                $x[[[0], [3]]] = 1;
+                Engine::synchronize();
+            },
+        );
         self::assertSame(0.0, $x->sum()->item());
         $x->requiresGrad_();
         self::assertThrows(AutogradException::class, 'a leaf that requires a gradient', static fn() => $x[[0]] = 1);

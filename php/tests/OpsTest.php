@@ -23,7 +23,11 @@ final class OpsTest extends TestCase
         self::assertSame('[[0,1],[1,0]]', json_encode($x->gt(3)->nonzero(asTuple: true)));
         self::assertCount(12, Tensor::zeros([12])->split(array_fill(0, 12, 1)));
         self::assertThrows(ArgumentException::class, '0.5 is not a dimension', static fn() => $x->max(0.5));
-        self::assertThrows(ShapeException::class, 'past the limit of 1048576 in one list', Tensor::zeros([2 << 20, 0])->unbind(...));
+        self::assertThrows(
+            ShapeException::class,
+            'past the limit of 1048576 in one list',
+            Tensor::zeros([2 << 20, 0])->unbind(...),
+        );
     }
 
     public function testListsOfTensorsAndOfNumbersAreChecked(): void
@@ -33,11 +37,18 @@ final class OpsTest extends TestCase
         self::assertSame([1, 1, 2, 3], F::adaptiveAvgPool2d($x, [null, 3])->shape());
         self::assertSame([1, 1, 3, 4], F::interpolate($x, scaleFactor: [1.5, 2])->shape());
         $mistakes = [
-            'cat: tensors must hold only tensors, but it has a value of type int' => static fn() => Tensor::cat([$x, 1]),
+            'cat: tensors must hold only tensors, but it has a value of type int' => static fn() => Tensor::cat([
+                $x,
+                1,
+            ]),
             'stack: there are no tensors' => static fn() => Tensor::stack([]),
             'reshape: shape must hold only integers, but it has 2.0' => static fn() => $x->reshape([2.0, 2]),
             'pad: pad must hold only integers, but it has null' => static fn() => F::pad($x, [1, null]),
-            "mode must be 'constant', 'reflect', 'replicate' or 'circular', not 'edge'" => static fn() => F::pad($x, [1, 1], 'edge'),
+            "mode must be 'constant', 'reflect', 'replicate' or 'circular', not 'edge'" => static fn() => F::pad(
+                $x,
+                [1, 1],
+                'edge',
+            ),
         ];
         foreach ($mistakes as $message => $mistake) {
             self::assertThrows(ArgumentException::class, $message, $mistake);
@@ -47,17 +58,28 @@ final class OpsTest extends TestCase
     public function testEinsumTakesItsOperandsOneByOneOrAsAList(): void
     {
         $x = Tensor::from([1.0, 2.0]);
-        self::assertSame([9.0, 5.0], [Tensor::einsum('i,i,i', $x, $x, $x)->item(), Tensor::einsum('i,i', [$x, $x])->item()]);
-        self::assertThrows(ArgumentException::class, 'names 1 operands, but 0 were given', static fn() => Tensor::einsum('i'));
-        self::assertThrows(ArgumentException::class, 'one by one, or one list', static fn() => Tensor::einsum('i,i', [$x], $x));
+        self::assertSame([9.0, 5.0], [
+            Tensor::einsum('i,i,i', $x, $x, $x)->item(),
+            Tensor::einsum('i,i', [$x, $x])->item(),
+        ]);
+        self::assertThrows(
+            ArgumentException::class,
+            'names 1 operands, but 0 were given',
+            static fn() => Tensor::einsum('i'),
+        );
+        self::assertThrows(
+            ArgumentException::class,
+            'one by one, or one list',
+            static fn() => Tensor::einsum('i,i', [$x], $x),
+        );
         self::assertThrows(TypeError::class, 'Argument #3', static fn() => Tensor::einsum('i,i', $x, 2));
-        self::assertThrows(ArgumentCountError::class, 'at least 1', static fn() => Tensor::einsum());
+        self::assertThrows(ArgumentCountError::class, 'at least 1', Tensor::einsum(...));
     }
 
     public function testMasksCombineWithTheBitwiseOperators(): void
     {
         $x = Tensor::arange(6);
-        self::assertSame([0, 3, 4], $x[($x % 2)->eq(0) & ~$x->eq(2) | $x->eq(3)]->toArray());
+        self::assertSame([0, 3, 4], $x[(($x % 2)->eq(0) & ~$x->eq(2)) | $x->eq(3)]->toArray());
         self::assertSame([1, 0, 3, 2, 5, 4], (1 ^ $x)->toArray());
     }
 
@@ -66,6 +88,7 @@ final class OpsTest extends TestCase
         $x = Tensor::from([1, 2], device: self::vulkan()['id']);
         self::assertSame([$x->device(), $x->dtype()], [Tensor::onesLike($x)->device(), Tensor::onesLike($x)->dtype()]);
         self::assertSame('cpu', Tensor::zerosLike($x, device: 'cpu')->device());
+        self::assertSame(['cpu', [1, 2]], [$x->cpu()->device(), $x->cpu()->tolist()]);
     }
 
     public function testTheGeneratorResumesFromItsState(): void

@@ -22,7 +22,12 @@ final class SyntaxTest extends TestCase
         self::assertSame($expected, array_map(static fn($result) => $result->toArray(), $results));
         self::assertSame(DType::UInt8, (255 - Tensor::from([5], DType::UInt8))->dtype());
         self::assertThrows(TypeError::class, 'Unsupported operand types', static fn() => $x + [1]);
-        self::assertThrows(ArgumentException::class, 'are + - * / and **', static fn() => Tensor::from(5.5) % 2);
+        self::assertSame(1.5, (Tensor::from(5.5) % 2)->item());
+        self::assertThrows(
+            ArgumentException::class,
+            'are + - * / % ** & | ^ and ~',
+            static fn() => Tensor::from(5) << 2,
+        );
     }
 
     public function testCompoundAssignmentRebindsTheVariable(): void
@@ -76,10 +81,10 @@ final class SyntaxTest extends TestCase
         );
         self::assertThrows(
             IndexException::class,
-            'index -4 is out of range for 3 rows',
+            'index -4 is out of range for 3 positions',
             static fn() => $x[Tensor::from([-4])]->toArray(),
         );
-        self::assertThrows(TypeError::class, 'must be an int, not float', static fn() => $x[1.0]);
+        self::assertThrows(TypeError::class, 'must be an int, a string, a tensor or a list, not float', static fn() => $x[1.0]);
     }
 
     public function testCountForeachAndJson(): void

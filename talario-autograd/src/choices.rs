@@ -39,7 +39,17 @@ choices! {
         Sum = "sum",
         /// Returns them all.
         None = "none",
-        /// Adds them up, and divides by the size of the first dimension. Only `kl_div` takes it.
+    }
+
+    /// The same for `kl_div`.
+    KlReduction {
+        /// Averages them, which is not the mean divergence.
+        Mean = "mean",
+        /// Adds them up.
+        Sum = "sum",
+        /// Returns them all.
+        None = "none",
+        /// Adds them up, and divides by the size of the first dimension.
         BatchMean = "batchmean",
     }
 

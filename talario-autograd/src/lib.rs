@@ -17,7 +17,7 @@ mod tape;
 mod tensor;
 
 pub use arguments::{Operand, Padding};
-pub use choices::{Approximate, Combine, Interpolation, PadMode, Reduction, Rounding};
+pub use choices::{Approximate, Combine, Interpolation, KlReduction, PadMode, Reduction, Rounding};
 #[doc(hidden)]
 pub use custom::with_custom_gradient;
 pub use lists::{Ints, PerAxis, Sizes, Tensors};

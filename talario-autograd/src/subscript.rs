@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use arrayvec::ArrayVec;
 use talario_core::kernel::{IndexUse, ScatterOp, check_indices, map, scatter};
-use talario_core::{Array, DType, Error, MAX_RANK, Result, Shape, bail, broadcast_shapes, ensure, error};
+use talario_core::{Array, DType, Error, MAX_RANK, Result, Shape, bail, broadcast_shapes, ensure};
 
 use crate::ops::{spread_along, true_positions};
 use crate::{Operand, Tensor};
@@ -31,19 +31,16 @@ impl FromStr for Index {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let wrong = || error!(Argument, "'{text}' is not an integer, a slice such as '1:-1:2', '...' or 'None'");
         let mut bounds = text.split(':').map(|bound| match bound.trim() {
             "" | "None" => Ok(None),
-            bound => bound.parse().map(Some).map_err(|_| wrong()),
+            bound => bound.parse().map(Some),
         });
-        Ok(match (text.trim(), bounds.next(), bounds.next(), bounds.next(), bounds.next()) {
+        Ok(match (text.trim(), bounds.next(), bounds.next(), bounds.next().unwrap_or(Ok(None)), bounds.next()) {
             ("...", ..) => Self::Ellipsis,
             ("None" | "null", ..) => Self::NewAxis,
             (_, Some(Ok(Some(at))), None, ..) => Self::At(at),
-            (_, Some(start), Some(end), step, None) => {
-                Self::Slice(start?, end?, step.transpose()?.flatten().unwrap_or(1))
-            }
-            _ => return Err(wrong()),
+            (_, Some(Ok(start)), Some(Ok(end)), Ok(step), None) => Self::Slice(start, end, step.unwrap_or(1)),
+            _ => bail!(Argument, "'{text}' is not an integer, a slice such as '1:-1:2', '...' or 'None'"),
         })
     }
 }

@@ -8,7 +8,9 @@ use crate::zend::{EXCEPTION_INTERFACE, EXCEPTIONS};
 pub fn render(classes: &[Class]) -> String {
     let cases: String =
         DType::ALL.iter().map(|&dtype| format!("    case {} = '{dtype}';\n", crate::case_name(dtype))).collect();
-    let mut text = String::from("<?php\n\n// The extension's classes, for IDEs and static analysis. `cargo xtask census` writes this file.\n");
+    let mut text = String::from(
+        "<?php\n\n// The extension's classes, for IDEs and static analysis. `cargo xtask census` writes this file.\n",
+    );
     text += &declare(DTYPE_CLASS, |name| format!("enum {name}: string\n{{\n{cases}}}"));
     text += &declare(EXCEPTION_INTERFACE, |name| format!("interface {name} extends \\Throwable {{}}"));
     for (_, class, parent) in EXCEPTIONS {

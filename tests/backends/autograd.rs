@@ -172,7 +172,10 @@ fn taking_a_tensor_apart_costs_no_more_than_its_size() -> Result<()> {
 fn an_embedding_can_skip_scale_and_shorten_rows() -> Result<()> {
     let weight = floats(&[3.0, 4.0, 0.3, 0.4, 6.0, 8.0, 1.0, 1.0], &[4, 2], &cpu()).requires_grad_(true)?.clone();
     let ids = Tensor::from_slice(&[0i64, 1, 1, 3], 4, &cpu())?;
-    F::embedding_with(&ids, &weight, -1, 2.5, 2.0, true, false)?.mul(&floats(&[1.0, 2.0, 4.0, 8.0], &[4, 1], &cpu()))?.sum()?.backward()?;
+    F::embedding_with(&ids, &weight, -1, 2.5, 2.0, true, false)?
+        .mul(&floats(&[1.0, 2.0, 4.0, 8.0], &[4, 1], &cpu()))?
+        .sum()?
+        .backward()?;
     assert_eq!(values(&weight), [1.5, 2.0, 0.3, 0.4, 6.0, 8.0, 1.0, 1.0]);
     assert_eq!(grad(&weight), [1.0, 1.0, 3.0, 3.0, 0.0, 0.0, 0.0, 0.0]);
     Ok(())

@@ -94,10 +94,17 @@ fn a_bad_index_is_reported_once_by_the_next_read() -> Result<()> {
 #[test]
 fn data_that_breaks_a_rule_is_reported_by_the_next_read() -> Result<()> {
     for device in backends() {
-        let (ints, floats) = (Tensor::from_slice(&[2i64, 0], 2, &device)?, Tensor::from_slice(&[-0.5f32, 2.0], 2, &device)?);
-        let fails = |outcome: Result<Tensor>, kind, message| assert_fails(outcome.and_then(|result| result.to_bytes()), kind, message);
+        let (ints, floats) =
+            (Tensor::from_slice(&[2i64, 0], 2, &device)?, Tensor::from_slice(&[-0.5f32, 2.0], 2, &device)?);
+        let fails = |outcome: Result<Tensor>, kind, message| {
+            assert_fails(outcome.and_then(|result| result.to_bytes()), kind, message)
+        };
         fails(ints.remainder(&ints), ErrorKind::Argument, "remainder: an integer was divided by zero");
-        fails(floats.multinomial(1), ErrorKind::Argument, "multinomial: the weights of a row must be finite, not negative, and not all zero");
+        fails(
+            floats.multinomial(1),
+            ErrorKind::Argument,
+            "multinomial: the weights of a row must be finite, not negative, and not all zero",
+        );
         fails(floats.bernoulli(), ErrorKind::Argument, "bernoulli: a probability is not from 0 to 1");
         fails(
             F::binary_cross_entropy(&floats, &floats.sigmoid()?),
@@ -105,7 +112,11 @@ fn data_that_breaks_a_rule_is_reported_by_the_next_read() -> Result<()> {
             "binaryCrossEntropy: an input or a target is not from 0 to 1; for logits, use binaryCrossEntropyWithLogits",
         );
         fails(F::one_hot_with(&ints, 2), ErrorKind::Index, "oneHot: class 2 is out of range for 2 classes");
-        fails(F::embedding(&ints, &floats.unsqueeze(1)?), ErrorKind::Index, "embedding: index 2 is out of range for 2 rows");
+        fails(
+            F::embedding(&ints, &floats.unsqueeze(1)?),
+            ErrorKind::Index,
+            "embedding: index 2 is out of range for 2 rows",
+        );
         fails(floats.scatter(0, &ints, 1.0), ErrorKind::Index, "scatter: index 2 is out of range for 2 positions");
         device.synchronize()?;
     }

@@ -75,7 +75,10 @@ fn assert_frequencies(counts: &Tensor, shares: &[f64]) {
     assert_eq!(counts.numel(), shares.len());
     for (count, share) in values(counts).into_iter().zip(shares) {
         let expected = share * DRAWS as f64;
-        assert!((f64::from(count) - expected).abs() <= 5.0 * (expected * (1.0 - share)).sqrt(), "{count}, not {expected}");
+        assert!(
+            (f64::from(count) - expected).abs() <= 5.0 * (expected * (1.0 - share)).sqrt(),
+            "{count}, not {expected}"
+        );
     }
 }
 
@@ -88,7 +91,8 @@ fn classes_are_drawn_in_proportion_to_their_weights() -> Result<()> {
     assert_frequencies(&counts(weights.multinomial_with(DRAWS as i64, true)?)?, &shares);
     assert_frequencies(&counts(rows.multinomial(1)?)?, &shares);
     // The chance of being second is that of another's being first, times its own among the rest.
-    let second = shares.map(|own| shares.iter().filter(|&&first| first != own).map(|first| first * own / (1.0 - first)).sum());
+    let second =
+        shares.map(|own| shares.iter().filter(|&&first| first != own).map(|first| first * own / (1.0 - first)).sum());
     assert_frequencies(&counts(rows.multinomial(2)?.select(1, 1)?)?, &second);
     assert_frequencies(&rows.div(4)?.bernoulli()?.sum_with(0, false, None)?, &[0.0, 0.25, 0.0, 0.75, 1.0]);
     Ok(())
@@ -100,7 +104,11 @@ fn dropout_keeps_the_mean_and_its_gradient_has_the_same_mask() -> Result<()> {
     for whole_channels in [false, true] {
         let x = Tensor::ones_with([DRAWS, 2, 1, 2], None, &cpu(), true)?;
         let input = x.transpose(1, 3)?;
-        let dropped = if whole_channels { F::dropout2d_with(&input, 0.2, true, false)? } else { F::dropout_with(&input, 0.2, true, false)? };
+        let dropped = if whole_channels {
+            F::dropout2d_with(&input, 0.2, true, false)?
+        } else {
+            F::dropout_with(&input, 0.2, true, false)?
+        };
         dropped.sum()?.backward()?;
         assert_frequencies(&dropped.eq(1.25)?.sum_with(0, false, None)?, &[0.8; 4]);
         assert!(x.grad().unwrap().transpose(1, 3)?.equal(&dropped)?);
@@ -113,9 +121,17 @@ fn dropout_keeps_the_mean_and_its_gradient_has_the_same_mask() -> Result<()> {
 #[test]
 fn a_like_form_draws_what_its_plain_form_does() -> Result<()> {
     let (like, state) = (Tensor::zeros([2, 3], &cpu())?, talario::rng_state());
-    let draws = [Tensor::rand_like(&like)?, Tensor::randn_like(&like)?, Tensor::randint_like_with(&like, 9, None, None, None, false)?];
+    let draws = [
+        Tensor::rand_like(&like)?,
+        Tensor::randn_like(&like)?,
+        Tensor::randint_like_with(&like, 9, None, None, None, false)?,
+    ];
     talario::set_rng_state(state);
-    let plain = [Tensor::rand([2, 3], &cpu())?, Tensor::randn([2, 3], &cpu())?, Tensor::randint_with(0, 9, [2, 3], None, &cpu(), false)?];
+    let plain = [
+        Tensor::rand([2, 3], &cpu())?,
+        Tensor::randn([2, 3], &cpu())?,
+        Tensor::randint_with(0, 9, [2, 3], None, &cpu(), false)?,
+    ];
     assert_eq!(draws.each_ref().map(values), plain.each_ref().map(values));
     Ok(())
 }

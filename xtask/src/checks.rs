@@ -39,10 +39,14 @@ pub fn lint() -> Result<()> {
     let mut with_shaderc = clippy(&["--package", "xtask", "--features", "shaderc"]);
     tools::use_shaderc(&mut with_shaderc)?;
     with_shaderc.run()?;
-    tools::script_linter("ruff")?.args(["format", "--check", "--no-cache", "--line-length", "120"]).args(PYTHON).run()?;
+    tools::script_linter("ruff")?
+        .args(["format", "--check", "--no-cache", "--line-length", "120"])
+        .args(PYTHON)
+        .run()?;
     tools::script_linter("ruff")?.args(["check", "--no-cache"]).args(PYTHON).run()?;
     tools::script_linter("mypy")?
-        .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy"]).args(PYTHON)
+        .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy"])
+        .args(PYTHON)
         .run()?;
     tools::script_linter("shellcheck")?.arg(".ci/run").run()
 }

@@ -38,13 +38,26 @@ final class CustomGradients
      * @param array<mixed> $results
      * @return array<mixed>
      */
-    public static function attach(string $class, Closure $backward, Context $context, array $arguments, array $results): array
-    {
+    public static function attach(
+        string $class,
+        Closure $backward,
+        Context $context,
+        array $arguments,
+        array $results,
+    ): array {
         foreach (Native::releasedGradients() as $ticket) {
             unset(self::$calls[$ticket]);
         }
-        [$inputs, $outputs, $saved] = [self::tensors($arguments), self::tensors($results), self::tensors($context->savedTensors())];
-        [$ticket, $attached] = Native::attachGradient(array_values($inputs), array_values($outputs), array_values($saved));
+        [$inputs, $outputs, $saved] = [
+            self::tensors($arguments),
+            self::tensors($results),
+            self::tensors($context->savedTensors()),
+        ];
+        [$ticket, $attached] = Native::attachGradient(
+            array_values($inputs),
+            array_values($outputs),
+            array_values($saved),
+        );
         // The tape holds the saved tensors from here on, so that they go as soon as it does.
         $context->saveForBackward(...array_fill(0, count($context->savedTensors()), null));
         self::$calls[$ticket] = new self($class, $backward, $context, array_keys($inputs), array_keys($saved));
@@ -85,7 +98,9 @@ final class CustomGradients
     {
         return $value === null || $value instanceof Tensor
             ? $value
-            : throw new AutogradException("{$this->class}::backward must return tensors or nulls, not " . get_debug_type($value));
+            : throw new AutogradException(
+                "{$this->class}::backward must return tensors or nulls, not " . get_debug_type($value),
+            );
     }
 
     /**

@@ -23,7 +23,7 @@ impl Functional {
         #[default("mean")] reduction: Reduction,
     ) -> Result<Tensor> {
         let labels = Labels::new(&Classes::of(input, weight)?, target, ignore_index, &const { label_use("nllLoss") })?;
-        labels.loss(input, reduction.or_legacy(size_average, reduce)?)
+        labels.loss(input, reduction.or_legacy(size_average, reduce))
     }
 
     /// Softmax cross-entropy, from logits of shape [batch, classes, ..] or [classes]. The target holds int64 class
@@ -51,7 +51,7 @@ impl Functional {
             Argument,
             "labelSmoothing must be from 0 to 1, not {label_smoothing}"
         );
-        let (classes, reduction) = (Classes::of(input, weight)?, reduction.or_legacy(size_average, reduce)?);
+        let (classes, reduction) = (Classes::of(input, weight)?, reduction.or_legacy(size_average, reduce));
         let log_probabilities = input.log_softmax(classes.dim as i64)?;
         let spread = label_smoothing / classes.count() as f64;
 

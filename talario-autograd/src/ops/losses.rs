@@ -2,26 +2,23 @@
 //! and hold its place in the argument order.
 
 use talario_core::kernel::{Expr, IndexUse};
-use talario_core::{Result, bail, ensure};
+use talario_core::{Result, ensure};
 use talario_macros::ops;
 
 use super::FLOAT;
 use super::activations::{log_sigmoid, sigmoid};
 use super::elementary::sign;
 use super::pointwise::{elementwise, floating, refuse_where};
-use crate::{Functional, Operand, Reduction, Tensor};
+use crate::{Functional, KlReduction, Operand, Reduction, Tensor};
 
 impl Reduction {
-    pub(super) fn or_legacy(self, size_average: Option<bool>, reduce: Option<bool>) -> Result<Self> {
-        Ok(match (size_average, reduce) {
-            (None, None) if self == Self::BatchMean => {
-                bail!(Argument, "reduction must be 'mean', 'sum' or 'none', not 'batchmean'")
-            }
+    pub(super) fn or_legacy(self, size_average: Option<bool>, reduce: Option<bool>) -> Self {
+        match (size_average, reduce) {
             (None, None) => self,
             (_, Some(false)) => Self::None,
             (Some(false), _) => Self::Sum,
             _ => Self::Mean,
-        })
+        }
     }
 
     pub(super) fn apply(self, losses: Tensor) -> Result<Tensor> {
@@ -29,7 +26,6 @@ impl Reduction {
             Self::Mean => losses.mean(),
             Self::Sum => losses.sum(),
             Self::None => Ok(losses),
-            Self::BatchMean => losses.sum()?.div(losses.shape().first().map_or(1, |&rows| rows as i64)),
         }
     }
 
@@ -62,7 +58,7 @@ impl Functional {
         #[default(None)] weight: Option<&Tensor>,
     ) -> Result<Tensor> {
         let losses = of_difference(input, target, |error| error * error, |error| error + error)?;
-        reduction.or_legacy(size_average, reduce)?.apply_weighted(losses, weight)
+        reduction.or_legacy(size_average, reduce).apply_weighted(losses, weight)
     }
 
     /// The distance between `input` and `target`, which are broadcast.
@@ -76,7 +72,7 @@ impl Functional {
         #[default(None)] weight: Option<&Tensor>,
     ) -> Result<Tensor> {
         reduction
-            .or_legacy(size_average, reduce)?
+            .or_legacy(size_average, reduce)
             .apply_weighted(of_difference(input, target, |error| error.abs(), sign)?, weight)
     }
 
@@ -97,7 +93,7 @@ impl Functional {
             |error| error.abs().lt(beta).select(error * error * 0.5 / beta, error.abs() - beta / 2.0),
             move |error| error.abs().lt(beta).select(error / beta, sign(error)),
         )?;
-        reduction.or_legacy(size_average, reduce)?.apply(losses)
+        reduction.or_legacy(size_average, reduce).apply(losses)
     }
 
     /// Half the squared difference where the distance is below `delta`, and a straight line from there on.
@@ -116,7 +112,7 @@ impl Functional {
             |error| error.abs().lt(delta).select(error * error * 0.5, (error.abs() - delta / 2.0) * delta),
             move |error| error.max(-delta).min(delta),
         )?;
-        reduction.or_legacy(None, None)?.apply(weighted(losses, weight)?)
+        reduction.apply(weighted(losses, weight)?)
     }
 
     /// The cross-entropy of probabilities. Each logarithm is at least -100, so the loss stays finite.
@@ -147,7 +143,7 @@ impl Functional {
                 _ => g * ((-p).log1p() - p.log()),
             },
         )?;
-        reduction.or_legacy(size_average, reduce)?.apply(weighted(losses, weight)?)
+        reduction.or_legacy(size_average, reduce).apply(weighted(losses, weight)?)
     }
 
     /// `binaryCrossEntropy` of `sigmoid(input)`, without its overflow. `posWeight` scales the loss of positive targets.
@@ -173,7 +169,7 @@ impl Functional {
                 _ => -g * t * log_sigmoid(x),
             },
         )?;
-        reduction.or_legacy(size_average, reduce)?.apply(weighted(losses, weight)?)
+        reduction.or_legacy(size_average, reduce).apply(weighted(losses, weight)?)
     }
 
     /// The Kullback-Leibler divergence of `target` from log probabilities. Only 'batchmean' is the mean divergence.
@@ -183,7 +179,7 @@ impl Functional {
         target: &Tensor,
         #[default(None)] size_average: Option<bool>,
         #[default(None)] reduce: Option<bool>,
-        #[default("mean")] reduction: Reduction,
+        #[default("mean")] reduction: KlReduction,
         #[default(false)] log_target: bool,
     ) -> Result<Tensor> {
         let losses = elementwise(
@@ -197,8 +193,13 @@ impl Functional {
                 (_, false) => g * (t.log() + 1.0 - x),
             },
         )?;
-        let is_legacy = size_average.or(reduce).is_some();
-        if is_legacy { Reduction::Mean.or_legacy(size_average, reduce)? } else { reduction }.apply(losses)
+        match reduction {
+            _ if size_average.or(reduce).is_some() => Reduction::Mean.or_legacy(size_average, reduce).apply(losses),
+            KlReduction::Mean => losses.mean(),
+            KlReduction::Sum => losses.sum(),
+            KlReduction::None => Ok(losses),
+            KlReduction::BatchMean => losses.sum()?.div(input.shape().first().map_or(1, |&rows| rows as i64)),
+        }
     }
 }
 

@@ -50,6 +50,13 @@ pub fn methods() -> Vec<Method> {
             |call| reply(nested::to_array(call.this()?).map_err(|error| error.in_op("toArray"))),
         )
         .returning("list<mixed>|int|float|bool"),
+        Method::new("tolist", Type::ARRAY | Type::NUMBER, "PyTorch's name for toArray().", |call| {
+            reply(nested::to_array(call.this()?).map_err(|error| error.in_op("tolist")))
+        })
+        .returning("list<mixed>|int|float|bool"),
+        Method::new("cpu", Type::TENSOR, "This tensor on the CPU.", |call| {
+            reply(call.this()?.to_device(&talario::device("cpu")?))
+        }),
         Method::new("item", Type::NUMBER, "The only element.", |call| Ok(Reply::Scalar(nested::item(call.this()?)?))),
         Method::new("to", Type::TENSOR, "This tensor with another dtype, on another device, or both.", |call| {
             reply(convert(call.this()?, call, 0).map_err(|error| error.in_op("to")))

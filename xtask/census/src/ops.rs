@@ -40,7 +40,8 @@ pub fn tables(shaders: &Shaders) -> Result<String> {
 fn survey(op: &Op) -> (Vec<DType>, Families) {
     let (mut dtypes, mut families) = (Vec::new(), Families::new());
     for &dtype in DType::ALL {
-        let runs: Vec<_> = op.samples.iter().filter_map(|sample| families_of(|device| run(op, sample, dtype, device))).collect();
+        let runs: Vec<_> =
+            op.samples.iter().filter_map(|sample| families_of(|device| run(op, sample, dtype, device))).collect();
         dtypes.extend((!runs.is_empty()).then_some(dtype));
         families.extend(runs.into_iter().flatten());
     }
@@ -53,7 +54,8 @@ fn run(op: &Op, sample: &'static str, dtype: DType, device: &Device) -> talario_
     let kinds = || args.iter().flat_map(Arg::tensors).map(|&(holds, _)| holds);
     let is_index = |holds: Holds| matches!(holds, Holds::IndicesBelow(_));
     let main = kinds().find(|&holds| !is_index(holds)).or(kinds().next());
-    let is_main = |holds: Holds| main.is_some_and(|main| main.dtype() == holds.dtype() && is_index(main) == is_index(holds));
+    let is_main =
+        |holds: Holds| main.is_some_and(|main| main.dtype() == holds.dtype() && is_index(main) == is_index(holds));
 
     let tensor = |(holds, shape): &(Holds, Vec<usize>)| {
         let own = if is_main(*holds) { dtype } else { holds.dtype() };
@@ -64,13 +66,22 @@ fn run(op: &Op, sample: &'static str, dtype: DType, device: &Device) -> talario_
         tensor.requires_grad_(tracked).expect("a float leaf").clone()
     };
     let inputs: Vec<_> = (args.iter().zip(op.parameters))
-        .map(|(arg, parameter)| if main.is_none() && parameter.name == "dtype" { Arg::Plain(Value::DType(dtype)) } else { arg.map(tensor) })
+        .map(|(arg, parameter)| {
+            if main.is_none() && parameter.name == "dtype" { Arg::Plain(Value::DType(dtype)) } else { arg.map(tensor) }
+        })
         .collect();
-    op.run(&inputs, device)?.iter().filter(|result| result.requires_grad()).try_for_each(|result| result.backward_with(Some(&result.detach()), true))
+    op.run(&inputs, device)?
+        .iter()
+        .filter(|result| result.requires_grad())
+        .try_for_each(|result| result.backward_with(Some(&result.detach()), true))
 }
 
 fn describe(dtypes: &[DType]) -> String {
     let floats = DType::ALL.iter().all(|dtype| !dtype.is_float() || dtypes.contains(dtype));
     let others = dtypes.iter().filter(|dtype| !(floats && dtype.is_float())).map(|dtype| dtype.name());
-    if dtypes == DType::ALL { "all".into() } else { floats.then_some("floats").into_iter().chain(others).collect::<Vec<_>>().join(", ") }
+    if dtypes == DType::ALL {
+        "all".into()
+    } else {
+        floats.then_some("floats").into_iter().chain(others).collect::<Vec<_>>().join(", ")
+    }
 }

@@ -18,9 +18,11 @@ pub fn read() -> Result<Shaders> {
         let path = entry?.path();
         let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".comp")) else { continue };
         let source = std::fs::read_to_string(&path)?;
-        let comment = source.lines().find_map(|line| line.strip_prefix("// ")).context("a shader starts with a comment")?;
+        let comment =
+            source.lines().find_map(|line| line.strip_prefix("// ")).context("a shader starts with a comment")?;
         let purpose = comment.split(['.', ':']).next().unwrap_or(comment).to_owned();
-        shaders.insert(name.to_owned(), (purpose, features(&std::fs::read(folder.join(format!("spirv/{name}.spv")))?)?));
+        shaders
+            .insert(name.to_owned(), (purpose, features(&std::fs::read(folder.join(format!("spirv/{name}.spv")))?)?));
     }
     Ok(shaders)
 }
@@ -28,7 +30,8 @@ pub fn read() -> Result<Shaders> {
 /// A module starts with its capabilities, of two words each.
 fn features(module: &[u8]) -> Result<Vec<&'static str>> {
     let words: Vec<u32> = module.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let declared = words[HEADER_WORDS..].chunks(2).take_while(|instruction| instruction[0] & 0xffff == Op::Capability as u32);
+    let declared =
+        words[HEADER_WORDS..].chunks(2).take_while(|instruction| instruction[0] & 0xffff == Op::Capability as u32);
     let feature = |instruction: &[u32]| {
         Ok(Some(match Capability::from_u32(instruction[1]) {
             Some(Capability::Shader) => return Ok(None),
@@ -43,6 +46,8 @@ fn features(module: &[u8]) -> Result<Vec<&'static str>> {
 }
 
 pub fn table(shaders: &Shaders) -> String {
-    let rows = shaders.iter().map(|(name, (purpose, features))| format!("| {name} | {purpose} | `{}` |\n", features.join("` `")));
+    let rows = shaders
+        .iter()
+        .map(|(name, (purpose, features))| format!("| {name} | {purpose} | `{}` |\n", features.join("` `")));
     "| shader | computes | features |\n|---|---|---|\n".to_owned() + &rows.collect::<String>()
 }

@@ -1,0 +1,1588 @@
+<?php
+
+// The extension's classes, for IDEs and static analysis. `cargo xtask census` writes this file.
+
+namespace Talario {
+enum DType: string
+{
+    case Float32 = 'float32';
+    case Int64 = 'int64';
+    case UInt8 = 'uint8';
+    case Bool = 'bool';
+    case Float16 = 'float16';
+    case BFloat16 = 'bfloat16';
+}
+}
+
+namespace Talario {
+interface TalarioException extends \Throwable {}
+}
+
+namespace Talario\Exception {
+class ArgumentException extends \InvalidArgumentException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class ShapeException extends \InvalidArgumentException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class DTypeException extends \InvalidArgumentException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class IndexException extends \OutOfBoundsException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class DeviceException extends \RuntimeException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class MemoryException extends \RuntimeException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class AutogradException extends \LogicException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class FileException extends \RuntimeException implements \Talario\TalarioException {}
+}
+
+namespace Talario\Exception {
+class InternalException extends \RuntimeException implements \Talario\TalarioException {}
+}
+
+namespace Talario {
+/**
+ * An n-dimensional array on a device, which can record how it was computed.
+ * @implements \ArrayAccess<mixed, \Talario\Tensor>
+ * @implements \IteratorAggregate<int, \Talario\Tensor>
+ */
+final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonSerializable
+{
+    /**
+     * `max(self, 0)`. After a linear layer or a convolution, it is computed in the same kernel.
+     */
+    public function relu(): \Talario\Tensor {}
+    /**
+     * `relu`, written back to this tensor.
+     */
+    public function relu_(): \Talario\Tensor {}
+    /**
+     * `1 / (1 + exp(-self))`.
+     */
+    public function sigmoid(): \Talario\Tensor {}
+    /**
+     * `sigmoid`, written back to this tensor.
+     */
+    public function sigmoid_(): \Talario\Tensor {}
+    /**
+     * The hyperbolic tangent of each element.
+     */
+    public function tanh(): \Talario\Tensor {}
+    /**
+     * `tanh`, written back to this tensor.
+     */
+    public function tanh_(): \Talario\Tensor {}
+    /**
+     * `self + alpha * other`.
+     */
+    public function add(\Talario\Tensor|int|float|bool $other, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `add`, written back to this tensor.
+     */
+    public function add_(\Talario\Tensor|int|float|bool $other, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `self - alpha * other`.
+     */
+    public function sub(\Talario\Tensor|int|float|bool $other, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `sub`, written back to this tensor.
+     */
+    public function sub_(\Talario\Tensor|int|float|bool $other, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `self * other`.
+     */
+    public function mul(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `mul`, written back to this tensor.
+     */
+    public function mul_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self` to the power `exponent`.
+     */
+    public function pow(\Talario\Tensor|int|float|bool $exponent): \Talario\Tensor {}
+    /**
+     * `pow`, written back to this tensor.
+     */
+    public function pow_(\Talario\Tensor|int|float|bool $exponent): \Talario\Tensor {}
+    /**
+     * `-self`.
+     */
+    public function neg(): \Talario\Tensor {}
+    /**
+     * `neg`, written back to this tensor.
+     */
+    public function neg_(): \Talario\Tensor {}
+    /**
+     * `self + value * tensor1 * tensor2`.
+     */
+    public function addcmul(\Talario\Tensor $tensor1, \Talario\Tensor $tensor2, int|float|bool $value = 1): \Talario\Tensor {}
+    /**
+     * `addcmul`, written back to this tensor.
+     */
+    public function addcmul_(\Talario\Tensor $tensor1, \Talario\Tensor $tensor2, int|float|bool $value = 1): \Talario\Tensor {}
+    /**
+     * `self + value * tensor1 / tensor2`.
+     */
+    public function addcdiv(\Talario\Tensor $tensor1, \Talario\Tensor $tensor2, int|float|bool $value = 1): \Talario\Tensor {}
+    /**
+     * `addcdiv`, written back to this tensor.
+     */
+    public function addcdiv_(\Talario\Tensor $tensor1, \Talario\Tensor $tensor2, int|float|bool $value = 1): \Talario\Tensor {}
+    /**
+     * `self + weight * (end - self)`, exact at both ends.
+     */
+    public function lerp(\Talario\Tensor $end, \Talario\Tensor|int|float|bool $weight): \Talario\Tensor {}
+    /**
+     * `lerp`, written back to this tensor.
+     */
+    public function lerp_(\Talario\Tensor $end, \Talario\Tensor|int|float|bool $weight): \Talario\Tensor {}
+    /**
+     * `self` where `condition` is true, and `other` elsewhere.
+     */
+    public function where(\Talario\Tensor $condition, \Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `value` where `mask` is true, and `self` elsewhere.
+     */
+    public function maskedFill(\Talario\Tensor $mask, \Talario\Tensor|int|float|bool $value): \Talario\Tensor {}
+    /**
+     * `maskedFill`, written back to this tensor.
+     */
+    public function maskedFill_(\Talario\Tensor $mask, \Talario\Tensor|int|float|bool $value): \Talario\Tensor {}
+    /**
+     * The larger of each pair of elements, or NaN if either is. Equal ones share the gradient.
+     */
+    public function maximum(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * The smaller of each pair of elements, or NaN if either is. Equal ones share the gradient.
+     */
+    public function minimum(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * Each element raised to `min`, then lowered to `max`.
+     */
+    public function clamp(\Talario\Tensor|int|float|bool|null $min = null, \Talario\Tensor|int|float|bool|null $max = null): \Talario\Tensor {}
+    /**
+     * `clamp`, written back to this tensor.
+     */
+    public function clamp_(\Talario\Tensor|int|float|bool|null $min = null, \Talario\Tensor|int|float|bool|null $max = null): \Talario\Tensor {}
+    /**
+     * Each element raised to `min`.
+     */
+    public function clampMin(\Talario\Tensor|int|float|bool $min): \Talario\Tensor {}
+    /**
+     * `clampMin`, written back to this tensor.
+     */
+    public function clampMin_(\Talario\Tensor|int|float|bool $min): \Talario\Tensor {}
+    /**
+     * Each element lowered to `max`.
+     */
+    public function clampMax(\Talario\Tensor|int|float|bool $max): \Talario\Tensor {}
+    /**
+     * `clampMax`, written back to this tensor.
+     */
+    public function clampMax_(\Talario\Tensor|int|float|bool $max): \Talario\Tensor {}
+    /**
+     * Each matrix with zeros above a diagonal: the main one, or one that far to its right.
+     */
+    public function tril(int $diagonal = 0): \Talario\Tensor {}
+    /**
+     * `tril`, written back to this tensor.
+     */
+    public function tril_(int $diagonal = 0): \Talario\Tensor {}
+    /**
+     * Each matrix with zeros below a diagonal: the main one, or one that far to its right.
+     */
+    public function triu(int $diagonal = 0): \Talario\Tensor {}
+    /**
+     * `triu`, written back to this tensor.
+     */
+    public function triu_(int $diagonal = 0): \Talario\Tensor {}
+    /**
+     * `self == other`, for each element.
+     */
+    public function eq(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self != other`, for each element.
+     */
+    public function ne(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self < other`, for each element.
+     */
+    public function lt(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self <= other`, for each element.
+     */
+    public function le(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self > other`, for each element.
+     */
+    public function gt(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self >= other`, for each element.
+     */
+    public function ge(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * Whether both have the same shape and equal elements.
+     */
+    public function equal(\Talario\Tensor $other): bool {}
+    /**
+     * Whether each element is within `atol + rtol * |other|` of `other`.
+     */
+    public function isclose(\Talario\Tensor $other, float $rtol = 1e-5, float $atol = 1e-8, bool $equalNan = false): \Talario\Tensor {}
+    /**
+     * Whether `isclose` holds for every element.
+     */
+    public function allclose(\Talario\Tensor $other, float $rtol = 1e-5, float $atol = 1e-8, bool $equalNan = false): bool {}
+    /**
+     * The elements as float32.
+     */
+    public function float(): \Talario\Tensor {}
+    /**
+     * The elements as float16.
+     */
+    public function half(): \Talario\Tensor {}
+    /**
+     * The elements as bfloat16.
+     */
+    public function bfloat16(): \Talario\Tensor {}
+    /**
+     * The elements as int64, truncated towards zero.
+     */
+    public function long(): \Talario\Tensor {}
+    /**
+     * The elements as uint8: truncated towards zero, then wrapped.
+     */
+    public function byte(): \Talario\Tensor {}
+    /**
+     * Whether each element is not zero.
+     */
+    public function bool(): \Talario\Tensor {}
+    /**
+     * The elements in the dtype of `other`, on its device.
+     */
+    public function typeAs(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * A tensor with the same elements in new storage. Gradients flow through it.
+     */
+    public function clone(): \Talario\Tensor {}
+    /**
+     * This tensor if its elements lie in row-major order, and otherwise a copy in which they do.
+     */
+    public function contiguous(): \Talario\Tensor {}
+    /**
+     * Overwrites the elements with those of `src`, which is broadcast, converted, and fetched from its device.
+     */
+    public function copy_(\Talario\Tensor $src): \Talario\Tensor {}
+    /**
+     * Sets every element to `value`.
+     */
+    public function fill_(\Talario\Tensor|int|float|bool $value): \Talario\Tensor {}
+    /**
+     * Sets every element to zero.
+     */
+    public function zero_(): \Talario\Tensor {}
+    /**
+     * `self / other`: in floating point, or rounded in the dtype of the operands.
+     */
+    public function div(\Talario\Tensor|int|float|bool $other, string|null $roundingMode = null): \Talario\Tensor {}
+    /**
+     * `div`, written back to this tensor.
+     */
+    public function div_(\Talario\Tensor|int|float|bool $other, string|null $roundingMode = null): \Talario\Tensor {}
+    /**
+     * The remainder of `self / other`, with the sign of `other`.
+     */
+    public function remainder(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `remainder`, written back to this tensor.
+     */
+    public function remainder_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * The remainder of `self / other`, with the sign of `self`.
+     */
+    public function fmod(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `fmod`, written back to this tensor.
+     */
+    public function fmod_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * Multiplies the operands, and sums over the dimensions whose letters are not after the `->`, as in `'bij,bjk->bik'`. `...` stands for dimensions that broadcast. Operands are taken from left to right.
+     * @param \Talario\Tensor|list<\Talario\Tensor> ...$operands
+     */
+    public static function einsum(string $equation, \Talario\Tensor|array ...$operands): \Talario\Tensor {}
+    /**
+     * The magnitude of each element.
+     */
+    public function abs(): \Talario\Tensor {}
+    /**
+     * `abs`, written back to this tensor.
+     */
+    public function abs_(): \Talario\Tensor {}
+    /**
+     * -1, 0 or 1 for each element. NaN gives 0.
+     */
+    public function sign(): \Talario\Tensor {}
+    /**
+     * `sign`, written back to this tensor.
+     */
+    public function sign_(): \Talario\Tensor {}
+    /**
+     * The square of each element.
+     */
+    public function square(): \Talario\Tensor {}
+    /**
+     * `square`, written back to this tensor.
+     */
+    public function square_(): \Talario\Tensor {}
+    /**
+     * The square root of each element.
+     */
+    public function sqrt(): \Talario\Tensor {}
+    /**
+     * `sqrt`, written back to this tensor.
+     */
+    public function sqrt_(): \Talario\Tensor {}
+    /**
+     * `1 / sqrt(self)`.
+     */
+    public function rsqrt(): \Talario\Tensor {}
+    /**
+     * `rsqrt`, written back to this tensor.
+     */
+    public function rsqrt_(): \Talario\Tensor {}
+    /**
+     * `1 / self`.
+     */
+    public function reciprocal(): \Talario\Tensor {}
+    /**
+     * `reciprocal`, written back to this tensor.
+     */
+    public function reciprocal_(): \Talario\Tensor {}
+    /**
+     * e to the power of each element.
+     */
+    public function exp(): \Talario\Tensor {}
+    /**
+     * `exp`, written back to this tensor.
+     */
+    public function exp_(): \Talario\Tensor {}
+    /**
+     * `exp(self) - 1`, accurate near zero.
+     */
+    public function expm1(): \Talario\Tensor {}
+    /**
+     * `expm1`, written back to this tensor.
+     */
+    public function expm1_(): \Talario\Tensor {}
+    /**
+     * The natural logarithm of each element.
+     */
+    public function log(): \Talario\Tensor {}
+    /**
+     * `log`, written back to this tensor.
+     */
+    public function log_(): \Talario\Tensor {}
+    /**
+     * `log(1 + self)`, accurate near zero.
+     */
+    public function log1p(): \Talario\Tensor {}
+    /**
+     * `log1p`, written back to this tensor.
+     */
+    public function log1p_(): \Talario\Tensor {}
+    /**
+     * The logarithm of each element to base 2.
+     */
+    public function log2(): \Talario\Tensor {}
+    /**
+     * `log2`, written back to this tensor.
+     */
+    public function log2_(): \Talario\Tensor {}
+    /**
+     * The logarithm of each element to base 10.
+     */
+    public function log10(): \Talario\Tensor {}
+    /**
+     * `log10`, written back to this tensor.
+     */
+    public function log10_(): \Talario\Tensor {}
+    /**
+     * The sine of each element, in radians.
+     */
+    public function sin(): \Talario\Tensor {}
+    /**
+     * `sin`, written back to this tensor.
+     */
+    public function sin_(): \Talario\Tensor {}
+    /**
+     * The cosine of each element, in radians.
+     */
+    public function cos(): \Talario\Tensor {}
+    /**
+     * `cos`, written back to this tensor.
+     */
+    public function cos_(): \Talario\Tensor {}
+    /**
+     * The error function of each element.
+     */
+    public function erf(): \Talario\Tensor {}
+    /**
+     * `erf`, written back to this tensor.
+     */
+    public function erf_(): \Talario\Tensor {}
+    /**
+     * The inverse of the error function.
+     */
+    public function erfinv(): \Talario\Tensor {}
+    /**
+     * `erfinv`, written back to this tensor.
+     */
+    public function erfinv_(): \Talario\Tensor {}
+    /**
+     * Each element rounded down.
+     */
+    public function floor(): \Talario\Tensor {}
+    /**
+     * `floor`, written back to this tensor.
+     */
+    public function floor_(): \Talario\Tensor {}
+    /**
+     * Each element rounded up.
+     */
+    public function ceil(): \Talario\Tensor {}
+    /**
+     * `ceil`, written back to this tensor.
+     */
+    public function ceil_(): \Talario\Tensor {}
+    /**
+     * Each element rounded towards zero.
+     */
+    public function trunc(): \Talario\Tensor {}
+    /**
+     * `trunc`, written back to this tensor.
+     */
+    public function trunc_(): \Talario\Tensor {}
+    /**
+     * Each element rounded to so many decimal places, with halves going to the even neighbour.
+     */
+    public function round(int $decimals = 0): \Talario\Tensor {}
+    /**
+     * `round`, written back to this tensor.
+     */
+    public function round_(int $decimals = 0): \Talario\Tensor {}
+    /**
+     * Puts finite numbers in place of NaN and the infinities: by default 0 and the largest of the dtype.
+     */
+    public function nanToNum(float|null $nan = 0.0, float|null $posinf = null, float|null $neginf = null): \Talario\Tensor {}
+    /**
+     * `nanToNum`, written back to this tensor.
+     */
+    public function nanToNum_(float|null $nan = 0.0, float|null $posinf = null, float|null $neginf = null): \Talario\Tensor {}
+    /**
+     * A tensor of zeros, float32 by default.
+     * @param list<int>|int $size
+     */
+    public static function zeros(array|int $size, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * A tensor of ones, float32 by default.
+     * @param list<int>|int $size
+     */
+    public static function ones(array|int $size, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * A tensor with `fillValue` everywhere, by default in that number's dtype.
+     * @param list<int>|int $size
+     */
+    public static function full(array|int $size, int|float|bool $fillValue, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * The numbers from `start` up to but not including `end`, `step` apart. Given one number, it counts from 0 to that. The dtype is int64 by default, or float32 if any of the three is a float.
+     */
+    public static function arange(int|float|bool $start = 0, int|float|bool|null $end = null, int|float|bool $step = 1, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * `steps` evenly spaced numbers, from `start` to `end` inclusive.
+     */
+    public static function linspace(float $start, float $end, int $steps, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * A matrix with ones on its diagonal and zeros elsewhere. It is square unless `m` gives its columns.
+     */
+    public static function eye(int $n, int|null $m = null, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * A tensor that is about to be filled. It holds zeros, so that no result depends on stale memory.
+     * @param list<int>|int $size
+     */
+    public static function empty(array|int $size, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * Zeros with the shape of `input`, and by default its dtype and device.
+     */
+    public static function zerosLike(\Talario\Tensor $input, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * Ones with the shape of `input`, and by default its dtype and device.
+     */
+    public static function onesLike(\Talario\Tensor $input, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * `empty` with the shape of `input`, and by default its dtype and device.
+     */
+    public static function emptyLike(\Talario\Tensor $input, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * `fillValue` in the shape of `input`, and by default with its dtype and device.
+     */
+    public static function fullLike(\Talario\Tensor $input, int|float|bool $fillValue, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * The slices of a dimension at a list of int64 indices, such as some rows of a matrix.
+     */
+    public function indexSelect(int $dim, \Talario\Tensor $index): \Talario\Tensor {}
+    /**
+     * For each element of `index`, the element of this tensor at the same position but for that index along `dim`.
+     */
+    public function gather(int $dim, \Talario\Tensor $index, bool $sparseGrad = false): \Talario\Tensor {}
+    /**
+     * The elements where `mask` is true, as a list. It waits for the device, to count them.
+     */
+    public function maskedSelect(\Talario\Tensor $mask): \Talario\Tensor {}
+    /**
+     * The indices of the elements that are not zero: a row for each, or with `asTuple`, a tensor for each dimension. It waits for the device, to count them.
+     * @return ($asTuple is true ? list<\Talario\Tensor> : \Talario\Tensor)
+     */
+    public function nonzero(bool $asTuple = false): \Talario\Tensor|array {}
+    /**
+     * Repeats each slice of a dimension, or each element of the flattened tensor. With a tensor of counts, it waits for the device unless `outputSize` gives their sum.
+     */
+    public function repeatInterleave(\Talario\Tensor|int|float|bool $repeats, int|null $dim = null, int|null $outputSize = null): \Talario\Tensor {}
+    /**
+     * The tensors end to end along a dimension. One of shape [0] fits any others.
+     * @param list<\Talario\Tensor> $tensors
+     */
+    public static function cat(array $tensors, int $dim = 0): \Talario\Tensor {}
+    /**
+     * Tensors of one shape, along a new dimension.
+     * @param list<\Talario\Tensor> $tensors
+     */
+    public static function stack(array $tensors, int $dim = 0): \Talario\Tensor {}
+    /**
+     * The whole tensor, repeated so many times along each dimension. Extra counts add leading dimensions.
+     * @param list<int>|int $repeats
+     */
+    public function repeat(array|int $repeats): \Talario\Tensor {}
+    /**
+     * The elements in reverse order along some dimensions.
+     * @param list<int>|int $dims
+     */
+    public function flip(array|int $dims): \Talario\Tensor {}
+    /**
+     * The elements shifted along some dimensions, or along the flattened tensor. Those that leave one end enter the other.
+     * @param list<int>|int $shifts
+     * @param list<int>|int|null $dims
+     */
+    public function roll(array|int $shifts, array|int|null $dims = null): \Talario\Tensor {}
+    /**
+     * Whether each element is NaN.
+     */
+    public function isnan(): \Talario\Tensor {}
+    /**
+     * Whether each element is infinite.
+     */
+    public function isinf(): \Talario\Tensor {}
+    /**
+     * Whether each element is neither NaN nor infinite.
+     */
+    public function isfinite(): \Talario\Tensor {}
+    /**
+     * Whether each element is zero.
+     */
+    public function logicalNot(): \Talario\Tensor {}
+    /**
+     * `logicalNot`, written back to this tensor.
+     */
+    public function logicalNot_(): \Talario\Tensor {}
+    /**
+     * Whether neither of each pair of elements is zero.
+     */
+    public function logicalAnd(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `logicalAnd`, written back to this tensor.
+     */
+    public function logicalAnd_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * Whether either of each pair of elements is not zero.
+     */
+    public function logicalOr(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `logicalOr`, written back to this tensor.
+     */
+    public function logicalOr_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * Whether just one of each pair of elements is zero.
+     */
+    public function logicalXor(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `logicalXor`, written back to this tensor.
+     */
+    public function logicalXor_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `~self`, for bools and integers.
+     */
+    public function bitwiseNot(): \Talario\Tensor {}
+    /**
+     * `bitwiseNot`, written back to this tensor.
+     */
+    public function bitwiseNot_(): \Talario\Tensor {}
+    /**
+     * `self & other`, for bools and integers.
+     */
+    public function bitwiseAnd(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `bitwiseAnd`, written back to this tensor.
+     */
+    public function bitwiseAnd_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self | other`, for bools and integers.
+     */
+    public function bitwiseOr(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `bitwiseOr`, written back to this tensor.
+     */
+    public function bitwiseOr_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self ^ other`, for bools and integers.
+     */
+    public function bitwiseXor(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `bitwiseXor`, written back to this tensor.
+     */
+    public function bitwiseXor_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * The matrix product. A vector counts as a row on the left and a column on the right, and leading dimensions are broadcast.
+     */
+    public function matmul(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * The product of two matrices.
+     */
+    public function mm(\Talario\Tensor $mat2): \Talario\Tensor {}
+    /**
+     * The product of a matrix and a vector.
+     */
+    public function mv(\Talario\Tensor $vec): \Talario\Tensor {}
+    /**
+     * The inner product of two vectors.
+     */
+    public function dot(\Talario\Tensor $tensor): \Talario\Tensor {}
+    /**
+     * The products of two equally long batches of matrices.
+     */
+    public function bmm(\Talario\Tensor $mat2): \Talario\Tensor {}
+    /**
+     * The matrix of each element of this vector times each of another.
+     */
+    public function outer(\Talario\Tensor $vec2): \Talario\Tensor {}
+    /**
+     * `beta * self + alpha * mat1.mm(mat2)`. With a `beta` of 0, NaNs in this tensor do not reach the result.
+     */
+    public function addmm(\Talario\Tensor $mat1, \Talario\Tensor $mat2, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `addmm`, written back to this tensor.
+     */
+    public function addmm_(\Talario\Tensor $mat1, \Talario\Tensor $mat2, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * The largest element over some dimensions, or over all. Ties share the gradient.
+     * @param list<int>|int|null $dim
+     */
+    public function amax(array|int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The smallest element over some dimensions, or over all. Ties share the gradient.
+     * @param list<int>|int|null $dim
+     */
+    public function amin(array|int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The index of the first largest element along a dimension, or in the flattened tensor. NaN is the largest.
+     */
+    public function argmax(int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The index of the first smallest element along a dimension, or in the flattened tensor. NaN is the smallest.
+     */
+    public function argmin(int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The largest element. Given a dimension, the largest along it and their indices. Given a tensor, `maximum`.
+     * @return ($dim is int ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     */
+    public function max(\Talario\Tensor|int|float|bool|null $dim = null, bool $keepdim = false): \Talario\Tensor|array {}
+    /**
+     * The smallest element. Given a dimension, the smallest along it and their indices. Given a tensor, `minimum`.
+     * @return ($dim is int ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     */
+    public function min(\Talario\Tensor|int|float|bool|null $dim = null, bool $keepdim = false): \Talario\Tensor|array {}
+    /**
+     * The elements in order along a dimension, and their indices. NaN is the largest. The sort is always stable.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public function sort(int $dim = -1, bool $descending = false, bool $stable = false): array {}
+    /**
+     * The indices that `sort` returns.
+     */
+    public function argsort(int $dim = -1, bool $descending = false, bool $stable = false): \Talario\Tensor {}
+    /**
+     * The `k` largest or smallest elements along a dimension, always in order, and their indices.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public function topk(int $k, int $dim = -1, bool $largest = true, bool $sorted = true): array {}
+    /**
+     * The view at one index of a dimension, which is removed. A negative index counts from the end.
+     */
+    public function select(int $dim, int $index): \Talario\Tensor {}
+    /**
+     * The view of `length` elements of a dimension, from `start`. A negative start counts from the end.
+     */
+    public function narrow(int $dim, \Talario\Tensor|int|float|bool $start, int $length): \Talario\Tensor {}
+    /**
+     * The view of a diagonal of two dimensions, which becomes the last. A positive offset is to the right.
+     */
+    public function diagonal(int $offset = 0, int $dim1 = 0, int $dim2 = 1): \Talario\Tensor {}
+    /**
+     * Views of a dimension in pieces: of one size, of which the last may fall short, or of a list of sizes.
+     * @param list<int>|int $splitSize
+     * @return list<\Talario\Tensor>
+     */
+    public function split(array|int $splitSize, int $dim = 0): array {}
+    /**
+     * Views of a dimension in at most `chunks` pieces of one size, of which the last may fall short.
+     * @return list<\Talario\Tensor>
+     */
+    public function chunk(int $chunks, int $dim = 0): array {}
+    /**
+     * The view at each index of a dimension.
+     * @return list<\Talario\Tensor>
+     */
+    public function unbind(int $dim = 0): array {}
+    /**
+     * Numbers drawn uniformly from [0, 1).
+     * @param list<int>|int $size
+     */
+    public static function rand(array|int $size, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * Numbers drawn from the standard normal distribution.
+     * @param list<int>|int $size
+     */
+    public static function randn(array|int $size, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * Integers drawn uniformly from `low` up to but not including `high`. Given two arguments, they are `high` and `size`.
+     * @param list<int>|int|null $high
+     * @param list<int>|int|null $size
+     */
+    public static function randint(int $low = 0, array|int|null $high = null, array|int|null $size = null, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * The integers from 0 to `n - 1` in random order.
+     */
+    public static function randperm(int $n, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * `rand` with the shape of `input`, and by default its dtype and device.
+     */
+    public static function randLike(\Talario\Tensor $input, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * `randn` with the shape of `input`, and by default its dtype and device.
+     */
+    public static function randnLike(\Talario\Tensor $input, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * `randint` with the shape of `input`, and by default its dtype and device. Given one number, that is `high`.
+     */
+    public static function randintLike(\Talario\Tensor $input, int $low = 0, int|null $high = null, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * Fills the tensor with numbers drawn uniformly from `from` to `to`.
+     */
+    public function uniform_(float $from = 0.0, float $to = 1.0): \Talario\Tensor {}
+    /**
+     * Fills the tensor with numbers drawn from a normal distribution.
+     */
+    public function normal_(float $mean = 0.0, float $std = 1.0): \Talario\Tensor {}
+    /**
+     * The sum over some dimensions, or over all. Integers and bools are summed as int64.
+     * @param list<int>|int|null $dim
+     */
+    public function sum(array|int|null $dim = null, bool $keepdim = false, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The mean over some dimensions, or over all.
+     * @param list<int>|int|null $dim
+     */
+    public function mean(array|int|null $dim = null, bool $keepdim = false, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The product along a dimension, or of all elements. Integers and bools are multiplied as int64.
+     */
+    public function prod(int|null $dim = null, bool $keepdim = false, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * Whether no element is zero, over some dimensions or over all.
+     * @param list<int>|int|null $dim
+     */
+    public function all(array|int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * Whether any element is not zero, over some dimensions or over all.
+     * @param list<int>|int|null $dim
+     */
+    public function any(array|int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The running sum along a dimension. Integers and bools are summed as int64.
+     */
+    public function cumsum(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * `cumsum`, written back to this tensor.
+     */
+    public function cumsum_(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The running product along a dimension. Integers and bools are multiplied as int64.
+     */
+    public function cumprod(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * `cumprod`, written back to this tensor.
+     */
+    public function cumprod_(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * 1 with the probability that each element gives, and otherwise 0.
+     */
+    public function bernoulli(): \Talario\Tensor {}
+    /**
+     * Sets each element to 1 with probability `p`, and otherwise to 0.
+     */
+    public function bernoulli_(\Talario\Tensor|int|float|bool $p = 0.5): \Talario\Tensor {}
+    /**
+     * Indices into each row, drawn in proportion to its elements, which need not add up to 1.
+     */
+    public function multinomial(int $numSamples, bool $replacement = false): \Talario\Tensor {}
+    /**
+     * The opposite of `gather`: this tensor, with each element of `src` at its index along `dim`. Of several for one place, the last stays, unless `reduce` combines them.
+     */
+    public function scatter(int $dim, \Talario\Tensor $index, \Talario\Tensor|int|float|bool $src, string|null $reduce = null): \Talario\Tensor {}
+    /**
+     * `scatter`, written back to this tensor.
+     */
+    public function scatter_(int $dim, \Talario\Tensor $index, \Talario\Tensor|int|float|bool $src, string|null $reduce = null): \Talario\Tensor {}
+    /**
+     * This tensor, with each element of `src` added at its index along `dim`.
+     */
+    public function scatterAdd(int $dim, \Talario\Tensor $index, \Talario\Tensor $src): \Talario\Tensor {}
+    /**
+     * `scatterAdd`, written back to this tensor.
+     */
+    public function scatterAdd_(int $dim, \Talario\Tensor $index, \Talario\Tensor $src): \Talario\Tensor {}
+    /**
+     * This tensor, with `alpha` times each slice of `source` added to the slice at its index.
+     */
+    public function indexAdd(int $dim, \Talario\Tensor $index, \Talario\Tensor $source, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `indexAdd`, written back to this tensor.
+     */
+    public function indexAdd_(int $dim, \Talario\Tensor $index, \Talario\Tensor $source, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * Exponentials that sum to 1 along `dim`.
+     */
+    public function softmax(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The logarithm of `softmax`, without its overflow or underflow.
+     */
+    public function logSoftmax(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * `log(sum(exp(self)))` over some dimensions, without overflow.
+     * @param list<int>|int $dim
+     */
+    public function logsumexp(array|int $dim, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The variance over some dimensions, or over all. It divides by the number of elements less `correction`, which is 1 unless `unbiased` is false. A bool in place of `dim` is `unbiased`.
+     * @param list<int>|int|bool|null $dim
+     */
+    public function var(array|int|bool|null $dim = null, bool|null $unbiased = null, bool $keepdim = false, float|null $correction = null): \Talario\Tensor {}
+    /**
+     * The square root of `var`. Where it is 0, so is its gradient.
+     * @param list<int>|int|bool|null $dim
+     */
+    public function std(array|int|bool|null $dim = null, bool|null $unbiased = null, bool $keepdim = false, float|null $correction = null): \Talario\Tensor {}
+    /**
+     * The vector norm of order `p` over some dimensions, or over all. Order 0 counts what is not zero.
+     * @param list<int>|int|null $dim
+     */
+    public function norm(float $p = 2.0, array|int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * The same elements under another shape, in which one size may be -1. It copies only if it has to.
+     * @param list<int>|int $shape
+     */
+    public function reshape(array|int $shape): \Talario\Tensor {}
+    /**
+     * Like `reshape`, but it fails where that would copy.
+     * @param list<int>|int $size
+     */
+    public function view(array|int $size): \Talario\Tensor {}
+    /**
+     * Merges the dimensions from `startDim` to `endDim` into one.
+     */
+    public function flatten(int $startDim = 0, int $endDim = -1): \Talario\Tensor {}
+    /**
+     * Splits a dimension into several, of which one size may be -1.
+     * @param list<int>|int $sizes
+     */
+    public function unflatten(int $dim, array|int $sizes): \Talario\Tensor {}
+    /**
+     * Removes the dimensions of size 1, or those of them that are listed.
+     * @param list<int>|int|null $dim
+     */
+    public function squeeze(array|int|null $dim = null): \Talario\Tensor {}
+    /**
+     * Inserts a dimension of size 1.
+     */
+    public function unsqueeze(int $dim): \Talario\Tensor {}
+    /**
+     * Swaps two dimensions.
+     */
+    public function transpose(int $dim0, int $dim1): \Talario\Tensor {}
+    /**
+     * The transpose of a matrix. A vector or a number is unchanged.
+     */
+    public function t(): \Talario\Tensor {}
+    /**
+     * Takes the dimensions in the order given.
+     * @param list<int>|int $dims
+     */
+    public function permute(array|int $dims): \Talario\Tensor {}
+    /**
+     * Moves some dimensions to new places. The others keep their order.
+     * @param list<int>|int $source
+     * @param list<int>|int $destination
+     */
+    public function movedim(array|int $source, array|int $destination): \Talario\Tensor {}
+    /**
+     * `expand` to the shape of `other`.
+     */
+    public function expandAs(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * `view` with the shape of `other`.
+     */
+    public function viewAs(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * `reshape` to the shape of `other`.
+     */
+    public function reshapeAs(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * Stretches dimensions of size 1, and adds leading ones. A size of -1 keeps the dimension as it is.
+     * @param list<int>|int $size
+     */
+    public function expand(array|int $size): \Talario\Tensor {}
+    /**
+     * A tensor of a number or of nested lists: float32, int64 or bool by default.
+     * @param array<mixed>|int|float|bool $data
+     */
+    public static function from(array|int|float|bool $data, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
+    /**
+     * A tensor of row-major, little-endian elements.
+     * @param list<int> $shape
+     */
+    public static function fromBytes(string $bytes, array $shape, \Talario\DType $dtype, string|null $device = null): \Talario\Tensor {}
+    /**
+     * The elements, row-major and little-endian.
+     */
+    public function toBytes(): string {}
+    /**
+     * Nested lists, or a number if there are no dimensions.
+     * @return list<mixed>|int|float|bool
+     */
+    public function toArray(): array|int|float|bool {}
+    /**
+     * PyTorch's name for toArray().
+     * @return list<mixed>|int|float|bool
+     */
+    public function tolist(): array|int|float|bool {}
+    /**
+     * This tensor on the CPU.
+     */
+    public function cpu(): \Talario\Tensor {}
+    /**
+     * The only element.
+     */
+    public function item(): int|float|bool {}
+    /**
+     * This tensor with another dtype, on another device, or both.
+     */
+    public function to(\Talario\DType|string|null $device = null, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The size of each dimension.
+     * @return list<int>
+     */
+    public function shape(): array {}
+    /**
+     * The size of one dimension, or the shape.
+     * @return ($dim is null ? list<int> : int)
+     */
+    public function size(int|null $dim = null): array|int {}
+    /**
+     * The number of dimensions.
+     */
+    public function dim(): int {}
+    /**
+     * The number of elements.
+     */
+    public function numel(): int {}
+    /**
+     * The type of the elements.
+     */
+    public function dtype(): \Talario\DType {}
+    /**
+     * Where the tensor lives: 'cpu' or 'vulkan:N'.
+     */
+    public function device(): string {}
+    /**
+     * Whether the elements lie in row-major order with no gaps.
+     */
+    public function isContiguous(): bool {}
+    /**
+     * Whether the dtype is a floating-point one.
+     */
+    public function isFloatingPoint(): bool {}
+    /**
+     * Whether backward() computes a gradient through it.
+     */
+    public function requiresGrad(): bool {}
+    /**
+     * Whether it is not the result of a recorded op. Only leaves keep a gradient.
+     */
+    public function isLeaf(): bool {}
+    /**
+     * A tensor that shares the elements and is not on the tape.
+     */
+    public function detach(): \Talario\Tensor {}
+    /**
+     * The gradient collected in this leaf.
+     */
+    public function grad(): \Talario\Tensor|null {}
+    /**
+     * Forgets the collected gradient.
+     */
+    public function zeroGrad(): void {}
+    /**
+     * Makes a leaf collect its gradient, or stop doing so.
+     */
+    public function requiresGrad_(bool $requiresGrad = true): \Talario\Tensor {}
+    /**
+     * Adds this tensor's gradient to each leaf that it was computed from.
+     */
+    public function backward(\Talario\Tensor|null $gradient = null, bool $retainGraph = false): void {}
+    /**
+     * The size of the first dimension.
+     */
+    public function count(): int {}
+    /**
+     * Each row in turn, as a view.
+     * @return \Iterator<int, \Talario\Tensor>
+     */
+    public function getIterator(): \Iterator {}
+    /**
+     * What toArray() returns.
+     */
+    public function jsonSerialize(): mixed {}
+    /**
+     * The elements, abridged past a thousand.
+     */
+    public function __toString(): string {}
+    /**
+     * What var_dump() shows.
+     * @return array<string, mixed>
+     */
+    public function __debugInfo(): array {}
+    /**
+     * The elements, without the device or the tape.
+     * @return array<string, mixed>
+     */
+    public function __serialize(): array {}
+    /**
+     * Restores a leaf on the default device.
+     * @param array<string, mixed> $data
+     */
+    public function __unserialize(array $data): void {}
+    /**
+     * Whether there is a row at this index.
+     */
+    public function offsetExists(mixed $offset): bool {}
+    /**
+     * What an index, slices such as '1:, ::2', a mask, a tensor of indices or a list of these picks.
+     */
+    public function offsetGet(mixed $offset): \Talario\Tensor {}
+    /**
+     * Overwrites that with a tensor, a number or a list.
+     */
+    public function offsetSet(mixed $offset, mixed $value): void {}
+    /**
+     * Always throws.
+     */
+    public function offsetUnset(mixed $offset): void {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ * @implements \Iterator<int, \Talario\Tensor>
+ */
+final class Rows implements \Iterator
+{
+    /**
+     * 
+     */
+    public function current(): \Talario\Tensor {}
+    /**
+     * 
+     */
+    public function key(): int {}
+    /**
+     * 
+     */
+    public function next(): void {}
+    /**
+     * 
+     */
+    public function rewind(): void {}
+    /**
+     * 
+     */
+    public function valid(): bool {}
+}
+}
+
+namespace Talario\NN {
+/**
+ * The functions of torch.nn.functional.
+ */
+final class Functional
+{
+    /**
+     * `1 / (1 + exp(-self))`.
+     */
+    public static function sigmoid(\Talario\Tensor $input): \Talario\Tensor {}
+    /**
+     * The hyperbolic tangent of each element.
+     */
+    public static function tanh(\Talario\Tensor $input): \Talario\Tensor {}
+    /**
+     * `max(input, 0)`.
+     */
+    public static function relu(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * Each element clamped to a range.
+     */
+    public static function hardtanh(\Talario\Tensor $input, int|float|bool $minVal = -1.0, int|float|bool $maxVal = 1.0, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * Each element clamped to the range from 0 to 6.
+     */
+    public static function relu6(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * Each element, times `negativeSlope` if it is negative.
+     */
+    public static function leakyRelu(\Talario\Tensor $input, float $negativeSlope = 0.01, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * A leaky ReLU whose slope is learned: one for all elements, or one for each channel.
+     */
+    public static function prelu(\Talario\Tensor $input, \Talario\Tensor $weight): \Talario\Tensor {}
+    /**
+     * Each element if it is positive, and otherwise `alpha * (exp(input) - 1)`.
+     */
+    public static function elu(\Talario\Tensor $input, float $alpha = 1.0, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * ELU with the constants that make a network normalise itself.
+     */
+    public static function selu(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * Each element times the probability that a standard normal variable is below it.
+     */
+    public static function gelu(\Talario\Tensor $input, string $approximate = 'none'): \Talario\Tensor {}
+    /**
+     * `input * sigmoid(input)`.
+     */
+    public static function silu(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * `input * tanh(softplus(input))`.
+     */
+    public static function mish(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * A straight line from 0 at -3 to 1 at 3, and flat outside.
+     */
+    public static function hardsigmoid(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * `input * hardsigmoid(input)`.
+     */
+    public static function hardswish(\Talario\Tensor $input, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * `log(sigmoid(input))`, without underflow.
+     */
+    public static function logsigmoid(\Talario\Tensor $input): \Talario\Tensor {}
+    /**
+     * `log(1 + exp(beta * input)) / beta`, or the input itself where `beta * input` is above `threshold`.
+     */
+    public static function softplus(\Talario\Tensor $input, float $beta = 1.0, float $threshold = 20.0): \Talario\Tensor {}
+    /**
+     * The first half of a dimension, times the sigmoid of the second.
+     */
+    public static function glu(\Talario\Tensor $input, int $dim = -1): \Talario\Tensor {}
+    /**
+     * For each query of [.., queries, features], the values weighted by the softmax of its products with the keys. A bool mask is true where a query may attend, and a float one is added to the products. With `enableGqa`, several heads of queries share one of keys and values.
+     */
+    public static function scaledDotProductAttention(\Talario\Tensor $query, \Talario\Tensor $key, \Talario\Tensor $value, \Talario\Tensor|null $attnMask = null, float $dropoutP = 0.0, bool $isCausal = false, float|null $scale = null, bool $enableGqa = false): \Talario\Tensor {}
+    /**
+     * The negative log likelihood of class labels, from log probabilities of shape [batch, classes, ..] or [classes].
+     */
+    public static function nllLoss(\Talario\Tensor $input, \Talario\Tensor $target, \Talario\Tensor|null $weight = null, bool|null $sizeAverage = null, int $ignoreIndex = -100, bool|null $reduce = null, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
+     * Softmax cross-entropy, from logits of shape [batch, classes, ..] or [classes]. The target holds int64 class labels, or class probabilities in the shape of the input.
+     */
+    public static function crossEntropy(\Talario\Tensor $input, \Talario\Tensor $target, \Talario\Tensor|null $weight = null, bool|null $sizeAverage = null, int $ignoreIndex = -100, bool|null $reduce = null, string $reduction = 'mean', float $labelSmoothing = 0.0): \Talario\Tensor {}
+    /**
+     * Slides filters of shape [outChannels, inChannels / groups, length] over sequences of shape [batch, inChannels, length], or over one sequence.
+     * @param list<int>|int $stride
+     * @param list<int>|string|int $padding
+     * @param list<int>|int $dilation
+     */
+    public static function conv1d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|string|int $padding = 0, array|int $dilation = 1, int $groups = 1): \Talario\Tensor {}
+    /**
+     * Slides filters of shape [outChannels, inChannels / groups, height, width] over images of shape [batch, inChannels, height, width], or over one image.
+     * @param list<int>|int $stride
+     * @param list<int>|string|int $padding
+     * @param list<int>|int $dilation
+     */
+    public static function conv2d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|string|int $padding = 0, array|int $dilation = 1, int $groups = 1): \Talario\Tensor {}
+    /**
+     * `convTranspose2d` for sequences of shape [batch, inChannels, length], or one sequence.
+     * @param list<int>|int $stride
+     * @param list<int>|int $padding
+     * @param list<int>|int $outputPadding
+     * @param list<int>|int $dilation
+     */
+    public static function convTranspose1d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|int $padding = 0, array|int $outputPadding = 0, int $groups = 1, array|int $dilation = 1): \Talario\Tensor {}
+    /**
+     * The adjoint of `conv2d`, which enlarges images by `stride`. The weight has shape [inChannels, outChannels / groups, height, width]. `padding` crops both sides, and `outputPadding` extends one.
+     * @param list<int>|int $stride
+     * @param list<int>|int $padding
+     * @param list<int>|int $outputPadding
+     * @param list<int>|int $dilation
+     */
+    public static function convTranspose2d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|int $padding = 0, array|int $outputPadding = 0, int $groups = 1, array|int $dilation = 1): \Talario\Tensor {}
+    /**
+     * The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows that are looked up and are longer are first scaled down in place. The gradient is dense whatever `sparse` says.
+     */
+    public static function embedding(\Talario\Tensor $input, \Talario\Tensor $weight, int|null $paddingIdx = null, float|null $maxNorm = null, float $normType = 2.0, bool $scaleGradByFreq = false, bool $sparse = false): \Talario\Tensor {}
+    /**
+     * An int64 vector for each class number, which is 1 there and 0 elsewhere. Without `numClasses`, it waits for the device to find the largest.
+     */
+    public static function oneHot(\Talario\Tensor $tensor, int $numClasses = -1): \Talario\Tensor {}
+    /**
+     * Adds margins. `pad` has their sizes before and after the last dimension, then the one before it, and so on. A negative size crops.
+     * @param list<int>|int $pad
+     */
+    public static function pad(\Talario\Tensor $input, array|int $pad, string $mode = 'constant', int|float|bool|null $value = null): \Talario\Tensor {}
+    /**
+     * The squared difference between `input` and `target`, which are broadcast.
+     */
+    public static function mseLoss(\Talario\Tensor $input, \Talario\Tensor $target, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean', \Talario\Tensor|null $weight = null): \Talario\Tensor {}
+    /**
+     * The distance between `input` and `target`, which are broadcast.
+     */
+    public static function l1Loss(\Talario\Tensor $input, \Talario\Tensor $target, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean', \Talario\Tensor|null $weight = null): \Talario\Tensor {}
+    /**
+     * `l1Loss`, rounded off to a parabola where the distance is below `beta`.
+     */
+    public static function smoothL1Loss(\Talario\Tensor $input, \Talario\Tensor $target, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean', float $beta = 1.0): \Talario\Tensor {}
+    /**
+     * Half the squared difference where the distance is below `delta`, and a straight line from there on.
+     */
+    public static function huberLoss(\Talario\Tensor $input, \Talario\Tensor $target, string $reduction = 'mean', float $delta = 1.0, \Talario\Tensor|null $weight = null): \Talario\Tensor {}
+    /**
+     * The cross-entropy of probabilities. Each logarithm is at least -100, so the loss stays finite.
+     */
+    public static function binaryCrossEntropy(\Talario\Tensor $input, \Talario\Tensor $target, \Talario\Tensor|null $weight = null, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
+     * `binaryCrossEntropy` of `sigmoid(input)`, without its overflow. `posWeight` scales the loss of positive targets.
+     */
+    public static function binaryCrossEntropyWithLogits(\Talario\Tensor $input, \Talario\Tensor $target, \Talario\Tensor|null $weight = null, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean', \Talario\Tensor|null $posWeight = null): \Talario\Tensor {}
+    /**
+     * The Kullback-Leibler divergence of `target` from log probabilities. Only 'batchmean' is the mean divergence.
+     */
+    public static function klDiv(\Talario\Tensor $input, \Talario\Tensor $target, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean', bool $logTarget = false): \Talario\Tensor {}
+    /**
+     * `input` times the transpose of `weight`, plus `bias`.
+     */
+    public static function linear(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null): \Talario\Tensor {}
+    /**
+     * Gives the last dimensions, of shape `normalizedShape`, a mean of 0 and a variance of 1, then scales and shifts them.
+     * @param list<int>|int $normalizedShape
+     */
+    public static function layerNorm(\Talario\Tensor $input, array|int $normalizedShape, \Talario\Tensor|null $weight = null, \Talario\Tensor|null $bias = null, float $eps = 1e-5): \Talario\Tensor {}
+    /**
+     * Divides the last dimensions, of shape `normalizedShape`, by their root mean square, then scales them. `eps` is float32's epsilon by default.
+     * @param list<int>|int $normalizedShape
+     */
+    public static function rmsNorm(\Talario\Tensor $input, array|int $normalizedShape, \Talario\Tensor|null $weight = null, float|null $eps = null): \Talario\Tensor {}
+    /**
+     * Normalises each group of channels of each sample of [batch, channels, ..], then scales and shifts each channel.
+     */
+    public static function groupNorm(\Talario\Tensor $input, int $numGroups, \Talario\Tensor|null $weight = null, \Talario\Tensor|null $bias = null, float $eps = 1e-5): \Talario\Tensor {}
+    /**
+     * Normalises each channel of [batch, channels, ..], then scales and shifts it. In training it uses the batch's statistics, and moves the running ones towards them by `momentum`. Otherwise it uses the running ones.
+     */
+    public static function batchNorm(\Talario\Tensor $input, \Talario\Tensor|null $runningMean, \Talario\Tensor|null $runningVar, \Talario\Tensor|null $weight = null, \Talario\Tensor|null $bias = null, bool $training = false, float $momentum = 0.1, float $eps = 1e-5): \Talario\Tensor {}
+    /**
+     * The largest element of each window, with its index if asked for. The stride is the window's size by default.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int|null $stride
+     * @param list<int>|int $padding
+     * @param list<int>|int $dilation
+     */
+    public static function maxPool1d(\Talario\Tensor $input, array|int $kernelSize, array|int|null $stride = null, array|int $padding = 0, array|int $dilation = 1, bool $ceilMode = false, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * The largest element of each window, with its row-major position in its image if asked for. The stride is the window's size by default.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int|null $stride
+     * @param list<int>|int $padding
+     * @param list<int>|int $dilation
+     */
+    public static function maxPool2d(\Talario\Tensor $input, array|int $kernelSize, array|int|null $stride = null, array|int $padding = 0, array|int $dilation = 1, bool $ceilMode = false, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * The mean of each window. The stride is the window's size by default.
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int|null $stride
+     * @param list<int>|int $padding
+     */
+    public static function avgPool1d(\Talario\Tensor $input, array|int $kernelSize, array|int|null $stride = null, array|int $padding = 0, bool $ceilMode = false, bool $countIncludePad = true): \Talario\Tensor {}
+    /**
+     * The mean of each window. The stride is the window's size by default.
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int|null $stride
+     * @param list<int>|int $padding
+     */
+    public static function avgPool2d(\Talario\Tensor $input, array|int $kernelSize, array|int|null $stride = null, array|int $padding = 0, bool $ceilMode = false, bool $countIncludePad = true, int|null $divisorOverride = null): \Talario\Tensor {}
+    /**
+     * Resizes [batch, channels, ..] to a size or by a factor. With `alignCorners`, the centres of the corner pixels stay where they are, and otherwise their outer corners do.
+     * @param list<int|float|null>|int|float|null $size
+     * @param list<int|float|null>|int|float|null $scaleFactor
+     */
+    public static function interpolate(\Talario\Tensor $input, array|int|float|null $size = null, array|int|float|null $scaleFactor = null, string $mode = 'nearest', bool|null $alignCorners = null, bool|null $recomputeScaleFactor = null, bool $antialias = false): \Talario\Tensor {}
+    /**
+     * The means of `outputSize` windows that cover the last dimension.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool1d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
+     * The means of a grid of windows that covers each image. A size of null keeps that side as it is.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool2d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
+     * The largest elements of `outputSize` windows that cover the last dimension, with their indices if asked for.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveMaxPool1d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * The largest elements of a grid of windows that covers each image, with their positions in it if asked for.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveMaxPool2d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * In training, zeroes each element with probability `p`, and scales the others to keep the mean.
+     */
+    public static function dropout(\Talario\Tensor $input, float $p = 0.5, bool $training = true, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * The same for whole channels of [batch, channels, height, width].
+     */
+    public static function dropout2d(\Talario\Tensor $input, float $p = 0.5, bool $training = true, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * Exponentials that sum to 1 along `dim`.
+     */
+    public static function softmax(\Talario\Tensor $input, int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The logarithm of `softmax`, without its overflow or underflow.
+     */
+    public static function logSoftmax(\Talario\Tensor $input, int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The input divided by its norm along `dim`, or by `eps` if that is larger.
+     * @param list<int>|int $dim
+     */
+    public static function normalize(\Talario\Tensor $input, float $p = 2.0, array|int $dim = 1, float $eps = 1e-12): \Talario\Tensor {}
+    /**
+     * The cosine of the angle between vectors that lie along `dim`. A length below `eps` counts as `eps`.
+     */
+    public static function cosineSimilarity(\Talario\Tensor $x1, \Talario\Tensor $x2, int $dim = 1, float $eps = 1e-8): \Talario\Tensor {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Progress
+{
+    /**
+     * Draws or updates the bar.
+     */
+    public static function show(string $title, int $done, int $total, string $message): void {}
+    /**
+     * Removes the bar.
+     */
+    public static function clear(): void {}
+}
+}
+
+namespace Talario {
+/**
+ * Devices, threads, the seed and the grad mode.
+ */
+final class Engine
+{
+    /**
+     * Every device that can be used, the CPU first. This opens them all.
+     * @return list<array{id: string, name: string, exact: bool, gpu: bool, memory: int}>
+     */
+    public static function devices(): array {}
+    /**
+     * Where new tensors go: 'cpu' or 'vulkan:N'.
+     */
+    public static function defaultDevice(): string {}
+    /**
+     * Sets that to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.
+     */
+    public static function setDefaultDevice(string $device): void {}
+    /**
+     * Seeds the generator. A seed gives the same numbers on every device.
+     */
+    public static function manualSeed(int $seed): void {}
+    /**
+     * The generator's state, as bytes on the CPU.
+     */
+    public static function getRngState(): \Talario\Tensor {}
+    /**
+     * Puts the generator back to a state.
+     */
+    public static function setRngState(\Talario\Tensor $newState): void {}
+    /**
+     * Calls a function without recording on the tape, and returns its result.
+     * @template T
+     * @param (callable(): T) $callback
+     * @return T
+     */
+    public static function noGrad(callable $callback): mixed {}
+    /**
+     * Calls a function with recording on, even under noGrad, and returns its result.
+     * @template T
+     * @param (callable(): T) $callback
+     * @return T
+     */
+    public static function enableGrad(callable $callback): mixed {}
+    /**
+     * Whether ops are recorded on the tape.
+     */
+    public static function isGradEnabled(): bool {}
+    /**
+     * Runs all recorded work and waits for it.
+     */
+    public static function synchronize(): void {}
+    /**
+     * How many threads the CPU kernels use.
+     */
+    public static function threads(): int {}
+    /**
+     * Sets that. 0 means one for each core.
+     */
+    public static function setThreads(int $threads): void {}
+    /**
+     * The counters of a device, or of the default one.
+     * @return array{usedBytes: int, peakBytes: int, cachedBytes: int, tapeBytes: int, allocations: int, flushes: int, kernels: int, compiledPlans: int}
+     */
+    public static function stats(string|null $device = null): array {}
+}
+}
+
+namespace Talario {
+/**
+ * Named tensors in safetensors files.
+ */
+final class SafeTensorsIO
+{
+    /**
+     * Writes tensors and strings. The file is replaced atomically.
+     * @param array<array-key, \Talario\Tensor> $tensors
+     * @param array<array-key, string> $metadata
+     */
+    public static function save(string $path, array $tensors, array $metadata = []): void {}
+    /**
+     * Reads every tensor. Use mmap only for files that are never rewritten in place.
+     * @return array<string, \Talario\Tensor>
+     */
+    public static function load(string $path, string|null $device = null, bool $mmap = false): array {}
+    /**
+     * The strings that were saved with the tensors.
+     * @return array<string, string>
+     */
+    public static function metadata(string $path): array {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Native
+{
+    /**
+     * One step of stochastic gradient descent. With momentum, `velocity` holds the running sum of gradients.
+     */
+    public static function sgd(\Talario\Tensor $parameter, \Talario\Tensor $gradient, \Talario\Tensor|null $velocity, float $lr, float $momentum, float $dampening, float $weightDecay, bool $nesterov, bool $maximize): void {}
+    /**
+     * Step number `step`, from 1, of Adam. `mean` and `square` are the running averages of the gradient and its square, and `maxSquare` is AMSGrad's largest of the latter. With `decoupled`, it is AdamW.
+     */
+    public static function adam(\Talario\Tensor $parameter, \Talario\Tensor $gradient, \Talario\Tensor $mean, \Talario\Tensor $square, \Talario\Tensor|null $maxSquare, int $step, float $lr, float $beta1, float $beta2, float $eps, float $weightDecay, bool $decoupled, bool $maximize): void {}
+    /**
+     * One step of RMSprop. `square` is the running average of the gradient's square. With `mean`, that of the gradient, it is centred.
+     */
+    public static function rmsprop(\Talario\Tensor $parameter, \Talario\Tensor $gradient, \Talario\Tensor $square, \Talario\Tensor|null $mean, \Talario\Tensor|null $velocity, float $lr, float $alpha, float $eps, float $weightDecay, float $momentum, bool $maximize): void {}
+    /**
+     * Step number `step`, from 1, of Adagrad. `sum` adds up the gradient's squares.
+     */
+    public static function adagrad(\Talario\Tensor $parameter, \Talario\Tensor $gradient, \Talario\Tensor $sum, int $step, float $lr, float $lrDecay, float $eps, float $weightDecay, bool $maximize): void {}
+    /**
+     * Starts all recorded work.
+     */
+    public static function flush(): void {}
+    /**
+     * Reads an IDX file onto the default device.
+     */
+    public static function readIdx(string $path): \Talario\Tensor {}
+    /**
+     * Converts a leaf and its gradient in place, as to() would.
+     */
+    public static function relocate(\Talario\Tensor $tensor, \Talario\DType|string|null $device = null, \Talario\DType|null $dtype = null): void {}
+    /**
+     * Why 'auto' means the CPU on the command line, if it does.
+     */
+    public static function whyNoGpu(): string|null {}
+    /**
+     * PHP declarations of the extension's classes.
+     */
+    public static function stubs(): string {}
+    /**
+     * Puts outputs on the tape. It returns a ticket, and them.
+     * @param list<\Talario\Tensor> $inputs
+     * @param list<\Talario\Tensor> $outputs
+     * @param list<\Talario\Tensor> $saved
+     * @return array{int, list<\Talario\Tensor>}
+     */
+    public static function attachGradient(array $inputs, array $outputs, array $saved): array {}
+    /**
+     * The tickets that the tape has let go of since the last call.
+     * @return list<int>
+     */
+    public static function releasedGradients(): array {}
+}
+}
