@@ -7,53 +7,81 @@ namespace Talario\Optim;
 use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Native;
-use Talario\Internal\Settings;
 use Talario\Tensor;
 
 /** Adam (Kingma and Ba, 2014). */
-final class Adam extends Optimizer
+class Adam extends Optimizer
 {
+    protected const STATE_KEYS = ['step' => true, 'exp_avg' => true, 'exp_avg_sq' => true, 'max_exp_avg_sq' => false];
+
     /**
-     * @param iterable<Tensor> $params
+     * @param iterable<Tensor|array<string, mixed>> $params
      * @param array{float, float} $betas the decay of the running averages of the gradient and of its square
+     * @param bool $amsgrad whether to divide by the largest average of the square so far
+     * @param bool $decoupledWeightDecay whether the decay shrinks the weights, instead of adding to the gradient
      */
     public function __construct(
         iterable $params,
         float $lr = 1e-3,
-        private readonly array $betas = [0.9, 0.999],
-        private readonly float $eps = 1e-8,
-        private readonly float $weightDecay = 0.0,
+        array $betas = [0.9, 0.999],
+        float $eps = 1e-8,
+        float $weightDecay = 0.0,
+        bool $amsgrad = false,
+        bool $maximize = false,
+        bool $decoupledWeightDecay = false,
     ) {
-        parent::__construct($params, $lr);
-        Settings::atLeast(self::class, 0, ['eps' => $eps, 'weightDecay' => $weightDecay]);
-        $isBeta = static fn(mixed $beta): bool => (is_float($beta) || is_int($beta)) && $beta >= 0 && $beta < 1;
-        if (array_map($isBeta, $betas) !== [true, true]) {
-            throw new ArgumentException(
-                self::class . ': betas must be two numbers from 0 to below 1, not ' . (string) json_encode($betas),
-            );
-        }
+        self::checkBetas($betas);
+        parent::__construct($params, [
+            'lr' => $lr,
+            'betas' => array_map(floatval(...), $betas),
+            'eps' => $eps,
+            'weightDecay' => $weightDecay,
+            'amsgrad' => $amsgrad,
+            'maximize' => $maximize,
+            'decoupledWeightDecay' => $decoupledWeightDecay,
+        ]);
     }
 
     #[Override]
-    protected function update(int $index, Tensor $parameter, Tensor $gradient, int $step): void
+    protected static function check(array $settings): void
     {
-        $mean = $this->state($index, 'exp_avg', $parameter);
-        $square = $this->state($index, 'exp_avg_sq', $parameter);
-        [$beta1, $beta2] = $this->betas;
+        parent::check($settings);
+        /** @var array{betas: array{float, float}} $settings */
+        self::checkBetas($settings['betas']);
+    }
+
+    #[Override]
+    protected function update(Tensor $parameter, Tensor $gradient, array &$state, array $settings): void
+    {
+        /**
+         * @var array{step?: int, exp_avg?: Tensor, exp_avg_sq?: Tensor, max_exp_avg_sq?: Tensor} $state
+         * @var array{lr: float, betas: array{float, float}, eps: float, weightDecay: float, amsgrad: bool, maximize: bool, decoupledWeightDecay: bool} $settings
+         */
+        $state['step'] = ($state['step'] ?? 0) + 1;
         Native::adam(
             $parameter,
             $gradient,
-            $mean,
-            $square,
-            null,
-            $step,
-            $this->lr,
-            $beta1,
-            $beta2,
-            $this->eps,
-            $this->weightDecay,
-            false,
-            false,
+            $state['exp_avg'] ??= Tensor::zerosLike($parameter),
+            $state['exp_avg_sq'] ??= Tensor::zerosLike($parameter),
+            $settings['amsgrad'] ? ($state['max_exp_avg_sq'] ??= Tensor::zerosLike($parameter)) : null,
+            $state['step'],
+            $settings['lr'],
+            $settings['betas'][0],
+            $settings['betas'][1],
+            $settings['eps'],
+            $settings['weightDecay'],
+            $settings['decoupledWeightDecay'],
+            $settings['maximize'],
         );
+    }
+
+    /** @param array<array-key, mixed> $betas */
+    private static function checkBetas(array $betas): void
+    {
+        $isBeta = static fn(mixed $beta): bool => (is_float($beta) || is_int($beta)) && $beta >= 0 && $beta < 1;
+        if (array_map($isBeta, $betas) !== [true, true]) {
+            $shown = (string) json_encode($betas, JSON_PARTIAL_OUTPUT_ON_ERROR);
+            throw new ArgumentException(static::class . ": betas must be two numbers from 0 to below 1, not {$shown}");
+        }
     }
 }

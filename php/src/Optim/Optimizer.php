@@ -4,99 +4,183 @@ declare(strict_types=1);
 
 namespace Talario\Optim;
 
+use Closure;
+use Talario\Engine;
 use Talario\Exception\ArgumentException;
-use Talario\Exception\AutogradException;
-use Talario\Internal\Native;
+use Talario\Internal\Expect;
+use Talario\Internal\Optim\LoadedState;
+use Talario\Internal\Optim\States;
+use Talario\Internal\Parameters;
 use Talario\Internal\Settings;
 use Talario\Tensor;
 
-/** Updates parameters from their gradients. */
+/**
+ * Updates parameters from their gradients. A subclass passes its settings to this constructor and defines `update`.
+ *
+ * @property float $lr the learning rate of an optimizer that has one group
+ */
 abstract class Optimizer
 {
-    /** @var list<Tensor> */
-    private array $parameters = [];
+    /**
+     * The keys that a parameter's state may have, and whether it must. Without any, a load takes every key.
+     *
+     * @internal
+     * @var array<string, bool>
+     */
+    protected const STATE_KEYS = [];
 
-    /** @var array<int, int> How many updates each parameter has had. */
-    private array $steps = [];
+    /** @var array<string, mixed> */
+    private readonly array $defaults;
 
-    /** @var array<int, array<string, Tensor>> */
-    private array $state = [];
+    /** @var list<ParamGroup> */
+    private array $groups = [];
+
+    private States $states;
 
     /**
-     * @param iterable<mixed> $params
-     * @param float $lr the learning rate, which may be changed between steps
+     * @param iterable<mixed> $params tensors, or groups such as `['params' => $tensors, 'lr' => 0.1]`
+     * @param array<string, mixed> $defaults the settings, with `lr` among them, of groups that give none of their own
      */
-    public function __construct(
-        iterable $params,
-        public float $lr,
-    ) {
-        Settings::atLeast(static::class, 0, ['lr' => $lr]);
-        // Iterating over a tensor would give views of its rows.
-        $given = array_map(self::leaf(...), $params instanceof Tensor ? [$params] : iterator_to_array($params, false));
+    public function __construct(iterable $params, array $defaults)
+    {
+        $this->defaults = ['lr' => Expect::like($defaults['lr'] ?? null, 0.0, static::class . ': lr')] + $defaults;
+        $this->states = new States();
+        $given = Parameters::items($params);
         if ($given === []) {
             throw new ArgumentException(static::class . ': there are no parameters to optimize');
         }
-        $this->parameters = array_values(array_combine(array_map(spl_object_id(...), $given), $given));
-    }
-
-    /** Forgets every parameter's gradient. */
-    public function zeroGrad(): void
-    {
-        foreach ($this->parameters as $parameter) {
-            $parameter->zeroGrad();
+        $group = static fn(mixed $group): array => Expect::like($group, [], static::class . ': a parameter group');
+        foreach (is_array($given[0]) ? array_map($group, $given) : [['params' => $given]] as $paramGroup) {
+            $this->addParamGroup($paramGroup);
         }
     }
 
-    /** Updates each parameter that has a gradient, and starts the recorded work. */
-    public function step(): void
+    /** @return list<ParamGroup> */
+    public function paramGroups(): array
     {
-        $steps = $this->steps;
-        foreach ($this->parameters as $index => $parameter) {
-            $gradient = $parameter->grad();
-            if ($gradient !== null) {
-                $steps[$index] = ($steps[$index] ?? 0) + 1;
-                $this->update($index, $parameter, $gradient, $steps[$index]);
+        return $this->groups;
+    }
+
+    /** @param array<array-key, mixed> $paramGroup `params`, and any settings that differ from the constructor's */
+    public function addParamGroup(array $paramGroup): void
+    {
+        $params = Parameters::newLeaves(static::class, $paramGroup['params'] ?? null, $this->parameters());
+        unset($paramGroup['params']);
+        $this->groups[] = new ParamGroup($params, $paramGroup, $this->defaults, static::class, static::check(...));
+    }
+
+    /** Forgets every parameter's gradient, or fills it with zeros. */
+    public function zeroGrad(bool $setToNone = true): void
+    {
+        foreach ($this->groups as $group) {
+            foreach ($group->params as $parameter) {
+                $setToNone ? $parameter->zeroGrad() : $parameter->grad()?->zero_();
             }
         }
-        Native::flush();
-        // Counted only now, since a step that met a bad label has changed nothing.
-        $this->steps = $steps;
     }
 
     /**
-     * Records update number `$step`, from 1, of one parameter.
+     * Updates each parameter that has a gradient, and starts the recorded work.
      *
-     * @internal
+     * @template T
+     * @param ?(callable(): T) $closure computes the gradients first
+     * @return ?T its result
      */
-    abstract protected function update(int $index, Tensor $parameter, Tensor $gradient, int $step): void;
-
-    /**
-     * A tensor of a parameter's state: zeros at first, and always on the parameter's device.
-     *
-     * @internal
-     */
-    protected function state(int $index, string $name, Tensor $parameter): Tensor
+    public function step(?callable $closure = null): mixed
     {
-        $device = $parameter->device();
-        $state = $this->state[$index][$name] ?? null;
-        if ($state === null || $state->device() !== $device) {
-            $state = $state?->to($device) ?? Tensor::zeros($parameter->shape(), device: $device);
-            $this->state[$index][$name] = $state;
-        }
-        return $state;
+        $loss = $closure === null ? null : Engine::enableGrad($closure);
+        $this->states->advance($this->groups, $this->update(...));
+        return $loss;
     }
 
-    private static function leaf(mixed $parameter): Tensor
+    /**
+     * Each parameter's state by its position, and the groups. The tensors are the optimizer's own, so clone them to
+     * keep a snapshot.
+     *
+     * @return array{state: array<int, array<string, mixed>>, param_groups: list<array<string, mixed>>}
+     */
+    public function stateDict(): array
     {
-        if (!$parameter instanceof Tensor) {
+        return $this->states->export($this->groups);
+    }
+
+    /**
+     * Takes the settings, and copies the state to the parameters' devices. If it throws, nothing has changed.
+     *
+     * @param array<array-key, mixed> $stateDict
+     */
+    public function loadStateDict(array $stateDict): void
+    {
+        $this->prepareLoad($stateDict)();
+    }
+
+    /**
+     * Checks a state dict, and returns what loads it.
+     *
+     * @internal
+     * @param array<array-key, mixed> $stateDict
+     * @return Closure(): void
+     */
+    public function prepareLoad(array $stateDict): Closure
+    {
+        $loaded = new LoadedState($stateDict, $this->groups, static::STATE_KEYS);
+        return function () use ($loaded): void {
+            foreach ($this->groups as $index => $group) {
+                $group->settings = $loaded->settings[$index];
+            }
+            $this->states = new States($loaded->states);
+        };
+    }
+
+    /**
+     * @internal
+     * @return list<Tensor>
+     */
+    public function parameters(): array
+    {
+        return array_merge(...array_map(static fn(ParamGroup $group): array => $group->params, $this->groups));
+    }
+
+    public function __isset(string $name): bool
+    {
+        return $name === 'lr' && count($this->groups) === 1;
+    }
+
+    public function __get(string $name): mixed
+    {
+        return $this->onlyGroup($name)[$name];
+    }
+
+    public function __set(string $name, mixed $value): void
+    {
+        $this->onlyGroup($name)->offsetSet($name, $value);
+    }
+
+    /**
+     * Updates one parameter in place. The tape is off.
+     *
+     * @param array<string, mixed> $state tensors and numbers to keep for this parameter; empty at first
+     * @param array<string, mixed> $settings those of its group
+     */
+    abstract protected function update(Tensor $parameter, Tensor $gradient, array &$state, array $settings): void;
+
+    /**
+     * Throws if a group may not have these settings. Their types are already those of the defaults.
+     *
+     * @param array<string, mixed> $settings
+     */
+    protected static function check(array $settings): void
+    {
+        Settings::atLeast(static::class, 0, array_filter($settings, is_float(...)));
+    }
+
+    private function onlyGroup(string $property): ParamGroup
+    {
+        if (!$this->__isset($property)) {
             throw new ArgumentException(
-                static::class . ': a parameter must be a tensor, not ' . get_debug_type($parameter),
+                static::class . ": there is no single \${$property}; each of paramGroups() has its settings",
             );
         }
-        if (!$parameter->isLeaf()) {
-            throw new AutogradException(static::class
-            . ': a parameter must be a leaf, but this one was computed; detach() it');
-        }
-        return $parameter;
+        return $this->groups[0];
     }
 }

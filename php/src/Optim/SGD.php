@@ -7,48 +7,62 @@ namespace Talario\Optim;
 use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Native;
-use Talario\Internal\Settings;
 use Talario\Tensor;
 
 /** Stochastic gradient descent, optionally with momentum. */
 final class SGD extends Optimizer
 {
-    /** @param iterable<Tensor> $params */
+    protected const STATE_KEYS = ['momentum_buffer' => true];
+
+    /** @param iterable<Tensor|array<string, mixed>> $params */
     public function __construct(
         iterable $params,
         float $lr = 1e-3,
-        private readonly float $momentum = 0.0,
-        private readonly float $dampening = 0.0,
-        private readonly float $weightDecay = 0.0,
-        private readonly bool $nesterov = false,
+        float $momentum = 0.0,
+        float $dampening = 0.0,
+        float $weightDecay = 0.0,
+        bool $nesterov = false,
+        bool $maximize = false,
     ) {
-        parent::__construct($params, $lr);
-        Settings::atLeast(self::class, 0, [
+        parent::__construct($params, [
+            'lr' => $lr,
             'momentum' => $momentum,
             'dampening' => $dampening,
             'weightDecay' => $weightDecay,
+            'nesterov' => $nesterov,
+            'maximize' => $maximize,
         ]);
-        if ($nesterov && ($momentum === 0.0 || $dampening !== 0.0)) {
+    }
+
+    #[Override]
+    protected static function check(array $settings): void
+    {
+        parent::check($settings);
+        /** @var array{momentum: float, dampening: float, nesterov: bool} $settings */
+        if ($settings['nesterov'] && ($settings['momentum'] === 0.0 || $settings['dampening'] !== 0.0)) {
             throw new ArgumentException(self::class . ': nesterov needs a momentum and no dampening');
         }
     }
 
     #[Override]
-    protected function update(int $index, Tensor $parameter, Tensor $gradient, int $step): void
+    protected function update(Tensor $parameter, Tensor $gradient, array &$state, array $settings): void
     {
-        $velocity = $this->momentum === 0.0 ? null : $this->state($index, 'momentum_buffer', $parameter);
+        /**
+         * @var array{momentum_buffer?: Tensor} $state
+         * @var array{lr: float, momentum: float, dampening: float, weightDecay: float, nesterov: bool, maximize: bool} $settings
+         */
         // The first velocity is the whole gradient.
-        $dampening = $step === 1 ? 0.0 : $this->dampening;
+        $dampening = $state === [] ? 0.0 : $settings['dampening'];
         Native::sgd(
             $parameter,
             $gradient,
-            $velocity,
-            $this->lr,
-            $this->momentum,
+            $settings['momentum'] === 0.0 ? null : ($state['momentum_buffer'] ??= Tensor::zerosLike($parameter)),
+            $settings['lr'],
+            $settings['momentum'],
             $dampening,
-            $this->weightDecay,
-            $this->nesterov,
-            false,
+            $settings['weightDecay'],
+            $settings['nesterov'],
+            $settings['maximize'],
         );
     }
 }
