@@ -73,21 +73,22 @@ final class Dataset implements Countable
     }
 
     /**
-     * One pass, as `[$samples, $labels]` on the default device. The last batch may be short. Unshuffled batches of
-     * a dataset that is on that device are views of it.
+     * One pass, as `[$samples, $labels]` on the default device. The last batch may be short, unless `$dropLast`
+     * leaves it out. Unshuffled batches of a dataset that is on that device are views of it.
      *
      * @return Generator<int, array{Tensor, ?Tensor}>
      */
-    public function batches(int $size, bool $shuffle = false): Generator
+    public function batches(int $size, bool $shuffle = false, bool $dropLast = false): Generator
     {
         Settings::atLeast('batches', 1, ['size' => $size]);
-        return $this->pass($size, $shuffle ? Tensor::randperm(count($this), device: $this->samples->device()) : null);
+        $order = $shuffle ? Tensor::randperm(count($this), device: $this->samples->device()) : null;
+        return $this->pass(count($this) - ($dropLast ? count($this) % $size : 0), $size, $order);
     }
 
     /** @return Generator<int, array{Tensor, ?Tensor}> */
-    private function pass(int $size, ?Tensor $order): Generator
+    private function pass(int $count, int $size, ?Tensor $order): Generator
     {
-        [$count, $device] = [count($this), Engine::defaultDevice()];
+        $device = Engine::defaultDevice();
         for ($start = 0; $start < $count; $start += $length) {
             $length = min($size, $count - $start);
             $rows = $order?->narrow(0, $start, $length);

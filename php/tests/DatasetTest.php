@@ -74,6 +74,7 @@ final class DatasetTest extends TestCase
     {
         $data = Dataset::fromTensors(Tensor::arange(5));
         self::assertSame([[[0, 1], null], [[2, 3], null], [[4], null]], self::batches($data->batches(2)));
+        self::assertSame([[[0, 1], null], [[2, 3], null]], self::batches($data->batches(2, dropLast: true)));
         self::assertSame([], self::batches(Dataset::fromTensors(Tensor::ones([0, 3]))->batches(2, shuffle: true)));
         self::assertThrows(ArgumentException::class, 'size must be 1 or more', static fn() => $data->batches(0));
         self::assertThrows(

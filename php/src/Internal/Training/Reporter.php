@@ -1,0 +1,117 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Training;
+
+use Psr\Log\LoggerInterface;
+use Talario\Exception\NonFiniteException;
+use Talario\Internal\Progress;
+use Talario\Training\History;
+
+/**
+ * Tells of a run, at the terminal and in a log. Paths go only into a record's context.
+ *
+ * @internal
+ */
+final class Reporter
+{
+    /** A person at a terminal, and a run that has diverged, wait no longer than this for a loss to be read. */
+    private const READ_SECONDS = 0.25;
+
+    private float $lastRead = 0.0;
+    private float $epochStart = 0.0;
+    private int $samplesBefore = 0;
+
+    public function __construct(
+        // @mago-expect analysis:non-existent-class-like psr/log is optional.
+        private readonly ?LoggerInterface $logger,
+        private readonly bool $showsProgress,
+    ) {}
+
+    public function resumed(string $path, int $step): void
+    {
+        $this->log('info', "Resuming after step {$step}", ['checkpoint' => $path, 'step' => $step]);
+    }
+
+    public function saved(string $path, int $step): void
+    {
+        $this->log('debug', "Saved a checkpoint after step {$step}", ['checkpoint' => $path, 'step' => $step]);
+    }
+
+    public function epochStarts(LossMeter $meter): void
+    {
+        [$this->epochStart, $this->samplesBefore] = [self::now(), $meter->samples];
+    }
+
+    public function wantsLoss(): bool
+    {
+        return (self::now() - $this->lastRead) > self::READ_SECONDS;
+    }
+
+    public function progress(int $epoch, Plan $plan, LossMeter $meter): void
+    {
+        $this->lastRead = self::now();
+        if ($this->showsProgress) {
+            $rate = number_format(fdiv($meter->samples - $this->samplesBefore, $this->lastRead - $this->epochStart));
+            $message = sprintf('loss %.4F, %s samples/s', $meter->read(), $rate);
+            Progress::show("Epoch {$epoch}/{$plan->epochs}", $meter->batches, $plan->batches, $message);
+        }
+    }
+
+    public function clear(): void
+    {
+        if ($this->showsProgress) {
+            Progress::clear();
+        }
+    }
+
+    /** @param array<string, float> $measures */
+    public function epochEnded(int $epoch, int $epochs, array $measures): void
+    {
+        $show = static fn(string $name, float $value): string => sprintf('%s %.4h', $name, $value);
+        $line = "Epoch {$epoch}/{$epochs}: " . implode(', ', array_map($show, array_keys($measures), $measures));
+        $this->clear();
+        if ($this->showsProgress && self::hasTerminal()) {
+            fwrite(STDERR, "{$line}\n");
+        }
+        $this->log('info', $line, ['epoch' => $epoch, 'seconds' => self::now() - $this->epochStart] + $measures);
+    }
+
+    public function finished(History $history): void
+    {
+        if ($history->stoppedEarly) {
+            [$epoch, $best] = [count($history), $history->bestEpoch];
+            $message = "Stopped early after epoch {$epoch}" . ($best === null ? '' : "; the best was epoch {$best}");
+            $this->log('info', $message, ['epoch' => $epoch, 'bestEpoch' => $best]);
+        }
+    }
+
+    /** Logs the error, and returns it with a word on what was saved. */
+    public function diverged(NonFiniteException $error, ?int $savedStep): NonFiniteException
+    {
+        $error = $savedStep === null
+            ? $error
+            : new NonFiniteException("{$error->getMessage()} The checkpoint still holds step {$savedStep} of the run.");
+        $this->log('error', 'Training stopped on a value that is not finite', ['exception' => $error]);
+        return $error;
+    }
+
+    /** @param array<string, mixed> $context */
+    private function log(string $level, string $message, array $context): void
+    {
+        // @mago-expect analysis:invalid-method-access
+        $this->logger?->log($level, $message, $context);
+    }
+
+    /** A web server has no STDERR, and a daemon may have closed it. */
+    private static function hasTerminal(): bool
+    {
+        return defined('STDERR') && gettype(STDERR) === 'resource' && stream_isatty(STDERR);
+    }
+
+    private static function now(): float
+    {
+        return (float) hrtime(true) / 1e9;
+    }
+}

@@ -1,0 +1,30 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Training;
+
+use Talario\Internal\Settings;
+
+/** When `Trainer::fit` gives up, and which epoch's weights it keeps. */
+final class EarlyStopping
+{
+    /**
+     * @param int $patience how many epochs in a row without an improvement end the run
+     * @param string $monitor the name in the history to watch
+     * @param float $minDelta an improvement is by more than this
+     * @param string $mode 'min' if lower is better, 'max', or 'auto' for a loss or a built-in metric
+     * @param bool $restoreBestWeights whether the model ends with the best epoch's weights
+     */
+    public function __construct(
+        public readonly int $patience = 5,
+        public readonly string $monitor = 'val_loss',
+        public readonly float $minDelta = 0.0,
+        public readonly string $mode = 'auto',
+        public readonly bool $restoreBestWeights = true,
+    ) {
+        Settings::atLeast('EarlyStopping', 1, ['patience' => $patience]);
+        Settings::atLeast('EarlyStopping', 0, ['minDelta' => $minDelta]);
+        Settings::oneOf('EarlyStopping', 'mode', $mode, ['auto', 'min', 'max']);
+    }
+}
