@@ -47,6 +47,7 @@ pub const TESTS: &[Need] = &[
     required("phpunit", "PHPUnit 9 or later", || which::which("phpunit").is_ok()),
     required("curl", "curl", || which::which("curl").is_ok()),
     optional("libopenblas0-pthread", "OpenBLAS", || has_library("libopenblas.so.0")),
+    optional("php-psr-log", "psr/log", || Path::new("/usr/share/php/Psr/Log").exists()),
     VALIDATION,
 ];
 
