@@ -4,12 +4,13 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 /// The new contents, in a temporary file beside the target. Dropping it removes that file.
 pub(crate) struct Replacement {
     target: PathBuf,
-    draft: BufWriter<NamedTempFile>,
+    draft: BufWriter<File>,
+    draft_path: TempPath,
 }
 
 impl Replacement {
@@ -33,10 +34,11 @@ impl Replacement {
             .prefix(".talario-")
             .suffix(".tmp")
             .make_in(folder_of(&target), |path| File::create_new(path))?;
+        let (draft, draft_path) = draft.into_parts();
         if let Some(old) = old {
-            inherit(draft.as_file(), &old)?;
+            inherit(&draft, &old)?;
         }
-        Ok(Self { target, draft: BufWriter::new(draft) })
+        Ok(Self { target, draft: BufWriter::new(draft), draft_path })
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -45,9 +47,8 @@ impl Replacement {
 
     /// Puts the contents on the disk, and then in the target's place.
     pub fn commit(self) -> io::Result<()> {
-        let draft = self.draft.into_inner()?;
-        draft.as_file().sync_all()?;
-        draft.persist(&self.target)?;
+        self.draft.into_inner()?.sync_all()?;
+        self.draft_path.persist(&self.target)?;
         // This makes the rename durable. Not every system can open or sync a directory, and the save has happened.
         _ = File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
         Ok(())
