@@ -59,6 +59,12 @@ impl Tensor {
         self.0.array.borrow()
     }
 
+    /// Whether both are handles to one tensor.
+    #[doc(hidden)]
+    pub fn is(&self, other: &Self) -> bool {
+        Shared::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn entry(&self) -> Option<Shared<Entry>> {
         self.follow_base();
         self.0.entry.borrow().clone()
