@@ -84,7 +84,11 @@ final class SyntaxTest extends TestCase
             'index -4 is out of range for 3 positions',
             static fn() => $x[Tensor::from([-4])]->toArray(),
         );
-        self::assertThrows(TypeError::class, 'must be an int, a string, a tensor or a list, not float', static fn() => $x[1.0]);
+        self::assertThrows(
+            TypeError::class,
+            'must be an int, a string, a tensor or a list, not float',
+            static fn() => $x[1.0],
+        );
     }
 
     public function testCountForeachAndJson(): void

@@ -92,6 +92,16 @@ fn a_bad_index_is_reported_once_by_the_next_read() -> Result<()> {
 }
 
 #[test]
+fn a_column_is_not_compared_with_a_row() -> Result<()> {
+    let (column, row) = (Tensor::ones([3, 1], &cpu())?, Tensor::ones(3, &cpu())?);
+    let message =
+        "an input of shape [3, 1] and a target of shape [3] would be compared in all pairs; reshape one to match";
+    assert_fails(F::mse_loss(&column, &row), ErrorKind::Shape, &format!("mseLoss: {message}"));
+    assert_fails(F::huber_loss(&column, &row), ErrorKind::Shape, &format!("huberLoss: {message}"));
+    Ok(())
+}
+
+#[test]
 fn data_that_breaks_a_rule_is_reported_by_the_next_read() -> Result<()> {
     for device in backends() {
         let (ints, floats) =

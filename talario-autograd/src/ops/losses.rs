@@ -2,7 +2,7 @@
 //! and hold its place in the argument order.
 
 use talario_core::kernel::{Expr, IndexUse};
-use talario_core::{Result, ensure};
+use talario_core::{Result, broadcast_shapes, ensure};
 use talario_macros::ops;
 
 use super::FLOAT;
@@ -225,6 +225,13 @@ fn of_difference(
     loss: impl for<'p> FnOnce(Expr<'p>) -> Expr<'p>,
     slope: impl for<'p> Fn(Expr<'p>) -> Expr<'p> + 'static,
 ) -> Result<Tensor> {
+    // PyTorch only warns of this, and a model that is trained on it learns the mean.
+    let (own, wanted) = (input.shape(), target.shape());
+    ensure!(
+        broadcast_shapes(&own, &wanted)?.numel() <= own.numel().max(wanted.numel()),
+        Shape,
+        "an input of shape {own} and a target of shape {wanted} would be compared in all pairs; reshape one to match"
+    );
     elementwise(
         [input.into(), target.into()],
         floating(input.result_type(target.into())),
