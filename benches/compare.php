@@ -1,75 +1,42 @@
 <?php
 
 /**
- * Times Talario and PyTorch in turns, and prints the ratios. `cargo xtask bench` runs this.
+ * Measures Talario beside its peers, and prints the ratios. `cargo xtask bench` runs this.
  *
- *     compare.php [--python=PROGRAM] [--device=NAME] [--threads=N] [--only=NAME,NAME]
+ *     compare.php [--python=PROGRAM] [--device=NAME] [--threads=N] [--only=WORKLOAD[:fast|memory|shapes],...]
  */
 
 declare(strict_types=1);
 
 namespace Talario\Benches;
 
-use Closure;
-use RuntimeException;
 use Talario\Engine;
+use ValueError;
 
-require __DIR__ . '/workloads.php';
+require __DIR__ . '/measures.php';
 
-const RUNS = 5;
+const EVERYWHERE = 'tabular,mlp,cnn,gpt,tabular-odd,mlp-odd,cnn-odd,gpt-odd,mlp@32,mlp@512,mlp@128+128+37,cnn@32,gpt@4,mobile';
 
-const SECONDS_PER_RUN = 0.5;
+const LAST = 'cnn:memory,gpt:memory,gpt:shapes';
 
-/** PyTorch's workers spin for 200 ms after their last job, and would take cores from the next run. */
-const PAUSE_MICROSECONDS = 300_000;
+const ON_CPU = 'gemm1024,' . EVERYWHERE . ',' . LAST;
 
-/** The seconds for each of `$steps` steps. `peer.py` times in the same way. */
-function timeSteps(Closure $step, int $steps): float
+const ON_GPU = 'gemm4096,wide,' . EVERYWHERE . ',wide:fast,gpt:fast,cnn:fast,' . LAST;
+
+function report(string $row, Peer $peer): void
 {
-    Engine::synchronize();
-    $start = hrtime(true);
-    for ($done = 0; $done < $steps; $done++) {
-        $step();
-    }
-    Engine::synchronize();
-    return ((hrtime(true) - $start) / 1e9) / $steps;
-}
-
-function timeRun(string $name): float
-{
-    $step = workload($name);
-    timeSteps($step, 5);
-    return timeSteps($step, (int) ceil(SECONDS_PER_RUN / timeSteps($step, 10)));
-}
-
-/** @param non-empty-list<float> $times */
-function median(array $times): float
-{
-    sort($times);
-    return $times[intdiv(count($times), 2)];
-}
-
-/**
- * Starts PyTorch, and returns a function that sends it a line and returns its answer.
- *
- * @return Closure(string): string
- */
-function startPeer(string $python, string $device): Closure
-{
-    $pipes = [];
-    $command = [$python, __DIR__ . '/peer.py', $device, (string) Engine::threads(), (string) SECONDS_PER_RUN];
-    $process = proc_open($command, [['pipe', 'r'], ['pipe', 'w'], STDERR], $pipes);
-    if ($process === false || !array_key_exists(0, $pipes) || !array_key_exists(1, $pipes)) {
-        throw new RuntimeException("cannot start {$python}");
-    }
-    [$requests, $answers] = [$pipes[0], $pipes[1]];
-    return static function (string $request) use ($process, $requests, $answers): string {
-        $answer = proc_get_status($process)['running'] && fwrite($requests, "{$request}\n") !== false
-            ? fgets($answers)
-            : false;
-        usleep(PAUSE_MICROSECONDS);
-        return $answer === false ? throw new RuntimeException("PyTorch did not answer '{$request}'") : trim($answer);
+    [$name, $measure] = explode(':', $row) + [1 => 'speed'];
+    $figures = match ($measure) {
+        'speed' => speed($name, $peer),
+        'fast' => fast($name, $peer),
+        'memory' => memory($name, $peer),
+        'shapes' => $name === 'gpt' ? shapes() : throw new ValueError('only gpt has changing shapes'),
+        default => throw new ValueError("there is no measure '{$measure}'"),
     };
+    [$ours, $unit] = [array_shift($figures) ?? NAN, $measure === 'memory' ? 'MB' : 'us'];
+    foreach (array_filter($figures) as $other => $theirs) {
+        printf("%-16s %10.1f %s  %-9s %10.1f %s %6.2fx\n", $row, $ours, $unit, $other, $theirs, $unit, $theirs / $ours);
+    }
 }
 
 /** @param array<string, string> $options */
@@ -78,39 +45,11 @@ function main(array $options): void
     Engine::setDefaultDevice($options['device'] ?? Engine::defaultDevice());
     Engine::setThreads((int) ($options['threads'] ?? 0));
     $device = array_column(Engine::devices(), null, 'id')[Engine::defaultDevice()];
-    $onCpu = $device['id'] === 'cpu';
-    $ask = startPeer($options['python'] ?? 'python3', $onCpu ? 'cpu' : 'cuda');
-    printf(
-        "Talario on %s, PHP %s, %d threads\n%s\n\n",
-        $device['name'],
-        PHP_VERSION,
-        Engine::threads(),
-        $ask('describe'),
-    );
-
-    printf("%-10s %12s %-12s %12s %7s\n", 'workload', 'Talario us', ' peer', 'peer us', 'ratio');
-    foreach (explode(
-        ',',
-        $options['only'] ?? ($onCpu ? 'gemm1024,tabular,mlp,cnn' : 'gemm4096,tabular,mlp,cnn,wide'),
-    ) as $name) {
-        $modes = $onCpu || str_starts_with($name, 'gemm') ? ['eager'] : ['eager', 'graph'];
-        [$ours, $theirs] = [[], []];
-        for ($run = 0; $run < RUNS; $run++) {
-            $ours[] = timeRun($name);
-            foreach ($modes as $mode) {
-                $theirs[$mode][] = floatval($ask("{$name} {$mode}"));
-            }
-        }
-        foreach ($theirs as $mode => $times) {
-            printf(
-                "%-10s %12.1f  %-11s %12.1f %6.2fx\n",
-                $name,
-                median($ours) * 1e6,
-                $mode,
-                median($times) * 1e6,
-                median($times) / median($ours),
-            );
-        }
+    $peer = new Peer($options['python'] ?? 'python3', $device['id'] === 'cpu', SECONDS_PER_RUN);
+    printf("Talario on %s, PHP %s, %d threads\n", $device['name'], PHP_VERSION, Engine::threads());
+    printf("%s\n\n%-16s %13s  %-23s %7s\n", $peer->ask('describe'), 'workload', 'Talario', 'against', 'ratio');
+    foreach (explode(',', $options['only'] ?? ($peer->onCpu ? ON_CPU : ON_GPU)) as $row) {
+        report($row, $peer);
     }
 }
 

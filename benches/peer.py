@@ -1,16 +1,26 @@
-"""PyTorch's side of compare.php: it reads "WORKLOAD eager|graph" and answers with the seconds for each step."""
+"""PyTorch's side of compare.php. It reads "WORKLOAD MODE", and answers with the seconds for each step.
 
+The modes are eager, graph (a replayed CUDA graph), bfloat16 (that under autocast) and, for a GEMM, OpenBLAS. With the
+mode memory, the answer is in bytes. It is 0 if that peer is not installed.
+"""
+
+import ctypes
 import math
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from ctypes.util import find_library
+from itertools import accumulate
 
 import torch
 from torch import nn
+from torch.profiler import profile
 
 Step = Callable[[], object]
 
 DEVICE, THREADS, SECONDS_PER_RUN = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
+OPENBLAS = find_library("openblas")
 
 
 def mlp(inputs: int, first: int, second: int, classes: int) -> nn.Module:
@@ -19,22 +29,78 @@ def mlp(inputs: int, first: int, second: int, classes: int) -> nn.Module:
     )
 
 
-def cnn() -> nn.Module:
+def cnn(first: int, second: int, hidden: int) -> nn.Module:
     def block(inputs: int, outputs: int) -> nn.Module:
         return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2))
 
-    return nn.Sequential(block(1, 32), block(32, 64), nn.Flatten(), nn.Linear(3136, 128), nn.ReLU(), nn.Linear(128, 10))
+    head = [nn.Flatten(), nn.Linear(49 * second, hidden), nn.ReLU(), nn.Linear(hidden, 10)]
+    return nn.Sequential(block(1, first), block(first, second), *head)
 
 
-def training(model: nn.Module, batch: list[int], classes: int, graph: bool) -> Step:
-    model.to(DEVICE)
-    samples, labels = torch.randn(batch, device=DEVICE), torch.randint(classes, batch[:1], device=DEVICE)
+def mobile(first: int, second: int) -> nn.Module:
+    def block(inputs: int, stride: int) -> nn.Module:
+        depthwise = nn.Conv2d(inputs, inputs, 3, stride=stride, padding=1, groups=inputs)
+        return nn.Sequential(depthwise, nn.ReLU(), nn.Conv2d(inputs, second, 1), nn.ReLU())
+
+    stem = [nn.Conv2d(1, first, 3, padding=1), nn.ReLU()]
+    return nn.Sequential(*stem, block(first, 2), block(second, 1), nn.Flatten(), nn.Linear(196 * second, 10))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.projection = nn.Linear(width, width)
+        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        query, key, value = (part.view(*x.shape[:2], 4, -1).transpose(1, 2) for part in self.qkv(x).chunk(3, -1))
+        mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        x = x + self.projection(mixed.transpose(1, 2).flatten(2))
+        return x + self.mlp(x)
+
+
+class Gpt(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.tokens, self.positions = nn.Embedding(256, width), nn.Embedding(128, width)
+        self.body = nn.Sequential(*(Block(width) for _ in range(4)), nn.LayerNorm(width), nn.Linear(width, 256))
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.body(self.tokens(ids) + self.positions(torch.arange(ids.size(1), device=DEVICE))).flatten(0, 1)
+
+
+# How to build each, its widths, the shape of its batch, and its classes.
+WORKLOADS: dict[str, tuple[Callable[..., nn.Module], list[int], list[int], int]] = {
+    "tabular": (mlp, [32, 64, 64, 2], [32, 32], 2),
+    "tabular-odd": (mlp, [29, 70, 50, 3], [27, 29], 3),
+    "mlp": (mlp, [784, 256, 128, 10], [128, 784], 10),
+    "mlp-odd": (mlp, [777, 250, 130, 11], [99, 777], 11),
+    "cnn": (cnn, [32, 64, 128], [128, 1, 28, 28], 10),
+    "cnn-odd": (cnn, [30, 62, 130], [99, 1, 28, 28], 10),
+    "mobile": (mobile, [32, 64], [128, 1, 28, 28], 10),
+    "gpt": (Gpt, [256], [16, 128], 256),
+    "gpt-odd": (Gpt, [244], [15, 111], 256),
+    "wide": (mlp, [4096, 4096, 4096, 1000], [2048, 4096], 1000),
+}
+
+
+def training(model: nn.Module, batches: list[torch.Tensor], classes: int, mode: str) -> Step:
+    model, graph = model.to(DEVICE), mode != "eager"
+    labelled = [
+        (x.to(DEVICE), torch.randint(classes, [len(x) if x.is_floating_point() else x.numel()], device=DEVICE))
+        for x in batches
+    ]
     optimizer = torch.optim.Adam(model.parameters(), fused=graph or None, capturable=graph)
+    precision = torch.autocast(DEVICE, torch.bfloat16, cache_enabled=False) if mode == "bfloat16" else nullcontext()
 
     def step() -> None:
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(model(samples), labels).backward()
-        optimizer.step()
+        for samples, labels in labelled:
+            optimizer.zero_grad()
+            with precision:
+                loss = nn.functional.cross_entropy(model(samples), labels)
+            loss.backward()
+            optimizer.step()
 
     return captured(step) if graph else step
 
@@ -53,8 +119,14 @@ def captured(step: Step) -> Step:
     return lambda: (step, graph.replay())
 
 
-def gemm(size: int) -> Step:
+def gemm(size: int, mode: str) -> Step:
     a, b, product = (torch.randn(size, size, device=DEVICE) for _ in range(3))
+    if mode == "OpenBLAS":
+        blas, row_major, as_it_is = ctypes.CDLL(OPENBLAS), 101, 111
+        blas.openblas_set_num_threads(THREADS)
+        left, right, result = ((ctypes.c_void_p(matrix.data_ptr()), size) for matrix in (a, b, product))
+        arguments = (size, size, size, ctypes.c_float(1), *left, *right, ctypes.c_float(0), *result)
+        return lambda: (a, b, product, blas.cblas_sgemm(row_major, as_it_is, as_it_is, *arguments))
 
     def step() -> None:
         torch.matmul(a, b, out=product)
@@ -63,16 +135,25 @@ def gemm(size: int) -> Step:
     return step
 
 
-def workload(name: str, graph: bool) -> Step:
+def workload(name: str, mode: str) -> Step:
     if name.startswith("gemm"):
-        return gemm(int(name.removeprefix("gemm")))
-    build, batch, classes = {
-        "tabular": (lambda: mlp(32, 64, 64, 2), [32, 32], 2),
-        "mlp": (lambda: mlp(784, 256, 128, 10), [128, 784], 10),
-        "cnn": (cnn, [128, 1, 28, 28], 10),
-        "wide": (lambda: mlp(4096, 4096, 4096, 1000), [2048, 4096], 1000),
-    }[name]
-    return training(build(), batch, classes, graph)
+        return gemm(int(name.removeprefix("gemm")), mode)
+    model, _, counts = name.partition("@")
+    build, widths, (rows, *shape), classes = WORKLOADS[model]
+    sizes = [[int(count or rows), *shape] for count in counts.split("+")]
+    batches = [torch.randint(classes, size) if build is Gpt else torch.randn(size) for size in sizes]
+    return training(build(*widths), batches, classes, mode)
+
+
+def peak_bytes(name: str) -> int:
+    """The most memory that tensors take in an eager step, once the optimizer has its state."""
+    with profile(profile_memory=True) as recording:
+        step = workload(name, "eager")
+        step()
+        step()
+    changes = [event for event in recording.profiler.kineto_results.events() if event.name() == "[memory]"]
+    own = [event for event in changes if event.device_type().name == DEVICE.upper()]
+    return max(accumulate(event.nbytes() for event in sorted(own, key=lambda event: event.start_ns())))
 
 
 def synchronize() -> None:
@@ -94,9 +175,13 @@ def answer(request: str) -> object:
         hardware = torch.cuda.get_device_name() if DEVICE == "cuda" else torch.backends.cpu.get_cpu_capability()
         return f"PyTorch {torch.__version__} on {hardware}, {torch.get_num_threads()} threads"
     name, mode = request.split()
-    step = workload(name, mode == "graph")
-    time_steps(step, 5)
-    return time_steps(step, math.ceil(SECONDS_PER_RUN / time_steps(step, 10)))
+    if mode == "memory":
+        return peak_bytes(name)
+    if mode == "OpenBLAS" and not OPENBLAS:
+        return 0
+    step = workload(name, mode)
+    time_steps(step, 2)
+    return time_steps(step, math.ceil(SECONDS_PER_RUN / time_steps(step, 3)))
 
 
 # Talario flushes subnormals. Without this, they would slow PyTorch down as a model memorises its batch.

@@ -20,14 +20,35 @@ use Talario\Optim\Adam;
 use Talario\Tensor;
 use ValueError;
 
-/** One step of a workload, on a new model. */
+require_once __DIR__ . '/Gpt.php';
+
+/**
+ * One step of a workload, on a new model. After `-odd`, the widths and the batch are no multiples of 4. After `@`
+ * comes another batch size, or several with `+` between them, which then take turns within the step.
+ */
 function workload(string $name): Closure
 {
-    return match ($name) {
-        'tabular' => training(mlp(32, 64, 64, 2), [32, 32], 2),
-        'mlp' => training(mlp(784, 256, 128, 10), [128, 784], 10),
-        'cnn' => training(cnn(), [128, 1, 28, 28], 10),
-        'wide' => training(mlp(4096, 4096, 4096, 1000), [2048, 4096], 1000),
+    [$model, $batches] = explode('@', $name) + [1 => ''];
+    $rows = static fn(int $usual): array => $batches === '' ? [$usual] : array_map(intval(...), explode('+', $batches));
+    $floats = static fn(int $usual, int ...$shape): array => array_map(
+        static fn(int $count): Tensor => Tensor::randn([$count, ...$shape]),
+        $rows($usual),
+    );
+    $text = static fn(int $usual, int $length): array => array_map(
+        static fn(int $count): Tensor => Tensor::randint(Gpt::VOCABULARY, [$count, $length]),
+        $rows($usual),
+    );
+    return match ($model) {
+        'tabular' => training(mlp(32, 64, 64, 2), $floats(32, 32), 2),
+        'tabular-odd' => training(mlp(29, 70, 50, 3), $floats(27, 29), 3),
+        'mlp' => training(mlp(784, 256, 128, 10), $floats(128, 784), 10),
+        'mlp-odd' => training(mlp(777, 250, 130, 11), $floats(99, 777), 11),
+        'cnn' => training(cnn(32, 64, 128), $floats(128, 1, 28, 28), 10),
+        'cnn-odd' => training(cnn(30, 62, 130), $floats(99, 1, 28, 28), 10),
+        'mobile' => training(mobile(32, 64), $floats(128, 1, 28, 28), 10),
+        'gpt' => training(new Gpt(256), $text(16, Gpt::CONTEXT), Gpt::VOCABULARY),
+        'gpt-odd' => training(new Gpt(244), $text(15, 111), Gpt::VOCABULARY),
+        'wide' => training(mlp(4096, 4096, 4096, 1000), $floats(2048, 4096), 1000),
         'gemm1024' => gemm(1024),
         'gemm4096' => gemm(4096),
         default => throw new ValueError("there is no workload '{$name}'"),
@@ -45,7 +66,7 @@ function mlp(int $inputs, int $first, int $second, int $classes): Module
     );
 }
 
-function cnn(): Module
+function cnn(int $first, int $second, int $hidden): Module
 {
     $block = static fn(int $from, int $to): Module => new Sequential(
         new Conv2d($from, $to, 3, padding: 1),
@@ -53,26 +74,54 @@ function cnn(): Module
         new MaxPool2d(2),
     );
     return new Sequential(
-        $block(1, 32),
-        $block(32, 64),
+        $block(1, $first),
+        $block($first, $second),
         new Flatten(),
-        new Linear(3136, 128),
+        new Linear(49 * $second, $hidden),
         new ReLU(),
-        new Linear(128, 10),
+        new Linear($hidden, 10),
     );
 }
 
-/** @param non-empty-list<int> $batch */
-function training(Module $model, array $batch, int $classes): Closure
+/** A convolution, and then two that are split into a depthwise and a pointwise one, as in MobileNet. */
+function mobile(int $first, int $second): Module
 {
-    [$samples, $labels] = [Tensor::randn($batch), Tensor::randint($classes, [$batch[0]])];
+    $block = static fn(int $from, int $stride): Module => new Sequential(
+        new Conv2d($from, $from, 3, stride: $stride, padding: 1, groups: $from),
+        new ReLU(),
+        new Conv2d($from, $second, 1),
+        new ReLU(),
+    );
+    return new Sequential(
+        new Conv2d(1, $first, 3, padding: 1),
+        new ReLU(),
+        $block($first, 2),
+        $block($second, 1),
+        new Flatten(),
+        new Linear(196 * $second, 10),
+    );
+}
+
+/**
+ * There is a label for each sample of floats, or for each token.
+ *
+ * @param array<Tensor> $batches
+ */
+function training(Module $model, array $batches, int $classes): Closure
+{
+    $labelled = array_map(static fn(Tensor $samples): array => [
+        $samples,
+        Tensor::randint($classes, [$samples->isFloatingPoint() ? count($samples) : $samples->numel()]),
+    ], $batches);
     $optimizer = new Adam($model->parameters());
-    return static function () use ($model, $samples, $labels, $optimizer): void {
-        $optimizer->zeroGrad();
-        /** @var Tensor $logits */
-        $logits = $model($samples);
-        F::crossEntropy($logits, $labels)->backward();
-        $optimizer->step();
+    return static function () use ($model, $labelled, $optimizer): void {
+        foreach ($labelled as [$samples, $labels]) {
+            $optimizer->zeroGrad();
+            /** @var Tensor $logits */
+            $logits = $model($samples);
+            F::crossEntropy($logits, $labels)->backward();
+            $optimizer->step();
+        }
     };
 }
 

@@ -3,7 +3,7 @@
 /**
  * Trains a classifier on Fashion-MNIST. `cargo xtask demo` runs this.
  *
- *     fashion-mnist.php [--model=mlp|cnn] [--device=NAME] [--epochs=N] [--threads=N] [--data=FOLDER]
+ *     fashion-mnist.php [--model=mlp|cnn] [--device=NAME] [--epochs=N] [--threads=N] [--precision=fast] [--data=FOLDER]
  */
 
 declare(strict_types=1);
@@ -27,6 +27,7 @@ use Talario\NN\Sequential;
 use Talario\Optim\Adam;
 use Talario\Optim\Optimizer;
 use Talario\TalarioException;
+use Talario\Precision;
 use Talario\Tensor;
 
 const BATCH_SIZE = 128;
@@ -131,6 +132,7 @@ function main(array $options): void
     if (array_key_exists('threads', $options)) {
         Engine::setThreads((int) $options['threads']);
     }
+    Engine::setPrecision(Precision::from($options['precision'] ?? 'exact'));
     Engine::manualSeed(42);
     $name = $options['model'] ?? 'mlp';
     $model = model($name);
@@ -159,7 +161,7 @@ function main(array $options): void
 
 try {
     /** @var array<string, string> $options */
-    $options = getopt('', ['model:', 'device:', 'epochs:', 'threads:', 'data:']);
+    $options = getopt('', ['model:', 'device:', 'epochs:', 'threads:', 'precision:', 'data:']);
     main($options);
 } catch (TalarioException $error) {
     fwrite(STDERR, $error->getMessage() . "\n");

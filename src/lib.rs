@@ -28,15 +28,19 @@
 
 mod devices;
 pub mod nn;
+mod profile;
 
 #[doc(hidden)]
 pub use devices::{auto_fallback_reason, for_each_open_device, set_default_blas};
 pub use devices::{default_device, device, devices, set_blas, set_default_device, synchronize};
+pub use profile::{KernelTotal, Profile, profile};
 pub use talario_autograd::{
     Combine, Index, Ints, Operand, PerAxis, Rounding, Sizes, Subscript, Tensor, Tensors, enable_grad, is_grad_enabled,
     no_grad, optim,
 };
 pub use talario_core::backend::DeviceInfo;
+pub use talario_core::precision::{Precision, precision, set_precision};
+pub use talario_core::profile::KernelRun;
 pub use talario_core::random::{manual_seed, rng_state, set_rng_state};
 pub use talario_core::{DType, Device, Dims, Element, Error, ErrorKind, Result, Scalar, Shape, Stats};
 pub use talario_cpu::{set_threads, threads};

@@ -1,6 +1,7 @@
 //! Gradients that the user defines.
 
 use talario_core::kernel::fill;
+use talario_core::profile::Origin;
 use talario_core::{DType, Layout, Result, Scalar, Shape, ensure};
 
 use crate::tape::{Entry, Saved, no_grad};
@@ -11,6 +12,15 @@ use crate::{Tensor, Tensors};
 /// `rule` takes the saved tensors and a gradient for each output, and returns one for each input that has any.
 /// An output that nothing was computed from has a gradient of zeros.
 pub fn with_custom_gradient(
+    inputs: &[Tensor],
+    outputs: &[Tensor],
+    saved: &[Tensor],
+    rule: impl Fn(&[Tensor], &[Tensor]) -> Result<Vec<Option<Tensor>>> + 'static,
+) -> Result<Tensors> {
+    Origin { op: "a custom function", is_gradient: false }.records(|| attach(inputs, outputs, saved, rule))
+}
+
+fn attach(
     inputs: &[Tensor],
     outputs: &[Tensor],
     saved: &[Tensor],
@@ -55,15 +65,14 @@ pub fn with_custom_gradient(
         }
         Ok(())
     });
-    entry.op.set(Some("a custom function"));
     let joint = Tensor::new(joint);
     joint.inner().entry.replace(Some(entry));
 
-    let attach = |(output, place): (&Tensor, Layout)| {
+    let place_on_tape = |(output, place): (&Tensor, Layout)| {
         // The tape would not see a write to a result that changes an input too.
         let aliased = inputs.iter().any(|input| input.array().shares_storage(&output.array()));
         let array = if aliased { output.array().copy()? } else { output.array().clone() };
         Ok(Tensor::with_gradient(array, [Some(&joint)], move |gradient, sink| sink.give_part(0, |_| place, gradient)))
     };
-    outputs.iter().zip(places).map(attach).collect()
+    outputs.iter().zip(places).map(place_on_tape).collect()
 }

@@ -81,7 +81,7 @@ impl Tensor {
             let Picked { merged, dim, positions, shape, .. } = Picked::of(&view, &picks)?;
             merged.slices(dim, &positions, SOURCE)?.reshape_to(shape)
         };
-        crate::registry::label("indexing", read())
+        crate::registry::label("indexing", read)
     }
 
     /// Whether a subscript fits this tensor, whatever the values of its tensors are.
@@ -92,7 +92,7 @@ impl Tensor {
 
     /// Overwrites the elements that a subscript picks with a value that broadcasts to them.
     pub fn index_put_<'a>(&self, subscript: &Subscript, value: impl Into<Operand<'a>>) -> Result<()> {
-        self.put(subscript, value.into()).map_err(|error| error.in_op("assignment"))
+        crate::registry::label("assignment", || self.put(subscript, value.into()))
     }
 
     fn put(&self, subscript: &Subscript, value: Operand<'_>) -> Result<()> {

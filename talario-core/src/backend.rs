@@ -1,9 +1,12 @@
 //! What a device must provide. There are no per-op methods: a backend sees only whole plans.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
 use crate::kernel::IndexUse;
 use crate::plan::Plan;
-use crate::{Result, host_vec};
+use crate::{DType, Result, host_vec};
 
 /// Every allocated buffer, and every value in a plan's workspace, starts on a multiple of this many bytes.
 pub const ALIGNMENT: usize = 256;
@@ -22,12 +25,14 @@ pub struct DeviceInfo {
     pub gpu: bool,
     /// The bytes of memory that tensors may use.
     pub memory: usize,
+    /// What `Precision::Fast` rounds factors to here, if it changes anything.
+    pub fast: Option<DType>,
 }
 
 impl DeviceInfo {
     #[doc(hidden)]
     pub fn new(id: String, name: String, exact: bool, gpu: bool, memory: usize) -> Self {
-        Self { id, name, exact, gpu, memory }
+        Self { id, name, exact, gpu, memory, fast: None }
     }
 }
 
@@ -48,7 +53,7 @@ pub type Fill<'a> = &'a mut dyn FnMut(&mut [u8]) -> Result<()>;
 pub struct Bindings<'a> {
     /// The base address of each of the plan's slots.
     pub addresses: &'a [u64],
-    /// The scalars of the pointwise programs, as raw bits.
+    /// The scalars of the kernels, as raw bits.
     pub scalars: &'a [u64],
     /// The address of [`Executable::scratch_bytes`] bytes that the backend may use as it likes.
     pub scratch: u64,
@@ -65,6 +70,26 @@ pub struct Fault {
     pub extent: usize,
 }
 
+/// What a backend asks of the plans that it is given. None of it changes a bit of any result.
+#[derive(Clone, Copy, Debug)]
+pub struct Preferences {
+    /// The shortest rows that are worth a [`crate::kernel::Kernel::Rows`].
+    pub shortest_row: usize,
+    /// If its GEMM packs the second factor, the columns of a panel.
+    pub panel_width: Option<usize>,
+}
+
+/// When some consecutive steps of a plan ran, as one launch.
+#[derive(Clone, Debug)]
+pub struct Timing {
+    /// Which they are.
+    pub steps: Range<usize>,
+    /// When they started.
+    pub start: Instant,
+    /// How long they took.
+    pub duration: Duration,
+}
+
 /// A device that runs plans. Its work happens in the order it was asked for.
 pub trait Backend {
     /// Describes the device.
@@ -73,6 +98,11 @@ pub trait Backend {
     /// Whether a buffer's address is a host pointer, so that kernels can work on memory from elsewhere.
     fn uses_host_memory(&self) -> bool {
         false
+    }
+
+    /// What it asks of plans.
+    fn preferences(&self) -> Preferences {
+        Preferences { shortest_row: 2, panel_width: None }
     }
 
     /// Takes uninitialised memory.
@@ -129,4 +159,10 @@ pub trait Executable {
     /// # Safety
     /// Under `bindings`, every view in the plan and the scratch range lie within live buffers of this backend.
     unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()>;
+
+    /// Runs the plan to its end, one launch at a time, and times each.
+    ///
+    /// # Safety
+    /// As for [`Executable::run`].
+    unsafe fn run_timed(&self, bindings: Bindings<'_>) -> Result<Vec<Timing>>;
 }

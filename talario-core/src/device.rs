@@ -5,11 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 
-use crate::Result;
-use crate::backend::{Backend, Bindings, DeviceInfo};
+use crate::backend::{Backend, Bindings, DeviceInfo, Preferences};
 use crate::memory::{Memory, Storage};
 use crate::plan::{CompiledPlan, Placement, PlanCache};
 use crate::stream::{Launch, Stream};
+use crate::{Result, profile};
 
 /// A segment is flushed at this many kernels, which bounds the time to plan it.
 const MAX_NODES: usize = 2048;
@@ -24,6 +24,7 @@ pub struct Device(Rc<Runtime>);
 
 struct Runtime {
     eager: Cell<bool>,
+    preferences: Preferences,
     stream: RefCell<Stream>,
     runner: RefCell<Runner>,
     memory: Rc<Memory>,
@@ -64,6 +65,7 @@ impl Device {
     pub fn new(backend: impl Backend + 'static) -> Self {
         Self(Rc::new(Runtime {
             eager: Cell::new(std::env::var_os("TALARIO_EAGER").is_some_and(|value| !value.is_empty() && value != "0")),
+            preferences: backend.preferences(),
             stream: RefCell::default(),
             runner: RefCell::default(),
             memory: Rc::new(Memory::new(Box::new(backend))),
@@ -96,6 +98,12 @@ impl Device {
         }
     }
 
+    /// Starts the peak afresh, from what is in use now. The plans' workspace is given back first.
+    pub fn reset_peak_memory(&self) {
+        self.0.runner.borrow_mut().workspace = None;
+        self.0.memory.peak.set(self.0.memory.used.get());
+    }
+
     /// Overrides `TALARIO_EAGER`: each kernel runs alone, as soon as it is recorded.
     #[doc(hidden)]
     pub fn set_eager(&self, eager: bool) {
@@ -119,10 +127,17 @@ impl Device {
             Bindings { addresses, scalars: &stream.scalars, scratch: workspace + plan.workspace_bytes as u64 };
         // SAFETY: the plan was made from this segment, whose views lie within their storage (`Array::view`
         // checks), and `bind` gave each slot that storage's buffer or a range of the workspace as large.
-        let outcome = unsafe { plan.executable.run(bindings) };
+        let outcome = unsafe {
+            if profile::is_on() {
+                let timings = plan.executable.run_timed(bindings);
+                timings.map(|timings| profile::record(&self.info().id, &plan.steps, &stream.origins, &timings))
+            } else {
+                plan.executable.run(bindings)
+            }
+        };
         stream.clear();
         *flushes += 1;
-        *kernels += plan.kernels as u64;
+        *kernels += plan.steps.len() as u64;
         outcome.and_then(|()| self.report_fault())
     }
 
@@ -168,6 +183,10 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.memory.backend
+    }
+
+    pub(crate) fn preferences(&self) -> Preferences {
+        self.0.preferences
     }
 
     pub(crate) fn memory(&self) -> &Rc<Memory> {

@@ -15,6 +15,8 @@ mod layout;
 pub mod math;
 mod memory;
 pub mod plan;
+pub mod precision;
+pub mod profile;
 pub mod random;
 mod stream;
 

@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crate::backend::{ALIGNMENT, Backend, Buffer};
+use crate::kernel::LastUse;
 use crate::{DType, Result, ensure};
 
 /// Size classes per doubling. Eight waste at most an eighth of a buffer.
@@ -129,13 +130,23 @@ pub(crate) struct Storage {
     lender: Option<Rc<dyn Any>>,
     /// Counts in-place writes, so that the tape can tell when a value that it saved has changed.
     pub version: Cell<u64>,
+    pub last_use: Cell<Option<LastUse>>,
     /// Its slot in the segment being recorded.
     pub slot: Cell<Option<u32>>,
 }
 
 impl Storage {
     pub fn new(memory: Rc<Memory>, dtype: DType, len: usize) -> Self {
-        Self { memory, dtype, len, buffer: Cell::new(None), lender: None, version: Cell::new(0), slot: Cell::new(None) }
+        Self {
+            memory,
+            dtype,
+            len,
+            buffer: Cell::new(None),
+            lender: None,
+            version: Cell::new(0),
+            last_use: Cell::new(None),
+            slot: Cell::new(None),
+        }
     }
 
     /// Gives new storage the memory at `address`, which lives as long as `lender`.
@@ -147,6 +158,11 @@ impl Storage {
 
     pub fn bytes(&self) -> usize {
         self.len * self.dtype.size()
+    }
+
+    pub fn note_write(&self) {
+        self.version.update(|version| version + 1);
+        self.last_use.take();
     }
 
     pub fn has_buffer(&self) -> bool {

@@ -7,6 +7,7 @@ use crate::backend::ALIGNMENT;
 use crate::kernel::{Instruction, Kernel};
 use crate::memory::Storage;
 use crate::plan::View;
+use crate::profile::Origin;
 use crate::{Array, DType, Layout};
 
 /// One recorded kernel. Its ranges index the segment's tables and the stream's scalars.
@@ -16,7 +17,7 @@ pub(crate) struct Node {
     pub inputs: Range<usize>,
     pub outputs: Range<usize>,
     pub code: Range<usize>,
-    pub first_scalar: usize,
+    pub scalars: Range<usize>,
 }
 
 /// A storage, as the planner sees it.
@@ -64,6 +65,8 @@ impl<'a> Launch<'a> {
 pub(crate) struct Stream {
     pub segment: Segment,
     pub scalars: Vec<u64>,
+    /// The op behind each node, for the profiler.
+    pub origins: Vec<Origin>,
     pub pinned: Vec<Pinned>,
     /// The size of all pinned storage, and of the part of it that has no buffer yet.
     pub pinned_bytes: usize,
@@ -80,8 +83,9 @@ impl Stream {
             inputs,
             outputs,
             code,
-            first_scalar: self.scalars.len(),
+            scalars: self.scalars.len()..self.scalars.len() + launch.scalars.len(),
         });
+        self.origins.push(Origin::current());
         self.segment.code.extend_from_slice(launch.code);
         self.scalars.extend_from_slice(launch.scalars);
     }
@@ -134,6 +138,7 @@ impl Stream {
         self.segment.views.clear();
         self.segment.code.clear();
         self.scalars.clear();
+        self.origins.clear();
         (self.pinned_bytes, self.promised_bytes) = (0, 0);
     }
 }

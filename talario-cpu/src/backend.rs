@@ -4,7 +4,7 @@
 use std::alloc::Layout;
 use std::rc::Rc;
 
-use talario_core::backend::{ALIGNMENT, Backend, Buffer, DeviceInfo, Executable, Fault, Fill};
+use talario_core::backend::{ALIGNMENT, Backend, Buffer, DeviceInfo, Executable, Fault, Fill, Preferences};
 use talario_core::plan::Plan;
 use talario_core::{Result, ensure, error};
 
@@ -52,6 +52,10 @@ impl Backend for Cpu {
 
     fn uses_host_memory(&self) -> bool {
         true
+    }
+
+    fn preferences(&self) -> Preferences {
+        self.executor.preferences()
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {

@@ -1,11 +1,12 @@
-//! A compiled plan: stages that run one after another, each split into tasks.
+//! A compiled plan: rounds that run one after another, each of stages that are split into tasks.
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Instant;
 
 use talario_core::Result;
-use talario_core::backend::{Bindings, Executable};
+use talario_core::backend::{Bindings, Executable, Preferences, Timing};
 use talario_core::plan::Plan;
 
 use crate::InstructionSet;
@@ -20,6 +21,9 @@ const CYCLES_PER_THREAD: usize = 16_000;
 
 /// A plan with less work than this to share out, about 50 µs, is over before a sleeping worker wakes.
 const CYCLES_PER_WAKE: usize = 150_000;
+
+/// The most stages in a round, so that their task counts fit on the stack.
+const MAX_ROUND: usize = 32;
 
 /// What all programs of one backend share.
 pub(crate) struct Executor {
@@ -40,50 +44,124 @@ impl Executor {
             budget: Budget::default(),
         }
     }
+
+    pub fn preferences(&self) -> Preferences {
+        let panel_width = self.delegate.is_none().then(|| kernels::panel_width(self.instruction_set));
+        // A program takes one row at a time, and on shorter ones its dispatch outweighs its arithmetic.
+        Preferences { shortest_row: 64, panel_width }
+    }
+}
+
+struct Scheduled {
+    stage: Box<dyn Stage>,
+    cycles: usize,
+    /// The step of the plan that it is part of.
+    step: usize,
+    /// Whether earlier stages must finish before it starts.
+    waits: bool,
 }
 
 pub(crate) struct Program {
     executor: Rc<Executor>,
-    /// Each after the most threads that it can use well.
-    stages: Vec<(usize, Box<dyn Stage>)>,
+    stages: Vec<Scheduled>,
     worth_waking: bool,
+}
+
+/// How many threads some stages can use well.
+fn useful_threads(stages: &[Scheduled]) -> usize {
+    (stages.iter().fold(0, |cycles: usize, stage| cycles.saturating_add(stage.cycles)) / CYCLES_PER_THREAD).max(1)
+}
+
+fn rounds(stages: &[Scheduled]) -> impl Iterator<Item = &[Scheduled]> {
+    stages.chunk_by(|_, next| !next.waits).flat_map(|round| round.chunks(MAX_ROUND))
 }
 
 impl Program {
     pub fn new(plan: &Plan, executor: Rc<Executor>) -> Self {
-        let stages = plan.steps.iter().flat_map(|step| {
-            let delegated = executor.delegate.as_ref().and_then(|delegate| delegate.stage(step));
-            delegated.map_or_else(|| kernels::stages(step, executor.instruction_set), |stage| vec![stage])
-        });
-        let stages: Vec<_> = stages.map(|stage| ((stage.cycles() / CYCLES_PER_THREAD).max(1), stage)).collect();
-        let shared: usize = stages.iter().map(|&(useful, _)| useful).filter(|&useful| useful > 1).sum();
+        let (mut stages, mut after_alone) = (Vec::new(), false);
+        for (number, step) in plan.steps.iter().enumerate() {
+            let delegated = executor.delegate.as_ref().and_then(|delegate| delegate.stages(step));
+            // A library may limit its callers, and the plan's scratch memory serves one step at a time.
+            let is_delegated = delegated.is_some();
+            let own = delegated.unwrap_or_else(|| kernels::stages(step, executor.instruction_set));
+            let alone = is_delegated || own.len() > 1;
+            let waits = std::mem::replace(&mut after_alone, alone) || alone || step.barrier;
+            stages.extend(own.into_iter().map(|stage| Scheduled {
+                cycles: stage.cycles(),
+                stage,
+                step: number,
+                waits,
+            }));
+        }
+        let shared: usize =
+            rounds(&stages).map(useful_threads).filter(|&useful| useful > 1).fold(0, usize::saturating_add);
         Self { executor, stages, worth_waking: shared >= CYCLES_PER_WAKE / CYCLES_PER_THREAD }
     }
-}
 
-impl Executable for Program {
-    fn scratch_bytes(&self) -> usize {
-        self.stages.iter().map(|(_, stage)| stage.shared_bytes()).max().unwrap_or(0)
-    }
-
-    unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()> {
+    /// Runs groups of stages in turn, and tells `done` of each.
+    ///
+    /// # Safety
+    /// The bindings are valid for the plan, and the stages of a group do not depend on each other.
+    unsafe fn run_rounds<'a>(
+        &self,
+        bindings: Bindings<'_>,
+        groups: impl Iterator<Item = &'a [Scheduled]>,
+        mut done: impl FnMut(&[Scheduled]),
+    ) -> Result<()> {
         let Executor { instruction_set, scratch, faults, budget, .. } = &*self.executor;
         budget.touched();
         let context = Context { instruction_set: *instruction_set, bindings, faults };
         let scratch = &mut *scratch.borrow_mut();
         let mut crew = self.worth_waking.then(Crew::gather).flatten();
         let _mode = KernelMode::enter();
-        for (useful, stage) in &self.stages {
-            let threads = crew.as_ref().map_or(1, Crew::size).min(*useful);
-            let count = stage.tasks(threads);
-            // SAFETY: the caller vouches for the bindings, and each task runs once, after the earlier stages.
-            let job =
-                |index, scratch: &mut Scratch| unsafe { stage.run(Task { index, count, threads }, &context, scratch) };
-            match &mut crew {
-                Some(crew) if threads > 1 => crew.run(count, scratch, &job)?,
-                _ => (0..count).for_each(|index| job(index, scratch)),
+        for round in groups {
+            let available = crew.as_ref().map_or(1, Crew::size).min(useful_threads(round));
+            let mut shares = [Task { index: 0, count: 0, threads: 0 }; MAX_ROUND];
+            let mut tasks = 0;
+            for (share, own) in shares.iter_mut().zip(round) {
+                let threads = available.min(useful_threads(std::slice::from_ref(own)));
+                *share = Task { index: tasks, count: own.stage.tasks(threads), threads };
+                tasks += share.count;
             }
+            let job = |index: usize, scratch: &mut Scratch| {
+                let own = shares[..round.len()].partition_point(|share| share.index <= index) - 1;
+                // SAFETY: the caller vouches for the bindings, and each task runs once, after the earlier rounds.
+                unsafe {
+                    round[own].stage.run(Task { index: index - shares[own].index, ..shares[own] }, &context, scratch)
+                }
+            };
+            match &mut crew {
+                Some(crew) if available > 1 && tasks > 1 => crew.run(tasks, scratch, &job)?,
+                _ => (0..tasks).for_each(|index| job(index, scratch)),
+            }
+            done(round);
         }
         Ok(())
+    }
+}
+
+impl Executable for Program {
+    fn scratch_bytes(&self) -> usize {
+        self.stages.iter().map(|own| own.stage.shared_bytes()).max().unwrap_or(0)
+    }
+
+    unsafe fn run(&self, bindings: Bindings<'_>) -> Result<()> {
+        // SAFETY: the caller vouches for the bindings, and a round lies within one phase of the plan.
+        unsafe { self.run_rounds(bindings, rounds(&self.stages), |_| ()) }
+    }
+
+    unsafe fn run_timed(&self, bindings: Bindings<'_>) -> Result<Vec<Timing>> {
+        let (mut timings, mut start) = (Vec::<Timing>::new(), Instant::now());
+        let time = |stages: &[Scheduled]| {
+            let (steps, end) = (stages[0].step..stages[0].step + 1, Instant::now());
+            match timings.last_mut().filter(|last| last.steps == steps) {
+                Some(last) => last.duration += end - start,
+                None => timings.push(Timing { steps, start, duration: end - start }),
+            }
+            start = end;
+        };
+        // SAFETY: the caller vouches for the bindings, and each group is one stage.
+        unsafe { self.run_rounds(bindings, self.stages.chunks(1), time)? };
+        Ok(timings)
     }
 }

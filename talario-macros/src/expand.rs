@@ -151,7 +151,7 @@ impl Entry {
                 #lints
                 #visibility fn #full_name<'a>(#receiver #(#declared),*) #output {
                     #(#conversions)*
-                    crate::registry::label(#label, #body)
+                    crate::registry::label(#label, || #body)
                 }
             }
         }

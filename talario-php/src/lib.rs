@@ -11,10 +11,14 @@ mod zend;
 
 use phper::enums::EnumEntity;
 use phper::modules::Module;
-use talario::DType;
+use talario::{DType, Precision};
 use talario_cpu::InstructionSet;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The cases of the PHP enum, with their names and values.
+const PRECISIONS: [(Precision, &std::ffi::CStr, &str); 2] =
+    [(Precision::Exact, c"Exact", "exact"), (Precision::Fast, c"Fast", "fast")];
 
 /// The name of a dtype's case in the PHP enum.
 fn case_name(dtype: DType) -> String {
@@ -39,6 +43,11 @@ pub fn get_module() -> Module {
         dtypes.add_case(case_name(dtype), dtype.name().to_owned());
     }
     module.add_enum(dtypes);
+    let mut precisions = EnumEntity::<String>::new(method::PRECISION_CLASS);
+    for (_, name, value) in PRECISIONS {
+        precisions.add_case(name.to_string_lossy(), value.to_owned());
+    }
+    module.add_enum(precisions);
 
     module.on_module_init(|| zend::register(classes::all()));
     module.on_request_init(settings::start_request);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use talario::{DType, Error, Scalar, Shape, Tensor, Tensors};
+use talario::{DType, Error, Precision, Scalar, Shape, Tensor, Tensors};
 use talario_autograd::registry::Value;
 
 use crate::nested::Elements;
@@ -11,6 +11,7 @@ use crate::zend::{Call, Owned, PhpArray};
 pub const TENSOR_CLASS: &str = "Talario\\Tensor";
 pub const ROWS_CLASS: &str = "Talario\\Internal\\Rows";
 pub const DTYPE_CLASS: &str = "Talario\\DType";
+pub const PRECISION_CLASS: &str = "Talario\\Precision";
 pub const TENSOR_LIST: &str = "list<\\Talario\\Tensor>";
 
 bitflags::bitflags! {
@@ -19,16 +20,17 @@ bitflags::bitflags! {
     pub struct Type: u16 {
         const TENSOR = 1;
         const DTYPE = 1 << 1;
-        const ITERATOR = 1 << 2;
-        const CALLABLE = 1 << 3;
-        const ARRAY = 1 << 4;
-        const STRING = 1 << 5;
-        const INT = 1 << 6;
-        const FLOAT = 1 << 7;
-        const BOOL = 1 << 8;
-        const NULL = 1 << 9;
-        const MIXED = 1 << 10;
-        const VOID = 1 << 11;
+        const PRECISION = 1 << 2;
+        const ITERATOR = 1 << 3;
+        const CALLABLE = 1 << 4;
+        const ARRAY = 1 << 5;
+        const STRING = 1 << 6;
+        const INT = 1 << 7;
+        const FLOAT = 1 << 8;
+        const BOOL = 1 << 9;
+        const NULL = 1 << 10;
+        const MIXED = 1 << 11;
+        const VOID = 1 << 12;
     }
 }
 
@@ -37,9 +39,10 @@ impl Type {
 
     /// Each member as PHP writes it, the class first.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        const NAMES: [&str; 12] = [
+        const NAMES: [&str; 13] = [
             TENSOR_CLASS,
             DTYPE_CLASS,
+            PRECISION_CLASS,
             "Iterator",
             "callable",
             "array",
@@ -55,7 +58,7 @@ impl Type {
     }
 
     pub fn class(self) -> Option<&'static str> {
-        (self & (Self::TENSOR | Self::DTYPE | Self::ITERATOR)).names().next()
+        (self & (Self::TENSOR | Self::DTYPE | Self::PRECISION | Self::ITERATOR)).names().next()
     }
 }
 
@@ -184,6 +187,7 @@ pub enum Input<'a> {
     Array(PhpArray<'a>),
     Tensor(&'a Tensor),
     DType(DType),
+    Precision(Precision),
     Other,
 }
 
@@ -198,6 +202,7 @@ impl Input<'_> {
             Self::Array(_) => Type::ARRAY,
             Self::Tensor(_) => Type::TENSOR,
             Self::DType(_) => Type::DTYPE,
+            Self::Precision(_) => Type::PRECISION,
             Self::Other => Type::MIXED,
         }
     }
@@ -214,6 +219,7 @@ pub enum Reply {
     Scalar(Scalar),
     Bytes(Vec<u8>),
     DType(DType),
+    Precision(Precision),
     Shape(Shape),
     Tensor(Tensor),
     Tensors(Tensors),

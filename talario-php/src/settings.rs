@@ -32,6 +32,7 @@ pub fn start_request() {
     DEFAULT_DEVICE.set(DefaultDevice::Undecided);
     talario::set_default_blas(&ini_get::<Option<&CStr>>(BLAS).unwrap_or_default().to_string_lossy());
     talario_autograd::set_grad_enabled(true);
+    talario::set_precision(talario::Precision::Exact);
     talario_core::random::forget_seed();
     // The last request's tensors are gone by now, so this only drops its work, and any fault in it.
     _ = talario::synchronize();

@@ -2,7 +2,7 @@
 
 use talario::DType;
 
-use crate::method::{Class, DTYPE_CLASS, Method, Parameter, Type};
+use crate::method::{Class, DTYPE_CLASS, Method, PRECISION_CLASS, Parameter, Type};
 use crate::zend::{EXCEPTION_INTERFACE, EXCEPTIONS};
 
 pub fn render(classes: &[Class]) -> String {
@@ -12,6 +12,11 @@ pub fn render(classes: &[Class]) -> String {
         "<?php\n\n// The extension's classes, for IDEs and static analysis. `cargo xtask census` writes this file.\n",
     );
     text += &declare(DTYPE_CLASS, |name| format!("enum {name}: string\n{{\n{cases}}}"));
+    let cases: String = crate::PRECISIONS
+        .iter()
+        .map(|(_, name, value)| format!("    case {} = '{value}';\n", name.to_string_lossy()))
+        .collect();
+    text += &declare(PRECISION_CLASS, |name| format!("enum {name}: string\n{{\n{cases}}}"));
     text += &declare(EXCEPTION_INTERFACE, |name| format!("interface {name} extends \\Throwable {{}}"));
     for (_, class, parent) in EXCEPTIONS {
         text +=

@@ -35,6 +35,7 @@ layout(buffer_reference) readonly buffer Params;
 layout(push_constant) uniform Push {
     Params params;
     Faults faults;
+    uint64_t first_program;
 };
 
 // Workgroups are numbered over two axes, since one may hold only 65,535. The last row can have spare ones.

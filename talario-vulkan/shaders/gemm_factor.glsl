@@ -1,14 +1,10 @@
-// How one factor gets from memory to shared memory. gemm.comp includes this once for A and once for B.
+// How one factor gets from memory to shared memory. It is included once for A and once for B.
 // A factor's "lines" are A's rows or B's columns. Lines past the edge repeat the last, and are never stored.
 
 #define ALONG_K ((ACCESS & QUADS_ALONG_K) != 0)
 #define QUADS (TILE * SLAB / 4 / THREADS)
 // The quads in a row of the slab, as it is fetched.
 #define QUADS_ACROSS ((ALONG_K ? SLAB : TILE) / 4)
-// Four more floats keep quads aligned, and put the steps of a line in different banks.
-#define PITCH (TILE + 4)
-
-shared float FACTOR(slabs)[2 * SLAB * PITCH];
 
 Floats FACTOR(data);
 Axis FACTOR(steps);
@@ -67,6 +63,33 @@ void FACTOR(fetch)(uint k_end, uint skipped) {
     }
 }
 
+#ifdef HALF
+
+// The slab lies as it is fetched, since a fragment can be loaded either way. Two more quads keep a row on the
+// 16 bytes that this needs, and put rows in different banks.
+shared HALF_QUAD FACTOR(slabs)[2 * (ALONG_K ? TILE : SLAB) * (QUADS_ACROSS + 2)];
+
+uint FACTOR(pitch)() {
+    return QUADS_ACROSS + 2;
+}
+
+uint FACTOR(place)(uint side, uint line, uint step) {
+    return ALONG_K ? (side * TILE + line) * FACTOR(pitch)() + step / 4 : (side * SLAB + step) * FACTOR(pitch)() + line / 4;
+}
+
+void FACTOR(publish)(uint side) {
+    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
+        FACTOR(slabs)[FACTOR(place)(side, FACTOR(corner)(quad).x, FACTOR(corner)(quad).y)] = HALF_QUAD(FACTOR(fetched)[quad]);
+    }
+}
+
+#else
+
+// Four more floats keep quads aligned, and put the steps of a line in different banks.
+#define PITCH (TILE + 4)
+
+shared float FACTOR(slabs)[2 * SLAB * PITCH];
+
 void FACTOR(publish)(uint side) {
     [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
         uvec2 corner = FACTOR(corner)(quad);
@@ -80,6 +103,8 @@ vec4 FACTOR(quad)(uint side, uint step, uint quad) {
     uint first = ((side * SLAB + step) * (PITCH / 4) + quad) * 4;
     return vec4(FACTOR(slabs)[first], FACTOR(slabs)[first + 1], FACTOR(slabs)[first + 2], FACTOR(slabs)[first + 3]);
 }
+
+#endif
 
 #undef FACTOR
 #undef ACCESS

@@ -2,12 +2,11 @@
 // Gather and scatter. Every index is checked before it is used.
 
 #include "common.glsl"
-#include "float.glsl"
-#include "word_ops.glsl"
-#include "combine.glsl"
+#include "arithmetic.glsl"
 
 layout(local_size_x = 128) in;
 
+layout(constant_id = 0) const uint OP = WORD_ADD;
 layout(constant_id = 1) const bool SCATTER = false;
 layout(constant_id = 2) const bool COMBINES = false;
 layout(constant_id = 3) const uint RANK = 1;
@@ -63,7 +62,7 @@ void main() {
         if ((uint(index) & (params.parts - 1)) == thread / params.count && in_range(index)) {
             uint at = target + uint(index) * params.stride;
             uint64_t value = load_bits(params.source, SIZE, source + step * params.line_strides[0]);
-            if (COMBINES) value = combine(load_bits(params.target, SIZE, at), value);
+            if (COMBINES) value = combine(OP, load_bits(params.target, SIZE, at), value);
             store_bits(params.target, SIZE, at, value);
         }
     }

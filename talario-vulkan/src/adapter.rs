@@ -10,31 +10,32 @@ use talario_core::{Result, bail};
 use crate::Checked;
 use crate::gpu::Gpu;
 use crate::instance::{Instance, offers};
+use crate::matrices::MatrixUnits;
 use crate::spirv::FloatControls;
 
 pub(crate) const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
 
-/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than ash's bindings.
+/// The type of the features' structure of `VK_KHR_shader_fma`: float16, float32 and float64.
+pub(crate) const FMA_FEATURES: i32 = 1_000_579_000;
+
+/// The features of an extension that is newer than ash's bindings. Each that Talario uses has three.
 #[repr(C)]
-pub(crate) struct FmaFeatures {
+pub(crate) struct NewerFeatures {
     kind: vk::StructureType,
     next: *mut c_void,
-    float16: vk::Bool32,
-    float32: vk::Bool32,
-    float64: vk::Bool32,
+    pub flags: [vk::Bool32; 3],
 }
 
-impl FmaFeatures {
-    pub fn new(float32: bool) -> Self {
-        let kind = vk::StructureType::from_raw(1_000_579_000);
-        Self { kind, next: std::ptr::null_mut(), float16: vk::FALSE, float32: float32.into(), float64: vk::FALSE }
+impl NewerFeatures {
+    pub fn new(kind: i32, flags: [bool; 3]) -> Self {
+        Self { kind: vk::StructureType::from_raw(kind), next: std::ptr::null_mut(), flags: flags.map(Into::into) }
     }
 }
 
 // SAFETY: the struct starts with a type and a next pointer, and the specification lets it extend this one.
-unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for FmaFeatures {}
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for NewerFeatures {}
 // SAFETY: and this one.
-unsafe impl vk::ExtendsDeviceCreateInfo for FmaFeatures {}
+unsafe impl vk::ExtendsDeviceCreateInfo for NewerFeatures {}
 
 /// A Vulkan device that has not necessarily been opened.
 pub struct Adapter {
@@ -53,29 +54,33 @@ pub(crate) struct Abilities {
     pub float_controls: FloatControls,
     pub portability_subset: bool,
     pub max_allocation: u64,
+    pub matrices: Option<MatrixUnits>,
+    pub timestamp_bits: u32,
+    pub tick_nanoseconds: f32,
 }
 
 /// Every Vulkan device, in the loader's order, or the reason why there are none.
 pub fn adapters() -> Result<&'static [Adapter]> {
     static ADAPTERS: OnceLock<Result<Vec<Adapter>>> = OnceLock::new();
-    let api = &Instance::get()?.api;
+    let instance = Instance::get()?;
     let adapters = ADAPTERS.get_or_init(|| {
         // SAFETY: the instance is never destroyed.
-        let handles = unsafe { api.enumerate_physical_devices() }.checked("vkEnumeratePhysicalDevices")?;
-        Ok(handles.into_iter().enumerate().map(|(index, handle)| Adapter::inspect(api, index, handle)).collect())
+        let handles = unsafe { instance.api.enumerate_physical_devices() }.checked("vkEnumeratePhysicalDevices")?;
+        Ok(handles.into_iter().enumerate().map(|(index, handle)| Adapter::inspect(instance, index, handle)).collect())
     });
     adapters.as_deref().map_err(Clone::clone)
 }
 
 impl Adapter {
-    fn inspect(api: &ash::Instance, index: usize, handle: vk::PhysicalDevice) -> Self {
+    fn inspect(instance: &Instance, index: usize, handle: vk::PhysicalDevice) -> Self {
+        let api = &instance.api;
         // SAFETY: the handle is this instance's.
         let (properties, memory) =
             unsafe { (api.get_physical_device_properties(handle), api.get_physical_device_memory_properties(handle)) };
         let abilities = if properties.api_version < vk::API_VERSION_1_2 {
             Err("Vulkan 1.2")
         } else {
-            Abilities::query(api, handle)
+            Abilities::query(instance, handle, &properties.limits)
         };
         Self { index, handle, properties, memory, abilities, gpu: OnceLock::new() }
     }
@@ -115,6 +120,17 @@ impl Adapter {
         local.map(|heap| heap.size).max().unwrap_or(0)
     }
 
+    pub(crate) fn matrices(&self) -> Option<MatrixUnits> {
+        self.abilities.ok()?.matrices
+    }
+
+    /// What a compiled pipeline is valid for.
+    pub(crate) fn driver(&self) -> Vec<u8> {
+        let vk::PhysicalDeviceProperties { vendor_id, device_id, driver_version, pipeline_cache_uuid, .. } =
+            self.properties;
+        [bytemuck::bytes_of(&[vendor_id, device_id, driver_version]), &pipeline_cache_uuid].concat()
+    }
+
     /// The logical device, which all threads share.
     pub(crate) fn gpu(&'static self) -> Result<&'static Gpu> {
         let abilities = match self.abilities {
@@ -127,11 +143,16 @@ impl Adapter {
 }
 
 impl Abilities {
-    fn query(api: &ash::Instance, handle: vk::PhysicalDevice) -> std::result::Result<Self, &'static str> {
+    fn query(
+        instance: &Instance,
+        handle: vk::PhysicalDevice,
+        limits: &vk::PhysicalDeviceLimits,
+    ) -> std::result::Result<Self, &'static str> {
+        let api = &instance.api;
         let (mut features11, mut features12, mut fma) = (
             vk::PhysicalDeviceVulkan11Features::default(),
             vk::PhysicalDeviceVulkan12Features::default(),
-            FmaFeatures::new(false),
+            NewerFeatures::new(FMA_FEATURES, [false; 3]),
         );
         let (mut limits11, mut limits12) =
             (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
@@ -168,10 +189,13 @@ impl Abilities {
             float_controls: FloatControls {
                 preserve_special_values: limits12.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
                 flush_subnormals: limits12.shader_denorm_flush_to_zero_float32 == vk::TRUE,
-                fused_fma: fma.float32 == vk::TRUE,
+                fused_fma: fma.flags[1] == vk::TRUE,
             },
             portability_subset: offers(&extensions, ash::khr::portability_subset::NAME),
             max_allocation: limits11.max_memory_allocation_size,
+            matrices: MatrixUnits::find(instance, handle, &extensions, limits11.subgroup_size as usize),
+            timestamp_bits: families[queue_family].timestamp_valid_bits,
+            tick_nanoseconds: limits.timestamp_period,
         })
     }
 }

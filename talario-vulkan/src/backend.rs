@@ -8,7 +8,7 @@ use std::rc::Rc;
 use ash::vk;
 use talario_core::backend::{self, Backend, DeviceInfo, Executable, Fault};
 use talario_core::plan::Plan;
-use talario_core::{Device, Result};
+use talario_core::{DType, Device, Result};
 
 use crate::Adapter;
 use crate::buffer::{Buffer, Place};
@@ -16,6 +16,7 @@ use crate::faults::Faults;
 use crate::frames::{Frames, STAGING_BYTES};
 use crate::gpu::Gpu;
 use crate::instance::expect_no_validation_error;
+use crate::matrices::MatrixUnits;
 use crate::program::Program;
 
 /// What the backend may ask of a device.
@@ -27,12 +28,13 @@ pub struct Limits {
     unified_types: u32,
     /// Whether long loops are worth the time that unrolling them takes to compile.
     pub(crate) unroll: bool,
+    pub(crate) matrices: Option<MatrixUnits>,
 }
 
 impl Limits {
     /// No more than Vulkan guarantees of every device.
     pub fn minimum(adapter: &Adapter) -> Self {
-        Self { shared_bytes: 16 << 10, invocations: 128, unified_types: 0, ..Self::of(adapter) }
+        Self { shared_bytes: 16 << 10, invocations: 128, unified_types: 0, matrices: None, ..Self::of(adapter) }
     }
 
     /// What a device has.
@@ -47,6 +49,7 @@ impl Limits {
         };
         Self {
             unroll: adapter.is_gpu(),
+            matrices: adapter.matrices(),
             shared_bytes: limits.max_compute_shared_memory_size,
             invocations: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             unified_types: memory
@@ -85,8 +88,9 @@ impl Vulkan {
         let faults = Faults::new(gpu, &mut frames)?;
         let session = Rc::new(RefCell::new(Session { frames, faults, buffers: HashMap::new(), batches: 0 }));
         let backend = |exact| {
-            let info =
+            let mut info =
                 DeviceInfo::new(adapter.id(), adapter.name(), exact, adapter.is_gpu(), adapter.heap_bytes() as usize);
+            info.fast = limits.matrices.map(|units| if units.bfloat16 { DType::BFloat16 } else { DType::Float16 });
             Self { info, gpu, limits, session: session.clone() }
         };
         let exact =

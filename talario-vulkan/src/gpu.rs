@@ -9,8 +9,10 @@ use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use talario_core::{Result, error};
 
 use crate::Checked;
-use crate::adapter::{Abilities, Adapter, FmaFeatures, SHADER_FMA};
+use crate::adapter::{Abilities, Adapter, FMA_FEATURES, NewerFeatures, SHADER_FMA};
+use crate::disk_cache::DiskCache;
 use crate::instance::{Instance, expect_no_validation_error};
+use crate::matrices::{MatrixFeatures, MatrixUnits};
 use crate::pipelines::Pipelines;
 
 /// Memory is taken from the driver in blocks that start at the first size and double up to the second.
@@ -34,12 +36,22 @@ impl Gpu {
             [vk::DeviceQueueCreateInfo::default().queue_family_index(abilities.queue_family).queue_priorities(&[1.0])];
         let fused_fma = abilities.float_controls.fused_fma;
         let wanted = [(abilities.portability_subset, ash::khr::portability_subset::NAME), (fused_fma, SHADER_FMA)];
-        let extensions: Vec<_> = wanted.iter().filter(|(offered, _)| *offered).map(|(_, name)| name.as_ptr()).collect();
+        let extensions = wanted.iter().filter(|(offered, _)| *offered).map(|&(_, name)| name);
+        let extensions: Vec<_> = extensions
+            .chain(abilities.matrices.into_iter().flat_map(MatrixUnits::extensions))
+            .map(|name| name.as_ptr())
+            .collect();
         let features = vk::PhysicalDeviceFeatures::default().shader_int64(true);
         let mut features11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
-        let mut features12 =
-            vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true).storage_buffer8_bit_access(true);
-        let mut fma = FmaFeatures::new(true);
+        let mut features12 = vk::PhysicalDeviceVulkan12Features::default()
+            .buffer_device_address(true)
+            .storage_buffer8_bit_access(true)
+            .vulkan_memory_model(abilities.matrices.is_some())
+            // With that model on, an atomic in any shader needs this.
+            .vulkan_memory_model_device_scope(abilities.matrices.is_some())
+            .shader_float16(abilities.matrices.is_some_and(|units| !units.bfloat16));
+        let MatrixFeatures { mut matrices, mut subgroups, mut bfloat16 } = MatrixFeatures::wanted();
+        let mut fma = NewerFeatures::new(FMA_FEATURES, [false, true, false]);
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
@@ -48,6 +60,12 @@ impl Gpu {
             .push_next(&mut features12);
         if fused_fma {
             info = info.push_next(&mut fma);
+        }
+        if let Some(units) = abilities.matrices {
+            info = info.push_next(&mut matrices).push_next(&mut subgroups);
+            if units.bfloat16 {
+                info = info.push_next(&mut bfloat16);
+            }
         }
         // SAFETY: the adapter was found to have these features, and the structures point to locals.
         let api = unsafe { instance.api.create_device(adapter.handle, &info, None) }.checked("vkCreateDevice")?;
@@ -64,7 +82,7 @@ impl Gpu {
                 .with_max_device_memblock_size(DEVICE_BLOCKS[1]),
         })
         .map_err(|cause| error!(Device, "cannot manage the memory of {}: {cause}", adapter.id()))?;
-        let pipelines = Pipelines::new(&api, abilities.float_controls)?;
+        let pipelines = Pipelines::new(&api, abilities.float_controls, DiskCache::open(adapter.driver()))?;
         Ok(Self {
             instance,
             api,

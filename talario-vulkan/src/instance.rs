@@ -14,7 +14,9 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 pub(crate) struct Instance {
     pub api: ash::Instance,
     /// Keeps the loader open.
-    _entry: ash::Entry,
+    pub entry: ash::Entry,
+    /// Whether the validation layer is on and is too old for cooperative matrices, whose use it would report as errors.
+    pub has_outdated_validation: bool,
     process: u32,
 }
 
@@ -81,7 +83,12 @@ impl Instance {
             }
             .checked("vkCreateDebugUtilsMessengerEXT")?;
         }
-        Ok(Self { api, _entry: entry, process: std::process::id() })
+        // SAFETY: a query with no arguments.
+        let installed = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
+        let layer = installed.iter().find(|layer| validate && layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
+        let has_outdated_validation =
+            layer.is_some_and(|layer| layer.spec_version < vk::make_api_version(0, 1, 4, 311));
+        Ok(Self { api, entry, has_outdated_validation, process: std::process::id() })
     }
 }
 

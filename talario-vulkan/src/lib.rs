@@ -8,15 +8,18 @@
 mod adapter;
 mod backend;
 mod buffer;
+mod disk_cache;
 mod faults;
 mod frames;
 mod gpu;
 mod instance;
 mod kernels;
+mod matrices;
 mod pipelines;
 mod probe;
 mod program;
 mod spirv;
+mod timestamps;
 
 pub use adapter::{Adapter, adapters};
 pub use backend::{Limits, Vulkan};

@@ -9,47 +9,54 @@ use ash::vk;
 use talario_core::{Result, error};
 
 use crate::Checked;
+use crate::disk_cache::DiskCache;
 use crate::instance::expect_no_validation_error;
 use crate::spirv::{FloatControls, with_float_controls, with_program};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Shader {
-    /// With the opcodes of its program.
-    Pointwise(Vec<u8>),
-    Reduce,
-    Gemm,
-    Pool,
-    Index,
-    Scan,
-    Sort,
-}
-
-impl Shader {
-    pub fn spirv(&self) -> Vec<u32> {
-        let words = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>();
-        match self {
-            Self::Pointwise(opcodes) => with_program(&words(include_bytes!("../shaders/spirv/pointwise.spv")), opcodes),
-            Self::Reduce => words(include_bytes!("../shaders/spirv/reduce.spv")),
-            Self::Gemm => words(include_bytes!("../shaders/spirv/gemm.spv")),
-            Self::Pool => words(include_bytes!("../shaders/spirv/pool.spv")),
-            Self::Index => words(include_bytes!("../shaders/spirv/index.spv")),
-            Self::Scan => words(include_bytes!("../shaders/spirv/scan.spv")),
-            Self::Sort => words(include_bytes!("../shaders/spirv/sort.spv")),
+macro_rules! shaders {
+    ($($shader:ident = $file:literal,)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Shader {
+            $($shader,)+
         }
-    }
+
+        impl Shader {
+            pub fn spirv(self) -> Vec<u32> {
+                let bytes: &[u8] = match self {
+                    $(Self::$shader => include_bytes!(concat!("../shaders/spirv/", $file, ".spv")),)+
+                };
+                bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+            }
+        }
+    };
 }
 
-/// The push constants of every shader: the addresses of its parameters and of the table's header.
-pub(crate) type Push = [u64; 2];
+shaders! {
+    Pointwise = "pointwise",
+    Rows = "rows",
+    Reduce = "reduce",
+    Gemm = "gemm",
+    GemmFloat16 = "gemm_float16",
+    GemmBFloat16 = "gemm_bfloat16",
+    Attention = "attention",
+    Pool = "pool",
+    Index = "index",
+    Scan = "scan",
+    Sort = "sort",
+}
+
+/// The push constants of every shader: the addresses of its parameters, of the table's header, and of its program's operands.
+pub(crate) type Push = [u64; 3];
 
 pub(crate) struct Pipelines {
     pub layout: vk::PipelineLayout,
     float_controls: FloatControls,
+    on_disk: Option<DiskCache>,
     made: Mutex<HashMap<(Shader, Vec<u32>), vk::Pipeline>>,
 }
 
 impl Pipelines {
-    pub fn new(api: &ash::Device, float_controls: FloatControls) -> Result<Self> {
+    pub fn new(api: &ash::Device, float_controls: FloatControls, on_disk: Option<DiskCache>) -> Result<Self> {
         let push = [vk::PushConstantRange {
             stage_flags: vk::ShaderStageFlags::COMPUTE,
             offset: 0,
@@ -59,16 +66,16 @@ impl Pipelines {
         let layout = unsafe {
             api.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&push), None)
         };
-        Ok(Self { layout: layout.checked("vkCreatePipelineLayout")?, float_controls, made: Mutex::default() })
+        Ok(Self { layout: layout.checked("vkCreatePipelineLayout")?, float_controls, on_disk, made: Mutex::default() })
     }
 
-    /// `constants[i]` is the value of constant `i`.
-    pub fn get(&self, api: &ash::Device, shader: Shader, constants: Vec<u32>) -> Result<vk::Pipeline> {
+    /// `constants[i]` is the value of constant `i`. They hold the opcodes too, so those need not be in the key.
+    pub fn get(&self, api: &ash::Device, shader: Shader, constants: Vec<u32>, opcodes: &[u8]) -> Result<vk::Pipeline> {
         match self.made.lock().unwrap_or_else(PoisonError::into_inner).entry((shader, constants)) {
             Entry::Occupied(pipeline) => Ok(*pipeline.get()),
             Entry::Vacant(vacancy) => {
                 let (shader, constants) = vacancy.key();
-                let pipeline = self.make(api, shader, constants)?;
+                let pipeline = self.make(api, *shader, constants, opcodes)?;
                 expect_no_validation_error()
                     .map_err(|error| error!(Internal, "{shader:?} with constants {constants:?}: {error}"))?;
                 Ok(*vacancy.insert(pipeline))
@@ -76,8 +83,8 @@ impl Pipelines {
         }
     }
 
-    fn make(&self, api: &ash::Device, shader: &Shader, constants: &[u32]) -> Result<vk::Pipeline> {
-        let code = with_float_controls(&shader.spirv(), self.float_controls);
+    fn make(&self, api: &ash::Device, shader: Shader, constants: &[u32], opcodes: &[u8]) -> Result<vk::Pipeline> {
+        let code = with_float_controls(&with_program(&shader.spirv(), opcodes), self.float_controls);
         // SAFETY: the code is valid SPIR-V that needs only what the device was opened with.
         let module = unsafe { api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None) };
         let module = module.checked("vkCreateShaderModule")?;
@@ -89,13 +96,28 @@ impl Pipelines {
             vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(constants));
         let stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
+            .flags(if matches!(shader, Shader::GemmFloat16 | Shader::GemmBFloat16) {
+                vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS
+            } else {
+                vk::PipelineShaderStageCreateFlags::empty()
+            })
             .module(module)
             .name(c"main")
             .specialization_info(&specialization);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-        // SAFETY: the module and the layout are this device's, and a pipeline does not need its module afterwards.
+        let entry = self.on_disk.as_ref().map(|cache| cache.entry([&code, constants]));
+        let saved = entry.as_ref().and_then(|entry| entry.read());
+        let cache = vk::PipelineCacheCreateInfo::default().initial_data(saved.as_deref().unwrap_or_default());
+        // SAFETY: the module and the layout are this device's, and the data is what its driver gave. A pipeline
+        // needs neither its module nor its cache afterwards.
         let made = unsafe {
-            let made = api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            let cache = api.create_pipeline_cache(&cache, None).unwrap_or_default();
+            let made = api.create_compute_pipelines(cache, &[info], None);
+            if let Some(entry) = entry.filter(|_| saved.is_none() && made.is_ok() && cache != vk::PipelineCache::null())
+            {
+                api.get_pipeline_cache_data(cache).ok().and_then(|data| entry.write(&data));
+            }
+            api.destroy_pipeline_cache(cache, None);
             api.destroy_shader_module(module, None);
             made
         };

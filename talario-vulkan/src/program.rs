@@ -5,11 +5,13 @@
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use talario_core::Result;
-use talario_core::backend::{Bindings, Executable};
+use talario_core::backend::{Bindings, Executable, Timing};
 use talario_core::plan::Plan;
 
 use crate::backend::{Limits, Session};
@@ -18,6 +20,7 @@ use crate::frames::{Recorder, TABLE_BYTES};
 use crate::gpu::Gpu;
 use crate::kernels::{self, Binding, Launch};
 use crate::pipelines::Push;
+use crate::timestamps::Timestamps;
 
 /// A submission ends once it has this much work: about a tenth of a second on a slow GPU, well within a watchdog's patience.
 const MAX_WORK_PER_SUBMIT: u64 = 1 << 35;
@@ -44,6 +47,8 @@ struct Batch {
 struct Dispatch {
     pipeline: vk::Pipeline,
     params_at: usize,
+    program_at: usize,
+    steps: Range<usize>,
     groups: usize,
     barrier: bool,
 }
@@ -51,10 +56,12 @@ struct Dispatch {
 impl Program {
     pub fn new(plan: &Plan, gpu: &'static Gpu, limits: Limits, session: Rc<RefCell<Session>>) -> Result<Self> {
         let mut batches: Vec<Batch> = Vec::new();
-        for step in &plan.steps {
+        let mut first = 0;
+        while let Some(step) = plan.steps.get(first) {
             let session = &mut *session.borrow_mut();
-            let Launch { shader, constants, params, bindings, groups, work } =
-                kernels::launch(step, limits, &mut session.faults);
+            let Launch { shader, constants, opcodes, params, program_at, bindings, groups, work, steps } =
+                kernels::launch(&plan.steps[first..], limits, &mut session.faults);
+            first += steps;
             let is_full = |batch: &Batch| {
                 batch.work.saturating_add(work) > MAX_WORK_PER_SUBMIT || batch.table.len() + params.len() > TABLE_BYTES
             };
@@ -72,8 +79,10 @@ impl Program {
             let batch = batches.last_mut().expect("there is a batch");
             let (params_at, barrier) = (batch.table.len(), step.barrier && !batch.dispatches.is_empty());
             batch.dispatches.push(Dispatch {
-                pipeline: gpu.pipelines.get(&gpu.api, shader, constants)?,
+                pipeline: gpu.pipelines.get(&gpu.api, shader, constants, &opcodes)?,
                 params_at,
+                program_at: params_at + program_at,
+                steps: first - steps..first,
                 groups,
                 barrier,
             });
@@ -97,22 +106,26 @@ impl Batch {
 
     /// # Safety
     /// The table that the frame is submitted with holds only addresses of live memory.
-    unsafe fn record(&self, recorder: &Recorder<'_>, layout: vk::PipelineLayout) {
+    unsafe fn record(&self, recorder: &Recorder<'_>, layout: vk::PipelineLayout, clock: Option<&Timestamps>) {
         let Recorder { api, commands, frame } = *recorder;
         // SAFETY: the table fits both of the frame's buffers, and each shader stays within the views that it is given.
         unsafe {
             recorder.copy((frame.staging.handle, 0), (frame.table.handle, 0), self.table.len());
             recorder.barrier();
-            for &Dispatch { pipeline, params_at, groups, barrier } in &self.dispatches {
-                if barrier {
+            for (at, &Dispatch { pipeline, params_at, program_at, groups, barrier, .. }) in
+                self.dispatches.iter().enumerate()
+            {
+                if barrier || clock.is_some() {
                     recorder.compute_barrier();
                 }
-                let push: Push = [frame.table.address + params_at as u64, frame.table.address];
+                clock.inspect(|clock| clock.mark(recorder, at));
+                let push: Push = [params_at, 0, program_at].map(|at| frame.table.address + at as u64);
                 let rows = groups.div_ceil(MAX_GROUPS_PER_AXIS);
                 api.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
                 api.cmd_push_constants(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, bytemuck::bytes_of(&push));
                 api.cmd_dispatch(commands, groups.div_ceil(rows) as u32, rows as u32, 1);
             }
+            clock.inspect(|clock| clock.mark(recorder, self.dispatches.len()));
         }
     }
 }
@@ -129,9 +142,33 @@ impl Executable for Program {
             // SAFETY: the caller vouches for the bindings, a buffer is freed only after a wait, and no other
             // batch has this name.
             unsafe {
-                frames.submit(Some(batch.name), fill, |recorder| batch.record(recorder, self.gpu.pipelines.layout))?
+                frames.submit(Some(batch.name), fill, |recorder| {
+                    batch.record(recorder, self.gpu.pipelines.layout, None)
+                })?
             };
         }
         Ok(())
+    }
+
+    unsafe fn run_timed(&self, bindings: Bindings<'_>) -> Result<Vec<Timing>> {
+        let (Session { frames, faults, .. }, mut timings) = (&mut *self.session.borrow_mut(), Vec::new());
+        frames.finish_all()?;
+        for batch in &self.batches {
+            let clock = Timestamps::new(self.gpu, batch.dispatches.len() + 1)?;
+            let fill = |table: &mut [u8]| batch.fill_table(table, faults.header(), &bindings);
+            // SAFETY: the caller vouches for the bindings, and the commands finish before the clock goes.
+            let frame = unsafe {
+                frames.submit(None, fill, |recorder| batch.record(recorder, self.gpu.pipelines.layout, Some(&clock)))?
+            };
+            let start = Instant::now();
+            frames.finish(frame)?;
+            let time = |(dispatch, marks): (&Dispatch, &[Duration])| Timing {
+                steps: dispatch.steps.clone(),
+                start: start + marks[0],
+                duration: marks[1].saturating_sub(marks[0]),
+            };
+            timings.extend(batch.dispatches.iter().zip(clock.read()?.windows(2)).map(time));
+        }
+        Ok(timings)
     }
 }

@@ -1,4 +1,6 @@
-//! The two edits that are made to the committed SPIR-V when a pipeline is created.
+//! The edits that are made to the committed SPIR-V when a pipeline is created.
+
+use std::collections::{HashMap, HashSet};
 
 const HEADER_WORDS: usize = 5;
 /// The header word that is one more than the largest id.
@@ -12,7 +14,12 @@ const OP_ENTRY_POINT: u32 = 15;
 const OP_EXECUTION_MODE: u32 = 16;
 const OP_CAPABILITY: u32 = 17;
 const OP_FUNCTION: u32 = 54;
+const OP_FUNCTION_PARAMETER: u32 = 55;
 const OP_FUNCTION_CALL: u32 = 57;
+const OP_VARIABLE: u32 = 59;
+const OP_DECORATE: u32 = 71;
+/// From `OpSNegate` to `OpSMulExtended`.
+const ARITHMETIC: std::ops::RangeInclusive<u32> = 126..=152;
 const OP_RETURN: u32 = 253;
 const OP_FMA_KHR: u32 = 4427;
 const CAPABILITY_FMA_KHR: u32 = 6030;
@@ -32,13 +39,11 @@ fn emit(module: &mut Vec<u32>, opcode: u32, operands: &[u32]) {
     module.extend(operands);
 }
 
-/// Makes `run_program` in `pointwise.comp`, which calls each opcode's function in turn, call those of `opcodes`.
+/// Makes `run_program` in `program.glsl`, which calls each opcode's function in turn, call those of `opcodes`.
 pub(crate) fn with_program(module: &[u32], opcodes: &[u8]) -> Vec<u32> {
     let is_named = |name: &[u32]| name.iter().flat_map(|word| word.to_le_bytes()).take(12).eq(*b"run_program(");
-    let program = instructions(module)
-        .find(|(opcode, operands)| *opcode == OP_NAME && is_named(&operands[1..]))
-        .expect("the function's name")
-        .1[0];
+    let named = instructions(module).find(|(opcode, operands)| *opcode == OP_NAME && is_named(&operands[1..]));
+    let Some((_, &[program, ..])) = named else { return module.to_vec() };
 
     let (mut patched, mut functions, mut inside) = (module[..HEADER_WORDS].to_vec(), Vec::new(), false);
     for (opcode, operands) in instructions(module) {
@@ -59,7 +64,44 @@ pub(crate) fn with_program(module: &[u32], opcodes: &[u8]) -> Vec<u32> {
         }
         emit(&mut patched, opcode, operands);
     }
-    patched
+    without_unused_functions(&patched)
+}
+
+/// Most of a module is instructions that its program does not use, which a driver would spend time on.
+fn without_unused_functions(module: &[u32]) -> Vec<u32> {
+    // Functions come last in a module. What is before them has 0 for its owner.
+    let owned = || {
+        instructions(module).scan(0, |owner, (opcode, operands)| {
+            *owner = if opcode == OP_FUNCTION { operands[1] } else { *owner };
+            Some((*owner, opcode, operands))
+        })
+    };
+    let (mut calls, mut pending, mut used) = (HashMap::<u32, Vec<u32>>::new(), vec![0], HashSet::new());
+    for (owner, opcode, operands) in owned() {
+        if let (OP_ENTRY_POINT, &[_, function, ..]) | (OP_FUNCTION_CALL, &[_, _, function, ..]) = (opcode, operands) {
+            calls.entry(owner).or_default().push(function);
+        }
+    }
+    while let Some(function) = pending.pop() {
+        used.insert(function);
+        pending.extend(calls.remove(&function).unwrap_or_default());
+    }
+
+    // The results that glslang names or decorates.
+    let is_annotated = |opcode| {
+        ARITHMETIC.contains(&opcode) || [OP_FUNCTION, OP_FUNCTION_PARAMETER, OP_VARIABLE, OP_EXT_INST].contains(&opcode)
+    };
+    let gone: HashSet<u32> = owned()
+        .filter(|&(owner, opcode, _)| is_annotated(opcode) && !used.contains(&owner))
+        .map(|(.., operands)| operands[1])
+        .collect();
+    let mut kept = module[..HEADER_WORDS].to_vec();
+    for (owner, opcode, operands) in owned() {
+        if used.contains(&owner) && !([OP_NAME, OP_DECORATE].contains(&opcode) && gone.contains(&operands[0])) {
+            emit(&mut kept, opcode, operands);
+        }
+    }
+    kept
 }
 
 /// The float32 guarantees that a device can be asked for. A module may name only those that its device has.

@@ -59,6 +59,28 @@ fn interpret(program: &[Instruction], [rows, columns]: [usize; 2], seed: u64, de
                 device.flush()?;
                 y
             }
+            17 => F::layer_norm_with(&x, columns, bias, bias, 1e-3)?.add(&y)?,
+            18 => F::dropout(&x.log_softmax(-1)?)?.mul(&y.amax_with(1, true)?)?,
+            19 => F::gelu(&F::linear(&x, weight)?)?.add(&y)?.half()?.float()?,
+            20 => x.mul(&y)?.sum_with(0, true, None)?.add(&x.square()?.mean()?)?.r#where(&y.gt(0)?, &x)?,
+            21 => Tensor::cat_with(
+                &x.split_with((columns as i64 + 1) / 2, 1)?
+                    .iter()
+                    .rev()
+                    .map(Tensor::sin)
+                    .collect::<Result<Vec<_>>>()?,
+                1,
+            )?,
+            22 => {
+                let (total, product) = (x.detach().copy()?, y.detach().matmul(&weight.detach())?);
+                total.add_(&product)?;
+                total.div_(&total.abs()?.sum_with(1, true, None)?.add(1)?)?;
+                observed.push(product);
+                total.add(&x)?
+            }
+            23 => {
+                F::scaled_dot_product_attention_with(&x, &y, &x, None, 0.2 * (a % 2) as f64, b % 2 == 0, None, false)?
+            }
             _ => {
                 // Dropping a handle is what makes a value internal to a plan.
                 values.remove(a % values.len());
@@ -80,8 +102,8 @@ proptest! {
 
     #[test]
     fn chains_of_ops_have_the_same_bits_everywhere(
-        program in prop::collection::vec((0..19u8, 0..64usize, 0..64usize), 1..24),
-        size in [1..20usize, 1..40usize],
+        program in prop::collection::vec((0..27u8, 0..64usize, 0..64usize), 1..24),
+        size in [1..40usize, 1..140usize],
         seed: u64,
     ) {
         assert_agree(&exact_variants(), "a chain", |device| interpret(&program, size, seed, device));

@@ -183,6 +183,35 @@ fn integers_divide_at_the_ends_of_their_range() {
 }
 
 #[test]
+fn attention_takes_memory_in_proportion_to_its_length() -> Result<()> {
+    let device = cpu();
+    let [query, key, value] = [0; 3].map(|_| Tensor::randn_with([2048, 16], None, &device, true).unwrap());
+    F::scaled_dot_product_attention_with(&query, &key, &value, None, 0.1, true, None, false)?.sum()?.backward()?;
+    device.synchronize()?;
+    // Its scores alone would take 16 MiB.
+    assert!(key.grad().is_some() && device.stats().peak_bytes < 2 << 20, "{:?}", device.stats());
+    Ok(())
+}
+
+#[test]
+fn fused_attention_drops_the_weights_that_dropout_would() -> Result<()> {
+    let inputs =
+        [[2, 40, 5], [2, 45, 5], [2, 45, 3]].map(|shape| Random::new(shape[2] as u64 + shape[1] as u64).floats(&shape));
+    let fused = assert_agree(&variants(), "fused", |device| {
+        with_gradients(&inputs, device, |x| {
+            F::scaled_dot_product_attention_with(&x[0], &x[1], &x[2], None, 0.3, false, 1.0, false)
+        })
+    });
+    let composed = assert_agree(&[], "composed", |device| {
+        with_gradients(&inputs, device, |x| {
+            F::dropout_with(&x[0].matmul(&x[1].transpose(1, 2)?)?.softmax(-1)?, 0.3, true, false)?.matmul(&x[2])
+        })
+    });
+    fused.iter().zip(composed).for_each(|(fused, composed)| fused.assert_close(&composed.values, "attention"));
+    Ok(())
+}
+
+#[test]
 fn int64_keeps_all_its_bits() {
     let big = [i64::MAX, i64::MIN, (1 << 53) + 1, -(1 << 40) - 3];
     let compute = |device: &Device| {

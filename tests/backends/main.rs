@@ -6,6 +6,7 @@ mod errors;
 mod kernels;
 mod ops;
 mod planner;
+mod precision;
 mod random;
 mod support;
 mod training;

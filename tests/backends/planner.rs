@@ -1,6 +1,7 @@
 //! What the planner saves, seen through a device's counters.
 
 use talario::nn::Functional as F;
+use talario::optim::{Optimizer, Sgd};
 use talario::{Device, Result, Stats, Tensor};
 use talario_cpu::{Cpu, InstructionSet};
 
@@ -21,13 +22,72 @@ fn kernels<T>(device: &Device, work: impl FnOnce() -> Result<T>) -> Result<u64> 
 }
 
 #[test]
-fn linear_then_relu_is_one_kernel_unless_the_value_between_is_held() -> Result<()> {
+fn a_product_takes_in_the_pointwise_ops_after_it() -> Result<()> {
     for device in backends() {
         let (x, weight) = (Tensor::randn([2, 4, 3], &device)?, Tensor::randn_with([5, 3], None, &device, true)?);
         let bias = Tensor::randn(5, &device)?;
         let linear = || F::linear_with(&x, &weight, &bias);
         assert_eq!(kernels(&device, || linear()?.relu())?, 1);
-        assert_eq!(kernels(&device, || linear().and_then(|between| Ok((between.relu()?, between))))?, 2);
+        assert_eq!(kernels(&device, || linear().and_then(|between| Ok((between.relu()?, between))))?, 1);
+        let residual = Tensor::randn([2, 4, 5], &device)?;
+        assert_eq!(kernels(&device, || F::dropout(&F::gelu(&linear()?)?)?.add(&residual))?, 1);
+        let (images, filters) = (Tensor::randn([2, 3, 5, 5], &device)?, Tensor::randn([4, 3, 2, 2], &device)?);
+        assert_eq!(kernels(&device, || F::silu(&F::conv2d(&images, &filters)?))?, 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn chains_rows_and_what_is_only_summed_are_one_kernel_each() -> Result<()> {
+    for device in backends() {
+        let (x, weight) = (Tensor::randn([3, 5, 100], &device)?, Tensor::randn(100, &device)?);
+        assert_eq!(kernels(&device, || x.mul(&weight)?.tanh()?.flatten()?.gt(0)?.float()?.sub(1))?, 1);
+        assert_eq!(kernels(&device, || x.div(8)?.softmax(-1))?, 1);
+        assert_eq!(kernels(&device, || F::layer_norm_with(&x.exp()?, 100, &weight, &weight, 1e-5))?, 1);
+        assert_eq!(kernels(&device, || x.sub(&weight)?.square()?.sum_with(0, false, None))?, 1);
+        assert_eq!(kernels(&device, || x.sub(&weight)?.abs()?.sum())?, 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_optimizer_is_one_launch_on_a_gpu() -> Result<()> {
+    for device in backends().into_iter().skip(1) {
+        let leaves = (1..=70).map(|len| Tensor::ones_with(len, None, &device, true)).collect::<Result<Vec<_>>>()?;
+        let mut optimizer = Sgd::new(leaves.clone(), 0.25)?;
+        Tensor::cat(&leaves)?.square()?.sum()?.backward()?;
+        let (stepped, profile) = talario::profile(|| optimizer.step())?;
+        let kernels: Vec<_> = profile.runs.iter().map(|run| (&*run.kernel, &*run.ops)).collect();
+        assert_eq!(kernels, [("pointwise over 64 tensors", "sgd"), ("pointwise over 6 tensors", "sgd")]);
+        assert!(stepped.is_ok() && values(&Tensor::cat(&leaves)?).iter().all(|&weight| weight == 0.5));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_gather_waits_for_a_write_to_any_row_that_it_could_pick() -> Result<()> {
+    for device in backends() {
+        let (table, last) = (Tensor::zeros([3, 2], &device)?, Tensor::from_slice(&[2i64], 1, &device)?);
+        table.select(0, 2)?.copy_(&Tensor::ones([2, 2], &device)?.cumsum(0)?.sum_with(0, false, None)?)?;
+        assert_eq!(values(&table.index_select(0, &last)?), [3.0, 3.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_weight_stays_packed_until_it_is_written() -> Result<()> {
+    let device = cpu();
+    let (x, weight) = (Tensor::randn([3, 70], &device)?, Tensor::randn([150, 70], &device)?);
+    device.synchronize()?;
+    let (used, first) = (device.stats().used_bytes, values(&F::linear(&x, &weight)?));
+    for _ in 0..2 {
+        assert_eq!(values(&F::linear(&x, &weight)?), first);
+    }
+    assert!(device.stats().used_bytes >= used + 150 * 70 * 4);
+    assert_eq!(kernels(&device, || F::linear(&x, &weight))?, 1);
+    weight.select(0, 149)?.neg_()?;
+    for _ in 0..3 {
+        assert_eq!(values(&F::linear(&x, &weight)?)[148..150], [first[148], -first[149]]);
     }
     Ok(())
 }

@@ -32,6 +32,9 @@ enum Task {
         /// Passes over the data [default: 5 for mlp, 2 for cnn]
         #[arg(long)]
         epochs: Option<u32>,
+        /// Whether a GPU may round the factors of products to 16 bits
+        #[arg(long, value_parser = ["exact", "fast"])]
+        precision: Option<String>,
         /// A folder with Fashion-MNIST's four IDX files
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,
@@ -63,7 +66,7 @@ enum Task {
     Bench {
         #[command(flatten)]
         hardware: Hardware,
-        /// Workloads, separated by commas: tabular, mlp, cnn, wide, gemm1024, gemm4096
+        /// Rows of docs/benchmarks.md, separated by commas, such as mlp,cnn-odd,mlp@32,gpt:memory
         #[arg(long)]
         only: Option<String>,
         /// A Python that has PyTorch [default: python3, or else one from conda-forge]
@@ -97,11 +100,15 @@ fn run_script(script: &str, hardware: Hardware, options: impl IntoIterator<Item 
 
 fn run(task: Task) -> Result<()> {
     match task {
-        Task::Demo { hardware, model, epochs, data } => {
+        Task::Demo { hardware, model, epochs, precision, data } => {
             packages::provide(&[packages::EXTENSION, packages::VULKAN, dataset::needs(data.as_deref())].concat())?;
             let data = dataset::locate(data)?;
-            let options =
-                [option("model", Some(model)), option("epochs", epochs), option("data", Some(data.display()))];
+            let options = [
+                option("model", Some(model)),
+                option("epochs", epochs),
+                option("precision", precision),
+                option("data", Some(data.display())),
+            ];
             run_script("examples/fashion-mnist.php", hardware, options)
         }
         Task::Test { data } => checks::test(data),

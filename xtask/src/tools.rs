@@ -38,7 +38,8 @@ pub fn python_with_pytorch() -> Result<PathBuf> {
     if Command::new("python3").args(["-c", "import torch"]).output().is_ok_and(|output| output.status.success()) {
         return Ok("python3".into());
     }
-    Ok(conda_environment("pytorch", &["pytorch-cpu>=2.13", "numpy"], "bin/torchrun")?.join("bin/python"))
+    Ok(conda_environment("pytorch", &["pytorch-cpu>=2.13", "numpy", "libopenblas"], "lib/libopenblas.so.0")?
+        .join("bin/python"))
 }
 
 /// One of the linters for Python and shell scripts.

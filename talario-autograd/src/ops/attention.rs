@@ -1,9 +1,16 @@
 //! Attention.
 
-use talario_core::{DType, Result, ensure};
+use talario_core::kernel::{Attending, HEAD_GRANULE, MAX_HEAD, map};
+use talario_core::random::Key;
+use talario_core::{Array, DType, Layout, Result, Shape, broadcast_shapes, ensure};
 use talario_macros::ops;
 
+use super::sampling::checked_probability;
+use crate::tape::Saved;
 use crate::{Functional, Tensor};
+
+/// Fewer queries, as in generating a token, would leave most of a tile idle, and their scores are small anyway.
+const FEWEST_QUERIES: usize = 8;
 
 #[ops]
 impl Functional {
@@ -15,7 +22,10 @@ impl Functional {
         "[n,2,l,e], [n,2,s,e], [n,2,s,v], isCausal=true",
         "[l,e], [n,s,e], [n,s,v], bool[l,s], scale=0.3",
         "[n,l,e], [n,s,e], [n,s,v], [n,1,s]",
-        "[4,l,e], [2,s,e], [2,s,v], enableGqa=true"
+        "[4,l,e], [2,s,e], [2,s,v], enableGqa=true",
+        "[2,l+30,16], [2,s+30,16], [2,s+30,16], isCausal=true",
+        "[l+7,e], [n,s+60,e], [n,s+60,v+32], bool[l+7,s+60]",
+        "[1,2,l+62,e+32], [1,2,s,e+32], [s,v], constant[s], isCausal=true"
     ))]
     pub fn scaled_dot_product_attention(
         query: &Tensor,
@@ -34,7 +44,9 @@ impl Functional {
             Shape,
             "the query {q}, key {k} and value {v} do not have shapes [.., queries, features], [.., keys, features] and [.., keys, any]"
         );
-        query.expect_float32("the query")?;
+        [(query, "the query"), (key, "the key"), (value, "the value")]
+            .into_iter()
+            .try_for_each(|(head, name)| head.expect_float32(name))?;
         let shared = |heads: &Tensor| {
             if !enable_gqa {
                 return Ok(heads.clone());
@@ -48,27 +60,79 @@ impl Functional {
             heads.repeat_interleave_with((wanted / own) as i64, -3, None)
         };
 
+        let (key, value) = (shared(key)?, shared(value)?);
+        let leading = |tensor: &Tensor| Shape::new(&tensor.shape()[..tensor.dim() - 2]);
+        let mut scores = broadcast_shapes(&broadcast_shapes(&leading(query)?, &leading(&key)?)?, &leading(&value)?)?;
+        [q[q.len() - 2], k[k.len() - 2]].into_iter().for_each(|size| scores.push(size));
+        let mask = attn_mask.map(|mask| additive(mask, scores)).transpose()?;
         let scale = scale.unwrap_or((q[q.len() - 1].max(1) as f64).sqrt().recip());
-        let mut scores = query.mul(scale)?.matmul(&shared(key)?.transpose(-2, -1)?)?;
+        checked_probability(dropout_p)?;
+
+        let is_fusible = q[q.len() - 2] >= FEWEST_QUERIES
+            && scores.len() <= 5
+            && !scores.contains(&0)
+            && [q, v].iter().all(|shape| (1..=MAX_HEAD).contains(&shape[shape.len() - 1]))
+            && !mask.as_ref().is_some_and(Tensor::is_tracked);
+        if is_fusible {
+            let dropout = (dropout_p > 0.0).then(|| (dropout_p, Key::draw()));
+            return fused(
+                [query, &key, &value],
+                mask,
+                scores,
+                Attending { scale: scale as f32, causal: is_causal, dropout },
+            );
+        }
+        let mut weights = query.mul(scale)?.matmul(&key.transpose(-2, -1)?)?;
         if is_causal {
             let earlier =
-                Tensor::ones_with([q[q.len() - 2], k[k.len() - 2]], DType::Bool, &query.device(), false)?.tril()?;
-            scores = scores.r#where(&earlier, f64::NEG_INFINITY)?;
+                Tensor::ones_with(&scores[scores.len() - 2..], DType::Bool, &query.device(), false)?.tril()?;
+            weights = weights.r#where(&earlier, f64::NEG_INFINITY)?;
         }
-        if let Some(mask) = attn_mask {
-            let fits = mask.array().broadcast_to(&scores.shape()).is_ok();
-            ensure!(
-                fits,
-                Shape,
-                "a mask of shape {} does not broadcast to the scores, of shape {}",
-                mask.shape(),
-                scores.shape()
-            );
-            scores = match mask.dtype() {
-                DType::Bool => scores.r#where(mask, f64::NEG_INFINITY)?,
-                _ => mask.expect_floating("a mask that is not bool").and_then(|()| scores.add(mask))?,
-            };
-        }
-        Self::dropout_with(&scores.normalized_exponentials(-1, true)?, dropout_p, true, false)?.matmul(&shared(value)?)
+        let weights = mask.map_or(Ok(weights.clone()), |mask| weights.add(&mask))?.normalized_exponentials(-1, true)?;
+        Self::dropout_with(&weights, dropout_p, true, false)?.matmul(&value)
     }
+}
+
+/// A mask as the floats that are added to scores of this shape.
+fn additive(mask: &Tensor, scores: Shape) -> Result<Tensor> {
+    // The scores are never stored, so they may be past the limit on a tensor's size.
+    let own = mask.shape();
+    let fits = own.len() <= scores.len()
+        && own.iter().rev().zip(scores.iter().rev()).all(|(own, size)| own == size || *own == 1);
+    ensure!(fits, Shape, "a mask of shape {own} does not broadcast to the scores, of shape {scores}");
+    match mask.dtype() {
+        DType::Bool => {
+            map([&*mask.array()], DType::Float32, |[sees]| sees.select(0.0, f64::NEG_INFINITY)).map(Tensor::new)
+        }
+        _ => mask.expect_floating("a mask that is not bool").and_then(|()| mask.float()),
+    }
+}
+
+fn fused(heads: [&Tensor; 3], mask: Option<Tensor>, scores: Shape, attending: Attending) -> Result<Tensor> {
+    let width = heads[2].size(-1)?;
+    let [query, key, value] = heads.map(|head| {
+        // Zeros add nothing to a product.
+        let missing = (head.size(-1)?.next_multiple_of(HEAD_GRANULE) - head.size(-1)?) as i64;
+        let head = if missing > 0 { Functional::pad(head, &[0, missing])? } else { head.clone() };
+        let shape: Shape = scores[..scores.len() - 2].iter().chain(&head.shape()[head.dim() - 2..]).copied().collect();
+        if shape == head.shape() { Ok(head) } else { head.expand(shape) }
+    });
+    let (query, key, value) = (query?, key?, value?);
+    let stretched = move |mask: &Array| {
+        let strides = mask.layout().dims().map(|(size, stride)| if size == 1 { 0 } else { stride });
+        let strides = std::iter::repeat_n(0, scores.len() - mask.shape().len()).chain(strides).collect();
+        mask.view(Layout { shape: scores, strides, ..*mask.layout() })
+    };
+    let mask = mask.map(|mask| stretched(&mask.array()));
+    let [output, kept] = attending.forward([&query.array(), &key.array(), &value.array()], mask.as_ref())?;
+
+    let (saved, mask) =
+        ([&*query.array(), &key.array(), &value.array(), &output].map(Saved::new), mask.as_ref().map(Saved::new));
+    let output = Tensor::with_gradient(output, [Some(&query), Some(&key), Some(&value)], move |gradient, sink| {
+        let [query, key, value, output] = saved.each_ref().map(Saved::array);
+        let mask = mask.as_ref().map(Saved::array).transpose()?;
+        let gradients = attending.backward([query?, key?, value?], mask, gradient, [output?, &kept])?;
+        gradients.into_iter().enumerate().try_for_each(|(input, gradient)| sink.give(input, || Ok(gradient)))
+    });
+    if output.size(-1)? == width { Ok(output) } else { output.narrow(-1, 0, width as i64)?.copy() }
 }

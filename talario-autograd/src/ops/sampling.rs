@@ -104,7 +104,7 @@ impl Functional {
     }
 }
 
-fn checked_probability(p: f64) -> Result<f64> {
+pub(super) fn checked_probability(p: f64) -> Result<f64> {
     ensure!((0.0..=1.0).contains(&p), Argument, "p must be from 0 to 1, not {p}");
     Ok(p)
 }

@@ -4,6 +4,7 @@ pub mod samples;
 mod values;
 
 use talario_core::Result;
+use talario_core::profile::Origin;
 pub(crate) use values::mismatch;
 pub use values::{Argument, Types, Value};
 
@@ -76,34 +77,24 @@ pub(crate) trait Outcome: Sized {
     const RETURNS: Returns;
 
     fn erase(self) -> Output;
-
-    /// Those that may have a gradient.
-    fn tensors(&self) -> &[Tensor] {
-        &[]
-    }
 }
 
 macro_rules! outcomes {
-    ($($outcome:ty, $returns:ident, $erase:expr $(, $this:ident => $tensors:expr)?;)+) => {$(
+    ($($outcome:ty, $returns:ident, $erase:expr;)+) => {$(
         impl Outcome for $outcome {
             const RETURNS: Returns = Returns::$returns;
 
             fn erase(self) -> Output {
                 $erase(self)
             }
-
-            $(fn tensors(&self) -> &[Tensor] {
-                let $this = self;
-                $tensors
-            })?
         }
     )+};
 }
 
 outcomes! {
-    Tensor, Tensor, Output::Tensor, tensor => std::slice::from_ref(tensor);
-    Tensors, List, Output::Tensors, tensors => tensors;
-    (Tensor, Tensor), Pair, |(a, b)| Output::Tensors([a, b].into_iter().collect()), pair => std::slice::from_ref(&pair.0);
+    Tensor, Tensor, Output::Tensor;
+    Tensors, List, Output::Tensors;
+    (Tensor, Tensor), Pair, |(a, b)| Output::Tensors([a, b].into_iter().collect());
     Output, Either, std::convert::identity;
     bool, Bool, Output::Bool;
     (), Nothing, |()| Output::Nothing;
@@ -118,12 +109,8 @@ impl<T: Outcome> Fallible for Result<T> {
     type Success = T;
 }
 
-/// Puts an op's name on its error, or on its results' new tape entries.
-pub(crate) fn label<T: Outcome>(op: &'static str, outcome: Result<T>) -> Result<T> {
-    for tensor in outcome.iter().flat_map(T::tensors) {
-        if let Some(entry) = &*tensor.inner().entry.borrow() {
-            entry.op.update(|earlier| earlier.or(Some(op)));
-        }
-    }
-    outcome.map_err(|error| error.in_op(op))
+/// Runs an op, with its name on its error, on its kernels and on its tape entries.
+#[inline]
+pub(crate) fn label<T>(op: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    Origin { op, is_gradient: false }.records(work).map_err(|error| error.in_op(op))
 }

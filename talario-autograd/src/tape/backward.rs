@@ -6,6 +6,8 @@ use std::collections::BinaryHeap;
 
 use talario_core::arena::Shared;
 use talario_core::kernel::{Program, fill, map};
+use talario_core::precision::set_in_backward;
+use talario_core::profile::Origin;
 use talario_core::{Array, Error, ErrorKind, Layout, Result, Scalar, bail, ensure};
 
 use super::{Edges, Entry, Role};
@@ -142,8 +144,11 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
                 })));
             }
             Role::Computed(rule) => {
-                rule.apply(&gradient, &mut Sink { edges: rule.edges(), queue: &mut queue })
-                    .map_err(|error| blame(error, current))?;
+                let (origin, outer) = (Origin { op: current.op, is_gradient: true }, set_in_backward(true));
+                let outcome =
+                    origin.records(|| rule.apply(&gradient, &mut Sink { edges: rule.edges(), queue: &mut queue }));
+                set_in_backward(outer);
+                outcome.map_err(|error| blame(error, current))?;
                 // A view or a sum that several passes share has nothing to free, so it stays usable.
                 if !retain_graph && (rule.holds_tensors() || current.sequence == entry.sequence) {
                     current.role.replace(Role::Spent);
@@ -160,8 +165,10 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
 }
 
 fn blame(error: Error, entry: &Entry) -> Error {
-    match entry.op.get() {
-        Some(op) if error.kind() == ErrorKind::Autograd => Error::new(ErrorKind::Autograd, format!("in {op}, {error}")),
+    match error.kind() {
+        ErrorKind::Autograd if !entry.op.is_empty() => {
+            Error::new(ErrorKind::Autograd, format!("in {}, {error}", entry.op))
+        }
         _ => error,
     }
 }

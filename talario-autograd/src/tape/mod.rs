@@ -9,6 +9,7 @@ mod saved;
 use std::cell::{Cell, RefCell};
 
 use talario_core::arena::{Block, Shared};
+use talario_core::profile::Origin;
 use talario_core::{Array, DType, Result, Shape};
 
 use crate::Tensor;
@@ -59,8 +60,8 @@ type Edges = [Option<Shared<Entry>>];
 pub(crate) struct Entry {
     /// Counts up from 1, so an entry is always later than its inputs.
     pub sequence: u64,
-    /// The op that made it, for error messages.
-    pub op: Cell<Option<&'static str>>,
+    /// The op that made it, for error messages and the profiler.
+    op: &'static str,
     shape: Shape,
     dtype: DType,
     /// The sum of what it has been given in the backward pass that is running.
@@ -108,7 +109,7 @@ impl Entry {
         ENTRIES_MADE.set(ENTRIES_MADE.get() + 1);
         Shared::new(Self {
             sequence: ENTRIES_MADE.get(),
-            op: Cell::new(None),
+            op: Origin::current().op,
             shape: *value.shape(),
             dtype: value.dtype(),
             pending: Cell::new(None),

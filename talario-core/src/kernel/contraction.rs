@@ -5,6 +5,7 @@
 
 use super::product::{Convolution, Form, MAX_BATCH_DIMS, Product};
 use crate::plan::{Step, View};
+use crate::precision::Factors;
 
 /// An index that stands for three nested dimensions, outermost first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +77,7 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    fn of(view: View) -> Self {
+    pub(super) fn of(view: View) -> Self {
         let batch = view.layout.rank() - 2;
         let axis = |dims: std::ops::Range<usize>| Axis::strided(view.layout.pick(dims).dims());
         Self { view, batch: axis(0..batch), rows: axis(batch..batch + 1), columns: axis(batch + 1..batch + 2) }
@@ -110,6 +111,10 @@ pub struct Contraction {
     pub a: Matrix,
     /// The second factor, `k` by `n`.
     pub b: Matrix,
+    /// Whether `b` is in the panels that the backend prefers, the last of which is filled up with zeros.
+    pub packed: bool,
+    /// What `a` and `b` may be rounded to.
+    pub factors: Factors,
     /// Set if `b` is read through a window.
     pub window: Option<Window>,
     /// The result, `m` by `n`.
@@ -136,6 +141,13 @@ impl Contraction {
                     None,
                     bias.copied().map(Matrix::of),
                 )
+            }
+            Form::PackedMatmul(n) => {
+                let (a, panels) = (Matrix::of(a), Matrix::of(b));
+                let columns =
+                    Axis::strided([b.layout.dims().next(), b.layout.dims().next_back()].into_iter().flatten());
+                let b = Matrix { batch: a.batch, columns, ..panels };
+                ([a, b, row_major(c, 1, a.rows.count(), n)], None, bias.copied().map(Matrix::of))
             }
             Form::Conv(conv) => {
                 let c = conv.channels_by_pixels(c, conv.out_channels, conv.output);
@@ -172,12 +184,23 @@ impl Contraction {
                 )
             }
         };
-        Self { a, b, window, c, bias, relu: product.relu, chunk: product.chunk, chunk_stride: c.view.layout.shape[1] }
+        Self {
+            a,
+            b,
+            packed: matches!(product.form, Form::PackedMatmul(_)),
+            factors: product.factors,
+            window,
+            c,
+            bias,
+            relu: product.relu,
+            chunk: product.chunk,
+            chunk_stride: c.view.layout.shape[1],
+        }
     }
 
     /// `[m, n, k]`
     pub fn sizes(&self) -> [usize; 3] {
-        [self.a.rows.count(), self.b.columns.count(), self.a.columns.count()]
+        [self.a.rows.count(), self.c.columns.count(), self.a.columns.count()]
     }
 
     /// How many chunks k is cut into.

@@ -166,6 +166,6 @@ pub fn scatter(
             |array: &Array| array.view(array.layout().slice(dim, start, most.min(len - start), 1).pick(order.clone()));
         launch(Kernel::Scatter(Scatter { op, indexed }), &[piece(values), piece(index)], piece(&view))?;
     }
-    target.storage().version.update(|version| version + 1);
+    target.storage().note_write();
     Ok(())
 }

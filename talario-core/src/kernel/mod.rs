@@ -1,9 +1,11 @@
 //! The kernel families. Each module has the functions that record its kernels, and the description that
 //! backends compute from, including the order of every floating-point sum.
 
+mod attention;
 mod contraction;
 mod expr;
 mod index;
+mod packing;
 mod pointwise;
 mod pool;
 mod product;
@@ -11,15 +13,17 @@ mod reduce;
 mod scan;
 mod sort;
 
+pub use attention::{ATTENTION_TILE, Attending, Attention, AttentionPass, HEAD_GRANULE, MAX_HEAD};
 pub use contraction::{Axis, Contraction, Matrix, Window};
 pub use expr::Expr;
 pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
+pub(crate) use packing::LastUse;
 pub use pointwise::{
     Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, concatenate, fill, map,
 };
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{Convolution, Product, matmul};
-pub use reduce::{LANES, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
+pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
 pub use scan::{SCAN_CHUNK, scan};
 pub use sort::{FIRST_RUN, Sort, argsort, search};
 
@@ -33,6 +37,9 @@ pub enum Kernel {
         /// Does nothing while a fault is waiting to be reported, so that a bad batch cannot reach the weights.
         guarded: bool,
     },
+    /// The same over `[rows, len]`, with [`Op::Fold`] among its instructions. An output that has stride 0 along the
+    /// rows is given a value that is the same along each. Only the planner makes these.
+    Rows,
     /// From `[input]` to `[partial results]`.
     Reduce(Reduce),
     /// A matmul or a pass of a convolution. [`Contraction::of`] spells out its operands.
@@ -49,6 +56,8 @@ pub enum Kernel {
     Sort(Sort),
     /// From `[sorted, needles]` to `[counts]`.
     Search,
+    /// A pass of attention.
+    Attention(Attention),
 }
 
 impl Kernel {

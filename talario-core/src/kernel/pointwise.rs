@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use arrayvec::ArrayVec;
 
-use super::{Expr, Kernel};
+use super::{Expr, Kernel, ReduceOp};
 use crate::math::{Class, IntOp, WordOp};
 use crate::stream::Launch;
 use crate::{Array, DType, Device, Result, Scalar, Shape, broadcast_shapes, ensure};
@@ -27,6 +27,8 @@ pub enum Op {
     Scalar(Class),
     /// The element's row-major index.
     Index,
+    /// The reduction of value `args[0]` over the element's row, in the order of any other reduction.
+    Fold(ReduceOp),
     /// Computes with the values `args`.
     Word(WordOp),
     /// Computes with the values `args`.
@@ -41,8 +43,9 @@ impl Op {
             Self::Store => 1,
             Self::Scalar(_) => 2,
             Self::Index => 3,
-            Self::Word(op) => 4 + op as u8,
-            Self::Int(op) => 4 + WordOp::ALL.len() as u8 + op as u8,
+            Self::Fold(op) => 4 + op as u8,
+            Self::Word(op) => 8 + op as u8,
+            Self::Int(op) => 8 + WordOp::ALL.len() as u8 + op as u8,
         }
     }
 }
@@ -59,13 +62,21 @@ pub struct Instruction {
 impl Instruction {
     /// The values that it reads.
     pub fn values(&self) -> &[u8] {
-        let count = match self.op {
+        &self.args[..self.arity()]
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [u8] {
+        let arity = self.arity();
+        &mut self.args[..arity]
+    }
+
+    fn arity(&self) -> usize {
+        match self.op {
             Op::Load | Op::Scalar(_) | Op::Index => 0,
-            Op::Store => 1,
+            Op::Store | Op::Fold(_) => 1,
             Op::Word(op) => op.arity(),
             Op::Int(op) => op.signature().0.len(),
-        };
-        &self.args[..count]
+        }
     }
 }
 
@@ -173,7 +184,7 @@ impl Program {
             }
         }
         self.record(&targets, &values, guarded)?;
-        targets.iter().for_each(|target| target.storage().version.update(|version| version + 1));
+        targets.iter().for_each(|target| target.storage().note_write());
         Ok(())
     }
 

@@ -5,7 +5,9 @@
 
 use arrayvec::ArrayVec;
 
+use super::packing::packed;
 use super::{Kernel, ReduceOp, fill, launch, map, reduce};
+use crate::precision::{self, Factors};
 use crate::{Array, DType, Result, Scalar, Shape};
 
 /// The batch dimensions that a kernel can step through.
@@ -17,12 +19,15 @@ pub struct Product {
     pub(super) form: Form,
     pub(super) chunk: usize,
     pub(crate) relu: bool,
+    pub(super) factors: Factors,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Form {
     /// Of `[a, b, bias?]`.
     Matmul,
+    /// The same for one pair of matrices, where `b` is `[panels, k, width]` and has this many columns.
+    PackedMatmul(usize),
     /// Of `[weight, input, bias?]`.
     Conv(Convolution),
     /// Of `[weight, output gradient]`.
@@ -81,7 +86,7 @@ fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shape: Shape, k
         fill(shape, Scalar::Int(0), DType::Float32, &device)?
     } else {
         let chunk = chunk_len(outputs, k);
-        let kernel = Kernel::Product(Product { form, chunk, relu: false });
+        let kernel = Kernel::Product(Product { form, chunk, relu: false, factors: precision::factors() });
         let partials = Array::unwritten(Shape::new(&[k.div_ceil(chunk), outputs])?, DType::Float32, &device)?;
         if chunk == k {
             let inputs: ArrayVec<Array, 3> = factors.into_iter().chain(bias).collect();
@@ -100,6 +105,11 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     assert!(batch == b_batch && k == b_k);
     let shape: Shape = batch.iter().copied().chain([m, n]).collect();
     let bias = bias.map(|bias| bias.broadcast_to(&shape)).transpose()?;
+    if batch.is_empty()
+        && let Some(panels) = packed(b, m)?
+    {
+        return product(Form::PackedMatmul(n), [a.clone(), panels], bias, shape, k);
+    }
     if batch.len() <= MAX_BATCH_DIMS {
         return product(Form::Matmul, [a.clone(), b.clone()], bias, shape, k);
     }

@@ -17,6 +17,9 @@ pub const LANES: usize = 32;
 /// Long enough to amortise the fold, and short enough that a sum of a million elements fills a GPU.
 pub const REDUCE_CHUNK: usize = 2048;
 
+/// The longest rows that are fused with the programs around them. A GPU holds a row in the registers of its lanes.
+pub const LONGEST_ROW: usize = 1024;
+
 /// How elements are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ReduceOp {
@@ -59,7 +62,7 @@ pub struct Reduce {
     /// How elements are combined.
     pub op: ReduceOp,
     /// How many leading dimensions of the input are kept.
-    kept: usize,
+    pub kept: usize,
 }
 
 impl Reduce {

@@ -5,6 +5,8 @@
 //! stays within its views, and the tasks of a stage write disjoint elements.
 #![allow(unsafe_code)]
 
+mod attention;
+mod copy;
 pub(crate) mod delegated;
 mod gemm;
 mod index;
@@ -15,6 +17,7 @@ mod reduce;
 mod scan;
 mod sort;
 mod strided;
+mod tile;
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -25,6 +28,7 @@ use talario_core::plan::{Step, View};
 use talario_core::{Error, Result};
 
 use crate::InstructionSet;
+pub(crate) use gemm::panel_width;
 
 /// Work that is split into tasks, which may run at the same time.
 pub(crate) trait Stage: Sync {
@@ -50,9 +54,12 @@ pub(crate) trait Stage: Sync {
 /// The stages that carry out a step.
 pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dyn Stage>> {
     vec![match &step.kernel {
-        Kernel::Pointwise { guarded } => Box::new(pointwise::Pointwise::new(step, *guarded)),
+        Kernel::Pointwise { .. } | Kernel::Rows => Box::new(pointwise::Pointwise::new(step)),
+        Kernel::Attention(kernel) => Box::new(attention::Attender::new(*kernel, step)),
         Kernel::Reduce(kernel) => Box::new(reduce::Reduction::new(kernel, step)),
-        Kernel::Product(kernel) => return gemm::stages(Contraction::of(kernel, step), instruction_set),
+        Kernel::Product(kernel) => {
+            return gemm::stages(Contraction::of(kernel, step), step.epilogue.as_deref(), instruction_set);
+        }
         Kernel::Pool(kernel) => Box::new(pool::Pooler::new(*kernel, step)),
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),
         Kernel::Scatter(kernel) => Box::new(index::Scatterer::new(*kernel, step)),
@@ -121,6 +128,10 @@ impl Faults {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn is_pending(&self) -> bool {
+        self.lock().is_some()
+    }
+
     #[cold]
     fn report(&self, fault: Fault) {
         self.lock().get_or_insert(Ok(fault));
@@ -145,12 +156,17 @@ impl Scratch {
     const CACHE_LINE: usize = 64;
 
     pub fn new() -> Self {
-        Self(vec![0.0; Self::FLOATS + Self::CACHE_LINE])
+        Self(vec![0.0; Self::FLOATS + pointwise::REGISTER_FILE_FLOATS + Self::CACHE_LINE])
     }
 
     /// The first of [`Self::FLOATS`] floats, on a cache line boundary.
     fn start(&mut self) -> *mut f32 {
         let start = self.0.as_mut_ptr();
         start.wrapping_add(start.align_offset(Self::CACHE_LINE))
+    }
+
+    /// More memory, for a pointwise program that runs within another kernel or alone.
+    fn registers(&mut self) -> *mut f32 {
+        self.start().wrapping_add(Self::FLOATS)
     }
 }

@@ -4,16 +4,16 @@ use std::convert::identity;
 use std::ops::Range;
 
 use talario_core::kernel::{LANES, REDUCE_CHUNK, Reduce, ReduceOp};
-use talario_core::math::{Host, Word};
 use talario_core::plan::{Step, View};
 use talario_core::{DType, Layout};
 
-use super::lanes::{Source, apply_words};
+use super::lanes::{Source, apply_words, fold};
+use super::pointwise::Pointwise;
 use super::{Context, Scratch, Stage, Task, strided};
-use crate::simd::{Isa, Vectorized, Vectors, load, store};
+use crate::simd::{Isa, Vectorized};
 
-/// The results that are computed side by side when vectors run across them. All their lanes fit in L1.
-const WIDTH: usize = 128;
+/// The results that are computed side by side when vectors run across them. All their lanes take 32 KiB.
+const WIDTH: usize = 256;
 
 const _: () = assert!((LANES + 1) * WIDTH <= Scratch::FLOATS && 2 * REDUCE_CHUNK <= Scratch::FLOATS);
 
@@ -25,6 +25,8 @@ pub(super) struct Reduction {
     reduced: Layout,
     /// Whether a vector holds one lane of several results, and not several lanes of one.
     across_results: bool,
+    /// Computes the input, in the order in which it is taken.
+    prologue: Option<Pointwise>,
 }
 
 impl Reduction {
@@ -34,7 +36,16 @@ impl Reduction {
         let by_columns = strided::inner_stride(&kept) < strided::inner_stride(&reduced);
         let across_results =
             input.dtype == DType::Float32 && kept.shape.numel() >= 8 && (by_columns || reduced.shape.numel() < LANES);
-        Self { op: kernel.op, input, output, kept, reduced, across_results }
+        let prologue = step.prologue.as_deref().map(|prologue| {
+            let (mut prologue, rank) = (prologue.clone(), input.layout.rank());
+            let first = if across_results { kernel.kept } else { 0 };
+            prologue.views_mut().for_each(|view| view.layout = view.layout.pick((first..rank).chain(0..first)));
+            prologue.outputs[0].layout =
+                Layout::contiguous(prologue.outputs[0].layout.shape).expect("an array's shape");
+            prologue.coalesce();
+            Pointwise::new(&prologue)
+        });
+        Self { op: kernel.op, input, output, kept, reduced, across_results, prologue }
     }
 
     fn chunks(&self) -> usize {
@@ -48,21 +59,31 @@ impl Reduction {
 
 impl Stage for Reduction {
     fn cycles(&self) -> usize {
-        self.input.layout.shape.numel() / 2
+        self.input.layout.shape.numel() / 2 + self.prologue.as_ref().map_or(0, Stage::cycles)
     }
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
         let (input, output) = (context.start(&self.input), context.start(&self.output));
-        context.instruction_set.dispatch(Run { reduction: self, task, input, output, scratch: scratch.start() });
+        context.instruction_set.dispatch(Run {
+            reduction: self,
+            context,
+            task,
+            input,
+            output,
+            scratch: scratch.start(),
+            registers: scratch.registers(),
+        });
     }
 }
 
 struct Run<'a> {
     reduction: &'a Reduction,
+    context: &'a Context<'a>,
     task: Task,
     input: *const f32,
     output: *mut f32,
     scratch: *mut f32,
+    registers: *mut f32,
 }
 
 impl Vectorized for Run<'_> {
@@ -86,13 +107,7 @@ impl Vectorized for Run<'_> {
                 } else if reduction.input.dtype == DType::Int64 {
                     self.output.cast::<i64>().add(item).write(self.integers(first, elements));
                 } else {
-                    // Each arm is compiled with its op as a constant.
-                    self.output.add(item).write(match reduction.op {
-                        ReduceOp::Sum => self.one_result(simd, ReduceOp::Sum, first, elements),
-                        ReduceOp::Prod => self.one_result(simd, ReduceOp::Prod, first, elements),
-                        ReduceOp::Max => self.one_result(simd, ReduceOp::Max, first, elements),
-                        ReduceOp::Min => self.one_result(simd, ReduceOp::Min, first, elements),
-                    });
+                    self.output.add(item).write(self.one_result(simd, first, elements));
                 }
             }
         }
@@ -102,51 +117,41 @@ impl Vectorized for Run<'_> {
 impl Run<'_> {
     /// Reduces one chunk of one result.
     #[inline(always)]
-    unsafe fn one_result<S: Isa>(&self, simd: S, op: ReduceOp, result: usize, elements: Range<usize>) -> f32 {
-        let (Reduction { kept, reduced, .. }, (op, neutral)) = (self.reduction, op.on_floats());
-        let mut lanes = [neutral; LANES];
-        // SAFETY: the chunk is within the view, and the scratch holds it padded to whole rounds of lanes.
+    unsafe fn one_result<S: Isa>(&self, simd: S, result: usize, elements: Range<usize>) -> f32 {
+        let (Reduction { op, kept, reduced, prologue, .. }, len) = (self.reduction, elements.len());
+        let (first, mut values) = (self.input.wrapping_add(kept.position(result)), self.scratch.cast_const());
+        // SAFETY: the chunk is within the view, and the scratch holds it.
         unsafe {
-            let (first, len) = (self.input.add(kept.position(result)), elements.len());
-            let values = if reduced.strides == [1] && len.is_multiple_of(LANES) {
-                first.add(elements.start)
-            } else {
-                strided::read(first, reduced, elements, self.scratch, identity);
-                self.scratch.add(len).cast::<[f32; LANES]>().write(lanes);
-                self.scratch
-            };
-            for round in 0..len.div_ceil(LANES) {
-                for vector in 0..LANES / S::F32_LANES {
-                    let lane = lanes.as_mut_ptr().add(vector * S::F32_LANES);
-                    let sum = Word::new(Vectors(simd), load::<S>(lane));
-                    let next = Word::new(Vectors(simd), load::<S>(values.add(round * LANES + vector * S::F32_LANES)));
-                    store::<S>(lane, op.apply([sum, next, next]).raw());
+            match prologue {
+                Some(prologue) => {
+                    let start = result * reduced.shape.numel() + elements.start;
+                    prologue.compute(start..start + len, Some(self.scratch), self.context, self.registers);
                 }
+                None if reduced.strides == [1] => values = first.add(elements.start),
+                None => strided::read(first, reduced, elements, self.scratch, identity),
             }
+            fold(simd, *op, Source::block(values), len)
         }
-        for level in (0..LANES.ilog2()).rev() {
-            for lane in 0..1 << level {
-                let (low, high) =
-                    (Word::new(Host, lanes[lane].to_bits()), Word::new(Host, lanes[lane + (1 << level)].to_bits()));
-                lanes[lane] = f32::from_bits(op.apply([low, high, high]).raw());
-            }
-        }
-        lanes[0]
     }
 
     /// Reduces one chunk of up to [`WIDTH`] results.
     #[inline(always)]
     unsafe fn side_by_side<S: Isa>(&self, simd: S, results: Range<usize>, elements: Range<usize>) -> &[f32] {
-        let (Reduction { kept, reduced, .. }, (op, neutral)) = (self.reduction, self.reduction.op.on_floats());
+        let (Reduction { kept, reduced, prologue, .. }, (op, neutral)) =
+            (self.reduction, self.reduction.op.on_floats());
         let (width, used_lanes) = (results.len(), elements.len().min(LANES));
         let lane = |index: usize| self.scratch.wrapping_add(index * WIDTH);
-        let (row, in_place) = (lane(LANES), kept.strides == [1] && width.is_multiple_of(S::F32_LANES));
+        let (row, in_place) =
+            (lane(LANES), prologue.is_none() && kept.strides == [1] && width.is_multiple_of(S::F32_LANES));
         // SAFETY: the rows are within the view, and the scratch holds `WIDTH` floats for each lane and one more row.
         unsafe {
             std::slice::from_raw_parts_mut(self.scratch, used_lanes * WIDTH).fill(neutral);
             for (at, element) in elements.enumerate() {
-                let first = self.input.add(reduced.position(element));
-                if !in_place {
+                let first = self.input.wrapping_add(reduced.position(element));
+                if let Some(prologue) = prologue {
+                    let start = element * kept.shape.numel() + results.start;
+                    prologue.compute(start..start + width, Some(row), self.context, self.registers);
+                } else if !in_place {
                     strided::read(first, kept, results.clone(), row, identity);
                 }
                 let (sums, values) = (lane(at % LANES), if in_place { first.add(results.start) } else { row });

@@ -4,7 +4,7 @@ use talario::{DType, DeviceInfo, Result, Stats, Tensor};
 use talario_core::ensure;
 use talario_core::random::RNG_STATE_BYTES;
 
-use crate::method::{Method, Outcome, Reply, Type, reply};
+use crate::method::{Input, Method, Outcome, Reply, Type, reply};
 use crate::settings;
 use crate::zend::Call;
 
@@ -15,7 +15,7 @@ pub fn methods() -> Vec<Method> {
             talario::device("cpu")?;
             Ok(Reply::List(talario::devices().into_iter().map(describe).collect()))
         })
-        .returning("list<array{id: string, name: string, exact: bool, gpu: bool, memory: int}>"),
+        .returning("list<array{id: string, name: string, exact: bool, gpu: bool, memory: int, fast: ?\\Talario\\DType}>"),
         Method::new_static("defaultDevice", Type::STRING, "Where new tensors go: 'cpu' or 'vulkan:N'.", |_| Ok(settings::device(None)?.to_string().into())),
         Method::new_static("setDefaultDevice", Type::VOID, "Sets that to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.", |call| {
             reply(settings::device(call.bytes(0)).map(settings::set_default_device))
@@ -44,6 +44,18 @@ pub fn methods() -> Vec<Method> {
         .of("(callable(): T)")
         .returning("T"),
         Method::new_static("isGradEnabled", Type::BOOL, "Whether ops are recorded on the tape.", |_| Ok(talario::is_grad_enabled().into())),
+        Method::new_static("precision", Type::PRECISION, "How matrix products and convolutions are computed.", |_| Ok(Reply::Precision(talario::precision()))),
+        Method::new_static("setPrecision", Type::VOID, "Sets that. Fast rounds their factors to 16 bits on a GPU that has matrix units.", |call| {
+            if let Input::Precision(precision) = call.input(0) {
+                talario::set_precision(precision);
+            }
+            Ok(Reply::Null)
+        })
+        .takes("precision", Type::PRECISION),
+        Method::new_static("resetPeakMemoryStats", Type::VOID, "Starts the peak of a device, or of the default one, afresh.", |call| {
+            reply(settings::device(call.bytes(0)).map(|device| device.reset_peak_memory()))
+        })
+        .may_take("device", Type::STRING),
         Method::new_static("synchronize", Type::VOID, "Runs all recorded work and waits for it.", |_| reply(talario::synchronize())),
         Method::new_static("threads", Type::INT, "How many threads the CPU kernels use.", |_| Ok(talario::threads().into())),
         Method::new_static("setThreads", Type::VOID, "Sets that. 0 means one for each core.", |call| reply(settings::set_threads(call.int(0).unwrap_or(0))))
@@ -65,13 +77,14 @@ fn set_rng_state(state: &Tensor) -> Result<()> {
     Ok(())
 }
 
-fn describe(DeviceInfo { id, name, exact, gpu, memory, .. }: DeviceInfo) -> Reply {
+fn describe(DeviceInfo { id, name, exact, gpu, memory, fast, .. }: DeviceInfo) -> Reply {
     Reply::Map(vec![
         ("id", id.into()),
         ("name", name.into()),
         ("exact", exact.into()),
         ("gpu", gpu.into()),
         ("memory", memory.into()),
+        ("fast", fast.map_or(Reply::Null, Reply::DType)),
     ])
 }
 

@@ -1,10 +1,11 @@
 //! `Talario\Internal\Native`: what the Composer package needs and users do not.
 
-use talario::Device;
+use talario::{Device, KernelTotal};
 
 use super::files::read_idx;
-use crate::method::{Method, Reply, Type, reply};
+use crate::method::{Method, Outcome, Reply, Type, reply};
 use crate::stubs;
+use crate::zend::Call;
 
 pub fn methods() -> Vec<Method> {
     vec![
@@ -31,8 +32,33 @@ pub fn methods() -> Vec<Method> {
             "Why 'auto' means the CPU on the command line, if it does.",
             |_| Ok(talario::auto_fallback_reason().map_or(Reply::Null, Reply::from)),
         ),
+        Method::new_static("profile", Type::ARRAY, "Calls a function. It returns its kernels' totals, their table and their trace.", profile)
+            .takes("work", Type::CALLABLE)
+            .of("(callable(): void)")
+            .returning("array{list<array{device: string, kernel: string, ops: string, calls: int, seconds: float}>, string, string}"),
         Method::new_static("stubs", Type::STRING, "PHP declarations of the extension's classes.", |_| {
             Ok(stubs::render(&super::all()).into())
         }),
     ]
+}
+
+fn profile(call: &Call<'_>) -> Outcome {
+    // What the function throws comes first.
+    let mut outcome = Ok(());
+    let profiled = talario::profile(|| outcome = call.invoke(0).map(drop));
+    let ((), profile) = outcome.and(profiled.map_err(Into::into))?;
+    let describe = |total: KernelTotal<'_>| {
+        Reply::Map(vec![
+            ("device", total.first.device.clone().into()),
+            ("kernel", total.first.kernel.clone().into()),
+            ("ops", total.first.ops.clone().into()),
+            ("calls", total.calls.into()),
+            ("seconds", Reply::Scalar(total.time.as_secs_f64().into())),
+        ])
+    };
+    Ok(Reply::List(vec![
+        Reply::List(profile.totals().into_iter().map(describe).collect()),
+        profile.to_string().into(),
+        profile.chrome_trace().into(),
+    ]))
 }

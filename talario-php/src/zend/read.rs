@@ -6,7 +6,7 @@ use phper::sys::{self, zval};
 use talario::Scalar;
 
 use super::object::Object;
-use super::register::{DTYPE, TENSOR};
+use super::register::{DTYPE, PRECISION, TENSOR};
 use crate::method::Input;
 
 #[inline]
@@ -50,9 +50,13 @@ unsafe fn read_object<'a>(object: *mut sys::zend_object) -> Input<'a> {
         if (*object).ce == TENSOR.load(Relaxed) {
             return Object::of(object).tensor.get().map_or(Input::Other, Input::Tensor);
         }
+        let case = || bytes((*(&raw const (*object).properties_table).cast::<zval>().add(1)).value.str_);
         if (*object).ce == DTYPE.load(Relaxed) {
-            let name = bytes((*(&raw const (*object).properties_table).cast::<zval>().add(1)).value.str_);
-            return crate::dtype_named(name).map_or(Input::Other, Input::DType);
+            return crate::dtype_named(case()).map_or(Input::Other, Input::DType);
+        }
+        if (*object).ce == PRECISION.load(Relaxed) {
+            let known = crate::PRECISIONS.iter().find(|(.., value)| value.as_bytes() == case());
+            return known.map_or(Input::Other, |&(precision, ..)| Input::Precision(precision));
         }
     }
     Input::Other

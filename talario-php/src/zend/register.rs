@@ -8,11 +8,12 @@ use phper::classes::ClassEntry;
 use phper::sys::{self, zend_class_entry};
 
 use super::{call, exceptions, forever, object, talario_type};
-use crate::method::{Class, DTYPE_CLASS, Method, ROWS_CLASS, TENSOR_CLASS, Type};
+use crate::method::{Class, DTYPE_CLASS, Method, PRECISION_CLASS, ROWS_CLASS, TENSOR_CLASS, Type};
 
 pub(super) static TENSOR: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 pub(super) static ROWS: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 pub(super) static DTYPE: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
+pub(super) static PRECISION: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 
 /// Which of a function's reserved pointers is ours. It points to the function's [`Method`].
 pub(super) static RESERVED_SLOT: AtomicUsize = AtomicUsize::new(0);
@@ -26,6 +27,7 @@ pub fn register(classes: Vec<Class>) {
     };
     RESERVED_SLOT.store(slot, Relaxed);
     DTYPE.store(find_class(DTYPE_CLASS), Relaxed);
+    PRECISION.store(find_class(PRECISION_CLASS), Relaxed);
     exceptions::register();
     object::set_up_handlers();
     classes.leak().iter().for_each(|class| register_class(class, slot));

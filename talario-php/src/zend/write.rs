@@ -8,7 +8,7 @@ use talario::{DType, Scalar, Tensor};
 
 use super::guarded;
 use super::object::{self, Object};
-use super::register::{DTYPE, ROWS, TENSOR};
+use super::register::{DTYPE, PRECISION, ROWS, TENSOR};
 use crate::method::{Fallible, Reply};
 use crate::nested::Elements;
 
@@ -28,6 +28,10 @@ unsafe fn write_unguarded(reply: &Reply, target: *mut zval, this: *mut sys::zend
             Reply::Scalar(number) => write_scalar(*number, target),
             Reply::Bytes(bytes) => sys::phper_zval_stringl(target, bytes.as_ptr().cast(), bytes.len()),
             Reply::DType(dtype) => share(sys::zend_enum_get_case_cstr(DTYPE.load(Relaxed), case(*dtype)), target),
+            Reply::Precision(precision) => {
+                let (_, name, _) = crate::PRECISIONS[usize::from(*precision == crate::PRECISIONS[1].0)];
+                share(sys::zend_enum_get_case_cstr(PRECISION.load(Relaxed), name.as_ptr()), target);
+            }
             Reply::Shape(shape) => {
                 write_list(shape.len(), target, |dim, item| write_scalar(Scalar::Int(shape[dim] as i64), item))
             }

@@ -1,71 +1,21 @@
 use bytemuck::{Pod, Zeroable};
+use talario_core::DType;
 use talario_core::kernel::{self, Contraction, Window};
+use talario_core::plan::{Step, View};
 
-use super::Launch;
+use super::pointwise::Mode;
+use super::tiles::Tile;
+use super::{Axes, Launch, axes};
 use crate::Limits;
 use crate::pipelines::Shader;
 
-/// The access flags of `gemm.comp`.
+/// The access flags of `gemm.glsl`.
 const QUADS_ALONG_K: u32 = 1;
 const VECTOR: u32 = 2;
 const NESTED_K: u32 = 4;
 const WINDOW: u32 = 8;
 const SPACED: u32 = 16;
-
-/// A tile is used only if it gives about a workgroup for each core of a large GPU.
-const MIN_WORKGROUPS: usize = 128;
-
-/// What one workgroup computes.
-#[derive(Clone, Copy)]
-struct Tile {
-    m: usize,
-    n: usize,
-    slab: usize,
-    /// The squares of 4 by 4 outputs that each invocation holds.
-    squares: [usize; 2],
-}
-
-/// Largest first. Larger tiles do more arithmetic for each load, and the last fits every device.
-const TILES: [Tile; 5] = [
-    Tile { m: 128, n: 128, slab: 16, squares: [2, 2] },
-    Tile { m: 128, n: 128, slab: 8, squares: [2, 2] },
-    Tile { m: 64, n: 64, slab: 16, squares: [2, 1] },
-    Tile { m: 32, n: 32, slab: 32, squares: [1, 1] },
-    Tile { m: 32, n: 32, slab: 16, squares: [1, 1] },
-];
-
-impl Tile {
-    fn invocations(&self) -> usize {
-        self.m * self.n / (16 * self.squares[0] * self.squares[1])
-    }
-
-    fn fits(&self, limits: Limits) -> bool {
-        let shared_bytes = 2 * self.slab * (self.m + 4 + self.n + 4) * size_of::<f32>();
-        shared_bytes <= limits.shared_bytes as usize && self.invocations() <= limits.invocations as usize
-    }
-
-    fn count(&self, problem: &Contraction) -> usize {
-        let [m, n, _] = problem.sizes();
-        m.div_ceil(self.m) * n.div_ceil(self.n) * problem.c.batch.count() * problem.chunks()
-    }
-
-    fn choose(problem: &Contraction, limits: Limits) -> Self {
-        let ([m, n, _], smallest) = (problem.sizes(), TILES[TILES.len() - 1]);
-        let area = |tile: &Self| m.next_multiple_of(tile.m) * n.next_multiple_of(tile.n);
-        // A larger tile does not pay if a quarter of its work is past the edge.
-        let pays = |tile: &Self| {
-            tile.m == smallest.m || (tile.count(problem) >= MIN_WORKGROUPS && 3 * area(tile) <= 4 * area(&smallest))
-        };
-        TILES.into_iter().find(|tile| tile.fits(limits) && pays(tile)).unwrap_or(smallest)
-    }
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Axis {
-    inner_sizes: [u32; 2],
-    strides: [i32; 3],
-}
+const OVERWRITTEN: u32 = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -74,21 +24,14 @@ struct Params {
     plane: [u32; 2],
     origin: [i32; 2],
     spacing: [u32; 2],
-    /// The batch, rows and columns of A, B, C and the bias.
-    matrices: [[Axis; 3]; 4],
+    /// A, B, C and the bias.
+    matrices: [Axes; 4],
     sizes: [u32; 3],
     chunk: u32,
     chunks: u32,
     chunk_stride: u32,
     tiles: u32,
     padding: u32,
-}
-
-fn axes(matrix: &kernel::Matrix) -> [Axis; 3] {
-    [matrix.batch, matrix.rows, matrix.columns].map(|axis| Axis {
-        inner_sizes: [axis.sizes[1] as u32, axis.sizes[2] as u32],
-        strides: axis.strides.map(|stride| stride as i32),
-    })
 }
 
 /// Whether every four neighbours along the columns are one aligned vector.
@@ -122,7 +65,7 @@ fn access(factor: &kernel::Matrix, window: Option<Window>) -> u32 {
     flags.iter().filter(|(holds, _)| *holds).map(|(_, flag)| flag).sum()
 }
 
-pub(super) fn launch(problem: &Contraction, limits: Limits) -> Launch {
+pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Limits) -> Launch {
     let (Contraction { a, mut b, c, window, bias, relu, .. }, tile) = (*problem, Tile::choose(problem, limits));
     let Window { plane, origin, spacing } = window.unwrap_or(Window { plane: [1, 1], origin: [0, 0], spacing: [1, 1] });
     // The shader takes a window's planes as offsets in elements.
@@ -142,10 +85,11 @@ pub(super) fn launch(problem: &Contraction, limits: Limits) -> Launch {
         ..Zeroable::zeroed()
     };
 
-    let mut constants = [tile.invocations(), tile.m, tile.n, tile.slab, tile.squares[0], tile.squares[1]]
-        .map(|size| size as u32)
-        .to_vec();
-    let c_access = if has_vector_rows(&c) { VECTOR } else { 0 };
+    let mut constants =
+        [tile.invocations(), tile.m, tile.n, tile.slab, tile.parts[0], tile.parts[1]].map(|size| size as u32).to_vec();
+    let is_c = |view: &View| view.slot == c.view.slot;
+    let (in_quads, overwritten) = (has_vector_rows(&c), epilogue.is_some_and(|step| step.outputs.iter().any(is_c)));
+    let c_access = u32::from(in_quads) * VECTOR + u32::from(overwritten) * OVERWRITTEN;
     constants.extend([
         access(&a, None),
         access(&b.transposed(), window),
@@ -154,7 +98,20 @@ pub(super) fn launch(problem: &Contraction, limits: Limits) -> Launch {
         relu.into(),
         limits.unroll.into(),
     ]);
+    constants.extend(
+        tile.units.iter().flat_map(|units| units.fragment.into_iter().chain([units.subgroup])).map(|size| size as u32),
+    );
+    let shader = tile
+        .units
+        .map_or(Shader::Gemm, |units| if units.bfloat16 { Shader::GemmBFloat16 } else { Shader::GemmFloat16 });
     let views = [a, b, c].into_iter().chain(bias).map(|matrix| matrix.view);
     let work = (tile.count(problem) * tile.m * tile.n) as u64 * problem.chunk as u64;
-    Launch { work, ..Launch::new(Shader::Gemm, constants, params, views, tile.count(problem)) }
+    let launch = Launch { work, ..Launch::new(shader, constants, params, views, tile.count(problem)) };
+    let Some(epilogue) = epilogue else { return launch };
+    launch.running(epilogue, |view| match view.layout.strides[0] {
+        _ if is_c(view) && epilogue.inputs.iter().any(|input| std::ptr::eq(input, view)) => Mode::Attached,
+        0 => Mode::Uniform,
+        _ if in_quads && view.aligned && view.dtype == DType::Float32 => Mode::InQuads,
+        _ => Mode::InMemory,
+    })
 }

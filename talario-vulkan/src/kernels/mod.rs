@@ -1,6 +1,7 @@
 //! From a plan's step to a shader, its constants and its parameters. Each `Params` mirrors the block of that name
 //! in its shader.
 
+mod attention;
 mod gemm;
 mod index;
 mod pointwise;
@@ -8,11 +9,12 @@ mod pool;
 mod reduce;
 mod scan;
 mod sort;
+mod tiles;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use talario_core::MAX_RANK;
 use talario_core::backend::Bindings;
-use talario_core::kernel::{Contraction, Kernel};
+use talario_core::kernel::{Contraction, Kernel, Matrix};
 use talario_core::plan::{Step, View};
 
 use crate::Limits;
@@ -43,12 +45,18 @@ impl Binding {
 pub(crate) struct Launch {
     pub shader: Shader,
     pub constants: Vec<u32>,
+    /// Of its pointwise program, if it has one.
+    pub opcodes: Vec<u8>,
     pub params: Vec<u8>,
+    /// Where that program's operands are in `params`.
+    pub program_at: usize,
     /// By their offset in `params`.
     pub bindings: Vec<(usize, Binding)>,
     pub groups: usize,
     /// Roughly, in multiply-adds.
     pub work: u64,
+    /// How many steps it carries out.
+    pub steps: usize,
 }
 
 impl Launch {
@@ -60,27 +68,67 @@ impl Launch {
         views: impl IntoIterator<Item = View>,
         groups: usize,
     ) -> Self {
-        let (mut bindings, mut work) = (Vec::new(), 0);
-        for (index, view) in views.into_iter().enumerate() {
-            work += view.layout.shape.numel() as u64 * WORK_PER_ELEMENT;
-            bindings.push((index * size_of::<u64>(), Binding::Address(view)));
+        let params = bytemuck::bytes_of(&params).to_vec();
+        let mut launch = Self {
+            shader,
+            constants,
+            opcodes: Vec::new(),
+            params,
+            program_at: 0,
+            bindings: Vec::new(),
+            groups,
+            work: 0,
+            steps: 1,
+        };
+        launch.bind(0, views.into_iter().map(Binding::Address));
+        launch
+    }
+
+    /// Has these written one after another, from `start` in the parameters.
+    fn bind(&mut self, start: usize, bindings: impl IntoIterator<Item = Binding>) {
+        for (at, binding) in (start..).step_by(size_of::<u64>()).zip(bindings) {
+            if let Binding::Address(view) = &binding {
+                self.work = self.work.saturating_add(view.layout.shape.numel() as u64 * WORK_PER_ELEMENT);
+            }
+            self.bindings.push((at, binding));
         }
-        Self { shader, constants, params: bytemuck::bytes_of(&params).to_vec(), bindings, groups, work }
     }
 }
 
-pub(crate) fn launch(step: &Step, limits: Limits, faults: &mut Faults) -> Launch {
+/// The launch for the first of these steps, which may take in some of the others.
+pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Launch {
+    let step = &steps[0];
     match &step.kernel {
-        Kernel::Pointwise { guarded } => pointwise::launch(step, *guarded),
+        Kernel::Pointwise { guarded } => pointwise::launch(steps, *guarded),
+        Kernel::Rows => pointwise::rows(step),
         Kernel::Reduce(kernel) => reduce::launch(kernel, step),
-        Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), limits),
+        Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step.epilogue.as_deref(), limits),
         Kernel::Pool(kernel) => pool::launch(kernel, step),
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),
         Kernel::Scatter(kernel) => index::scatter(kernel, step, faults.number(kernel.indexed.source)),
         Kernel::Scan(op) => scan::launch(*op, step),
         Kernel::Sort(kernel) => sort::pass(kernel, step),
         Kernel::Search => sort::search(step),
+        Kernel::Attention(kernel) => attention::launch(kernel, step, limits),
     }
+}
+
+/// `Axis` in `axis.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Axis {
+    inner_sizes: [u32; 2],
+    strides: [i32; 3],
+}
+
+/// A matrix's batch, rows and columns.
+type Axes = [Axis; 3];
+
+fn axes(matrix: &Matrix) -> Axes {
+    [matrix.batch, matrix.rows, matrix.columns].map(|axis| Axis {
+        inner_sizes: [axis.sizes[1] as u32, axis.sizes[2] as u32],
+        strides: axis.strides.map(|stride| stride as i32),
+    })
 }
 
 /// Sizes or strides as a shader takes them. They fit, because no tensor has more than `i32::MAX` elements.

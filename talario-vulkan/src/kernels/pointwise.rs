@@ -1,9 +1,11 @@
+//! Pointwise programs: alone, over rows, and within other kernels.
+
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
 use talario_core::MAX_RANK;
-use talario_core::kernel::{MAX_OPERANDS, MAX_SCALARS, Op};
-use talario_core::plan::Step;
+use talario_core::kernel::{Kernel, LANES, MAX_OPERANDS, MAX_SCALARS};
+use talario_core::plan::{Step, View};
 
 use super::{Binding, Launch, WORKGROUP, dims};
 use crate::pipelines::Shader;
@@ -11,37 +13,99 @@ use crate::pipelines::Shader;
 /// From here on a GPU is full even if each invocation takes four elements, and their loads overlap.
 const MANY_ELEMENTS: usize = 1 << 17;
 
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Params {
-    operands: [u64; MAX_OPERANDS],
-    scalars: [u64; MAX_SCALARS],
-    strides: [[u32; MAX_RANK]; MAX_OPERANDS],
-    shape: [u32; MAX_RANK],
-    count: u32,
-    padding: u32,
+/// The most programs in one launch. Each workgroup looks through all their starts.
+const MAX_BATCH: usize = 64;
+
+/// The id of the first constant in `program.glsl`.
+const FIRST_PROGRAM_CONSTANT: usize = 16;
+
+/// How `program.glsl` accesses an operand.
+#[derive(Clone, Copy)]
+pub(super) enum Mode {
+    InMemory,
+    Uniform,
+    Attached,
+    InQuads,
 }
 
-pub(super) fn launch(step: &Step, guarded: bool) -> Launch {
-    let shape = step.outputs[0].layout.shape;
-    let mut params = Params { shape: dims(&shape), count: shape.numel() as u32, ..Zeroable::zeroed() };
-    let mut sizes = 0;
-    for (operand, view) in step.views().enumerate() {
-        params.strides[operand] = dims(&view.layout.strides);
-        sizes |= view.dtype.size().ilog2() << (2 * operand);
+/// `Program`, up to its strides.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Operands {
+    addresses: [u64; MAX_OPERANDS],
+    scalars: [u64; MAX_SCALARS],
+    shape: [u32; MAX_RANK],
+    count: u32,
+    first_stride: u32,
+}
+
+impl Launch {
+    /// Gives the launch a program, where `mode` says how each operand is accessed.
+    pub(super) fn running(mut self, step: &Step, mode: impl Fn(&View) -> Mode) -> Self {
+        let by_operand =
+            |bits: &dyn Fn(&View) -> u32| step.views().enumerate().map(|(at, view)| bits(view) << (2 * at)).sum();
+        self.constants.resize(FIRST_PROGRAM_CONSTANT, 0);
+        self.constants.extend([
+            step.inputs.len() as u32,
+            by_operand(&|view| view.dtype.size().ilog2()),
+            by_operand(&|view| mode(view) as u32),
+        ]);
+        self.constants.extend(
+            step.code.iter().map(|line| u32::from_le_bytes([line.op.code(), line.args[0], line.args[1], line.args[2]])),
+        );
+        self.opcodes = step.code.iter().map(|line| line.op.code()).collect();
+        self.program_at = self.params.len().next_multiple_of(16);
+        self.add_operands(step);
+        self
     }
 
-    let elements = if shape.numel() >= MANY_ELEMENTS { 4 } else { 1 };
-    let mut constants = vec![shape.len() as u32, step.inputs.len() as u32, sizes, guarded.into(), elements as u32];
-    constants.extend(
-        step.code.iter().map(|line| u32::from_le_bytes([line.op.code(), line.args[0], line.args[1], line.args[2]])),
-    );
-    let shader = Shader::Pointwise(step.code.iter().map(|line| line.op.code()).collect());
-    let mut launch =
-        Launch::new(shader, constants, params, step.views().copied(), shape.numel().div_ceil(WORKGROUP * elements));
-    let scalars =
-        step.code.iter().filter(|line| matches!(line.op, Op::Scalar(_))).map(|line| usize::from(line.args[0]));
-    let place = |scalar| offset_of!(Params, scalars) + scalar * size_of::<u64>();
-    launch.bindings.extend(scalars.map(|scalar| (place(scalar), Binding::Scalar(step.first_scalar + scalar))));
+    fn add_operands(&mut self, step: &Step) {
+        let (start, shape) = (self.params.len().next_multiple_of(16), step.outputs[0].layout.shape);
+        let operands = Operands { shape: dims(&shape), count: shape.numel() as u32, ..Zeroable::zeroed() };
+        self.params.resize(start, 0);
+        self.params.extend(&bytemuck::bytes_of(&operands)[..offset_of!(Operands, first_stride)]);
+        step.views().for_each(|view| self.params.extend(bytemuck::bytes_of(&dims(&view.layout.strides))));
+        self.bind(start, step.views().copied().map(Binding::Address));
+        self.bind(start + offset_of!(Operands, scalars), step.scalars.iter().copied().map(Binding::Scalar));
+    }
+}
+
+/// One launch for the first step, and for those after it that run the same program in the same phase, such as an
+/// optimizer's updates.
+pub(super) fn launch(steps: &[Step], guarded: bool) -> Launch {
+    let (first, rank) = (&steps[0], steps[0].outputs[0].layout.rank());
+    let is_alike = |step: &&Step| {
+        let kinds = |step: &Step| step.views().map(|view| (view.dtype.size(), view.layout.rank())).collect::<Vec<_>>();
+        !step.barrier
+            && step.kernel == (Kernel::Pointwise { guarded })
+            && step.code == first.code
+            && kinds(step) == kinds(first)
+    };
+    let steps = &steps[..1 + steps[1..].iter().take(MAX_BATCH - 1).take_while(is_alike).count()];
+    let counts = || steps.iter().map(|step| step.outputs[0].layout.shape.numel());
+    let elements = if counts().sum::<usize>() >= MANY_ELEMENTS { 4 } else { 1 };
+
+    let program_bytes = (offset_of!(Operands, first_stride) + first.views().count() * size_of::<[u32; MAX_RANK]>())
+        .next_multiple_of(16);
+    let (mut params, mut groups) = (vec![program_bytes as u32, steps.len().div_ceil(4) as u32, 0, 0], 0);
+    for count in counts() {
+        params.push(groups as u32);
+        groups += count.div_ceil(WORKGROUP * elements);
+    }
+    params.resize(params.len().next_multiple_of(4), u32::MAX);
+    let constants = vec![rank as u32, guarded.into(), elements as u32, (steps.len() > 1).into()];
+    let mut launch = Launch::new(Shader::Pointwise, constants, (), [], groups);
+    (launch.params, launch.steps) = (bytemuck::cast_slice(&params).to_vec(), steps.len());
+    launch = launch.running(first, |_| Mode::InMemory);
+    steps[1..].iter().for_each(|step| launch.add_operands(step));
     launch
+}
+
+pub(super) fn rows(step: &Step) -> Launch {
+    let [rows, len] = [0, 1].map(|dim| step.outputs[0].layout.shape[dim]);
+    // Powers of two keep the pipelines few when the length changes from call to call.
+    let (width, elements) = (len.next_power_of_two().min(LANES), len.div_ceil(LANES).next_power_of_two());
+    let launch =
+        Launch::new(Shader::Rows, vec![width as u32, elements as u32], (), [], rows.div_ceil(WORKGROUP / width));
+    launch.running(step, |view| if view.layout.strides[1] == 0 { Mode::Uniform } else { Mode::InMemory })
 }

@@ -1,8 +1,9 @@
 use bytemuck::{Pod, Zeroable};
 use talario_core::kernel::{LANES, Op, Reduce, ReduceOp};
 use talario_core::plan::Step;
-use talario_core::{DType, MAX_RANK};
+use talario_core::{DType, Layout, MAX_RANK};
 
+use super::pointwise::Mode;
 use super::{Launch, WORKGROUP, dims};
 use crate::pipelines::Shader;
 
@@ -27,7 +28,7 @@ struct Params {
     padding: u32,
 }
 
-/// The opcode that `combine.glsl` takes, and the bits of its identity.
+/// The opcode that `combine` in `arithmetic.glsl` takes, and the bits of its identity.
 pub(super) fn combination(op: ReduceOp, dtype: DType) -> (u32, u64) {
     match (dtype, op.on_ints(), op.on_floats()) {
         (DType::Int64, (op, identity), _) => (Op::Int(op).code().into(), identity as u64),
@@ -41,8 +42,8 @@ pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
     let (op, identity) = combination(kernel.op, step.inputs[0].dtype);
     let by_columns = results > 1 && kept.strides.last() < reduced.strides.last();
     let items_per_group = match by_columns {
-        _ if len <= LANES => WORKGROUP,
-        true if results * chunks >= MANY_RESULTS => WORKGROUP,
+        // An invocation that has all the lanes would have as many copies of the prologue.
+        _ if step.prologue.is_none() && (len <= LANES || by_columns && results * chunks >= MANY_RESULTS) => WORKGROUP,
         true => COLUMNS,
         false => WORKGROUP / LANES,
     };
@@ -57,6 +58,21 @@ pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
         len: len as u32,
         ..Zeroable::zeroed()
     };
-    let constants = vec![op, kept.rank() as u32, reduced.rank() as u32, items_per_group as u32, by_columns.into()];
-    Launch::new(Shader::Reduce, constants, params, step.views().copied(), (results * chunks).div_ceil(items_per_group))
+    let prologue = step.prologue.as_deref().cloned().map(|mut prologue| {
+        prologue.outputs[0].layout = Layout::contiguous(prologue.outputs[0].layout.shape).expect("an array's shape");
+        prologue.coalesce();
+        prologue
+    });
+    let program_rank = prologue.as_ref().map_or(0, |prologue| prologue.outputs[0].layout.rank());
+    let sizes = [kept.rank(), reduced.rank(), items_per_group, by_columns.into(), program_rank];
+    let constants = std::iter::once(op).chain(sizes.map(|size| size as u32)).collect();
+    let launch = Launch::new(
+        Shader::Reduce,
+        constants,
+        params,
+        step.views().copied(),
+        (results * chunks).div_ceil(items_per_group),
+    );
+    let Some(prologue) = prologue else { return launch };
+    launch.running(&prologue, |view| if view.slot == step.inputs[0].slot { Mode::Attached } else { Mode::InMemory })
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use talario_core::backend::{Backend, Bindings, Buffer, DeviceInfo, Executable, Fault};
+use talario_core::backend::{Backend, Bindings, Buffer, DeviceInfo, Executable, Fault, Timing};
 use talario_core::kernel::Kernel;
 use talario_core::plan::Plan;
 use talario_core::{Device, Result};
@@ -29,6 +29,8 @@ pub fn families_of(work: impl FnOnce(&Device) -> Result<()>) -> Option<Families>
 fn family(kernel: &Kernel) -> &'static str {
     match kernel {
         Kernel::Pointwise { .. } => "pointwise",
+        Kernel::Rows => "rows",
+        Kernel::Attention(_) => "attention",
         Kernel::Reduce(_) => "reduce",
         Kernel::Product(_) => "gemm",
         Kernel::Pool(_) => "pool",
@@ -82,5 +84,9 @@ impl Executable for Nothing {
 
     unsafe fn run(&self, _: Bindings<'_>) -> Result<()> {
         Ok(())
+    }
+
+    unsafe fn run_timed(&self, _: Bindings<'_>) -> Result<Vec<Timing>> {
+        Ok(Vec::new())
     }
 }

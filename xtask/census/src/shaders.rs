@@ -34,11 +34,16 @@ fn features(module: &[u8]) -> Result<Vec<&'static str>> {
         words[HEADER_WORDS..].chunks(2).take_while(|instruction| instruction[0] & 0xffff == Op::Capability as u32);
     let feature = |instruction: &[u32]| {
         Ok(Some(match Capability::from_u32(instruction[1]) {
-            Some(Capability::Shader) => return Ok(None),
+            Some(Capability::Shader | Capability::GroupNonUniform) => return Ok(None),
             Some(Capability::Int64) => "shaderInt64",
             Some(Capability::PhysicalStorageBufferAddresses) => "bufferDeviceAddress",
             Some(Capability::StorageBuffer16BitAccess) => "storageBuffer16BitAccess",
             Some(Capability::StorageBuffer8BitAccess) => "storageBuffer8BitAccess",
+            Some(Capability::Float16) => "shaderFloat16",
+            Some(Capability::VulkanMemoryModel) => "vulkanMemoryModel",
+            Some(Capability::CooperativeMatrixKHR) => "cooperativeMatrix",
+            Some(Capability::BFloat16TypeKHR) => "shaderBFloat16Type",
+            Some(Capability::BFloat16CooperativeMatrixKHR) => "shaderBFloat16CooperativeMatrix",
             other => bail!("name the Vulkan feature of the capability {other:?} here, and require it in adapter.rs"),
         }))
     };

@@ -4,16 +4,17 @@ use std::cell::RefCell;
 
 use heck::ToSnakeCase;
 use talario_core::kernel::{
-    FIRST_RUN, LANES, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK, SCAN_CHUNK,
+    ATTENTION_TILE, FIRST_RUN, LANES, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK, ReduceOp,
+    SCAN_CHUNK,
 };
 use talario_core::math::{Class, IntOp, Machine, Word, WordOp};
 
-/// The constant ids below this are `pointwise.comp`'s own.
-const FIRST_INSTRUCTION_ID: usize = 5;
+/// The constant ids below this are declared in `program.glsl` or before it.
+const FIRST_INSTRUCTION_ID: usize = 19;
 
 /// The include files that have no source on disk, by name.
 pub fn generated() -> [(&'static str, String); 2] {
-    [("program.glsl", program()), ("word_ops.glsl", word_ops())]
+    [("instructions.glsl", instructions()), ("word_ops.glsl", word_ops())]
 }
 
 /// Each op that computes, with its name in GLSL.
@@ -24,7 +25,7 @@ fn computing_ops() -> impl Iterator<Item = (String, Op)> {
         .map(|(name, op)| (name.to_snake_case(), op))
 }
 
-fn program() -> String {
+fn instructions() -> String {
     let lines: Vec<_> = (0..MAX_INSTRUCTIONS).map(|line| format!("LINE_{line}")).collect();
     let constants = lines
         .iter()
@@ -34,6 +35,11 @@ fn program() -> String {
 
     let moves = [("load", Op::Load), ("store", Op::Store), ("scalar", Op::Scalar(Class::Word)), ("index", Op::Index)];
     let mut calls = moves.map(|(name, op)| (op.code(), format!("    run_{name}();\n"))).to_vec();
+    for op in [ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Max, ReduceOp::Min] {
+        let (name, (word, identity)) = (format!("run_fold_{op:?}").to_lowercase(), op.on_floats());
+        text += &format!("void {name}() {{ fold({}, {:#x}u); }}\n", Op::Word(word).code(), identity.to_bits());
+        calls.push((Op::Fold(op).code(), format!("    {name}();\n")));
+    }
     for (name, op) in computing_ops() {
         let arguments =
             |count, kind| (0..count).map(|at| format!("{kind}(VALUE({at}))")).collect::<Vec<_>>().join(", ");
@@ -59,6 +65,7 @@ fn word_ops() -> String {
         ("REDUCE_CHUNK", REDUCE_CHUNK),
         ("SCAN_CHUNK", SCAN_CHUNK),
         ("FIRST_RUN", FIRST_RUN),
+        ("ATTENTION_TILE", ATTENTION_TILE),
     ];
     let opcodes = computing_ops().map(|(name, op)| (name.to_uppercase(), usize::from(op.code())));
     let constants = limits.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(opcodes);

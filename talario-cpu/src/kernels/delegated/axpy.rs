@@ -85,8 +85,8 @@ impl Axpy {
         let changes_bits =
             blas.description().canonical && scale.is_some_and(|(_, rounding)| Some(rounding) != delegate.axpy_rounding);
         (plain && x.slot != output.slot && !changes_bits).then(|| {
-            let scalar = scale.map(|(scalar, _)| step.first_scalar + scalar);
-            Self { blas, x, y, output, sign, scalar, guarded, builtin: Pointwise::new(step, guarded) }
+            let scalar = scale.map(|(scalar, _)| step.scalars[scalar]);
+            Self { blas, x, y, output, sign, scalar, guarded, builtin: Pointwise::new(step) }
         })
     }
 }
@@ -102,7 +102,7 @@ impl Stage for Axpy {
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
         let alpha = self.sign * self.scalar.map_or(1.0, |at| f32::from_bits(context.bindings.scalars[at] as u32));
-        if self.guarded && context.faults.lock().is_some() {
+        if self.guarded && context.faults.is_pending() {
             return;
         }
         // BLAS skips an alpha of 0, and would hide a NaN in x.

@@ -11,6 +11,7 @@ use talario_core::plan::Step;
 use talario_tessero::Blas;
 
 use super::Stage;
+use super::pointwise::Pointwise;
 use axpy::Rounding;
 
 pub(crate) struct Delegate {
@@ -26,12 +27,14 @@ impl Delegate {
         Ok(Self { axpy_rounding: Rounding::of(&*blas)?, blas })
     }
 
-    /// The stage that has the library carry out a step, if it can.
-    pub fn stage(&self, step: &Step) -> Option<Box<dyn Stage>> {
-        Some(match &step.kernel {
+    /// The stages that have the library carry out a step, if it can.
+    pub fn stages(&self, step: &Step) -> Option<Vec<Box<dyn Stage>>> {
+        let own: Box<dyn Stage> = match &step.kernel {
             Kernel::Product(kernel) => Box::new(gemm::Gemm::new(Contraction::of(kernel, step), self.blas.clone())?),
             Kernel::Pointwise { guarded } => Box::new(axpy::Axpy::new(step, *guarded, self)?),
             _ => return None,
-        })
+        };
+        let epilogue = step.epilogue.as_deref().map(|epilogue| Box::new(Pointwise::new(epilogue)) as _);
+        Some(std::iter::once(own).chain(epilogue).collect())
     }
 }

@@ -1,21 +1,21 @@
 //! Matmul and convolution, as one register-tiled GEMM.
 //!
-//! A task computes one block of the result. It packs its part of B into panels that stay in L2, and runs strips
+//! A task computes one block of the result. It packs its part of B into panels that stay in L2, unless it is packed already or too few rows use it, and runs strips
 //! of A's rows past them. A is read where it lies, through a table of offsets along k, so a convolution needs no
 //! im2col: its image is A, its filters are B, and the tables make the window slide.
 
 mod canvas;
-mod copy;
 mod task;
-mod tile;
 
 use talario_core::kernel::Contraction;
+use talario_core::plan::Step;
 
+use super::pointwise::Pointwise;
+use super::tile::{MAX_ROWS, panel_vectors};
 use super::{Context, Scratch, Stage, Task, part};
 use crate::InstructionSet;
 use crate::simd::{Isa, Vectorized};
 use canvas::Canvas;
-use tile::{MAX_ROWS, panel_vectors};
 
 /// The most of k in one pass. Each pass loads and stores the result, and a strip of A this deep takes 12 KiB of L1.
 const MAX_DEPTH: usize = 512;
@@ -36,7 +36,11 @@ const LONG_TASK_CYCLES: usize = 1_500_000;
 
 pub(super) const SCRATCH_FLOATS: usize = PACKED_FLOATS + STAGED_FLOATS + MAX_DEPTH * MAX_ROWS;
 
-pub(super) fn stages(mut problem: Contraction, instruction_set: InstructionSet) -> Vec<Box<dyn Stage>> {
+pub(super) fn stages(
+    mut problem: Contraction,
+    epilogue: Option<&Step>,
+    instruction_set: InstructionSet,
+) -> Vec<Box<dyn Stage>> {
     let mut canvas = None;
     if let Some(window) = problem.window {
         let (image, needed) = canvas::lay_out(problem.b, window);
@@ -49,8 +53,19 @@ pub(super) fn stages(mut problem: Contraction, instruction_set: InstructionSet) 
     let in_place = problem.c.columns.uniform_stride() == Some(1)
         && problem.c.rows.uniform_stride().is_some()
         && problem.c.columns.count().is_multiple_of(lanes);
-    let gemm = Gemm { problem, canvas_origin: canvas.as_ref().map(Canvas::origin), lanes, panel_width, in_place };
+    let gemm = Gemm {
+        problem,
+        epilogue: epilogue.map(Pointwise::new),
+        canvas_origin: canvas.as_ref().map(Canvas::origin),
+        lanes,
+        panel_width,
+        in_place,
+    };
     canvas.map(|canvas| Box::new(canvas) as _).into_iter().chain([Box::new(gemm) as _]).collect()
+}
+
+pub(crate) fn panel_width(instruction_set: InstructionSet) -> usize {
+    instruction_set.dispatch(Widths)[1]
 }
 
 /// The floats in a vector, and across a panel.
@@ -66,6 +81,7 @@ impl Vectorized for Widths {
 
 struct Gemm {
     problem: Contraction,
+    epilogue: Option<Pointwise>,
     /// If A is on a canvas in the plan's scratch memory, the offset of its first element.
     canvas_origin: Option<isize>,
     lanes: usize,
@@ -112,6 +128,7 @@ impl Stage for Gemm {
         let [m, n, k] = self.problem.sizes();
         // Two FMAs a cycle, and packing costs about as much as a strip of rows.
         (self.problem.c.batch.count() * (m + MAX_ROWS) * n.div_ceil(self.lanes)).saturating_mul(k) / 2
+            + self.epilogue.as_ref().map_or(0, Stage::cycles)
     }
 
     fn tasks(&self, threads: usize) -> usize {
@@ -140,6 +157,11 @@ impl Stage for Gemm {
             depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
             in_place: self.in_place,
             scratch: scratch.start(),
+            epilogue: self.epilogue.as_ref().map(|program| task::Epilogue {
+                program,
+                context,
+                registers: scratch.registers(),
+            }),
         });
     }
 }

@@ -6,11 +6,15 @@ use std::ops::Range;
 use talario_core::kernel::{Contraction, Matrix};
 use talario_core::math::{Word, WordOp};
 
-use super::copy::{Offsets, Scattered};
-use super::tile::{MAX_ROWS, Strip, panel_vectors};
 use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, STAGED_FLOATS};
-use crate::kernels::pieces;
+use crate::kernels::copy::{Offsets, Scattered, run_length};
+use crate::kernels::pointwise::Pointwise;
+use crate::kernels::tile::{MAX_ROWS, Panels, Strip, panel_vectors};
+use crate::kernels::{Context, pieces};
 use crate::simd::{Isa, Vectorized, Vectors, load, store};
+
+/// A B with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
+const UNPACKED_FLOATS: usize = 8 * 1024;
 
 /// The offsets along k in a strip of A that has been packed.
 static PACKED_STEPS: [isize; MAX_DEPTH] = {
@@ -34,6 +38,13 @@ pub(super) struct Block<'a> {
     pub depth: Range<usize>,
     pub in_place: bool,
     pub scratch: *mut f32,
+    pub epilogue: Option<Epilogue<'a>>,
+}
+
+pub(super) struct Epilogue<'a> {
+    pub program: &'a Pointwise,
+    pub context: &'a Context<'a>,
+    pub registers: *mut f32,
 }
 
 impl Vectorized for Block<'_> {
@@ -61,18 +72,36 @@ impl Vectorized for Block<'_> {
         let [mut a_steps, mut b_steps] = [[MaybeUninit::uninit(); MAX_DEPTH]; 2];
         let mut columns = [MaybeUninit::uninit(); MAX_WIDTH];
         let b_columns = Offsets::new(&b.columns, self.columns.start).fill(&mut columns[..width]);
+        let has_whole_rows = width.is_multiple_of(S::F32_LANES) && run_length(b_columns) == width;
 
         for pass in pieces(self.depth.clone(), self.depth.len().div_ceil(passes)) {
             let a_steps = Offsets::new(&a.columns, pass.start).fill(&mut a_steps[..pass.len()]);
-            let b_steps = Offsets::new(&b.rows, pass.start).fill(&mut b_steps[..pass.len()]);
-            for (index, columns) in b_columns.chunks(panel_width).enumerate() {
-                let panel = panels.wrapping_add(index * panel_width * pass.len());
-                // SAFETY: the offsets are within B, and the panels of the widest, deepest block fit. Columns past
-                // the width keep stale floats, whose products are never copied out.
-                unsafe {
-                    Scattered { start: self.b, rows: b_steps, columns }.copy::<S, true>(simd, panel, panel_width)
-                };
-            }
+            let first = self.b.wrapping_offset(b.rows.offset(pass.start) + b_columns[0]);
+            let b = match b.rows.uniform_stride() {
+                _ if self.problem.packed => Panels::packed::<S>(first, b.rows.count()),
+                Some(stride)
+                    if has_whole_rows
+                        && (self.rows.len() <= MAX_ROWS || stride as usize * pass.len() <= UNPACKED_FLOATS) =>
+                {
+                    Panels::in_rows::<S>(first, stride)
+                }
+                _ => {
+                    let b_steps = Offsets::new(&b.rows, pass.start).fill(&mut b_steps[..pass.len()]);
+                    for (index, columns) in b_columns.chunks(panel_width).enumerate() {
+                        let panel = panels.wrapping_add(index * panel_width * pass.len());
+                        // SAFETY: the offsets are within B, and the panels of the widest, deepest block fit. Columns past
+                        // the width keep stale floats, whose products are never copied out.
+                        unsafe {
+                            Scattered { start: self.b, rows: b_steps, columns }.copy::<S, true>(
+                                simd,
+                                panel,
+                                panel_width,
+                            )
+                        };
+                    }
+                    Panels::packed::<S>(panels, pass.len())
+                }
+            };
 
             let mut a_rows = Offsets::new(&a.rows, self.rows.start);
             for rows in pieces(self.rows.clone(), MAX_ROWS) {
@@ -95,10 +124,15 @@ impl Vectorized for Block<'_> {
                     }
                     let result = result.add((rows.start - self.rows.start) * result_stride);
                     let (vectors, resume) = (width.div_ceil(S::F32_LANES), pass.start > self.depth.start);
-                    Strip { rows: &starts[..rows.len()], steps, panels, vectors, result, result_stride, resume }
+                    Strip { rows: &starts[..rows.len()], steps, b, vectors, result, result_stride, resume }
                         .multiply(simd);
                     if pass.end == self.depth.end {
-                        self.finish(simd, rows, result, result_stride);
+                        self.finish(simd, rows.clone(), result, result_stride);
+                        if self.in_place && self.epilogue.is_some() {
+                            let (runs, len) =
+                                if width == result_stride { (1, rows.len() * width) } else { (rows.len(), width) };
+                            (0..runs).for_each(|run| self.run_epilogue(result.add(run * result_stride), len));
+                        }
                     }
                 }
             }
@@ -109,12 +143,32 @@ impl Vectorized for Block<'_> {
             let rows = Offsets::new(&c.rows, self.rows.start).fill(&mut rows[..self.rows.len()]);
             let columns = Offsets::new(&c.columns, self.columns.start).fill(&mut columns[..width]);
             // SAFETY: the offsets are this task's own part of C.
-            unsafe { Scattered { start: self.c, rows, columns }.copy::<S, false>(simd, staged, padded_width) };
+            unsafe {
+                Scattered { start: self.c, rows, columns }.copy::<S, false>(simd, staged, padded_width);
+                let (mut along, across) =
+                    if run_length(columns) == width && width > 1 { (columns, rows) } else { (rows, columns) };
+                while self.epilogue.is_some() && !along.is_empty() {
+                    let len = run_length(along);
+                    across.iter().for_each(|offset| self.run_epilogue(self.c.offset(offset + along[0]), len));
+                    along = &along[len..];
+                }
+            }
         }
     }
 }
 
 impl Block<'_> {
+    /// # Safety
+    /// The elements of C from `first` on are finished, and are this task's own.
+    unsafe fn run_epilogue(&self, first: *mut f32, len: usize) {
+        let Some(Epilogue { program, context, registers }) = self.epilogue else { return };
+        // SAFETY: C is contiguous, so an element's place in it is its index in the epilogue.
+        unsafe {
+            let start = first.offset_from_unsigned(context.start::<f32>(&self.problem.c.view));
+            program.compute(start..start + len, None, context, registers);
+        }
+    }
+
     /// Applies the bias and the ReLU to finished rows, while they are still in L1.
     ///
     /// # Safety

@@ -73,7 +73,7 @@ impl Call<'_> {
         let rank = key.shape.len();
         let scores = query.matmul(&key.permute(&(0..rank - 2).chain([rank - 1, rank - 2]).collect::<Vec<_>>()));
         let (scale, mask) = (self.or("scale", (features as f64).powf(-0.5)).total(), self.or("attnMask", 0.0));
-        let is_bool = self.args[3].tensors().iter().any(|mask| !mask.differentiable);
+        let is_bool = self.args[3].tensors().iter().any(|mask| !mask.data.dtype.is_float());
         let powers = Nd::build(&scores.shape, |at| {
             let hidden = is_bool && mask.at(at) == 0.0 || self.flag("isCausal") && at[at.len() - 1] > at[at.len() - 2];
             if hidden { 0.0 } else { (scores.at(at) * scale + mask.at(at)).exp() }

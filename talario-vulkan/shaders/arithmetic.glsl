@@ -1,12 +1,13 @@
-// How a reduction, a scan or a scatter combines two elements.
+// Every instruction that computes.
 
-// One of WORD_ADD, WORD_MUL, WORD_MAX and WORD_MIN, or their INT_ twins.
-layout(constant_id = 0) const uint OP = WORD_ADD;
+#include "float.glsl"
+#include "word_ops.glsl"
+#include "int_ops.glsl"
 
-const uint OP_SIZE = OP < FIRST_INT_OP ? 4 : 8;
-
-uint64_t combine(uint64_t a, uint64_t b) {
-    switch (OP) {
+// How a reduction, a scan or a scatter combines two elements: by WORD_ADD, WORD_MUL, WORD_MAX or WORD_MIN, or by
+// their INT_ twins.
+uint64_t combine(uint op, uint64_t a, uint64_t b) {
+    switch (op) {
     case WORD_ADD: return word_add(uint(a), uint(b));
     case WORD_MUL: return word_mul(uint(a), uint(b));
     case WORD_MAX: return word_max(uint(a), uint(b));

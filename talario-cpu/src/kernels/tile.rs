@@ -11,14 +11,38 @@ pub(super) const fn panel_vectors<S: Isa>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 
-/// Up to [`MAX_ROWS`] rows of A times a packed block of B.
+/// B, as panels that are [`panel_vectors`] vectors wide.
+#[derive(Clone, Copy)]
+pub(super) struct Panels {
+    pub start: *const f32,
+    /// From one panel to the next.
+    pub stride: isize,
+    /// From one k to the next.
+    pub step: isize,
+}
+
+impl Panels {
+    /// A matrix whose rows are contiguous, where it lies.
+    #[inline(always)]
+    pub fn in_rows<S: Isa>(start: *const f32, row_stride: isize) -> Self {
+        Self { start, stride: (panel_vectors::<S>() * S::F32_LANES) as isize, step: row_stride }
+    }
+
+    /// Panels of this depth that lie one after another.
+    #[inline(always)]
+    pub fn packed<S: Isa>(start: *const f32, depth: usize) -> Self {
+        let step = (panel_vectors::<S>() * S::F32_LANES) as isize;
+        Self { start, stride: step * depth as isize, step }
+    }
+}
+
+/// Up to [`MAX_ROWS`] rows of A times a block of B.
 pub(super) struct Strip<'a> {
     /// Where each row of A starts.
     pub rows: &'a [*const f32],
     /// The offset from there at each k.
     pub steps: &'a [isize],
-    /// B, in panels of [`panel_vectors`] vectors by `steps.len()`.
-    pub panels: *const f32,
+    pub b: Panels,
     /// The width of B and of the result.
     pub vectors: usize,
     pub result: *mut f32,
@@ -81,7 +105,7 @@ unsafe fn tile<S: Isa, const ROWS: usize, const VECTORS: usize>(simd: S, strip: 
                 }
             }
         }
-        let mut b = strip.panels.add(panel * width * strip.steps.len());
+        let (mut b, b_step) = (strip.b.start.offset(panel as isize * strip.b.stride), strip.b.step);
         for &step in strip.steps {
             for row in 0..ROWS {
                 let a = simd.splat_f32s(*rows[row].offset(step));
@@ -89,7 +113,7 @@ unsafe fn tile<S: Isa, const ROWS: usize, const VECTORS: usize>(simd: S, strip: 
                     sums[row][vector] = simd.mul_add_f32s(a, load::<S>(b.add(vector * lanes)), sums[row][vector]);
                 }
             }
-            b = b.add(width);
+            b = b.wrapping_offset(b_step);
         }
         for row in 0..ROWS {
             for vector in 0..VECTORS {

@@ -17,14 +17,24 @@ impl<'a> Offsets<'a> {
         Self { axis, coordinates: axis.coordinates(first), offset: axis.offset(first) }
     }
 
+    /// Fills `table` with the multiples of a stride.
+    #[inline(always)]
+    pub fn evenly(stride: isize, table: &mut [std::mem::MaybeUninit<isize>]) -> &[isize] {
+        Offsets::new(&Axis { sizes: [1, 1, usize::MAX], strides: [0, 0, stride] }, 0).fill(table)
+    }
+
     /// Fills `table` with the next offsets.
     #[inline(always)]
     pub fn fill<'t>(&mut self, table: &'t mut [std::mem::MaybeUninit<isize>]) -> &'t [isize] {
-        let Axis { sizes, strides } = *self.axis;
-        for entry in table.iter_mut() {
-            entry.write(self.offset);
-            self.coordinates[2] += 1;
-            self.offset += strides[2];
+        let (Axis { sizes, strides }, mut rest) = (*self.axis, &mut table[..]);
+        while let Some(run) =
+            rest.split_off_mut(..(sizes[2] - self.coordinates[2]).min(rest.len())).filter(|run| !run.is_empty())
+        {
+            self.coordinates[2] += run.len();
+            for entry in run {
+                entry.write(self.offset);
+                self.offset += strides[2];
+            }
             if self.coordinates[2] == sizes[2] {
                 let [outer, middle, _] = self.coordinates;
                 self.coordinates = if middle + 1 == sizes[1] { [outer + 1, 0, 0] } else { [outer, middle + 1, 0] };
@@ -45,7 +55,7 @@ pub(super) struct Scattered<'a> {
 
 /// How many offsets at the start are consecutive.
 #[inline(always)]
-fn run_length(offsets: &[isize]) -> usize {
+pub(super) fn run_length(offsets: &[isize]) -> usize {
     offsets.iter().zip(offsets[0]..).take_while(|&(&offset, expected)| offset == expected).count()
 }
 

@@ -1,10 +1,9 @@
-//! When steps may overlap, and where their values live.
+//! Where the values of a plan live.
 
 use std::ops::Range;
 
 use super::Step;
 use crate::backend::ALIGNMENT;
-use crate::kernel::Kernel;
 use crate::stream::Slot;
 
 /// Where a slot's storage is while a plan runs.
@@ -19,39 +18,20 @@ pub(crate) enum Placement {
     },
 }
 
-/// Starts a new phase at each step that conflicts with one in the current phase.
-pub(super) fn place_barriers(steps: &mut [Step], slots: usize) {
-    // The fault flag is one more slot: kernels that check indices write it, and guarded ones read it.
-    let fault_flag = slots;
-    let (mut read_in, mut written_in) = (vec![0; slots + 1], vec![0; slots + 1]);
-    let mut phase = 1;
-    for step in steps {
-        let guarded = step.kernel == Kernel::Pointwise { guarded: true };
-        let reads = || step.inputs.iter().map(|view| view.slot).chain(guarded.then_some(fault_flag));
-        let writes = || step.outputs.iter().map(|view| view.slot).chain(step.kernel.can_fault().then_some(fault_flag));
-        let barrier = reads().chain(writes()).any(|slot| written_in[slot] == phase)
-            || writes().any(|slot| read_in[slot] == phase);
-        phase += usize::from(barrier);
-        reads().for_each(|slot| read_in[slot] = phase);
-        writes().for_each(|slot| written_in[slot] = phase);
-        step.barrier = barrier;
-    }
-}
-
 /// Lays transient values out in the workspace, and returns its size. A range is reused only in a later
 /// phase, so sharing it never calls for another barrier.
 pub(super) fn place_values(steps: &[Step], slots: &[Slot]) -> (Vec<Placement>, usize) {
     let phases = || steps.chunk_by(|_, next| !next.barrier).enumerate();
     let mut last_phase = vec![0; slots.len()];
     for (phase, steps) in phases() {
-        steps.iter().flat_map(Step::views).for_each(|view| last_phase[view.slot] = phase);
+        steps.iter().flat_map(|step| step.reads().chain(step.writes())).for_each(|view| last_phase[view.slot] = phase);
     }
 
     let mut placements = vec![Placement::Unused; slots.len()];
     let mut workspace = Workspace::default();
     for (phase, steps) in phases() {
         workspace.occupied.retain(|(_, slot)| last_phase[*slot] >= phase);
-        for view in steps.iter().flat_map(Step::views) {
+        for view in steps.iter().flat_map(|step| step.reads().chain(step.writes())) {
             if placements[view.slot] == Placement::Unused {
                 placements[view.slot] = match slots[view.slot].transient_bytes {
                     Some(bytes) => Placement::Workspace { offset: workspace.place(bytes, view.slot) },

@@ -1,0 +1,61 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Benches;
+
+use Talario\NN\Embedding;
+use Talario\NN\Functional as F;
+use Talario\NN\LayerNorm;
+use Talario\NN\Linear;
+use Talario\NN\Module;
+use Talario\Tensor;
+
+/** Four pre-norm blocks of four causal heads, over bytes. */
+final class Gpt extends Module
+{
+    public const VOCABULARY = 256;
+    public const CONTEXT = 128;
+    private const HEADS = 4;
+
+    private Embedding $tokens;
+    private Embedding $positions;
+
+    /** @var list<array{LayerNorm, Linear, Linear, LayerNorm, Linear, Linear}> */
+    private array $blocks = [];
+
+    private LayerNorm $norm;
+    private Linear $head;
+
+    public function __construct(int $width)
+    {
+        $this->tokens = new Embedding(self::VOCABULARY, $width);
+        $this->positions = new Embedding(self::CONTEXT, $width);
+        for ($block = 0; $block < 4; $block++) {
+            $this->blocks[] = [
+                new LayerNorm($width),
+                new Linear($width, 3 * $width),
+                new Linear($width, $width),
+                new LayerNorm($width),
+                new Linear($width, 4 * $width),
+                new Linear(4 * $width, $width),
+            ];
+        }
+        $this->norm = new LayerNorm($width);
+        $this->head = new Linear($width, self::VOCABULARY);
+    }
+
+    /** The logits, with a row for each token of each sequence. */
+    public function forward(Tensor $ids): Tensor
+    {
+        [$batch, $length] = [$ids->size(0), $ids->size(1)];
+        $heads = static fn(Tensor $all): Tensor => $all->view([$batch, $length, self::HEADS, -1])->transpose(1, 2);
+        $x = $this->tokens->forward($ids)->add($this->positions->forward(Tensor::arange($length)));
+        foreach ($this->blocks as [$beforeAttention, $qkv, $projection, $beforeMlp, $up, $down]) {
+            $mixed = F::scaledDotProductAttention(...array_map($heads, $qkv->forward($beforeAttention->forward($x))->chunk(3, -1)), isCausal: true);
+            $x = $x->add($projection->forward($mixed->transpose(1, 2)->flatten(2)));
+            $x = $x->add($down->forward(F::gelu($up->forward($beforeMlp->forward($x)))));
+        }
+        return $this->head->forward($this->norm->forward($x))->flatten(0, 1);
+    }
+}

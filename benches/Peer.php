@@ -1,0 +1,47 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Benches;
+
+use RuntimeException;
+use Talario\Engine;
+
+/** PyTorch, in a process of its own that runs `peer.py`. */
+final class Peer
+{
+    /** Its workers spin for 200 ms after their last job, and would take cores from the next run. */
+    private const PAUSE_MICROSECONDS = 300_000;
+
+    /** @var resource */
+    private mixed $process;
+
+    /** @var resource */
+    private mixed $requests;
+
+    /** @var resource */
+    private mixed $answers;
+
+    public function __construct(
+        string $python,
+        public readonly bool $onCpu,
+        float $secondsPerRun,
+    ) {
+        $pipes = [];
+        $arguments = [$onCpu ? 'cpu' : 'cuda', (string) Engine::threads(), (string) $secondsPerRun];
+        $streams = [['pipe', 'r'], ['pipe', 'w'], STDERR];
+        $process = proc_open([$python, __DIR__ . '/peer.py', ...$arguments], $streams, $pipes);
+        if ($process === false || !array_key_exists(0, $pipes) || !array_key_exists(1, $pipes)) {
+            throw new RuntimeException("cannot start {$python}");
+        }
+        [$this->process, $this->requests, $this->answers] = [$process, $pipes[0], $pipes[1]];
+    }
+
+    public function ask(string $request): string
+    {
+        $isSent = proc_get_status($this->process)['running'] && fwrite($this->requests, "{$request}\n") !== false;
+        $answer = $isSent ? fgets($this->answers) : false;
+        usleep($this->onCpu ? self::PAUSE_MICROSECONDS : 0);
+        return $answer === false ? throw new RuntimeException("PyTorch did not answer '{$request}'") : trim($answer);
+    }
+}

@@ -1,0 +1,49 @@
+//! Weights that are kept in the order that a backend's GEMM reads them, for as long as they do not change.
+
+use super::{Program, fill};
+use crate::{Array, DType, ErrorKind, Layout, Result, Shape};
+
+/// With more rows than this, packing within the GEMM is too small a part of its work to spend memory on.
+const MAX_ROWS: usize = 512;
+
+/// A smaller matrix is packed in less time than a lookup saves.
+const MIN_ELEMENTS: usize = 4096;
+
+/// The last use of a storage as a product's second factor.
+pub(crate) struct LastUse {
+    layout: Layout,
+    panels: Option<Array>,
+}
+
+/// The matrix as `[panels, k, width]`, if it is used for the second time since it was written. A training step uses
+/// a weight once in each direction, so only inference and recurrent layers pay the memory.
+pub(super) fn packed(matrix: &Array, rows: usize) -> Result<Option<Array>> {
+    let (storage, layout) = (matrix.storage(), *matrix.layout());
+    let worthwhile = rows <= MAX_ROWS && layout.shape.numel() >= MIN_ELEMENTS && storage.has_buffer();
+    let Some(width) = matrix.device().preferences().panel_width.filter(|_| worthwhile) else { return Ok(None) };
+    let panels = match storage.last_use.take() {
+        Some(last) if last.layout == layout => match last.panels {
+            None => pack(matrix, width)
+                .map(Some)
+                .or_else(|error| if error.kind() == ErrorKind::Memory { Ok(None) } else { Err(error) })?,
+            panels => panels,
+        },
+        _ => None,
+    };
+    storage.last_use.set(Some(LastUse { layout, panels: panels.clone() }));
+    Ok(panels)
+}
+
+fn pack(matrix: &Array, width: usize) -> Result<Array> {
+    let [k, n] = [0, 1].map(|dim| matrix.shape()[dim]);
+    let panels = fill(Shape::new(&[n.div_ceil(width), k, width])?, 0.into(), DType::Float32, matrix.device())?;
+    // The last panel may be narrower.
+    for (first, count, columns) in [(0, n / width, width), (n / width, usize::from(n % width > 0), n % width)] {
+        let mut source = matrix.layout().slice(1, first * width, columns, 1).unsqueeze(0)?;
+        (source.shape[0], source.strides[0]) = (count, width * matrix.layout().strides[1]);
+        let (target, program) =
+            (panels.view(panels.layout().slice(0, first, count, 1).slice(2, 0, columns, 1)), Program::default());
+        program.assign([(&target, program.input(&matrix.view(source)))], false)?;
+    }
+    Ok(panels)
+}

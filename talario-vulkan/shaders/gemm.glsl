@@ -1,0 +1,93 @@
+// `Contraction` in talario-core.
+//
+// A workgroup computes a tile of C. It walks along k a slab at a time, fetching the next slabs of A and B into
+// registers while it multiplies the current ones out of shared memory.
+
+#include "common.glsl"
+#include "arithmetic.glsl"
+#include "axis.glsl"
+
+layout(local_size_x_id = 0) in;
+
+layout(constant_id = 1) const uint TILE_M = 32;
+layout(constant_id = 2) const uint TILE_N = 32;
+layout(constant_id = 3) const uint SLAB = 16;
+// How the tile is shared out, down and across. Each kind of arithmetic says what that means.
+layout(constant_id = 4) const uint PARTS_M = 1;
+layout(constant_id = 5) const uint PARTS_N = 1;
+layout(constant_id = 6) const uint A_ACCESS = 0;
+layout(constant_id = 7) const uint B_ACCESS = 0;
+layout(constant_id = 8) const uint C_ACCESS = 0;
+layout(constant_id = 9) const bool BIAS = false;
+layout(constant_id = 10) const bool RELU = false;
+// A software driver takes seconds to compile an unrolled slab, and gains nothing from it.
+layout(constant_id = 11) const bool UNROLL = true;
+
+// How an operand is accessed. Elements are moved in quads: four neighbours along one axis.
+const uint QUADS_ALONG_K = 1;  // and not along m or n
+const uint VECTOR = 2;         // each quad is one aligned vec4
+const uint NESTED_K = 4;       // k stands for more than one dimension
+const uint WINDOW = 8;
+const uint SPACED = 16;        // the window's canvas has zeros between its pixels
+const uint OVERWRITTEN = 32;   // the epilogue stores something else in C's place
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
+    uint64_t a_start;
+    uint64_t b_start;
+    uint64_t c_start;
+    uint64_t bias_start;
+    ivec2 plane;
+    ivec2 origin;
+    ivec2 spacing;
+    Matrix a;
+    Matrix b;
+    Matrix c;
+    Matrix bias;
+    uint m;
+    uint n;
+    uint k;
+    uint chunk;
+    uint chunks;
+    uint chunk_stride;
+    uint tiles;
+};
+
+#ifdef HALF
+#include "gemm_cooperative.glsl"
+#else
+#include "gemm_exact.glsl"
+#endif
+
+void main() {
+    uint tile = workgroup();
+    if (tile >= params.tiles) return;
+    uint across = (params.n + TILE_N - 1) / TILE_N, down = (params.m + TILE_M - 1) / TILE_M;
+    uint left = tile % across * TILE_N, top = tile / across % down * TILE_M, product = tile / across / down;
+    uint matrix = product / params.chunks, chunk = product % params.chunks;
+    uint k_start = chunk * params.chunk, k_end = min(k_start + params.chunk, params.k);
+
+    a_open(params.a_start, offset(params.a.batch, matrix), params.a.rows, top, params.m, params.a.columns);
+    b_open(params.b_start, offset(params.b.batch, matrix), params.b.columns, left, params.n, params.b.rows);
+    clear_sums();
+
+    // The short slab comes first, where its zeros leave the sums at +0, so that the loop's fetches test nothing.
+    uint skipped = (k_start - k_end) % SLAB, k = k_start + SLAB - skipped;
+    a_fetch(k, skipped);
+    b_fetch(k, skipped);
+    a_publish(0);
+    b_publish(0);
+    barrier();
+    for (uint side = 0; k <= k_end; side ^= 1) {
+        k += SLAB;
+        if (k <= k_end) {
+            a_fetch(k, 0);
+            b_fetch(k, 0);
+        }
+        multiply_slabs(side);
+        // Nobody reads the other side now. With the barrier at the top of the loop instead, an H200 loses a quarter.
+        a_publish(side ^ 1);
+        b_publish(side ^ 1);
+        barrier();
+    }
+    store_sums(matrix, chunk, uvec2(top, left));
+}

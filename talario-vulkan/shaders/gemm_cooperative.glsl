@@ -1,0 +1,66 @@
+// The GEMM's arithmetic on cooperative matrices. HALF is the type that the factors are rounded to, and HALF_QUAD
+// a vector of four.
+
+// One matrix instruction takes FRAGMENT_M by FRAGMENT_K of A, and FRAGMENT_K by FRAGMENT_N of B.
+layout(constant_id = 12) const uint FRAGMENT_M = 16;
+layout(constant_id = 13) const uint FRAGMENT_N = 16;
+layout(constant_id = 14) const uint FRAGMENT_K = 16;
+layout(constant_id = 15) const uint SUBGROUP = 32;
+
+// The tile is shared among PARTS_M by PARTS_N subgroups, each of which holds DOWN by ACROSS fragments.
+const uint THREADS = PARTS_M * PARTS_N * SUBGROUP;
+const uint DOWN = TILE_M / PARTS_M / FRAGMENT_M, ACROSS = TILE_N / PARTS_N / FRAGMENT_N;
+const uint FRAGMENT_QUADS = FRAGMENT_M * FRAGMENT_N / 4;
+const uint RESULT_QUADS = FRAGMENT_QUADS / SUBGROUP;
+
+#include "gemm_factors.glsl"
+#include "gemm_result.glsl"
+
+#define Sums coopmat<float, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_N, gl_MatrixUseAccumulator>
+#define EACH_FRAGMENT [[unroll]] for (uint i = 0; i < DOWN; i++) [[unroll]] for (uint j = 0; j < ACROSS; j++)
+
+Sums sums[DOWN * ACROSS];
+
+// Which invocation holds which element of a fragment is the driver's secret, so results go out through here.
+shared vec4 exchange[PARTS_M * PARTS_N * FRAGMENT_QUADS];
+
+uvec2 corner(uint i, uint j) {
+    return uvec2((gl_SubgroupID / PARTS_N * DOWN + i) * FRAGMENT_M, (gl_SubgroupID % PARTS_N * ACROSS + j) * FRAGMENT_N);
+}
+
+void clear_sums() {
+    EACH_FRAGMENT sums[i * ACROSS + j] = Sums(0.0);
+}
+
+void multiply_slabs(uint side) {
+    [[unroll]] for (uint step = 0; step < SLAB; step += FRAGMENT_K) {
+        coopmat<HALF, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB> b[ACROSS];
+        [[unroll]] for (uint j = 0; j < ACROSS; j++) {
+            uint at = b_place(side, corner(0, j).y, step);
+            if ((B_ACCESS & QUADS_ALONG_K) != 0) coopMatLoad(b[j], b_slabs, at, b_pitch(), gl_CooperativeMatrixLayoutColumnMajor);
+            else coopMatLoad(b[j], b_slabs, at, b_pitch(), gl_CooperativeMatrixLayoutRowMajor);
+        }
+        [[unroll]] for (uint i = 0; i < DOWN; i++) {
+            coopmat<HALF, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA> a;
+            uint at = a_place(side, corner(i, 0).x, step);
+            if ((A_ACCESS & QUADS_ALONG_K) != 0) coopMatLoad(a, a_slabs, at, a_pitch(), gl_CooperativeMatrixLayoutRowMajor);
+            else coopMatLoad(a, a_slabs, at, a_pitch(), gl_CooperativeMatrixLayoutColumnMajor);
+            [[unroll]] for (uint j = 0; j < ACROSS; j++) sums[i * ACROSS + j] = coopMatMulAdd(a, b[j], sums[i * ACROSS + j]);
+        }
+    }
+}
+
+void store_sums(uint matrix, uint chunk, uvec2 origin) {
+    uint first = gl_SubgroupID * FRAGMENT_QUADS;
+    EACH_FRAGMENT {
+        subgroupBarrier();
+        coopMatStore(sums[i * ACROSS + j], exchange, first, FRAGMENT_N / 4, gl_CooperativeMatrixLayoutRowMajor);
+        subgroupBarrier();
+        [[unroll]] for (uint quad = 0; quad < RESULT_QUADS; quad++) {
+            uint at = quad * SUBGROUP + gl_SubgroupInvocationID;
+            results[quad] = exchange[first + at];
+            cells[quad] = origin + corner(i, j) + uvec2(at / (FRAGMENT_N / 4), at % (FRAGMENT_N / 4) * 4);
+        }
+        store_results(matrix, chunk);
+    }
+}

@@ -1,0 +1,56 @@
+// The GEMM's arithmetic in float32. Every output is one chain in ascending k.
+
+// An invocation holds PARTS_M by PARTS_N squares of 4 by 4 outputs.
+const uint THREADS_M = TILE_M / (4 * PARTS_M);
+const uint THREADS_N = TILE_N / (4 * PARTS_N);
+const uint THREADS = THREADS_M * THREADS_N;
+const uint RESULT_QUADS = 4;
+
+#include "gemm_factors.glsl"
+#include "gemm_result.glsl"
+
+vec4 sums[4 * PARTS_M][PARTS_N];
+
+// 32 invocations in a row take 4 by 8 squares, so that they read few distinct quads of either slab.
+uvec2 square(uint i, uint j) {
+    uint thread = gl_LocalInvocationID.x, block = thread / 32;
+    return uvec2(i * THREADS_M + block / (THREADS_N / 8) * 4 + thread / 8 % 4, j * THREADS_N + block % (THREADS_N / 8) * 8 + thread % 8);
+}
+
+void clear_sums() {
+    [[unroll]] for (uint i = 0; i < 4 * PARTS_M; i++) {
+        [[unroll]] for (uint j = 0; j < PARTS_N; j++) sums[i][j] = vec4(0.0);
+    }
+}
+
+void multiply_step(uint side, uint step) {
+    vec4 a[PARTS_M], b[PARTS_N];
+    [[unroll]] for (uint i = 0; i < PARTS_M; i++) a[i] = a_quad(side, step, square(i, 0).x);
+    [[unroll]] for (uint j = 0; j < PARTS_N; j++) b[j] = b_quad(side, step, square(0, j).y);
+    [[unroll]] for (uint i = 0; i < 4 * PARTS_M; i++) {
+        [[unroll]] for (uint j = 0; j < PARTS_N; j++) {
+            precise vec4 sum = fma(vec4(a[i / 4][i % 4]), b[j], sums[i][j]);
+            sums[i][j] = sum;
+        }
+    }
+}
+
+void multiply_slabs(uint side) {
+    if (UNROLL) {
+        [[unroll]] for (uint step = 0; step < SLAB; step++) multiply_step(side, step);
+    } else {
+        [[dont_unroll]] for (uint step = 0; step < SLAB; step++) multiply_step(side, step);
+    }
+}
+
+void store_sums(uint matrix, uint chunk, uvec2 origin) {
+    [[unroll]] for (uint i = 0; i < PARTS_M; i++) {
+        [[unroll]] for (uint j = 0; j < PARTS_N; j++) {
+            [[unroll]] for (uint row = 0; row < 4; row++) {
+                results[row] = sums[4 * i + row][j];
+                cells[row] = origin + 4 * square(i, j) + uvec2(row, 0);
+            }
+            store_results(matrix, chunk);
+        }
+    }
+}

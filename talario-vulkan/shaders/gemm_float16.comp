@@ -1,0 +1,11 @@
+#version 460
+// Matmul and convolution on cooperative matrices of float16, for `Precision::Fast`.
+
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+
+#define HALF float16_t
+#define HALF_QUAD f16vec4
+#include "gemm.glsl"

@@ -1,0 +1,94 @@
+//! Choosing what one workgroup of the GEMM computes.
+
+use talario_core::kernel::Contraction;
+use talario_core::precision::Factors;
+
+use crate::Limits;
+use crate::matrices::MatrixUnits;
+
+/// A tile is used only if it gives about a workgroup for each core of a large GPU.
+const MIN_WORKGROUPS: usize = 128;
+
+#[derive(Clone, Copy)]
+pub(super) struct Tile {
+    pub m: usize,
+    pub n: usize,
+    pub slab: usize,
+    /// Down and across: the squares of 4 by 4 outputs that each invocation holds, or with matrix units, the
+    /// subgroups that share the tile.
+    pub parts: [usize; 2],
+    pub units: Option<MatrixUnits>,
+}
+
+const fn tile([m, n]: [usize; 2], slab: usize, parts: [usize; 2]) -> Tile {
+    Tile { m, n, slab, parts, units: None }
+}
+
+/// Largest first. Larger tiles do more arithmetic for each load, the narrow ones are for few channels or features,
+/// and the last fits every device.
+const EXACT: [Tile; 9] = [
+    tile([128, 128], 16, [2, 2]),
+    tile([128, 128], 8, [2, 2]),
+    tile([64, 128], 16, [2, 2]),
+    tile([128, 64], 16, [2, 2]),
+    tile([64, 64], 16, [2, 1]),
+    tile([32, 128], 16, [2, 1]),
+    tile([128, 32], 16, [2, 1]),
+    tile([32, 32], 32, [1, 1]),
+    tile([32, 32], 16, [1, 1]),
+];
+
+const COOPERATIVE: [Tile; 5] = [
+    tile([128, 128], 32, [2, 4]),
+    tile([64, 128], 32, [2, 2]),
+    tile([64, 64], 32, [2, 2]),
+    tile([32, 128], 32, [1, 4]),
+    tile([32, 32], 32, [2, 2]),
+];
+
+impl Tile {
+    pub fn invocations(&self) -> usize {
+        let parts = self.parts[0] * self.parts[1];
+        self.units.map_or(self.m * self.n / (16 * parts), |units| parts * units.subgroup)
+    }
+
+    fn fits(&self, limits: Limits) -> bool {
+        let shared_bytes = match self.units {
+            None => 2 * self.slab * (self.m + 4 + self.n + 4) * size_of::<f32>(),
+            Some(MatrixUnits { fragment: [m, n, _], .. }) => {
+                2 * (self.m + self.n) * (self.slab + 8) * size_of::<u16>()
+                    + self.parts[0] * self.parts[1] * m * n * size_of::<f32>()
+            }
+        };
+        // The invocations fetch a slab in whole rows of quads.
+        let shares_evenly = [self.m, self.n].iter().all(|&side| {
+            (side * self.slab / 4).is_multiple_of(self.invocations())
+                && self.invocations().is_multiple_of(side.max(self.slab) / 4)
+        });
+        shared_bytes <= limits.shared_bytes as usize
+            && self.invocations() <= limits.invocations as usize
+            && shares_evenly
+    }
+
+    pub fn count(&self, problem: &Contraction) -> usize {
+        let [m, n, _] = problem.sizes();
+        m.div_ceil(self.m) * n.div_ceil(self.n) * problem.c.batch.count() * problem.chunks()
+    }
+
+    pub fn choose(problem: &Contraction, limits: Limits) -> Self {
+        let ([m, n, _], smallest) = (problem.sizes(), EXACT[EXACT.len() - 1]);
+        let area = |tile: &Self| m.next_multiple_of(tile.m) * n.next_multiple_of(tile.n);
+        // A larger tile does not pay if a quarter of its work is past the edge.
+        let pays = |tile: &Self| {
+            [tile.m, tile.n] == [smallest.m, smallest.n]
+                || (tile.count(problem) >= MIN_WORKGROUPS && 3 * area(tile) <= 4 * area(&smallest))
+        };
+        let units = limits.matrices.filter(|units| match problem.factors {
+            Factors::Exact => false,
+            Factors::AnyHalf => true,
+            Factors::BFloat16 => units.bfloat16,
+        });
+        let cooperative = COOPERATIVE.iter().filter(|_| units.is_some()).map(|&tile| Self { units, ..tile });
+        cooperative.chain(EXACT).find(|tile| tile.fits(limits) && pays(tile)).unwrap_or(smallest)
+    }
+}

@@ -1,0 +1,102 @@
+//! Cooperative matrices: whether a device has any that the GEMM can use, and what to turn on for them.
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+use crate::adapter::NewerFeatures;
+use crate::instance::{Instance, offers};
+
+const BFLOAT16: &CStr = c"VK_KHR_shader_bfloat16";
+
+/// The value of both the extension's component type and the type of its features' structure.
+const BFLOAT16_ENUM: i32 = 1_000_141_000;
+
+/// A matrix instruction from 16-bit factors to float32 sums.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MatrixUnits {
+    /// Whether the factors are bfloat16, and not float16.
+    pub bfloat16: bool,
+    /// Its m, n and k.
+    pub fragment: [usize; 3],
+    /// The invocations that carry it out together.
+    pub subgroup: usize,
+}
+
+/// The features that are asked about, and then asked for.
+pub(crate) struct MatrixFeatures {
+    pub matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    pub subgroups: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    /// The type, its dot product, and its cooperative matrices.
+    pub bfloat16: NewerFeatures,
+}
+
+impl MatrixFeatures {
+    pub fn wanted() -> Self {
+        Self {
+            matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true),
+            subgroups: vk::PhysicalDeviceSubgroupSizeControlFeatures::default().compute_full_subgroups(true),
+            bfloat16: NewerFeatures::new(BFLOAT16_ENUM, [true, false, true]),
+        }
+    }
+}
+
+impl MatrixUnits {
+    pub fn extensions(self) -> impl Iterator<Item = &'static CStr> {
+        [ash::khr::cooperative_matrix::NAME, ash::ext::subgroup_size_control::NAME]
+            .into_iter()
+            .chain(self.bfloat16.then_some(BFLOAT16))
+    }
+
+    /// The best instruction of a device that has Vulkan 1.2: bfloat16 for its range, and then the largest.
+    pub fn find(
+        instance: &Instance,
+        handle: vk::PhysicalDevice,
+        offered: &[vk::ExtensionProperties],
+        subgroup: usize,
+    ) -> Option<Self> {
+        let is_offered =
+            |bfloat16| Self { bfloat16, fragment: [0; 3], subgroup }.extensions().all(|name| offers(offered, name));
+        if !is_offered(false) || instance.has_outdated_validation {
+            return None;
+        }
+        let (mut own, mut core) = (MatrixFeatures::wanted(), vk::PhysicalDeviceVulkan12Features::default());
+        let query = ash::khr::cooperative_matrix::Instance::new(&instance.entry, &instance.api);
+        // SAFETY: the handle is this instance's, and the chain points to locals of extensions that it offers.
+        let instructions = unsafe {
+            let mut features = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut core)
+                .push_next(&mut own.matrices)
+                .push_next(&mut own.subgroups);
+            if is_offered(true) {
+                features = features.push_next(&mut own.bfloat16);
+            }
+            instance.api.get_physical_device_features2(handle, &mut features);
+            query.get_physical_device_cooperative_matrix_properties(handle).ok()?
+        };
+        if [own.matrices.cooperative_matrix, own.subgroups.compute_full_subgroups].contains(&vk::FALSE)
+            || [core.vulkan_memory_model, core.vulkan_memory_model_device_scope].contains(&vk::FALSE)
+        {
+            return None;
+        }
+        let usable = |instruction: &vk::CooperativeMatrixPropertiesKHR<'_>| {
+            let bfloat16 = instruction.a_type.as_raw() == BFLOAT16_ENUM;
+            let has_type = match bfloat16 {
+                true => is_offered(true) && own.bfloat16.flags[0] & own.bfloat16.flags[2] == vk::TRUE,
+                false => instruction.a_type == vk::ComponentTypeKHR::FLOAT16 && core.shader_float16 == vk::TRUE,
+            };
+            let fragment = [instruction.m_size, instruction.n_size, instruction.k_size].map(|size| size as usize);
+            let fits = instruction.b_type == instruction.a_type
+                && [instruction.c_type, instruction.result_type] == [vk::ComponentTypeKHR::FLOAT32; 2]
+                && instruction.scope == vk::ScopeKHR::SUBGROUP
+                && fragment.iter().all(|size| [8, 16].contains(size))
+                && (fragment[0] * fragment[1]).is_multiple_of(4 * subgroup);
+            (has_type && fits).then_some(Self { bfloat16, fragment, subgroup })
+        };
+        instructions
+            .iter()
+            .filter_map(usable)
+            .max_by_key(|units| (units.bfloat16, units.fragment.iter().product::<usize>()))
+    }
+}

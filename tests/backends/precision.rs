@@ -1,0 +1,82 @@
+//! `Precision::Fast` rounds the factors of products, and changes nothing else.
+
+use talario::nn::Functional as F;
+use talario::{DType, Device, Precision, Result, Tensor, set_precision};
+
+use crate::support::data::Random;
+use crate::support::devices::{backends, cpu};
+use crate::support::{Snapshot, values};
+
+/// The result and both gradients of a product, where `round` is applied to each factor first.
+fn product(
+    shapes: [&[usize]; 2],
+    device: &Device,
+    round: [Option<DType>; 2],
+    op: impl Fn(&Tensor, &Tensor) -> Result<Tensor>,
+) -> Result<Vec<Snapshot>> {
+    let mut random = Random::new(4);
+    let factors = shapes.map(|shape| random.floats(shape));
+    let rounded =
+        |tensor: Tensor, pass: usize| round[pass].map_or(Ok(tensor.clone()), |dtype| tensor.to_dtype(dtype)?.float());
+    let leaves = |pass| {
+        factors
+            .each_ref()
+            .map(|data| rounded(data.on(device).unwrap(), pass).unwrap().requires_grad_(true).unwrap().clone())
+    };
+    let ([a, b], for_gradient) = (leaves(0), leaves(1));
+    let (result, again) = (op(&a, &b)?.tanh()?, op(&for_gradient[0], &for_gradient[1])?);
+    again.backward_with(Some(&rounded(random.floats(&again.shape()).on(device)?, 1)?), false)?;
+    Ok([result]
+        .into_iter()
+        .chain(for_gradient.iter().filter_map(Tensor::grad))
+        .map(|tensor| Snapshot::of(&tensor))
+        .collect())
+}
+
+#[test]
+fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
+    let linear = |x: &Tensor, weight: &Tensor| {
+        F::linear_with(x, weight, &Tensor::ones(weight.shape()[0], &x.device())?)?.div(16)
+    };
+    let conv = |x: &Tensor, weight: &Tensor| F::conv2d_with(x, weight, None, [1, 2], 1, 1, 1)?.div(16);
+    let batched = |a: &Tensor, b: &Tensor| a.matmul(b)?.div(16);
+    type Op<'a> = &'a dyn Fn(&Tensor, &Tensor) -> Result<Tensor>;
+    let cases: [([&[usize]; 2], Op<'_>); 5] = [
+        ([&[37, 45], &[70, 45]], &linear),
+        ([&[3, 2100], &[4, 2100]], &linear),
+        ([&[128, 64, 8], &[128, 8, 64]], &batched),
+        ([&[32, 256, 4], &[32, 4, 256]], &batched),
+        ([&[2, 5, 9, 8], &[6, 5, 3, 3]], &conv),
+    ];
+    for device in backends() {
+        // Gradients are too small for float16.
+        let round = [device.info().fast, device.info().fast.filter(|&dtype| dtype == DType::BFloat16)];
+        for (shapes, op) in cases {
+            let (expected, exact) = (product(shapes, &cpu(), round, op)?, product(shapes, &cpu(), [None; 2], op)?);
+            set_precision(Precision::Fast);
+            let results = product(shapes, &device, [None; 2], op);
+            set_precision(Precision::Exact);
+            for (at, (result, expected)) in results?.iter().zip(&expected).enumerate() {
+                result.assert_close(&expected.values, &format!("result {at} of {shapes:?} on {device}"));
+            }
+            assert_eq!(expected[0].values == exact[0].values, round[0].is_none());
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_plan_is_for_one_precision() -> Result<()> {
+    let devices = backends();
+    let is_required = std::env::var_os("TALARIO_REQUIRE_EXACT_VULKAN").is_some();
+    assert!(!is_required || devices.iter().any(|device| device.info().fast.is_some()), "no device has matrix units");
+    for device in devices {
+        let third = Tensor::full([1, 1], 1.0 / 3.0, &device)?;
+        let squares = [Precision::Fast, Precision::Exact].map(|precision| {
+            set_precision(precision);
+            values(&third.matmul(&third).unwrap())[0]
+        });
+        assert_eq!((squares[0] != squares[1], squares[1]), (device.info().fast.is_some(), (1.0f32 / 3.0).powi(2)));
+    }
+    Ok(())
+}
