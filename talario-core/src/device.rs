@@ -197,13 +197,14 @@ impl Device {
 /// Finds the address of each slot's first use.
 fn bind(plan: &CompiledPlan, stream: &Stream, workspace: u64, addresses: &mut Vec<u64>) -> Result<()> {
     addresses.clear();
-    for (pinned, placement) in stream.pinned.iter().zip(&plan.placements) {
+    for (slot, placement) in plan.placements.iter().enumerate() {
         let start = match *placement {
             Placement::Unused => 0,
             Placement::Workspace { offset } => workspace + offset as u64,
-            Placement::Own => pinned.storage.buffer()?.address,
+            Placement::Own => stream.pinned[slot].storage.buffer()?.address,
         };
-        addresses.push(start + (pinned.anchor * pinned.storage.dtype.size()) as u64);
+        let anchor = stream.pinned.get(slot).map_or(0, |pinned| pinned.anchor * pinned.storage.dtype.size());
+        addresses.push(start + anchor as u64);
     }
     Ok(())
 }

@@ -40,6 +40,7 @@ pub fn broadcast_shapes(a: &Shape, b: &Shape) -> Result<Shape> {
 
 impl Layout {
     /// A row-major layout.
+    #[inline]
     pub fn contiguous(shape: Shape) -> Result<Self> {
         check_size(&shape)?;
         let mut strides = shape;

@@ -34,9 +34,31 @@ pub(crate) struct Slot {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Segment {
     pub nodes: Vec<Node>,
-    pub views: Vec<View>,
+    /// For each view: its slot, offset and kind, and then its sizes and strides. This is several times smaller than a
+    /// [`View`], and is written, hashed and compared on every step.
+    views: Vec<usize>,
     pub code: Vec<Instruction>,
     pub slots: Vec<Slot>,
+}
+
+impl Segment {
+    /// The inputs or the outputs of a node.
+    pub fn views(&self, range: Range<usize>) -> Vec<View> {
+        let (mut words, mut views) = (&self.views[range], Vec::new());
+        while let [slot, byte_offset, kind, rest @ ..] = words {
+            let [rank, dtype, aligned, ..] = kind.to_le_bytes().map(usize::from);
+            let [shape, strides] = [0, rank].map(|start| rest[start..start + rank].iter().copied().collect());
+            views.push(View {
+                slot: *slot,
+                byte_offset: *byte_offset as isize,
+                dtype: DType::ALL[dtype],
+                aligned: aligned == 1,
+                layout: Layout { shape, strides, offset: 0 },
+            });
+            words = &rest[2 * rank..];
+        }
+        views
+    }
 }
 
 /// A storage that the segment uses, and the element offset of its first use.
@@ -97,13 +119,9 @@ impl Stream {
             let slot = self.pin(array.storage(), layout.offset);
             let byte_offset = (layout.offset as isize - self.pinned[slot].anchor as isize) * dtype.size() as isize;
             let aligned = (layout.offset * dtype.size()).is_multiple_of(4 * DType::Float32.size());
-            self.segment.views.push(View {
-                slot,
-                byte_offset,
-                dtype,
-                aligned,
-                layout: Layout { offset: 0, ..*layout },
-            });
+            let kind = layout.rank() | (dtype as usize) << 8 | usize::from(aligned) << 16;
+            self.segment.views.extend([slot, byte_offset as usize, kind]);
+            layout.shape.iter().chain(&*layout.strides).for_each(|&word| self.segment.views.push(word));
         }
         start..self.segment.views.len()
     }

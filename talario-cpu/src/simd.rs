@@ -149,6 +149,17 @@ pub(crate) unsafe fn store<S: Simd>(to: *mut f32, vector: S::f32s) {
     unsafe { to.cast::<S::f32s>().write_unaligned(vector) }
 }
 
+/// Asks for the cache line at any address, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast())
+    };
+    let _ = address;
+}
+
 /// Runs the core's arithmetic a vector at a time.
 #[derive(Clone, Copy)]
 pub(crate) struct Vectors<S>(pub S);

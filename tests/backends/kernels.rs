@@ -49,6 +49,39 @@ proptest! {
     }
 
     #[test]
+    fn depthwise_convolutions_agree(
+        (images, groups, from, to) in (1..9usize, 2..40usize, 1..3usize, 1..3usize),
+        (plane, kernel, stride, padding, dilation) in ([9..24usize, 9..80usize], [1..5usize, 1..5usize], 1..3, 0..3, 1..3),
+        seed: u64,
+    ) {
+        let mut random = Random::new(seed);
+        let shapes: [&[usize]; 3] = [&[images, groups * from, plane[0], plane[1]], &[groups * to, from, kernel[0], kernel[1]], &[groups * to]];
+        let inputs = shapes.map(|shape| random.floats(shape));
+        // The scalar kernels, which are among the variants, take the general path.
+        assert_agree(&variants(), "conv2d", |device| {
+            with_gradients(&inputs, device, |x| {
+                let features = F::conv2d_with(&x[0].relu()?, &x[1], &x[2], stride, padding, dilation, groups as i64)?;
+                if seed % 2 == 0 { features.relu() } else { features.tanh() }
+            })
+        });
+    }
+
+    #[test]
+    fn a_relu_before_max_pooling_agrees(
+        (plane, kernel, stride, padding, dilation) in ([7..20usize, 7..20usize], 2..4, 1..4, 0..2, 1..3),
+        seed: u64,
+    ) {
+        let mut random = Random::new(seed);
+        let mut input = random.floats(&[2, 3, plane[0], plane[1]]);
+        input.values.iter_mut().step_by(7).for_each(|value| *value = random.wild());
+        assert_agree(&variants(), "maxPool2d", |device| {
+            with_gradients(std::slice::from_ref(&input), device, |x| {
+                F::max_pool2d_with(&x[0].sub(0.7)?.relu()?, kernel, stride, padding, dilation, false)?.mul(3)
+            })
+        });
+    }
+
+    #[test]
     fn long_reductions_agree(outer in size(300), len in size(5000), inner in 1..12usize, seed: u64) {
         let data = Random::new(seed).floats(&[outer.min(400_000 / (len * inner)).max(1), len, inner]);
         assert_agree(&variants(), "reductions", |device| {

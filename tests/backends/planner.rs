@@ -5,8 +5,8 @@ use talario::optim::{Optimizer, Sgd};
 use talario::{Device, Result, Stats, Tensor};
 use talario_cpu::{Cpu, InstructionSet};
 
-use crate::support::devices::{backends, cpu};
-use crate::support::{floats, values};
+use crate::support::devices::{backends, cpu, variants};
+use crate::support::{assert_agree, floats, values};
 
 /// How far a counter moves while `work` is recorded and run. Its result is held until then.
 fn count<T>(device: &Device, counter: fn(Stats) -> u64, work: impl FnOnce() -> Result<T>) -> Result<u64> {
@@ -133,6 +133,33 @@ fn internal_values_share_memory() -> Result<()> {
     let end = (0..50).try_fold(x.clone(), |value, _| value.add(1))?;
     assert_eq!(end.amin()?.item::<f32>()?, 51.0);
     assert!(device.stats().peak_bytes < 5 << 20, "{:?}", device.stats());
+    Ok(())
+}
+
+#[test]
+fn a_relu_before_max_pooling_is_differentiated_at_the_pooled_size() -> Result<()> {
+    let x = Tensor::randn_with([2, 8, 8], None, &cpu(), true)?;
+    let (outcome, profile) = talario::profile(|| F::max_pool2d(&x.relu()?, 2)?.square()?.sum()?.backward())?;
+    let last: Vec<_> = profile.runs.iter().rev().take(2).map(|run| (&*run.kernel, &*run.ops)).collect();
+    assert_eq!(last, [("unpool [2, 8, 8]", "maxPool2d'"), ("pointwise [32]", "square' relu'")]);
+    outcome
+}
+
+#[test]
+fn an_activation_whose_input_is_kept_is_not_kept_too() -> Result<()> {
+    let train = |device: &Device| {
+        let weight = Tensor::randn_with([8, 8], None, device, true)?;
+        let layer = |x: Tensor, _| F::gelu(&x.matmul(&weight)?);
+        (0..16).try_fold(Tensor::randn([1 << 15, 8], device)?, layer)?.sum()?.backward()?;
+        Ok(Vec::from_iter(weight.grad()))
+    };
+    assert_agree(&variants(), "16 layers", train);
+    let device = Device::new(Cpu::new(InstructionSet::best()));
+    device.set_eager(false);
+    let _gradient = train(&device)?;
+    device.synchronize()?;
+    // Each layer has 1 MiB before its activation, and as much after it.
+    assert!(device.stats().peak_bytes < 23 << 20, "{:?}", device.stats());
     Ok(())
 }
 

@@ -15,7 +15,7 @@ impl Tensor {
     /// `max(self, 0)`. After a linear layer or a convolution, it is computed in the same kernel.
     #[op(in_place, samples("[a,b]", "int[a]"))]
     pub fn relu(&self) -> Result<Tensor> {
-        unary(self, self.dtype(), |x| x.relu(), OfOutput, |g, y| y.le(0.0).select(0.0, g))
+        unary(self, self.dtype(), |x| x.relu(), OfOutput, |g, y| g.through_relu(y))
     }
 
     /// `1 / (1 + exp(-self))`.

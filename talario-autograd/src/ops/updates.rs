@@ -2,6 +2,7 @@
 //!
 //! They are guarded. If a bad index, such as a label out of range, is waiting to be reported, they change nothing.
 
+use arrayvec::ArrayVec;
 use talario_core::kernel::{Expr, Program};
 use talario_core::{Result, bail, ensure};
 use talario_macros::ops;
@@ -67,8 +68,7 @@ impl Update {
             Argument,
             "each beta must be at least 0 and below 1, not {beta1} and {beta2}"
         );
-        // libm's `pow` gives the same bits on every platform, which the system's does not.
-        let [correction1, correction2] = [beta1, beta2].map(|beta| 1.0 - libm::pow(beta, step as f64));
+        let [correction1, correction2] = [beta1, beta2].map(|beta| 1.0 - power(beta, step.unsigned_abs()));
 
         let program = Program::default();
         let (p, g) = operands(&program, parameter, gradient, if decoupled { 0.0 } else { weight_decay }, maximize)?;
@@ -142,13 +142,19 @@ impl Update {
     }
 }
 
+/// By squaring, which gives the same bits on every platform. `powi` does not promise that.
+fn power(base: f64, exponent: u64) -> f64 {
+    let bits = (0..u64::BITS - exponent.leading_zeros()).rev();
+    bits.fold(1.0, |result, bit| result * result * if exponent >> bit & 1 == 1 { base } else { 1.0 })
+}
+
 fn state<'p>(program: &'p Program, tensor: Option<&Tensor>) -> Option<Expr<'p>> {
     tensor.map(|tensor| program.input(&*tensor.array()))
 }
 
 fn store<const N: usize>(program: &Program, writes: [Option<(&Tensor, Expr<'_>)>; N]) -> Result<()> {
-    let held = writes.map(|write| write.map(|(tensor, value)| (tensor.array(), value)));
-    program.assign(held.iter().flatten().map(|(array, value)| (&**array, *value)), true)
+    let held: ArrayVec<_, N> = writes.iter().flatten().map(|(tensor, value)| (tensor.array(), value)).collect();
+    program.assign(held.iter().map(|(array, value)| (&**array, **value)), true)
 }
 
 fn expect_not_negative<const N: usize>(settings: [(&str, f64); N]) -> Result<()> {

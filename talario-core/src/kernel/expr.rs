@@ -262,6 +262,11 @@ impl<'p> Expr<'p> {
         }
     }
 
+    /// This gradient where a ReLU's `output` is above 0, and 0 elsewhere.
+    pub fn through_relu(self, output: Self) -> Self {
+        self.apply(Op::Word(WordOp::ReluGradient), &[self.word(), output.word()], DType::Float32)
+    }
+
     /// The value where it is positive or NaN, and 0 elsewhere.
     pub fn relu(self) -> Self {
         if self.dtype().is_float() {

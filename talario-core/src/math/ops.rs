@@ -79,6 +79,7 @@ word_ops! {
     Abs(a) = a.abs();
     Sqrt(a) = a.sqrt();
     Relu(a) = a.le(0.0).select(0.0, a);
+    ReluGradient(gradient, output) = output.le(0.0).select(0.0, gradient);
     Max(a, b) = b.is_nan().select(b, a.lt(b).select(b, a)).flushed();
     Min(a, b) = b.is_nan().select(b, b.lt(a).select(b, a)).flushed();
     Equal(a, b) = a.eq(b).select(1.0, 0.0);

@@ -1,12 +1,13 @@
 //! The planner: from a recorded segment to the steps that a backend runs.
 //!
-//! It drops dead kernels, fuses, sorts the rest into phases that need no barrier within them, and lays
+//! It drops dead kernels, shortens the lives of large values, fuses, sorts the rest into phases that need no barrier within them, and lays
 //! internal values out in one workspace by lifetime.
 
 mod cache;
 mod fuse;
 mod phases;
 mod programs;
+mod shorten;
 mod step;
 mod workspace;
 
@@ -25,12 +26,12 @@ pub struct Plan {
     pub steps: Vec<Step>,
 }
 
-/// Returns the plan, where each slot lives, and the size of the workspace.
+/// Returns the plan, where each slot lives, and the size of the workspace. The plan's own slots follow the segment's.
 fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, usize) {
     let mut steps: Vec<Step> = (segment.nodes.iter().enumerate())
         .map(|(origin, node)| Step {
-            inputs: segment.views[node.inputs.clone()].to_vec(),
-            outputs: segment.views[node.outputs.clone()].to_vec(),
+            inputs: segment.views(node.inputs.clone()),
+            outputs: segment.views(node.outputs.clone()),
             code: segment.code[node.code.clone()].to_vec(),
             scalars: node.scalars.clone().collect(),
             origins: vec![origin],
@@ -38,13 +39,15 @@ fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, u
         })
         .collect();
     drop_dead_steps(&mut steps, &segment.slots);
-    fuse::fuse(&mut steps, &segment.slots, preferences);
+    let mut slots = segment.slots.clone();
+    shorten::shorten_lives(&mut steps, &mut slots);
+    fuse::fuse(&mut steps, &slots, preferences);
     steps
         .iter_mut()
         .filter(|step| matches!(step.kernel, Kernel::Pointwise { .. } | Kernel::Gather(_)))
         .for_each(Step::coalesce);
-    phases::place_barriers(&mut steps, segment.slots.len());
-    let (placements, workspace_bytes) = workspace::place_values(&steps, &segment.slots);
+    phases::place_barriers(&mut steps, slots.len());
+    let (placements, workspace_bytes) = workspace::place_values(&steps, &slots);
     (Plan { steps }, placements, workspace_bytes)
 }
 

@@ -1,5 +1,6 @@
 //! Where the values of a plan live.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::Step;
@@ -21,48 +22,41 @@ pub(crate) enum Placement {
 /// Lays transient values out in the workspace, and returns its size. A range is reused only in a later
 /// phase, so sharing it never calls for another barrier.
 pub(super) fn place_values(steps: &[Step], slots: &[Slot]) -> (Vec<Placement>, usize) {
-    let phases = || steps.chunk_by(|_, next| !next.barrier).enumerate();
-    let mut last_phase = vec![0; slots.len()];
-    for (phase, steps) in phases() {
-        steps.iter().flat_map(|step| step.reads().chain(step.writes())).for_each(|view| last_phase[view.slot] = phase);
-    }
-
-    let mut placements = vec![Placement::Unused; slots.len()];
-    let mut workspace = Workspace::default();
-    for (phase, steps) in phases() {
-        workspace.occupied.retain(|(_, slot)| last_phase[*slot] >= phase);
+    let mut lives: Vec<Option<Range<usize>>> = vec![None; slots.len()];
+    for (phase, steps) in steps.chunk_by(|_, next| !next.barrier).enumerate() {
         for view in steps.iter().flat_map(|step| step.reads().chain(step.writes())) {
-            if placements[view.slot] == Placement::Unused {
-                placements[view.slot] = match slots[view.slot].transient_bytes {
-                    Some(bytes) => Placement::Workspace { offset: workspace.place(bytes, view.slot) },
-                    None => Placement::Own,
-                };
-            }
+            lives[view.slot].get_or_insert(phase..phase).end = phase + 1;
         }
     }
-    (placements, workspace.size)
-}
+    let mut placements: Vec<_> =
+        lives.iter().map(|life| if life.is_some() { Placement::Own } else { Placement::Unused }).collect();
 
-#[derive(Default)]
-struct Workspace {
-    /// The ranges in use and their slots, by address.
-    occupied: Vec<(Range<usize>, usize)>,
-    size: usize,
-}
-
-impl Workspace {
-    /// Takes the smallest gap that fits, or else the end.
-    fn place(&mut self, bytes: usize, slot: usize) -> usize {
-        let bytes = bytes.next_multiple_of(ALIGNMENT);
-        let gap_starts = std::iter::once(0).chain(self.occupied.iter().map(|(range, _)| range.end));
-        let gap_ends = self.occupied.iter().map(|(range, _)| range.start).chain([usize::MAX]);
-        let gaps = gap_starts.zip(gap_ends).map(|(start, end)| start..end).enumerate();
-        let (index, gap) = gaps
-            .filter(|(_, gap)| gap.len() >= bytes)
-            .min_by_key(|(_, gap)| gap.len())
-            .expect("the last gap is endless");
-        self.occupied.insert(index, (gap.start..gap.start + bytes, slot));
-        self.size = self.size.max(gap.start + bytes);
-        gap.start
+    // The largest go first, and the small ones fill the gaps that they leave.
+    let transient = |(slot, life): (usize, Option<_>)| Some((slot, slots[slot].transient_bytes?, life?));
+    let mut values: Vec<_> = lives.into_iter().enumerate().filter_map(transient).collect();
+    values.sort_by_key(|(_, bytes, life)| (Reverse(*bytes), life.start));
+    let mut placed = Vec::with_capacity(values.len());
+    for (slot, bytes, life) in values {
+        placements[slot] = Placement::Workspace { offset: place(&mut placed, bytes.next_multiple_of(ALIGNMENT), life) };
     }
+    (placements, placed.iter().map(|value| value.bytes.end).max().unwrap_or(0))
+}
+
+struct Placed {
+    bytes: Range<usize>,
+    phases: Range<usize>,
+}
+
+/// Takes the first gap that is free throughout these phases. `placed` stays in order of address.
+fn place(placed: &mut Vec<Placed>, bytes: usize, phases: Range<usize>) -> usize {
+    let mut start = 0;
+    for other in placed.iter().filter(|other| other.phases.start < phases.end && phases.start < other.phases.end) {
+        if start + bytes <= other.bytes.start {
+            break;
+        }
+        start = start.max(other.bytes.end);
+    }
+    let at = placed.partition_point(|other| other.bytes.start <= start);
+    placed.insert(at, Placed { bytes: start..start + bytes, phases });
+    start
 }

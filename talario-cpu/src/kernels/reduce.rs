@@ -7,15 +7,21 @@ use talario_core::kernel::{LANES, REDUCE_CHUNK, Reduce, ReduceOp};
 use talario_core::plan::{Step, View};
 use talario_core::{DType, Layout};
 
-use super::lanes::{Source, apply_words, fold};
-use super::pointwise::Pointwise;
-use super::{Context, Scratch, Stage, Task, strided};
+use super::lanes::{Call, MAX_LANES, Source, apply_words, fold};
+use super::pointwise::{Pointwise, Runs};
+use super::{Context, Scratch, Stage, Task, pieces, strided};
 use crate::simd::{Isa, Vectorized};
 
 /// The results that are computed side by side when vectors run across them. All their lanes take 32 KiB.
 const WIDTH: usize = 256;
 
-const _: () = assert!((LANES + 1) * WIDTH <= Scratch::FLOATS && 2 * REDUCE_CHUNK <= Scratch::FLOATS);
+/// They are this few where that gives each thread some: two cache lines.
+const LEAST_WIDTH: usize = 32;
+
+/// The elements of those results that are fetched at a time.
+const BATCH: usize = 8;
+
+const _: () = assert!((LANES + BATCH) * WIDTH <= Scratch::FLOATS && 2 * REDUCE_CHUNK <= Scratch::FLOATS);
 
 pub(super) struct Reduction {
     op: ReduceOp,
@@ -93,21 +99,26 @@ impl Vectorized for Run<'_> {
     fn run<S: Isa>(self, simd: S) {
         let reduction = self.reduction;
         let (results, chunks) = (reduction.kept.shape.numel(), reduction.chunks());
-        let width = if reduction.across_results { WIDTH } else { 1 };
+        let width = match reduction.across_results {
+            true => results.div_ceil(self.task.threads.div_ceil(chunks)).next_multiple_of(LEAST_WIDTH).min(WIDTH),
+            false => (REDUCE_CHUNK / reduction.chunk(0).len()).min(results.div_ceil(self.task.count)),
+        };
         for item in self.task.share(results.div_ceil(width) * chunks) {
             let (first, chunk) = (item / chunks * width, item % chunks);
-            let elements = reduction.chunk(chunk);
+            let (own, elements) = (first..(first + width).min(results), reduction.chunk(chunk));
             // SAFETY: the results and elements are within the input's layout, and the output is `[results, chunks]`.
             unsafe {
                 if reduction.across_results {
-                    let sums = self.side_by_side(simd, first..(first + WIDTH).min(results), elements);
-                    for (result, sum) in (first..).zip(sums) {
+                    for (result, sum) in (first..).zip(self.side_by_side(simd, own, elements)) {
                         self.output.add(result * chunks + chunk).write(*sum);
                     }
                 } else if reduction.input.dtype == DType::Int64 {
-                    self.output.cast::<i64>().add(item).write(self.integers(first, elements));
+                    for result in own {
+                        let total = self.integers(result, elements.clone());
+                        self.output.cast::<i64>().add(result * chunks + chunk).write(total);
+                    }
                 } else {
-                    self.output.add(item).write(self.one_result(simd, first, elements));
+                    self.one_by_one(simd, own, chunk);
                 }
             }
         }
@@ -115,22 +126,28 @@ impl Vectorized for Run<'_> {
 }
 
 impl Run<'_> {
-    /// Reduces one chunk of one result.
+    /// Reduces one chunk of one result, or all of several that are no longer than a chunk together.
     #[inline(always)]
-    unsafe fn one_result<S: Isa>(&self, simd: S, result: usize, elements: Range<usize>) -> f32 {
-        let (Reduction { op, kept, reduced, prologue, .. }, len) = (self.reduction, elements.len());
-        let (first, mut values) = (self.input.wrapping_add(kept.position(result)), self.scratch.cast_const());
+    unsafe fn one_by_one<S: Isa>(&self, simd: S, results: Range<usize>, chunk: usize) {
+        let (Reduction { op, kept, reduced, prologue, .. }, elements) = (self.reduction, self.reduction.chunk(chunk));
+        let len = elements.len();
         // SAFETY: the chunk is within the view, and the scratch holds it.
         unsafe {
-            match prologue {
-                Some(prologue) => {
-                    let start = result * reduced.shape.numel() + elements.start;
-                    prologue.compute(start..start + len, Some(self.scratch), self.context, self.registers);
-                }
-                None if reduced.strides == [1] => values = first.add(elements.start),
-                None => strided::read(first, reduced, elements, self.scratch, identity),
+            if let Some(prologue) = prologue {
+                let start = results.start * reduced.shape.numel() + elements.start;
+                let all = start..start + results.len() * len;
+                prologue.compute(all.into(), Some(self.scratch), self.context, self.registers);
             }
-            fold(simd, *op, Source::block(values), len)
+            for (at, result) in results.enumerate() {
+                let (first, mut values) = (self.input.wrapping_add(kept.position(result)), self.scratch.cast_const());
+                match prologue {
+                    Some(_) => values = values.add(at * len),
+                    None if reduced.strides == [1] => values = first.add(elements.start),
+                    None => strided::read(first, reduced, elements.clone(), self.scratch, identity),
+                }
+                let total = fold(simd, *op, Source::block(values), len);
+                self.output.add(result * self.reduction.chunks() + chunk).write(total);
+            }
         }
     }
 
@@ -140,33 +157,28 @@ impl Run<'_> {
         let (Reduction { kept, reduced, prologue, .. }, (op, neutral)) =
             (self.reduction, self.reduction.op.on_floats());
         let (width, used_lanes) = (results.len(), elements.len().min(LANES));
-        let lane = |index: usize| self.scratch.wrapping_add(index * WIDTH);
-        let (row, in_place) =
-            (lane(LANES), prologue.is_none() && kept.strides == [1] && width.is_multiple_of(S::F32_LANES));
-        // SAFETY: the rows are within the view, and the scratch holds `WIDTH` floats for each lane and one more row.
+        let pitch = width.next_multiple_of(MAX_LANES);
+        let lane = |index: usize| self.scratch.wrapping_add(index * pitch);
+        let (rows, in_place) = (lane(LANES), prologue.is_none() && kept.strides == [1] && width == pitch);
+        let row = |element: usize| self.input.wrapping_add(reduced.position(element));
+        // SAFETY: the rows are within the view, and the scratch holds `WIDTH` floats for each lane and for a batch.
         unsafe {
-            std::slice::from_raw_parts_mut(self.scratch, used_lanes * WIDTH).fill(neutral);
-            for (at, element) in elements.enumerate() {
-                let first = self.input.wrapping_add(reduced.position(element));
+            std::slice::from_raw_parts_mut(self.scratch, used_lanes * pitch).fill(neutral);
+            for batch in pieces(elements, if in_place && reduced.strides != [pitch] { 1 } else { BATCH }) {
                 if let Some(prologue) = prologue {
-                    let start = element * kept.shape.numel() + results.start;
-                    prologue.compute(start..start + width, Some(row), self.context, self.registers);
+                    let (count, pitch) = (batch.len(), kept.shape.numel());
+                    let first = batch.start * pitch + results.start..batch.start * pitch + results.end;
+                    prologue.compute(Runs { first, count, pitch }, Some(rows), self.context, self.registers);
                 } else if !in_place {
-                    strided::read(first, kept, results.clone(), row, identity);
+                    for (at, element) in batch.clone().enumerate() {
+                        strided::read(row(element), kept, results.clone(), rows.add(at * pitch), identity);
+                    }
                 }
-                let (sums, values) = (lane(at % LANES), if in_place { first.add(results.start) } else { row });
-                apply_words(simd, op, [Source::block(sums), Source::block(values), Source::NONE], sums, width);
+                let values = if in_place { row(batch.start).add(results.start) } else { rows };
+                apply_words(simd, op, &Call::onto(lane(batch.start % LANES), values, batch.len() * pitch));
             }
-            for half in (0..LANES.ilog2()).rev().map(|level| 1 << level) {
-                for low in (0..half).take_while(|low| low + half < used_lanes) {
-                    apply_words(
-                        simd,
-                        op,
-                        [Source::block(lane(low)), Source::block(lane(low + half)), Source::NONE],
-                        lane(low),
-                        width,
-                    );
-                }
+            for half in (0..LANES.ilog2()).rev().map(|level| 1 << level).filter(|&half| half < used_lanes) {
+                apply_words(simd, op, &Call::onto(lane(0), lane(half), half.min(used_lanes - half) * pitch));
             }
             std::slice::from_raw_parts(self.scratch, width)
         }

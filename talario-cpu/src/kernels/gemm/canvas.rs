@@ -1,23 +1,37 @@
 //! A convolution's image with its zeros written out, so that the GEMM can read any tap without a test.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use talario_core::kernel::{Axis, Matrix, Window};
 use talario_core::plan::View;
 
-use crate::kernels::{Context, Scratch, Stage, Task};
+use crate::kernels::copy::{Offsets, Scattered};
+use crate::kernels::lanes::MAX_LANES;
+use crate::kernels::{Context, Scratch, Stage, Task, pieces};
+use crate::simd::{Isa, Vectorized};
+
+const CACHE_LINE_FLOATS: usize = 16;
+
+/// The pixels of a row that are interleaved at a time.
+const PIXELS: usize = 64;
 
 /// Copies each plane onto a plane of zeros in the plan's scratch memory.
+///
+/// With several lanes, a point holds the same channel of that many groups. The planes are then in order of the
+/// bundle of groups, the image and the channel.
 pub(super) struct Canvas {
     image: View,
     window: Window,
     /// The points along y and x that the window visits.
     extent: [Range<isize>; 2],
+    groups: usize,
+    lanes: usize,
 }
 
 /// Gives a windowed matrix strides in elements: of the image itself if the window never leaves it, and
-/// otherwise of a canvas that has to be drawn first.
-pub(super) fn lay_out(mut image: Matrix, window: Window) -> (Matrix, Option<Canvas>) {
+/// otherwise of a canvas that has to be drawn first. With several lanes, its batch steps from bundle to bundle.
+pub(super) fn lay_out(mut image: Matrix, window: Window, lanes: usize) -> (Matrix, Option<Canvas>) {
     let extent = [0, 1].map(|axis| {
         let reach =
             [image.rows, image.columns].map(|steps| (steps.sizes[axis + 1] as isize - 1) * steps.strides[axis + 1]);
@@ -27,8 +41,17 @@ pub(super) fn lay_out(mut image: Matrix, window: Window) -> (Matrix, Option<Canv
     let inside = |axis: usize| {
         window.spacing[axis] == 1 && extent[axis].start >= 0 && extent[axis].end <= window.plane[axis] as isize
     };
-    let canvas = (!inside(0) || !inside(1)).then_some(Canvas { image: image.view, window, extent });
+    let groups = if lanes > 1 { image.batch.count() } else { 1 };
+    let canvas =
+        (lanes > 1 || !inside(0) || !inside(1)).then_some(Canvas { image: image.view, window, extent, groups, lanes });
     let [height, width] = canvas.as_ref().map_or(window.plane, Canvas::size).map(|side| side as isize);
+    if lanes > 1 {
+        // From one image to the next there are only the planes of one group.
+        for stride in [&mut image.rows.strides[0], &mut image.columns.strides[0]] {
+            *stride = (*stride as usize).div_ceil(groups) as isize;
+        }
+        image.batch.strides[2] *= image.view.layout.shape[0] as isize;
+    }
     if canvas.is_none() {
         image.view.byte_offset += (window.origin[0] * width + window.origin[1]) * size_of::<f32>() as isize;
     }
@@ -37,8 +60,9 @@ pub(super) fn lay_out(mut image: Matrix, window: Window) -> (Matrix, Option<Canv
         strides: [0, 1, 2].map(|dim| axis.strides[dim].wrapping_mul(scales[dim])),
         ..axis
     };
-    let plane = height.wrapping_mul(width);
-    let [rows, columns] = [image.rows, image.columns].map(|axis| scaled(axis, [plane, width, 1]));
+    let (plane, point) =
+        (canvas.as_ref().map_or(height.wrapping_mul(width), |canvas| canvas.pitch() as isize), lanes as isize);
+    let [rows, columns] = [image.rows, image.columns].map(|axis| scaled(axis, [plane, width * point, point]));
     (Matrix { view: image.view, batch: scaled(image.batch, [plane; 3]), rows, columns }, canvas)
 }
 
@@ -48,13 +72,19 @@ impl Canvas {
     }
 
     fn planes(&self) -> usize {
-        self.image.layout.shape[0] * self.image.layout.shape[1]
+        self.image.layout.shape[0] * self.image.layout.shape[1] / self.groups * self.groups.div_ceil(self.lanes)
+    }
+
+    /// The floats from one plane to the next: an odd number of cache lines, or a tap's channels would share L1 sets.
+    fn pitch(&self) -> usize {
+        let floats = self.size().into_iter().fold(self.lanes, usize::saturating_mul).min(1 << 60);
+        (floats.div_ceil(CACHE_LINE_FLOATS) | 1) * CACHE_LINE_FLOATS
     }
 
     /// The offset of the window's origin.
     pub fn origin(&self) -> isize {
         let [y, x] = [0, 1].map(|axis| self.window.origin[axis] - self.extent[axis].start);
-        y * self.size()[1] as isize + x
+        (y * self.size()[1] as isize + x).wrapping_mul(self.lanes as isize)
     }
 
     /// The pixels along an axis that land on the canvas, and where the first of them does.
@@ -71,33 +101,53 @@ impl Stage for Canvas {
     }
 
     fn shared_bytes(&self) -> usize {
-        self.size().into_iter().fold(self.planes() * size_of::<f32>(), usize::saturating_mul).min(1 << 60)
+        self.pitch().saturating_mul(self.planes() * size_of::<f32>()).min(1 << 60)
     }
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, _: &mut Scratch) {
-        let (Window { plane: [image_height, image_width], spacing, .. }, [height, width]) = (self.window, self.size());
-        let ((rows, top), (columns, left)) = (self.visible(0), self.visible(1));
-        for plane in task.share(self.planes()) {
-            // SAFETY: the image is a contiguous stack of planes, the scratch memory holds `shared_bytes`, and
-            // this plane of it is this task's own.
-            let (image, canvas) = unsafe {
-                let (pixels, points) = (image_height * image_width, height * width);
-                let canvas = (context.bindings.scratch as *mut f32).add(plane * points);
-                canvas.write_bytes(0, points);
-                (
-                    std::slice::from_raw_parts(context.start::<f32>(&self.image).add(plane * pixels), pixels),
-                    std::slice::from_raw_parts_mut(canvas, points),
-                )
-            };
-            for (at, row) in rows.clone().enumerate().filter(|_| !columns.is_empty()) {
-                let (from, to) = (
-                    &image[row * image_width..][columns.clone()],
-                    &mut canvas[(top + at * spacing[0]) * width + left..],
-                );
-                if spacing[1] == 1 {
-                    to[..from.len()].copy_from_slice(from);
-                } else {
-                    to.iter_mut().step_by(spacing[1]).zip(from).for_each(|(to, from)| *to = *from);
+        context.instruction_set.dispatch(Drawing { canvas: self, planes: task.share(self.planes()), context });
+    }
+}
+
+struct Drawing<'a> {
+    canvas: &'a Canvas,
+    planes: Range<usize>,
+    context: &'a Context<'a>,
+}
+
+impl Vectorized for Drawing<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let (canvas, &Canvas { window: Window { plane: size, spacing, .. }, groups, lanes, .. }) =
+            (self.canvas, self.canvas);
+        let (images, channels) = (canvas.image.layout.shape[0], canvas.image.layout.shape[1] / groups);
+        let ((rows, top), (columns, left), width) = (canvas.visible(0), canvas.visible(1), canvas.size()[1]);
+        let (mut along, mut across) = ([MaybeUninit::uninit(); PIXELS], [MaybeUninit::uninit(); MAX_LANES]);
+        let along = Offsets::evenly(1, &mut along);
+        let across = Offsets::evenly((channels * size[0] * size[1]) as isize, &mut across);
+        for plane in self.planes {
+            let (group, image) = (plane / (images * channels) * lanes, plane / channels % images);
+            let source = (image * groups + group) * channels + plane % channels;
+            // SAFETY: the image is a contiguous stack of planes, the scratch memory holds `shared_bytes`, this plane
+            // of it is this task's own, and the visible pixels lie within both.
+            unsafe {
+                let pixels = self.context.start::<f32>(&canvas.image).add(source * size[0] * size[1]);
+                let points = (self.context.bindings.scratch as *mut f32).add(plane * canvas.pitch());
+                points.write_bytes(0, canvas.pitch());
+                for (at, row) in rows.clone().enumerate().filter(|_| !columns.is_empty()) {
+                    let from = pixels.add(row * size[1] + columns.start);
+                    let (to, step) = (points.add(((top + at * spacing[0]) * width + left) * lanes), spacing[1] * lanes);
+                    if step == 1 {
+                        to.copy_from_nonoverlapping(from, columns.len());
+                        continue;
+                    }
+                    for piece in pieces(0..columns.len(), PIXELS) {
+                        let (rows, columns) = (&along[..piece.len()], &across[..lanes.min(groups - group)]);
+                        let part = Scattered { start: from.add(piece.start), rows, columns };
+                        part.copy::<S, true>(simd, to.add(piece.start * step), step);
+                    }
                 }
             }
         }

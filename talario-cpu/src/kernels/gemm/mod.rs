@@ -5,6 +5,8 @@
 //! im2col: its image is A, its filters are B, and the tables make the window slide.
 
 mod canvas;
+mod depthwise;
+mod epilogue;
 mod task;
 
 use talario_core::kernel::Contraction;
@@ -16,6 +18,8 @@ use super::{Context, Scratch, Stage, Task, part};
 use crate::InstructionSet;
 use crate::simd::{Isa, Vectorized};
 use canvas::Canvas;
+use depthwise::Depthwise;
+use epilogue::Epilogue;
 
 /// The most of k in one pass. Each pass loads and stores the result, and a strip of A this deep takes 12 KiB of L1.
 const MAX_DEPTH: usize = 512;
@@ -34,34 +38,34 @@ const MAX_STAGED_ROWS: usize = 768;
 /// A share this long, about half a millisecond, is split in two, so that a thread that is held up can be covered for.
 const LONG_TASK_CYCLES: usize = 1_500_000;
 
-pub(super) const SCRATCH_FLOATS: usize = PACKED_FLOATS + STAGED_FLOATS + MAX_DEPTH * MAX_ROWS;
+/// The strips of a transposed A that are packed at once. They take up three whole cache lines of each column.
+const PACKED_STRIPS: usize = 8;
+
+pub(super) const SCRATCH_FLOATS: usize = PACKED_FLOATS + STAGED_FLOATS + PACKED_STRIPS * MAX_DEPTH * MAX_ROWS;
 
 pub(super) fn stages(
     mut problem: Contraction,
     epilogue: Option<&Step>,
     instruction_set: InstructionSet,
 ) -> Vec<Box<dyn Stage>> {
-    let mut canvas = None;
+    let [lanes, panel_width] = instruction_set.dispatch(Widths);
+    let (is_depthwise, mut canvas) = (depthwise::pays(&problem, lanes), None);
     if let Some(window) = problem.window {
-        let (image, needed) = canvas::lay_out(problem.b, window);
+        let (image, needed) = canvas::lay_out(problem.b, window, if is_depthwise { lanes } else { 1 });
         canvas = needed;
         // Each product commutes, so computing the transposed result gives the same bits.
         (problem.a, problem.b) = (image.transposed(), problem.a.transposed());
         (problem.c, problem.bias) = (problem.c.transposed(), problem.bias.map(|bias| bias.transposed()));
     }
-    let [lanes, panel_width] = instruction_set.dispatch(Widths);
+    let (epilogue, canvas_origin) = (epilogue.map(Pointwise::new), canvas.as_ref().map(Canvas::origin));
     let in_place = problem.c.columns.uniform_stride() == Some(1)
         && problem.c.rows.uniform_stride().is_some()
         && problem.c.columns.count().is_multiple_of(lanes);
-    let gemm = Gemm {
-        problem,
-        epilogue: epilogue.map(Pointwise::new),
-        canvas_origin: canvas.as_ref().map(Canvas::origin),
-        lanes,
-        panel_width,
-        in_place,
+    let product: Box<dyn Stage> = match canvas_origin {
+        Some(canvas_origin) if is_depthwise => Box::new(Depthwise { problem, epilogue, canvas_origin, lanes }),
+        _ => Box::new(Gemm { problem, epilogue, canvas_origin, lanes, panel_width, in_place }),
     };
-    canvas.map(|canvas| Box::new(canvas) as _).into_iter().chain([Box::new(gemm) as _]).collect()
+    canvas.map(|canvas| Box::new(canvas) as _).into_iter().chain([product]).collect()
 }
 
 pub(crate) fn panel_width(instruction_set: InstructionSet) -> usize {
@@ -157,11 +161,7 @@ impl Stage for Gemm {
             depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
             in_place: self.in_place,
             scratch: scratch.start(),
-            epilogue: self.epilogue.as_ref().map(|program| task::Epilogue {
-                program,
-                context,
-                registers: scratch.registers(),
-            }),
+            epilogue: Epilogue::of(self.epilogue.as_ref(), problem, context, scratch),
         });
     }
 }

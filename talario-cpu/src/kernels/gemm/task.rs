@@ -6,11 +6,11 @@ use std::ops::Range;
 use talario_core::kernel::{Contraction, Matrix};
 use talario_core::math::{Word, WordOp};
 
-use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, STAGED_FLOATS};
+use super::epilogue::Epilogue;
+use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, PACKED_STRIPS, STAGED_FLOATS};
 use crate::kernels::copy::{Offsets, Scattered, run_length};
-use crate::kernels::pointwise::Pointwise;
+use crate::kernels::pieces;
 use crate::kernels::tile::{MAX_ROWS, Panels, Strip, panel_vectors};
-use crate::kernels::{Context, pieces};
 use crate::simd::{Isa, Vectorized, Vectors, load, store};
 
 /// A B with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
@@ -41,12 +41,6 @@ pub(super) struct Block<'a> {
     pub epilogue: Option<Epilogue<'a>>,
 }
 
-pub(super) struct Epilogue<'a> {
-    pub program: &'a Pointwise,
-    pub context: &'a Context<'a>,
-    pub registers: *mut f32,
-}
-
 impl Vectorized for Block<'_> {
     type Output = ();
 
@@ -56,7 +50,7 @@ impl Vectorized for Block<'_> {
         let (width, panel_width) = (self.columns.len(), panel_vectors::<S>() * S::F32_LANES);
         let padded_width = width.next_multiple_of(panel_width);
         let (panels, staged) = (self.scratch, self.scratch.wrapping_add(PACKED_FLOATS));
-        let packed_strip = staged.wrapping_add(STAGED_FLOATS);
+        let packed_strips = staged.wrapping_add(STAGED_FLOATS);
         let (result, result_stride) = match self.in_place {
             true => (
                 self.c.wrapping_offset(c.rows.offset(self.rows.start)).wrapping_add(self.columns.start),
@@ -114,9 +108,12 @@ impl Vectorized for Block<'_> {
                 // task's own part of C or staged in scratch memory that holds it, as asserted above.
                 unsafe {
                     if pack_strips && rows.len() == MAX_ROWS {
-                        for (k, &step) in a_steps.iter().enumerate() {
-                            packed_strip.add(k * MAX_ROWS).copy_from_nonoverlapping(starts[0].offset(step), MAX_ROWS);
+                        let strip = (rows.start - self.rows.start) / MAX_ROWS % PACKED_STRIPS;
+                        if strip == 0 {
+                            let strips = PACKED_STRIPS.min((self.rows.end - rows.start) / MAX_ROWS);
+                            pack_transposed(starts[0], a_steps, strips, packed_strips);
                         }
+                        let packed_strip = packed_strips.add(strip * pass.len() * MAX_ROWS);
                         (starts, steps) = (
                             std::array::from_fn(|row| packed_strip.add(row).cast_const()),
                             &PACKED_STEPS[..pass.len()],
@@ -128,10 +125,8 @@ impl Vectorized for Block<'_> {
                         .multiply(simd);
                     if pass.end == self.depth.end {
                         self.finish(simd, rows.clone(), result, result_stride);
-                        if self.in_place && self.epilogue.is_some() {
-                            let (runs, len) =
-                                if width == result_stride { (1, rows.len() * width) } else { (rows.len(), width) };
-                            (0..runs).for_each(|run| self.run_epilogue(result.add(run * result_stride), len));
+                        if let Some(epilogue) = self.epilogue.as_ref().filter(|_| self.in_place) {
+                            epilogue.run(result, width, rows.len(), result_stride);
                         }
                     }
                 }
@@ -144,31 +139,32 @@ impl Vectorized for Block<'_> {
             let columns = Offsets::new(&c.columns, self.columns.start).fill(&mut columns[..width]);
             // SAFETY: the offsets are this task's own part of C.
             unsafe {
-                Scattered { start: self.c, rows, columns }.copy::<S, false>(simd, staged, padded_width);
-                let (mut along, across) =
-                    if run_length(columns) == width && width > 1 { (columns, rows) } else { (rows, columns) };
-                while self.epilogue.is_some() && !along.is_empty() {
-                    let len = run_length(along);
-                    across.iter().for_each(|offset| self.run_epilogue(self.c.offset(offset + along[0]), len));
-                    along = &along[len..];
-                }
+                let part = Scattered { start: self.c, rows, columns };
+                part.copy::<S, false>(simd, staged, padded_width);
+                self.epilogue.inspect(|epilogue| epilogue.run_scattered(&part));
+            }
+        }
+    }
+}
+
+/// Packs neighbouring strips of an A whose columns are contiguous, one after another.
+///
+/// # Safety
+/// `first` plus each step starts that many strips' rows within A, and `packed` has room for them.
+#[inline(always)]
+unsafe fn pack_transposed(first: *const f32, steps: &[isize], strips: usize, packed: *mut f32) {
+    for (k, &step) in steps.iter().enumerate() {
+        for strip in 0..strips {
+            // SAFETY: the caller vouches for both.
+            unsafe {
+                let to = packed.add((strip * steps.len() + k) * MAX_ROWS);
+                to.copy_from_nonoverlapping(first.offset(step).add(strip * MAX_ROWS), MAX_ROWS);
             }
         }
     }
 }
 
 impl Block<'_> {
-    /// # Safety
-    /// The elements of C from `first` on are finished, and are this task's own.
-    unsafe fn run_epilogue(&self, first: *mut f32, len: usize) {
-        let Some(Epilogue { program, context, registers }) = self.epilogue else { return };
-        // SAFETY: C is contiguous, so an element's place in it is its index in the epilogue.
-        unsafe {
-            let start = first.offset_from_unsigned(context.start::<f32>(&self.problem.c.view));
-            program.compute(start..start + len, None, context, registers);
-        }
-    }
-
     /// Applies the bias and the ReLU to finished rows, while they are still in L1.
     ///
     /// # Safety

@@ -1,0 +1,128 @@
+//! Rewrites that spare a training step from keeping a large value from its forward pass to its backward pass.
+//!
+//! Neither changes a bit.
+
+use super::{Step, View};
+use crate::kernel::{Kernel, Op, Pool, PoolPass};
+use crate::math::WordOp;
+use crate::stream::Slot;
+
+const UNGUARDED: Kernel = Kernel::Pointwise { guarded: false };
+
+/// A smaller value is not worth one more kernel.
+const RECOMPUTED_BYTES: usize = 1 << 20;
+
+/// A value that is read again within this many steps is not kept for long.
+const SOON: usize = 8;
+
+/// Who uses a slot, by the numbers of the steps.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    writers: usize,
+    last_writer: Option<usize>,
+    /// The last, and the one before.
+    readers: [Option<usize>; 2],
+}
+
+struct Rewriter<'a> {
+    steps: &'a mut Vec<Step>,
+    slots: &'a mut Vec<Slot>,
+    uses: Vec<Uses>,
+}
+
+pub(super) fn shorten_lives(steps: &mut Vec<Step>, slots: &mut Vec<Slot>) {
+    let mut uses = vec![Uses::default(); slots.len()];
+    for (at, step) in steps.iter().enumerate() {
+        for view in step.reads() {
+            let [last, before] = uses[view.slot].readers;
+            uses[view.slot].readers = [Some(at), if last == Some(at) { before } else { last }];
+        }
+        for view in step.writes() {
+            uses[view.slot] = Uses { writers: uses[view.slot].writers + 1, last_writer: Some(at), ..uses[view.slot] };
+        }
+    }
+    let (numbers, mut rewriter) = (0..steps.len(), Rewriter { steps, slots, uses });
+    let mut repeats: Vec<_> = numbers.clone().filter_map(|at| rewriter.recompute(at)).collect();
+    for at in numbers {
+        rewriter.mask_before_unpooling(at);
+    }
+    repeats.sort_by_key(|(before, _)| *before);
+    repeats.into_iter().rev().for_each(|(before, step)| steps.insert(before, step));
+}
+
+impl Rewriter<'_> {
+    /// Whether a view is all of a value that one step writes, and that lives only within the plan.
+    fn is_whole_and_internal(&self, view: &View) -> bool {
+        self.slots.get(view.slot).is_some_and(|slot| slot.transient_bytes == Some(view.bytes()))
+            && self.uses.get(view.slot).is_some_and(|uses| uses.writers == 1)
+            && view.byte_offset == 0
+            && view.layout.is_contiguous()
+    }
+
+    /// The same view of a new internal value.
+    fn another(&mut self, view: View) -> View {
+        self.slots.push(Slot { live: false, transient_bytes: Some(view.bytes()) });
+        self.uses.push(Uses::default());
+        View { slot: self.slots.len() - 1, byte_offset: 0, aligned: true, ..view }
+    }
+
+    /// A function of one array, such as GELU, whose input is kept for its gradient, is computed again for its last
+    /// reader. Returns that reader, and the step to put before it.
+    fn recompute(&mut self, at: usize) -> Option<(usize, Step)> {
+        let step = &self.steps[at];
+        let (UNGUARDED, &[input], &[output]) = (step.kernel, &step.inputs[..], &step.outputs[..]) else { return None };
+        let ([Some(last), Some(before)], source) = (self.uses[output.slot].readers, self.uses[input.slot]) else {
+            return None;
+        };
+        let is_kept = source.readers[0] > Some(last) && source.last_writer < Some(at) && source.writers > 0;
+        if !is_kept
+            || last - before <= SOON
+            || output.bytes() < RECOMPUTED_BYTES
+            || !self.is_whole_and_internal(&output)
+        {
+            return None;
+        }
+        let again = self.another(output);
+        self.steps[last]
+            .inputs
+            .iter_mut()
+            .filter(|view| view.slot == output.slot)
+            .for_each(|view| view.slot = again.slot);
+        self.uses[output.slot].readers = [Some(before), None];
+        Some((last, Step { outputs: vec![again], ..self.steps[at].clone() }))
+    }
+
+    /// After a ReLU and max pooling, only the maxima get a gradient. So the ReLU's can be taken at the pooled size, by
+    /// the signs of the maxima, and the two steps change places.
+    fn mask_before_unpooling(&mut self, at: usize) -> Option<()> {
+        let (mask, lines) = (&self.steps[at], [Op::Load, Op::Load, Op::Word(WordOp::ReluGradient), Op::Store]);
+        let is_mask = mask.kernel == UNGUARDED && mask.code.iter().map(|line| line.op).eq(lines);
+        let (true, &[spread, image]) = (is_mask && mask.code[2].args == [0, 1, 0], &mask.inputs[..]) else {
+            return None;
+        };
+        let pass = |view: &View, pass: PoolPass| {
+            let writer = self.uses[view.slot].last_writer.filter(|_| self.is_whole_and_internal(view))?;
+            matches!(self.steps[writer].kernel, Kernel::Pool(Pool { pass: own, .. }) if own == pass).then_some(writer)
+        };
+        let unpooling = pass(&spread, PoolPass::MaxGradient)?;
+        let &[gradient, positions] = &self.steps[unpooling].inputs[..] else { return None };
+        let pooling = pass(&positions, PoolPass::Max)?;
+        let (pooled, maxima) = (self.steps[pooling].inputs[0], self.steps[pooling].outputs[0]);
+        let is_unchanged = |view: &View| self.uses[view.slot].last_writer <= Some(pooling);
+        let fits = self.uses[spread.slot].readers == [Some(at), None]
+            && pooled.is_same_as(&image)
+            && spread.is_same_as(&self.steps[unpooling].outputs[0])
+            && mask.outputs[0].layout == spread.layout
+            && gradient.layout.shape == maxima.layout.shape
+            && is_unchanged(&image)
+            && is_unchanged(&maxima);
+        if !fits {
+            return None;
+        }
+        let masked = self.another(gradient);
+        self.steps.swap(unpooling, at);
+        self.steps[at].outputs = std::mem::replace(&mut self.steps[unpooling].outputs, vec![masked]);
+        (self.steps[unpooling].inputs, self.steps[at].inputs) = (vec![gradient, maxima], vec![masked, positions]);
+        Some(())
+    }
+}
