@@ -18,3 +18,10 @@ uint64_t combine(uint op, uint64_t a, uint64_t b) {
     default: return uint64_t(min(int64_t(a), int64_t(b)));
     }
 }
+
+// Folds the upper half of the lanes onto the lower until one is left. Those from `used` on hold nothing.
+// The levels are spelled out, so that no driver leaves a loop that would keep the lanes in memory.
+#define FOLD_LEVEL(op, lanes, used, upper) \
+    [[unroll]] for (uint lane = 0; lane < upper; lane++) if (upper < used) lanes[lane] = combine(op, lanes[lane], lanes[lane + upper]);
+#define FOLD_LANES(op, lanes, used) \
+    FOLD_LEVEL(op, lanes, used, 16) FOLD_LEVEL(op, lanes, used, 8) FOLD_LEVEL(op, lanes, used, 4) FOLD_LEVEL(op, lanes, used, 2) FOLD_LEVEL(op, lanes, used, 1)

@@ -41,7 +41,7 @@ void store_results(uint matrix, uint chunk) {
     }
     EACH_ELEMENT attached[element] = U(results[element / 4][element % 4]);
     program = Program(first_program);
-    run();
+    run_program();
 
     if ((C_ACCESS & OVERWRITTEN) != 0) return;
     EACH_ELEMENT {

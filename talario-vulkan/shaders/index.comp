@@ -12,6 +12,9 @@ layout(constant_id = 2) const bool COMBINES = false;
 layout(constant_id = 3) const uint RANK = 1;
 layout(constant_id = 4) const uint SIZE = 4;
 
+// The indices that a scatter looks through at a time, so that their loads overlap.
+const uint AHEAD = 16;
+
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     uint64_t source;
     uint64_t indices;
@@ -57,9 +60,17 @@ void main() {
         return;
     }
     // Each element of the target has one invocation, which writes to it in order of position. No atomics are needed.
-    for (uint step = 0; step < params.line_len; step++) {
-        int64_t index = Ints(params.indices).at[indices + step * params.line_strides[1]];
-        if ((uint(index) & (params.parts - 1)) == thread / params.count && in_range(index)) {
+    uint part = thread / params.count;
+    for (uint first = 0; first < params.line_len; first += AHEAD) {
+        uint own = 0;
+        [[unroll]] for (uint i = 0; i < AHEAD; i++) {
+            uint low = uint(Ints(params.indices).at[indices + min(first + i, params.line_len - 1) * params.line_strides[1]]);
+            own |= uint(first + i < params.line_len) * uint((low & (params.parts - 1)) == part) << i;
+        }
+        for (; own != 0; own &= own - 1) {
+            uint step = first + findLSB(own);
+            int64_t index = Ints(params.indices).at[indices + step * params.line_strides[1]];
+            if (!in_range(index)) continue;
             uint at = target + uint(index) * params.stride;
             uint64_t value = load_bits(params.source, SIZE, source + step * params.line_strides[0]);
             if (COMBINES) value = combine(OP, load_bits(params.target, SIZE, at), value);

@@ -48,5 +48,5 @@ void main() {
     }
     program = Program(first_program + (BATCHED ? own * params.program_bytes : 0));
     first_index = (group - start) * gl_WorkGroupSize.x * ELEMENTS + gl_LocalInvocationID.x;
-    if (is_inside(0) && !(GUARDED && faults.flag.at[0] == faults.epoch)) run();
+    if (is_inside(0) && !(GUARDED && faults.flag.at[0] == faults.epoch)) run_program();
 }

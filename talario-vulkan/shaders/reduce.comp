@@ -15,8 +15,12 @@ layout(constant_id = 3) const uint ITEMS = 4;
 layout(constant_id = 4) const bool BY_COLUMNS = false;
 // That of the prologue, or 0 without one.
 layout(constant_id = 5) const uint PROGRAM_RANK = 0;
+// The elements that a lane asks for before it waits.
+layout(constant_id = 6) const uint ELEMENTS = 4;
+// The lanes that a chunk reaches, rounded up to a power of two.
+layout(constant_id = 7) const uint WIDTH = LANES;
 
-const uint SIZE = OP < FIRST_INT_OP ? 4 : 8, ELEMENTS = 1;
+const uint SIZE = OP < FIRST_INT_OP ? 4 : 8;
 const bool ALONE = ITEMS == 128;
 
 #include "program.glsl"
@@ -37,11 +41,11 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
 // The extra column keeps the folds out of each other's banks.
 shared uint64_t exchange[(ALONE ? 1 : ITEMS) * (LANES + 1)];
 
-// Of the element that the prologue computes.
-uint input_index;
+// Of the elements that the prologue computes.
+uint input_indices[ELEMENTS];
 
 uint row_major_index(uint element) {
-    return input_index;
+    return input_indices[element];
 }
 
 bool is_inside(uint element) {
@@ -50,7 +54,7 @@ bool is_inside(uint element) {
 
 uint position(uint operand, uint element) {
     uint result;
-    POSITION(result, input_index, max(PROGRAM_RANK, 1), program.shape, program.strides[operand])
+    POSITION(result, input_indices[element], max(PROGRAM_RANK, 1), program.shape, program.strides[operand])
     return result;
 }
 
@@ -70,28 +74,37 @@ Chunk find_chunk(uint item) {
     return chunk;
 }
 
-// Past the end it gives the identity, without a branch that would keep loads from overlapping.
-uint64_t element(Chunk chunk, uint index) {
-    uint at = min(index, chunk.end - 1), place;
-    POSITION(place, at, REDUCED_RANK, params.reduced_shape, params.reduced_strides)
-    input_index = chunk.origin + at;
-    run();
-    uint64_t value = PROGRAM_RANK > 0 ? attached[0] : load_bits(params.source, SIZE, chunk.origin + place);
-    return index < chunk.end ? value : params.identity;
+// Past the end it repeats the last element, without a branch that would keep loads from overlapping.
+uint64_t fetch(Chunk chunk, uint index) {
+    uint place;
+    POSITION(place, min(index, chunk.end - 1), REDUCED_RANK, params.reduced_shape, params.reduced_strides)
+    return load_bits(params.source, SIZE, chunk.origin + place);
+}
+
+uint64_t take(uint64_t total, Chunk chunk, uint index, uint64_t value) {
+    return combine(OP, total, index < chunk.end ? value : params.identity);
+}
+
+uint64_t reduce_lane(Chunk chunk, uint lane) {
+    uint64_t total = params.identity;
+    for (uint first = chunk.start + lane; first < chunk.end; first += ELEMENTS * LANES) {
+        EACH_ELEMENT input_indices[element] = chunk.origin + min(first + element * LANES, chunk.end - 1);
+        run_program();
+        EACH_ELEMENT {
+            uint index = first + element * LANES;
+            total = take(total, chunk, index, PROGRAM_RANK > 0 ? attached[element] : fetch(chunk, index));
+        }
+    }
+    return total;
 }
 
 void main() {
     program = Program(first_program);
     uint thread = gl_LocalInvocationID.x, first_item = workgroup() * ITEMS, items = params.results * params.chunks;
     if (!ALONE) {
-        [[unroll]] for (uint slot = thread; slot < ITEMS * LANES; slot += gl_WorkGroupSize.x) {
+        [[dont_unroll]] for (uint slot = thread; slot < ITEMS * LANES; slot += gl_WorkGroupSize.x) {
             uint item = BY_COLUMNS ? slot % ITEMS : slot / LANES, lane = BY_COLUMNS ? slot / ITEMS : slot % LANES;
-            Chunk chunk = find_chunk(min(first_item + item, items - 1));
-            uint64_t total = params.identity;
-            for (uint index = chunk.start + lane; index < chunk.end; index += 4 * LANES) {
-                [[unroll]] for (uint turn = 0; turn < 4; turn++) total = combine(OP, total, element(chunk, index + turn * LANES));
-            }
-            exchange[item * (LANES + 1) + lane] = total;
+            exchange[item * (LANES + 1) + lane] = reduce_lane(find_chunk(min(first_item + item, items - 1)), lane);
         }
         barrier();
     }
@@ -99,15 +112,13 @@ void main() {
     if (thread >= ITEMS || item >= items) return;
 
     uint64_t lanes[LANES];
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) lanes[lane] = ALONE ? params.identity : exchange[thread * (LANES + 1) + lane];
+    [[unroll]] for (uint lane = 0; lane < WIDTH; lane++) lanes[lane] = ALONE ? params.identity : exchange[thread * (LANES + 1) + lane];
     if (ALONE) {
         Chunk chunk = find_chunk(item);
-        for (uint index = chunk.start; index < chunk.end; index += LANES) {
-            [[unroll]] for (uint lane = 0; lane < LANES; lane++) lanes[lane] = combine(OP, lanes[lane], element(chunk, index + lane));
+        for (uint first = chunk.start; first < chunk.end; first += LANES) {
+            [[unroll]] for (uint lane = 0; lane < WIDTH; lane++) lanes[lane] = take(lanes[lane], chunk, first + lane, fetch(chunk, first + lane));
         }
     }
-    [[unroll]] for (uint upper = LANES / 2; upper > 0; upper /= 2) {
-        [[unroll]] for (uint lane = 0; lane < upper; lane++) lanes[lane] = combine(OP, lanes[lane], lanes[lane + upper]);
-    }
+    FOLD_LANES(OP, lanes, WIDTH)
     store_bits(params.partials, SIZE, item % params.results * params.chunks + item / params.results, lanes[0]);
 }

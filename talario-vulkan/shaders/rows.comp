@@ -35,22 +35,23 @@ uint position(uint operand, uint element) {
     return min(row, program.shape[0] - 1) * program.strides[operand][0] + min(column(element), program.shape[1] - 1) * program.strides[operand][1];
 }
 
-void fold(uint op, uint identity) {
-    uint total = identity, thread = gl_LocalInvocationID.x, lanes[WIDTH];
-    EACH_ELEMENT total = uint(combine(op, total, column(element) < program.shape[1] ? uint(VALUE(0)) : identity));
+uint total;
+
+uint fold(uint op, uint identity, uint element, uint value) {
+    total = uint(combine(op, element == 0 ? identity : total, column(element) < program.shape[1] ? value : identity));
+    if (element + 1 < ELEMENTS) return total;
+    uint thread = gl_LocalInvocationID.x;
     barrier();
     exchange[thread] = total;
     barrier();
+    uint64_t lanes[LANES];
     [[unroll]] for (uint lane = 0; lane < WIDTH; lane++) lanes[lane] = exchange[thread / WIDTH * WIDTH + lane];
-    [[unroll]] for (uint upper = WIDTH / 2; upper > 0; upper /= 2) {
-        [[unroll]] for (uint lane = 0; lane < upper; lane++) lanes[lane] = uint(combine(op, lanes[lane], lanes[lane + upper]));
-    }
-    EACH_ELEMENT values[line][element] = lanes[0];
-    line++;
+    FOLD_LANES(op, lanes, WIDTH)
+    return uint(lanes[0]);
 }
 
 void main() {
     program = Program(first_program);
     row = workgroup() * (gl_WorkGroupSize.x / WIDTH) + gl_LocalInvocationID.x / WIDTH;
-    run();
+    run_program();
 }

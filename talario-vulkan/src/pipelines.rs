@@ -6,12 +6,12 @@ use std::collections::hash_map::Entry;
 use std::sync::{Mutex, PoisonError};
 
 use ash::vk;
-use talario_core::{Result, error};
+use talario_core::{Error, Result};
 
 use crate::Checked;
 use crate::disk_cache::DiskCache;
 use crate::instance::expect_no_validation_error;
-use crate::spirv::{FloatControls, with_float_controls, with_program};
+use crate::spirv::{FloatControls, Linked, with_float_controls, with_program};
 
 macro_rules! shaders {
     ($($shader:ident = $file:literal,)+) => {
@@ -52,7 +52,7 @@ pub(crate) struct Pipelines {
     pub layout: vk::PipelineLayout,
     float_controls: FloatControls,
     on_disk: Option<DiskCache>,
-    made: Mutex<HashMap<(Shader, Vec<u32>), vk::Pipeline>>,
+    made: Mutex<HashMap<(Shader, Vec<u32>, Linked), vk::Pipeline>>,
 }
 
 impl Pipelines {
@@ -69,22 +69,23 @@ impl Pipelines {
         Ok(Self { layout: layout.checked("vkCreatePipelineLayout")?, float_controls, on_disk, made: Mutex::default() })
     }
 
-    /// `constants[i]` is the value of constant `i`. They hold the opcodes too, so those need not be in the key.
-    pub fn get(&self, api: &ash::Device, shader: Shader, constants: Vec<u32>, opcodes: &[u8]) -> Result<vk::Pipeline> {
-        match self.made.lock().unwrap_or_else(PoisonError::into_inner).entry((shader, constants)) {
+    /// `constants[i]` is the value of constant `i`.
+    pub fn get(&self, api: &ash::Device, shader: Shader, constants: Vec<u32>, program: Linked) -> Result<vk::Pipeline> {
+        match self.made.lock().unwrap_or_else(PoisonError::into_inner).entry((shader, constants, program)) {
             Entry::Occupied(pipeline) => Ok(*pipeline.get()),
             Entry::Vacant(vacancy) => {
-                let (shader, constants) = vacancy.key();
-                let pipeline = self.make(api, *shader, constants, opcodes)?;
-                expect_no_validation_error()
-                    .map_err(|error| error!(Internal, "{shader:?} with constants {constants:?}: {error}"))?;
+                let (shader, constants, program) = vacancy.key();
+                let made = self.make(api, *shader, constants, program);
+                let pipeline = expect_no_validation_error().and(made).map_err(|error| {
+                    Error::new(error.kind(), format!("in the {shader:?} shader with constants {constants:?}, {error}"))
+                })?;
                 Ok(*vacancy.insert(pipeline))
             }
         }
     }
 
-    fn make(&self, api: &ash::Device, shader: Shader, constants: &[u32], opcodes: &[u8]) -> Result<vk::Pipeline> {
-        let code = with_float_controls(&with_program(&shader.spirv(), opcodes), self.float_controls);
+    fn make(&self, api: &ash::Device, shader: Shader, constants: &[u32], program: &Linked) -> Result<vk::Pipeline> {
+        let code = with_float_controls(&with_program(&shader.spirv(), program), self.float_controls);
         // SAFETY: the code is valid SPIR-V that needs only what the device was opened with.
         let module = unsafe { api.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None) };
         let module = module.checked("vkCreateShaderModule")?;

@@ -59,7 +59,7 @@ impl Program {
         let mut first = 0;
         while let Some(step) = plan.steps.get(first) {
             let session = &mut *session.borrow_mut();
-            let Launch { shader, constants, opcodes, params, program_at, bindings, groups, work, steps } =
+            let Launch { shader, constants, program, params, program_at, bindings, groups, work, steps } =
                 kernels::launch(&plan.steps[first..], limits, &mut session.faults);
             first += steps;
             let is_full = |batch: &Batch| {
@@ -79,7 +79,7 @@ impl Program {
             let batch = batches.last_mut().expect("there is a batch");
             let (params_at, barrier) = (batch.table.len(), step.barrier && !batch.dispatches.is_empty());
             batch.dispatches.push(Dispatch {
-                pipeline: gpu.pipelines.get(&gpu.api, shader, constants, &opcodes)?,
+                pipeline: gpu.pipelines.get(&gpu.api, shader, constants, program)?,
                 params_at,
                 program_at: params_at + program_at,
                 steps: first - steps..first,

@@ -108,7 +108,7 @@ pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Lim
     let work = (tile.count(problem) * tile.m * tile.n) as u64 * problem.chunk as u64;
     let launch = Launch { work, ..Launch::new(shader, constants, params, views, tile.count(problem)) };
     let Some(epilogue) = epilogue else { return launch };
-    launch.running(epilogue, |view| match view.layout.strides[0] {
+    launch.running(epilogue, tile.results_at_once(), |view| match view.layout.strides[0] {
         _ if is_c(view) && epilogue.inputs.iter().any(|input| std::ptr::eq(input, view)) => Mode::Attached,
         0 => Mode::Uniform,
         _ if in_quads && view.aligned && view.dtype == DType::Float32 => Mode::InQuads,

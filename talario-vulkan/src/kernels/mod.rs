@@ -20,6 +20,7 @@ use talario_core::plan::{Step, View};
 use crate::Limits;
 use crate::faults::Faults;
 use crate::pipelines::Shader;
+use crate::spirv::Linked;
 
 /// The size of every workgroup but the GEMM's, and the largest that all devices have.
 const WORKGROUP: usize = 128;
@@ -45,8 +46,8 @@ impl Binding {
 pub(crate) struct Launch {
     pub shader: Shader,
     pub constants: Vec<u32>,
-    /// Of its pointwise program, if it has one.
-    pub opcodes: Vec<u8>,
+    /// Its pointwise program, which may be empty.
+    pub program: Linked,
     pub params: Vec<u8>,
     /// Where that program's operands are in `params`.
     pub program_at: usize,
@@ -72,7 +73,7 @@ impl Launch {
         let mut launch = Self {
             shader,
             constants,
-            opcodes: Vec::new(),
+            program: Linked::default(),
             params,
             program_at: 0,
             bindings: Vec::new(),
@@ -101,7 +102,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
     match &step.kernel {
         Kernel::Pointwise { guarded } => pointwise::launch(steps, *guarded),
         Kernel::Rows => pointwise::rows(step),
-        Kernel::Reduce(kernel) => reduce::launch(kernel, step),
+        Kernel::Reduce(kernel) => reduce::launch(kernel, step, limits),
         Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step.epilogue.as_deref(), limits),
         Kernel::Pool(kernel) => pool::launch(kernel, step),
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),

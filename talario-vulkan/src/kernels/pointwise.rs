@@ -9,6 +9,7 @@ use talario_core::plan::{Step, View};
 
 use super::{Binding, Launch, WORKGROUP, dims};
 use crate::pipelines::Shader;
+use crate::spirv::Linked;
 
 /// From here on a GPU is full even if each invocation takes four elements, and their loads overlap.
 const MANY_ELEMENTS: usize = 1 << 17;
@@ -20,7 +21,7 @@ const MAX_BATCH: usize = 64;
 const FIRST_PROGRAM_CONSTANT: usize = 16;
 
 /// How `program.glsl` accesses an operand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
     InMemory,
     Uniform,
@@ -40,20 +41,15 @@ struct Operands {
 }
 
 impl Launch {
-    /// Gives the launch a program, where `mode` says how each operand is accessed.
-    pub(super) fn running(mut self, step: &Step, mode: impl Fn(&View) -> Mode) -> Self {
-        let by_operand =
-            |bits: &dyn Fn(&View) -> u32| step.views().enumerate().map(|(at, view)| bits(view) << (2 * at)).sum();
+    /// Gives the launch a program that an invocation runs on `elements` at once. `mode` says how each operand is accessed.
+    pub(super) fn running(mut self, step: &Step, elements: usize, mode: impl Fn(&View) -> Mode) -> Self {
+        let by_operand = |bits: &dyn Fn(&View) -> u32| {
+            step.views().enumerate().map(|(at, view)| bits(view) << (2 * at)).sum::<u32>()
+        };
         self.constants.resize(FIRST_PROGRAM_CONSTANT, 0);
-        self.constants.extend([
-            step.inputs.len() as u32,
-            by_operand(&|view| view.dtype.size().ilog2()),
-            by_operand(&|view| mode(view) as u32),
-        ]);
-        self.constants.extend(
-            step.code.iter().map(|line| u32::from_le_bytes([line.op.code(), line.args[0], line.args[1], line.args[2]])),
-        );
-        self.opcodes = step.code.iter().map(|line| line.op.code()).collect();
+        self.constants.extend([by_operand(&|view| view.dtype.size().ilog2()), by_operand(&|view| mode(view) as u32)]);
+        let uniform = step.views().enumerate().map(|(at, view)| u16::from(mode(view) == Mode::Uniform) << at).sum();
+        self.program = Linked { code: step.code.clone(), inputs: step.inputs.len() as u8, uniform, elements };
         self.program_at = self.params.len().next_multiple_of(16);
         self.add_operands(step);
         self
@@ -96,7 +92,7 @@ pub(super) fn launch(steps: &[Step], guarded: bool) -> Launch {
     let constants = vec![rank as u32, guarded.into(), elements as u32, (steps.len() > 1).into()];
     let mut launch = Launch::new(Shader::Pointwise, constants, (), [], groups);
     (launch.params, launch.steps) = (bytemuck::cast_slice(&params).to_vec(), steps.len());
-    launch = launch.running(first, |_| Mode::InMemory);
+    launch = launch.running(first, elements, |_| Mode::InMemory);
     steps[1..].iter().for_each(|step| launch.add_operands(step));
     launch
 }
@@ -107,5 +103,5 @@ pub(super) fn rows(step: &Step) -> Launch {
     let (width, elements) = (len.next_power_of_two().min(LANES), len.div_ceil(LANES).next_power_of_two());
     let launch =
         Launch::new(Shader::Rows, vec![width as u32, elements as u32], (), [], rows.div_ceil(WORKGROUP / width));
-    launch.running(step, |view| if view.layout.strides[1] == 0 { Mode::Uniform } else { Mode::InMemory })
+    launch.running(step, elements, |view| if view.layout.strides[1] == 0 { Mode::Uniform } else { Mode::InMemory })
 }

@@ -5,10 +5,14 @@ use talario_core::{DType, Layout, MAX_RANK};
 
 use super::pointwise::Mode;
 use super::{Launch, WORKGROUP, dims};
+use crate::Limits;
 use crate::pipelines::Shader;
 
 /// With this many results in columns, an invocation for each is enough to fill a GPU.
 const MANY_RESULTS: usize = 1 << 15;
+
+/// With fewer, more workgroups matter more than whole reads.
+const FEW_RESULTS: usize = 1024;
 
 /// The results in columns that a workgroup shares. Eight floats are the smallest read that memory serves.
 const COLUMNS: usize = 8;
@@ -36,7 +40,7 @@ pub(super) fn combination(op: ReduceOp, dtype: DType) -> (u32, u64) {
     }
 }
 
-pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
+pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
     let [kept, reduced] = kernel.split(step);
     let (results, chunks, len) = (kept.shape.numel(), step.outputs[0].layout.shape[1], reduced.shape.numel());
     let (op, identity) = combination(kernel.op, step.inputs[0].dtype);
@@ -44,8 +48,8 @@ pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
     let items_per_group = match by_columns {
         // An invocation that has all the lanes would have as many copies of the prologue.
         _ if step.prologue.is_none() && (len <= LANES || by_columns && results * chunks >= MANY_RESULTS) => WORKGROUP,
-        true => COLUMNS,
-        false => WORKGROUP / LANES,
+        true if results * chunks >= FEW_RESULTS => COLUMNS,
+        _ => WORKGROUP / LANES,
     };
     let params = Params {
         identity,
@@ -64,7 +68,20 @@ pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
         prologue
     });
     let program_rank = prologue.as_ref().map_or(0, |prologue| prologue.outputs[0].layout.rank());
-    let sizes = [kept.rank(), reduced.rank(), items_per_group, by_columns.into(), program_rank];
+    // A long lane waits for memory, unless many of its loads are under way at once.
+    let turns = match len.div_ceil(LANES) {
+        16.. if limits.unroll => 16,
+        turns => turns.next_power_of_two().min(4),
+    };
+    let sizes = [
+        kept.rank(),
+        reduced.rank(),
+        items_per_group,
+        by_columns.into(),
+        program_rank,
+        turns,
+        len.next_power_of_two().min(LANES),
+    ];
     let constants = std::iter::once(op).chain(sizes.map(|size| size as u32)).collect();
     let launch = Launch::new(
         Shader::Reduce,
@@ -74,5 +91,9 @@ pub(super) fn launch(kernel: &Reduce, step: &Step) -> Launch {
         (results * chunks).div_ceil(items_per_group),
     );
     let Some(prologue) = prologue else { return launch };
-    launch.running(&prologue, |view| if view.slot == step.inputs[0].slot { Mode::Attached } else { Mode::InMemory })
+    launch.running(
+        &prologue,
+        turns,
+        |view| if view.slot == step.inputs[0].slot { Mode::Attached } else { Mode::InMemory },
+    )
 }

@@ -6,8 +6,11 @@ use talario_core::precision::Factors;
 use crate::Limits;
 use crate::matrices::MatrixUnits;
 
-/// A tile is used only if it gives about a workgroup for each core of a large GPU.
-const MIN_WORKGROUPS: usize = 128;
+/// A tile is used only if it gives most cores of a large GPU a workgroup.
+const MIN_WORKGROUPS: usize = 96;
+
+/// One whose invocations hold several squares also has to give each core enough of them to hide their waits.
+const MIN_INVOCATIONS: usize = 24 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
@@ -29,11 +32,11 @@ const fn tile([m, n]: [usize; 2], slab: usize, parts: [usize; 2]) -> Tile {
 const EXACT: [Tile; 9] = [
     tile([128, 128], 16, [2, 2]),
     tile([128, 128], 8, [2, 2]),
-    tile([64, 128], 16, [2, 2]),
-    tile([128, 64], 16, [2, 2]),
     tile([64, 64], 16, [2, 1]),
     tile([32, 128], 16, [2, 1]),
     tile([128, 32], 16, [2, 1]),
+    tile([64, 64], 32, [1, 1]),
+    tile([32, 64], 32, [1, 1]),
     tile([32, 32], 32, [1, 1]),
     tile([32, 32], 16, [1, 1]),
 ];
@@ -50,6 +53,11 @@ impl Tile {
     pub fn invocations(&self) -> usize {
         let parts = self.parts[0] * self.parts[1];
         self.units.map_or(self.m * self.n / (16 * parts), |units| parts * units.subgroup)
+    }
+
+    /// `ELEMENTS` in `gemm_result.glsl`.
+    pub fn results_at_once(&self) -> usize {
+        self.units.map_or(16, |units| units.fragment[0] * units.fragment[1] / units.subgroup)
     }
 
     fn fits(&self, limits: Limits) -> bool {
@@ -80,8 +88,9 @@ impl Tile {
         let area = |tile: &Self| m.next_multiple_of(tile.m) * n.next_multiple_of(tile.n);
         // A larger tile does not pay if a quarter of its work is past the edge.
         let pays = |tile: &Self| {
-            [tile.m, tile.n] == [smallest.m, smallest.n]
-                || (tile.count(problem) >= MIN_WORKGROUPS && 3 * area(tile) <= 4 * area(&smallest))
+            let (count, is_light) = (tile.count(problem), tile.parts == [1, 1] || tile.units.is_some());
+            let is_busy = count >= MIN_WORKGROUPS && (is_light || count * tile.invocations() >= MIN_INVOCATIONS);
+            [tile.m, tile.n] == [smallest.m, smallest.n] || (is_busy && 3 * area(tile) <= 4 * area(&smallest))
         };
         let units = limits.matrices.filter(|units| match problem.factors {
             Factors::Exact => false,

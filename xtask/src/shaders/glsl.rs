@@ -4,13 +4,9 @@ use std::cell::RefCell;
 
 use heck::ToSnakeCase;
 use talario_core::kernel::{
-    ATTENTION_TILE, FIRST_RUN, LANES, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK, ReduceOp,
-    SCAN_CHUNK,
+    ATTENTION_TILE, FIRST_RUN, LANES, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK, ReduceOp, SCAN_CHUNK,
 };
 use talario_core::math::{Class, IntOp, Machine, Word, WordOp};
-
-/// The constant ids below this are declared in `program.glsl` or before it.
-const FIRST_INSTRUCTION_ID: usize = 19;
 
 /// The include files that have no source on disk, by name.
 pub fn generated() -> [(&'static str, String); 2] {
@@ -26,38 +22,32 @@ fn computing_ops() -> impl Iterator<Item = (String, Op)> {
 }
 
 fn instructions() -> String {
-    let lines: Vec<_> = (0..MAX_INSTRUCTIONS).map(|line| format!("LINE_{line}")).collect();
-    let constants = lines
-        .iter()
-        .zip(FIRST_INSTRUCTION_ID..)
-        .map(|(line, id)| format!("layout(constant_id = {id}) const uint {line} = 0;\n"));
-    let mut text = constants.collect::<String>() + &format!("#define LINES uint[]({})\n", lines.join(", "));
-
+    let mut text = String::new();
     let moves = [("load", Op::Load), ("store", Op::Store), ("scalar", Op::Scalar(Class::Word)), ("index", Op::Index)];
-    let mut calls = moves.map(|(name, op)| (op.code(), format!("    run_{name}();\n"))).to_vec();
+    let mut calls = moves.map(|(name, op)| (op.code(), format!("run_{name}"))).to_vec();
     for op in [ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Max, ReduceOp::Min] {
         let (name, (word, identity)) = (format!("run_fold_{op:?}").to_lowercase(), op.on_floats());
-        text += &format!("void {name}() {{ fold({}, {:#x}u); }}\n", Op::Word(word).code(), identity.to_bits());
-        calls.push((Op::Fold(op).code(), format!("    {name}();\n")));
+        let (word, identity) = (Op::Word(word).code(), identity.to_bits());
+        text += &format!("INSTRUCTION({name}) {{ return fold({word}, {identity:#x}u, element, uint(a)); }}\n");
+        calls.push((Op::Fold(op).code(), name));
     }
     for (name, op) in computing_ops() {
-        let arguments =
-            |count, kind| (0..count).map(|at| format!("{kind}(VALUE({at}))")).collect::<Vec<_>>().join(", ");
+        let arguments = |count, kind| ["a", "b", "c"].map(|value| format!("{kind}({value})"))[..count].join(", ");
         let value = match op {
             Op::Word(op) => format!("{name}({})", arguments(op.arity(), "uint")),
             _ => format!("apply_int({}, {})", name.to_uppercase(), arguments(3, "int64_t")),
         };
-        text += &format!("INSTRUCTION(run_{name}, {value})\n");
-        calls.push((op.code(), format!("    run_{name}();\n")));
+        text += &format!("INSTRUCTION(run_{name}) {{ return uint64_t({value}); }}\n");
+        calls.push((op.code(), format!("run_{name}")));
     }
     // The backend finds an opcode's function by its place here.
     calls.sort();
-    text + &format!("void run_program() {{\n{}}}\n", calls.into_iter().map(|(_, call)| call).collect::<String>())
+    let calls: String = calls.into_iter().map(|(_, name)| format!("    {name}(0u, 0u, 0ul, 0ul, 0ul);\n")).collect();
+    text + &format!("void run_program() {{\n{calls}}}\n")
 }
 
 fn word_ops() -> String {
     let limits = [
-        ("MAX_INSTRUCTIONS", MAX_INSTRUCTIONS),
         ("MAX_OPERANDS", MAX_OPERANDS),
         ("MAX_SCALARS", MAX_SCALARS),
         ("FIRST_INT_OP", Op::Int(IntOp::ALL[0]).code().into()),
