@@ -3,7 +3,7 @@
 //! A recorded write gives the tensor that owns the storage a new entry. Its views notice that when they are next
 //! used, and derive their own entries from the new one.
 
-use talario_core::kernel::{Input, Program, fill};
+use talario_core::kernel::{Input, fill, write};
 use talario_core::{Array, Layout, Result, Scalar, Shape, ensure};
 
 use crate::ops::sum_to;
@@ -19,12 +19,6 @@ pub(crate) struct Base {
 
 fn sequence(tensor: &Tensor) -> Option<u64> {
     tensor.inner().entry.borrow().as_ref().map(|entry| entry.sequence)
-}
-
-/// Writes a value, broadcast and converted, to an array.
-pub(crate) fn write<'a>(target: &Array, value: impl Into<Input<'a>>) -> Result<()> {
-    let program = Program::default();
-    program.assign([(target, program.input(value))], false)
 }
 
 /// Zeros with the layout `whole`, except that its view `part` holds `values`.

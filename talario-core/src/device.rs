@@ -130,14 +130,16 @@ impl Device {
         let outcome = unsafe {
             if profile::is_on() {
                 let timings = plan.executable.run_timed(bindings);
-                timings.map(|timings| profile::record(&self.info().id, &plan.steps, &stream.origins, &timings))
+                // The cache would be several times as large if it kept the steps.
+                let steps = crate::plan::plan(&stream.segment, self.preferences()).0.steps;
+                timings.map(|timings| profile::record(&self.info().id, &steps, &stream.origins, &timings))
             } else {
                 plan.executable.run(bindings)
             }
         };
         stream.clear();
         *flushes += 1;
-        *kernels += plan.steps.len() as u64;
+        *kernels += plan.kernels as u64;
         outcome.and_then(|()| self.report_fault())
     }
 

@@ -44,7 +44,8 @@ pub(crate) struct Segment {
 impl Segment {
     /// The inputs or the outputs of a node.
     pub fn views(&self, range: Range<usize>) -> Vec<View> {
-        let (mut words, mut views) = (&self.views[range], Vec::new());
+        // Most views are matrices.
+        let (mut views, mut words) = (Vec::with_capacity(range.len().div_ceil(7)), &self.views[range]);
         while let [slot, byte_offset, kind, rest @ ..] = words {
             let [rank, dtype, aligned, ..] = kind.to_le_bytes().map(usize::from);
             let [shape, strides] = [0, rank].map(|start| rest[start..start + rank].iter().copied().collect());

@@ -62,13 +62,15 @@ void store_bits(uint64_t address, uint size, uint at, uint64_t bits) {
     }
 }
 
-// The position of a row-major index in a strided view. `rank` is a specialization constant.
-#define POSITION(result, index, rank, shape, strides) {         \
-    uint rest = index;                                          \
-    result = 0;                                                 \
-    [[unroll]] for (uint dim = rank - 1; dim > 0; dim--) {      \
-        result += rest % shape[dim] * strides[dim];             \
-        rest /= shape[dim];                                     \
-    }                                                           \
-    result += rest * strides[0];                                \
+// The position of a row-major index over the dimensions from `first` to below `end` of a strided view. Both are constants.
+#define POSITION_WITHIN(result, index, first, end, shape, strides) {    \
+    uint rest = index;                                                  \
+    result = 0;                                                         \
+    [[unroll]] for (uint dim = end - 1; dim > first; dim--) {           \
+        result += rest % shape[dim] * strides[dim];                     \
+        rest /= shape[dim];                                             \
+    }                                                                   \
+    result += rest * strides[first];                                    \
 }
+
+#define POSITION(result, index, rank, shape, strides) POSITION_WITHIN(result, index, 0, rank, shape, strides)

@@ -11,9 +11,14 @@ layout(constant_id = 1) const bool SCATTER = false;
 layout(constant_id = 2) const bool COMBINES = false;
 layout(constant_id = 3) const uint RANK = 1;
 layout(constant_id = 4) const uint SIZE = 4;
+// Whether all lines of a scatter have the same indices, as the columns of an embedding do.
+layout(constant_id = 5) const bool SAME_INDICES = false;
 
-// The indices that a scatter looks through at a time, so that their loads overlap.
+// The positions that an invocation looks through at a time, so that their loads overlap.
 const uint AHEAD = 16;
+
+// With the same indices, a workgroup looks through them together. A bit is set for each position that is its own.
+shared uint found[gl_WorkGroupSize.x];
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     uint64_t source;
@@ -45,36 +50,58 @@ bool in_range(int64_t index) {
     return false;
 }
 
-void main() {
-    uint thread = workgroup() * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
-    if (thread >= params.count * params.parts) return;
-    uint item = SCATTER ? thread % params.count : thread, source, indices, target;
+// Where an element or a line starts in each operand.
+uint source, indices, target;
+
+void locate(uint item) {
     POSITION(source, item, RANK, params.shape, params.strides[0])
     POSITION(indices, item, RANK, params.shape, params.strides[1])
     POSITION(target, item, RANK, params.shape, params.strides[2])
+}
 
-    if (!SCATTER) {
-        int64_t index = Ints(params.indices).at[indices];
-        uint64_t value = in_range(index) ? load_bits(params.source, SIZE, source + uint(index) * params.stride) : params.missing;
-        store_bits(params.target, SIZE, target, value);
-        return;
+void gather() {
+    int64_t index = Ints(params.indices).at[indices];
+    uint64_t value = in_range(index) ? load_bits(params.source, SIZE, source + uint(index) * params.stride) : params.missing;
+    store_bits(params.target, SIZE, target, value);
+}
+
+// A bit for each of the positions from `first` on whose index belongs to this part.
+uint look_through(uint first, uint part) {
+    uint own = 0;
+    [[unroll]] for (uint i = 0; i < AHEAD; i++) {
+        uint low = uint(Ints(params.indices).at[indices + min(first + i, params.line_len - 1) * params.line_strides[1]]);
+        own |= uint(first + i < params.line_len) * uint((low & (params.parts - 1)) == part) << i;
     }
-    // Each element of the target has one invocation, which writes to it in order of position. No atomics are needed.
-    uint part = thread / params.count;
-    for (uint first = 0; first < params.line_len; first += AHEAD) {
-        uint own = 0;
-        [[unroll]] for (uint i = 0; i < AHEAD; i++) {
-            uint low = uint(Ints(params.indices).at[indices + min(first + i, params.line_len - 1) * params.line_strides[1]]);
-            own |= uint(first + i < params.line_len) * uint((low & (params.parts - 1)) == part) << i;
+    return own;
+}
+
+// Each element of the target has one invocation, which writes to it in order of position. No atomics are needed.
+void scatter(uint first, uint own) {
+    for (; own != 0; own &= own - 1) {
+        uint step = first + findLSB(own);
+        int64_t index = Ints(params.indices).at[indices + step * params.line_strides[1]];
+        if (!in_range(index)) continue;
+        uint at = target + uint(index) * params.stride;
+        uint64_t value = load_bits(params.source, SIZE, source + step * params.line_strides[0]);
+        if (COMBINES) value = combine(OP, load_bits(params.target, SIZE, at), value);
+        store_bits(params.target, SIZE, at, value);
+    }
+}
+
+void main() {
+    uint width = gl_WorkGroupSize.x, own = gl_LocalInvocationID.x, thread = workgroup() * width + own;
+    if (SAME_INDICES) {
+        uint across = (params.count + width - 1) / width, part = workgroup() / across, line = workgroup() % across * width + own;
+        locate(min(line, params.count - 1));
+        for (uint first = 0; first < params.line_len; first += width * AHEAD) {
+            barrier();
+            found[own] = look_through(first + own * AHEAD, part);
+            barrier();
+            for (uint i = 0; i < width && line < params.count; i++) scatter(first + i * AHEAD, found[i]);
         }
-        for (; own != 0; own &= own - 1) {
-            uint step = first + findLSB(own);
-            int64_t index = Ints(params.indices).at[indices + step * params.line_strides[1]];
-            if (!in_range(index)) continue;
-            uint at = target + uint(index) * params.stride;
-            uint64_t value = load_bits(params.source, SIZE, source + step * params.line_strides[0]);
-            if (COMBINES) value = combine(OP, load_bits(params.target, SIZE, at), value);
-            store_bits(params.target, SIZE, at, value);
-        }
+    } else if (thread < params.count * params.parts) {
+        locate(thread % params.count);
+        if (!SCATTER) gather();
+        for (uint first = 0; SCATTER && first < params.line_len; first += AHEAD) scatter(first, look_through(first, thread / params.count));
     }
 }

@@ -7,14 +7,14 @@
 layout(local_size_x = 128) in;
 
 layout(constant_id = 0) const uint OP = WORD_ADD;
+// With a prologue, these are the two parts of its shape.
 layout(constant_id = 1) const uint KEPT_RANK = 1;
 layout(constant_id = 2) const uint REDUCED_RANK = 1;
 // The chunks that a workgroup reduces. With one for each invocation, the lanes stay in registers.
 layout(constant_id = 3) const uint ITEMS = 4;
 // Whether neighbours in memory belong to neighbouring results, and not to neighbouring lanes.
 layout(constant_id = 4) const bool BY_COLUMNS = false;
-// That of the prologue, or 0 without one.
-layout(constant_id = 5) const uint PROGRAM_RANK = 0;
+layout(constant_id = 5) const bool PROLOGUE = false;
 // The elements that a lane asks for before it waits.
 layout(constant_id = 6) const uint ELEMENTS = 4;
 // The lanes that a chunk reaches, rounded up to a power of two.
@@ -41,11 +41,11 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
 // The extra column keeps the folds out of each other's banks.
 shared uint64_t exchange[(ALONE ? 1 : ITEMS) * (LANES + 1)];
 
-// Of the elements that the prologue computes.
-uint input_indices[ELEMENTS];
+// The result that the prologue computes for, and its elements.
+uint own_result, own_indices[ELEMENTS];
 
 uint row_major_index(uint element) {
-    return input_indices[element];
+    return own_result * params.len + own_indices[element];
 }
 
 bool is_inside(uint element) {
@@ -53,13 +53,14 @@ bool is_inside(uint element) {
 }
 
 uint position(uint operand, uint element) {
-    uint result;
-    POSITION(result, input_indices[element], max(PROGRAM_RANK, 1), program.shape, program.strides[operand])
-    return result;
+    uint origin, place;
+    POSITION(origin, own_result, KEPT_RANK, program.shape, program.strides[operand])
+    POSITION_WITHIN(place, own_indices[element], KEPT_RANK, KEPT_RANK + REDUCED_RANK, program.shape, program.strides[operand])
+    return origin + place;
 }
 
 struct Chunk {
-    // Where its result's first element is: in memory, or in the prologue's order.
+    // Where its result's first element is.
     uint origin;
     uint start;
     uint end;
@@ -67,8 +68,8 @@ struct Chunk {
 
 Chunk find_chunk(uint item) {
     Chunk chunk;
-    POSITION(chunk.origin, item % params.results, KEPT_RANK, params.kept_shape, params.kept_strides)
-    if (PROGRAM_RANK > 0) chunk.origin = item % params.results * params.len;
+    own_result = item % params.results;
+    POSITION(chunk.origin, own_result, KEPT_RANK, params.kept_shape, params.kept_strides)
     chunk.start = item / params.results * REDUCE_CHUNK;
     chunk.end = min(chunk.start + REDUCE_CHUNK, params.len);
     return chunk;
@@ -88,11 +89,11 @@ uint64_t take(uint64_t total, Chunk chunk, uint index, uint64_t value) {
 uint64_t reduce_lane(Chunk chunk, uint lane) {
     uint64_t total = params.identity;
     for (uint first = chunk.start + lane; first < chunk.end; first += ELEMENTS * LANES) {
-        EACH_ELEMENT input_indices[element] = chunk.origin + min(first + element * LANES, chunk.end - 1);
+        EACH_ELEMENT own_indices[element] = min(first + element * LANES, chunk.end - 1);
         run_program();
         EACH_ELEMENT {
             uint index = first + element * LANES;
-            total = take(total, chunk, index, PROGRAM_RANK > 0 ? attached[element] : fetch(chunk, index));
+            total = take(total, chunk, index, PROLOGUE ? attached[element] : fetch(chunk, index));
         }
     }
     return total;

@@ -1,11 +1,11 @@
 //! Compute pipelines, each made on first use from a shader and its specialization constants.
 #![allow(unsafe_code)]
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::{Mutex, PoisonError};
 
 use ash::vk;
+use rustc_hash::FxHashMap;
 use talario_core::{Error, Result};
 
 use crate::Checked;
@@ -52,7 +52,7 @@ pub(crate) struct Pipelines {
     pub layout: vk::PipelineLayout,
     float_controls: FloatControls,
     on_disk: Option<DiskCache>,
-    made: Mutex<HashMap<(Shader, Vec<u32>, Linked), vk::Pipeline>>,
+    made: Mutex<FxHashMap<(Shader, Vec<u32>, Linked), vk::Pipeline>>,
 }
 
 impl Pipelines {

@@ -93,8 +93,18 @@ proptest! {
 
 #[test]
 fn the_largest_tiles_agree() {
-    for (seed, [m, n, k]) in
-        [[1400, 1536, 20], [1501, 1403, 18], [700, 772, 36], [705, 771, 17]].into_iter().enumerate()
+    for (seed, [m, n, k]) in [
+        [2000, 2048, 20],
+        [2001, 2003, 18],
+        [900, 964, 20],
+        [700, 772, 36],
+        [705, 771, 17],
+        [30, 25_001, 5],
+        [25_001, 30, 5],
+        [420, 500, 40],
+    ]
+    .into_iter()
+    .enumerate()
     {
         let mut random = Random::new(seed as u64);
         let inputs = [&[m, k][..], &[n, k], &[n]].map(|shape| random.floats(shape));
@@ -177,12 +187,14 @@ fn a_dilated_window_that_misses_the_input_has_no_maximum_and_no_gradient() {
 
 #[test]
 fn a_long_scatter_adds_in_index_order() {
-    let table = [Random::new(1).floats(&[3, 2])];
-    assert_agree(&variants(), "indexSelect", |device| {
-        with_gradients(&table, device, |x| {
-            x[0].index_select(0, &Tensor::randint_with(0, 3, 70_000, None, device, false)?)
-        })
-    });
+    for (shape, len) in [([3, 2], 70_000), ([40, 150], 4500), ([1, 20], 33)] {
+        let table = [Random::new(1).floats(&shape)];
+        assert_agree(&variants(), "indexSelect", |device| {
+            with_gradients(&table, device, |x| {
+                x[0].index_select(0, &Tensor::randint_with(0, shape[0] as i64, len, None, device, false)?)
+            })
+        });
+    }
 }
 
 #[test]

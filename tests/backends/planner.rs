@@ -164,6 +164,35 @@ fn an_activation_whose_input_is_kept_is_not_kept_too() -> Result<()> {
 }
 
 #[test]
+fn the_layers_of_a_transformer_share_a_plan_in_inference() -> Result<()> {
+    let plans = |layers: usize| {
+        let device = Device::new(Cpu::new(InstructionSet::best()));
+        device.set_eager(false);
+        let layer = |x: Tensor, _| F::scaled_dot_product_attention(&x, &x, &x)?.tanh();
+        let work = || (0..layers).try_fold(Tensor::randn([9, 16], &device)?, layer);
+        count(&device, |stats| stats.compiled_plans, work).map(|plans| (plans, device.stats().flushes))
+    };
+    assert_eq!((plans(3)?, plans(12)?), ((2, 4), (2, 13)));
+    Ok(())
+}
+
+#[test]
+fn the_gradients_of_neighbouring_slices_are_not_added_to_zeros() -> Result<()> {
+    let x = Tensor::ones_with([2, 6], None, &cpu(), true)?;
+    let gradient = |parts: &[(i64, i64)]| -> Result<_> {
+        x.zero_grad();
+        let scaled = parts.iter().map(|&(start, len)| x.narrow(1, start, len)?.mul(start + 1));
+        let loss = Tensor::cat_with(&scaled.collect::<Result<Vec<_>>>()?, 1)?.sum()?;
+        let kernels = kernels(&x.device(), || loss.backward())?;
+        Ok((values(&x.grad().unwrap())[6..].to_vec(), kernels))
+    };
+    assert_eq!(gradient(&[(0, 2), (2, 2), (4, 2)])?, (vec![1.0, 1.0, 3.0, 3.0, 5.0, 5.0], 4));
+    assert_eq!(gradient(&[(3, 1), (1, 2)])?.0, [0.0, 2.0, 2.0, 4.0, 0.0, 0.0]);
+    assert_eq!(gradient(&[(0, 1), (2, 2), (3, 2)])?.0, [1.0, 0.0, 3.0, 7.0, 4.0, 0.0]);
+    Ok(())
+}
+
+#[test]
 fn the_plan_cache_is_bounded_and_forgets_the_oldest() -> Result<()> {
     let device = cpu();
     let misses = |len: usize| count(&device, |stats| stats.compiled_plans, || Tensor::ones(len, &device));

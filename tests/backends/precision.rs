@@ -41,11 +41,12 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
     let conv = |x: &Tensor, weight: &Tensor| F::conv2d_with(x, weight, None, [1, 2], 1, 1, 1)?.div(16);
     let batched = |a: &Tensor, b: &Tensor| a.matmul(b)?.div(16);
     type Op<'a> = &'a dyn Fn(&Tensor, &Tensor) -> Result<Tensor>;
-    let cases: [([&[usize]; 2], Op<'_>); 5] = [
+    let cases: [([&[usize]; 2], Op<'_>); 6] = [
         ([&[37, 45], &[70, 45]], &linear),
         ([&[3, 2100], &[4, 2100]], &linear),
         ([&[128, 64, 8], &[128, 8, 64]], &batched),
         ([&[32, 256, 4], &[32, 4, 256]], &batched),
+        ([&[60, 256, 4], &[60, 4, 256]], &batched),
         ([&[2, 5, 9, 8], &[6, 5, 3, 3]], &conv),
     ];
     for device in backends() {

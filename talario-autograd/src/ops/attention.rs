@@ -68,6 +68,11 @@ impl Functional {
         let scale = scale.unwrap_or((q[q.len() - 1].max(1) as f64).sqrt().recip());
         checked_probability(dropout_p)?;
 
+        // Nothing fuses across attention. If inference is cut here, all layers of a transformer share one plan, so a
+        // new shape is planned once and not for each, and a GPU runs one layer while the next is recorded.
+        if ![query, &key, &value].iter().any(|head| head.is_tracked()) {
+            query.device().flush()?;
+        }
         let is_fusible = q[q.len() - 2] >= FEWEST_QUERIES
             && scores.len() <= 5
             && !scores.contains(&0)

@@ -1,6 +1,6 @@
 //! Reading elements by position or by mask.
 
-use talario_core::kernel::{IndexUse, ReduceOp, ScatterOp, fill, gather, map, scan, scatter, search};
+use talario_core::kernel::{IndexUse, ReduceOp, ScatterOp, fill, gather, map, scan, scatter, search, write};
 use talario_core::{Array, DType, Result, Scalar, Shape, broadcast_shapes, ensure};
 use talario_macros::ops;
 
@@ -66,7 +66,7 @@ impl Tensor {
         for (dim, &size) in shape.iter().enumerate() {
             let step = shape[dim + 1..].iter().product::<usize>() as i64;
             let indices = map([&positions], DType::Int64, |[position]| position.quotient(step).fmod(size as i64))?;
-            crate::in_place::write(&result.view(result.layout().select(1, dim)), &indices)?;
+            write(&result.view(result.layout().select(1, dim)), &indices)?;
         }
         Ok(Self::new(result))
     }

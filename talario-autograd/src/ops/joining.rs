@@ -1,13 +1,12 @@
 //! Copies that join, repeat, reorder and pad.
 
-use talario_core::kernel::{Expr, concatenate, fill};
+use talario_core::kernel::{Expr, concatenate, fill, write};
 use talario_core::{DType, Layout, Result, Scalar, Shape, bail, ensure};
 use talario_macros::ops;
 
 use super::conversions::expect_to_fit;
 use super::factories::generate;
 use super::ordering::OWN_INDICES;
-use crate::in_place::write;
 use crate::{Functional, Ints, PadMode, Sizes, Tensor, Tensors};
 
 #[ops]

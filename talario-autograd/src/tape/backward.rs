@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use talario_core::arena::Shared;
-use talario_core::kernel::{Program, fill, map};
+use talario_core::kernel::{Assembly, Program, fill, map};
 use talario_core::precision::set_in_backward;
 use talario_core::profile::Origin;
 use talario_core::{Array, Error, ErrorKind, Layout, Result, Scalar, bail, ensure};
@@ -14,6 +14,22 @@ use super::{Edges, Entry, Role};
 use crate::Tensor;
 use crate::in_place::embed;
 use crate::ops::{cast, sum_to};
+
+/// The sum of the gradients that an entry has been given.
+pub(super) enum Pending {
+    Whole(Array),
+    /// So far they are of neighbouring slices, as after `chunk` or `unbind`.
+    Slices(Assembly),
+}
+
+impl Pending {
+    fn into_array(self) -> Result<Array> {
+        match self {
+            Self::Whole(array) => Ok(array),
+            Self::Slices(slices) => slices.finish(),
+        }
+    }
+}
 
 /// An entry that holds a pending gradient, which it loses if the pass is abandoned.
 struct Waiting(Shared<Entry>);
@@ -68,13 +84,15 @@ impl Sink<'_> {
         let Some(entry) = &self.edges[input] else { return Ok(()) };
         let gradient = cast(&sum_to(&gradient()?, &entry.shape)?, entry.dtype)?;
         let total = match entry.pending.take() {
-            Some(earlier) => map([&earlier, &gradient], entry.dtype, |[earlier, gradient]| earlier + gradient)?,
+            Some(earlier) => {
+                map([&earlier.into_array()?, &gradient], entry.dtype, |[earlier, gradient]| earlier + gradient)?
+            }
             None => {
                 self.queue.push(Waiting(entry.clone()));
                 gradient
             }
         };
-        entry.pending.set(Some(total));
+        entry.pending.set(Some(Pending::Whole(total)));
         Ok(())
     }
 
@@ -83,11 +101,27 @@ impl Sink<'_> {
     pub fn give_part(&mut self, input: usize, cut: impl FnOnce(Layout) -> Layout, gradient: &Array) -> Result<()> {
         let Some(entry) = &self.edges[input] else { return Ok(()) };
         let whole = Layout::contiguous(entry.shape)?;
-        let Some(earlier) = entry.pending.take() else {
-            return self.give(input, || embed(gradient, cut(whole), whole));
+        let (part, mut earlier) = (cut(whole), entry.pending.take());
+        let borders = match &mut earlier {
+            Some(Pending::Slices(slices)) => slices.extend(part, gradient)?,
+            _ => false,
         };
-        let total = if earlier.owns_storage() { earlier } else { earlier.copy()? };
-        add_to(&total.view(cut(whole)), gradient)?;
+        let total = match earlier {
+            Some(slices) if borders => slices,
+            Some(earlier) => {
+                let earlier = earlier.into_array()?;
+                let total = if earlier.owns_storage() { earlier } else { earlier.copy()? };
+                add_to(&total.view(part), gradient)?;
+                Pending::Whole(total)
+            }
+            None => {
+                let Some(slices) = Assembly::start(entry.shape, part, gradient)? else {
+                    return self.give(input, || embed(gradient, part, whole));
+                };
+                self.queue.push(Waiting(entry.clone()));
+                Pending::Slices(slices)
+            }
+        };
         entry.pending.set(Some(total));
         Ok(())
     }
@@ -131,6 +165,7 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
     Sink { edges: &[Some(entry.clone())], queue: &mut queue }.give(0, || Ok(seed))?;
     while let Some(waiting) = queue.pop() {
         let (current, gradient) = (&*waiting.0, waiting.0.pending.take().expect("a waiting entry has a gradient"));
+        let gradient = gradient.into_array()?;
         // A custom rule runs the user's code, so nothing stays borrowed.
         let role = current.role.borrow().clone();
         match role {

@@ -65,7 +65,7 @@ pub(crate) struct Entry {
     shape: Shape,
     dtype: DType,
     /// The sum of what it has been given in the backward pass that is running.
-    pending: Cell<Option<Array>>,
+    pending: Cell<Option<backward::Pending>>,
     role: RefCell<Role>,
 }
 

@@ -1,6 +1,7 @@
 //! The kernel families. Each module has the functions that record its kernels, and the description that
 //! backends compute from, including the order of every floating-point sum.
 
+mod assembly;
 mod attention;
 mod contraction;
 mod expr;
@@ -13,13 +14,14 @@ mod reduce;
 mod scan;
 mod sort;
 
+pub use assembly::Assembly;
 pub use attention::{ATTENTION_TILE, Attending, Attention, AttentionPass, HEAD_GRANULE, MAX_HEAD};
 pub use contraction::{Axis, Contraction, Matrix, Window};
 pub use expr::Expr;
 pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
 pub(crate) use packing::LastUse;
 pub use pointwise::{
-    Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, concatenate, fill, map,
+    Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, concatenate, fill, map, write,
 };
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{Convolution, Product, matmul};

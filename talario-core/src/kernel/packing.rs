@@ -1,6 +1,6 @@
 //! Weights that are kept in the order that a backend's GEMM reads them, for as long as they do not change.
 
-use super::{Program, fill};
+use super::{fill, write};
 use crate::{Array, DType, ErrorKind, Layout, Result, Shape};
 
 /// With more rows than this, packing within the GEMM is too small a part of its work to spend memory on.
@@ -41,9 +41,8 @@ fn pack(matrix: &Array, width: usize) -> Result<Array> {
     for (first, count, columns) in [(0, n / width, width), (n / width, usize::from(n % width > 0), n % width)] {
         let mut source = matrix.layout().slice(1, first * width, columns, 1).unsqueeze(0)?;
         (source.shape[0], source.strides[0]) = (count, width * matrix.layout().strides[1]);
-        let (target, program) =
-            (panels.view(panels.layout().slice(0, first, count, 1).slice(2, 0, columns, 1)), Program::default());
-        program.assign([(&target, program.input(&matrix.view(source)))], false)?;
+        let target = panels.layout().slice(0, first, count, 1).slice(2, 0, columns, 1);
+        write(&panels.view(target), &matrix.view(source))?;
     }
     Ok(panels)
 }

@@ -225,6 +225,12 @@ pub fn fill(shape: Shape, value: Scalar, dtype: DType, device: &Device) -> Resul
     program.produce(shape, device, [(program.input(Input::Scalar(value)), dtype)]).map(|[output]| output)
 }
 
+/// Writes a value, broadcast and converted, to an array.
+pub fn write<'a>(target: &Array, value: impl Into<Input<'a>>) -> Result<()> {
+    let program = Program::default();
+    program.assign([(target, program.input(value))], false)
+}
+
 /// The parts end to end along `dim`, converted to `dtype`. Each has `shape` outside that dimension, and they fill it.
 pub fn concatenate(
     parts: impl Iterator<Item = Array>,
@@ -235,8 +241,8 @@ pub fn concatenate(
 ) -> Result<Array> {
     let (whole, mut start) = (Array::unwritten(shape, dtype, device)?, 0);
     for part in parts {
-        let (len, program) = (part.shape()[dim], Program::default());
-        program.assign([(&whole.view(whole.layout().slice(dim, start, len, 1)), program.input(&part))], false)?;
+        let len = part.shape()[dim];
+        write(&whole.view(whole.layout().slice(dim, start, len, 1)), &part)?;
         start += len;
     }
     assert_eq!(start, shape[dim]);

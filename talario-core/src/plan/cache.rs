@@ -2,7 +2,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Placement, Step};
+use super::Placement;
 use crate::Result;
 use crate::backend::{Backend, Executable};
 use crate::stream::Segment;
@@ -15,7 +15,7 @@ pub(crate) struct CompiledPlan {
     pub executable: Box<dyn Executable>,
     pub placements: Vec<Placement>,
     pub workspace_bytes: usize,
-    pub steps: Vec<Step>,
+    pub kernels: usize,
 }
 
 struct Entry {
@@ -52,7 +52,12 @@ impl PlanCache {
     #[cold]
     fn compile(&mut self, hash: u64, segment: &Segment, backend: &dyn Backend) -> Result<()> {
         let (plan, placements, workspace_bytes) = super::plan(segment, backend.preferences());
-        let plan = CompiledPlan { executable: backend.compile(&plan)?, placements, workspace_bytes, steps: plan.steps };
+        let plan = CompiledPlan {
+            executable: backend.compile(&plan)?,
+            placements,
+            workspace_bytes,
+            kernels: plan.steps.len(),
+        };
         self.remove(hash);
         while (self.entries.len() >= MAX_PLANS || self.nodes + segment.nodes.len() > MAX_CACHED_NODES)
             && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.last_used)

@@ -7,7 +7,7 @@ use super::{Step, View};
 use crate::backend::Preferences;
 use crate::kernel::Kernel;
 use crate::stream::Slot;
-use crate::{DType, Shape};
+use crate::{DType, MAX_RANK, Shape};
 
 const UNGUARDED: Kernel = Kernel::Pointwise { guarded: false };
 
@@ -116,6 +116,8 @@ fn attach_prologue(program: &Step, reduction: &Step, is_needed: &dyn Fn(usize) -
     let stored = View { layout: input.layout.pick(order.iter().copied()), ..input };
     let fits = reduction.prologue.is_none()
         && input.dtype == DType::Float32
+        // A backend may give an empty set of dimensions one of size 1.
+        && input.layout.rank() < MAX_RANK
         && !is_needed(result.slot)
         && !program.uses_index()
         && program.inputs.iter().all(|view| view.slot != result.slot);

@@ -27,7 +27,7 @@ pub struct Plan {
 }
 
 /// Returns the plan, where each slot lives, and the size of the workspace. The plan's own slots follow the segment's.
-fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, usize) {
+pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, usize) {
     let mut steps: Vec<Step> = (segment.nodes.iter().enumerate())
         .map(|(origin, node)| Step {
             inputs: segment.views(node.inputs.clone()),

@@ -1,5 +1,7 @@
 //! Sorting steps into phases, within which they may run in any order or all at once.
 
+use arrayvec::ArrayVec;
+
 use super::{Step, View};
 use crate::kernel::Kernel;
 
@@ -58,7 +60,7 @@ struct Access {
 
 #[derive(Clone, Default)]
 struct History {
-    recent: Vec<(Access, usize)>,
+    recent: ArrayVec<(Access, usize), REMEMBERED>,
     /// The first phases that a read and a write can have, given the accesses that are forgotten.
     floors: [usize; 2],
 }
@@ -117,7 +119,7 @@ pub(super) fn place_barriers(steps: &mut Vec<Step>, slots: usize) {
     }
 
     let mut sorted: Vec<_> = phases.into_iter().zip(steps.drain(..)).collect();
-    sorted.sort_by_key(|(phase, _)| *phase);
+    sorted.sort_by_cached_key(|(phase, _)| *phase);
     let mut previous = 0;
     steps.extend(
         sorted

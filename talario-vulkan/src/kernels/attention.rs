@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use talario_core::kernel::{ATTENTION_TILE, Attention, AttentionPass};
 use talario_core::plan::Step;
 
-use super::{Axes, Binding, Launch, axes};
+use super::{Axes, Launch, axes};
 use crate::Limits;
 use crate::pipelines::Shader;
 
@@ -36,9 +36,9 @@ pub(super) fn launch(kernel: &Attention, step: &Step, limits: Limits) -> Launch 
     let tiles = queries.div_ceil(ATTENTION_TILE) + if backward { keys.div_ceil(ATTENTION_TILE) } else { 0 };
 
     let mut launch =
-        Launch::new(Shader::Attention, constants, params, operands.iter().map(|matrix| matrix.view), heads * tiles);
-    launch.bind(MASK * size_of::<u64>(), mask.map(|mask| Binding::Address(mask.view)));
-    launch.bind(offset_of!(Params, scalars), step.scalars.iter().copied().map(Binding::Scalar));
+        Launch::new(Shader::Attention, constants, params, operands.iter().map(|matrix| &matrix.view), heads * tiles);
+    launch.bind_views(MASK * size_of::<u64>(), mask.iter().map(|mask| &mask.view));
+    launch.bind_scalars(offset_of!(Params, scalars), &step.scalars);
     let steps = (key_width + value_width) * if backward { 4 } else { 1 };
     Launch {
         work: [heads, queries, keys, steps].into_iter().fold(1, |work: u64, size| work.saturating_mul(size as u64)),

@@ -104,7 +104,7 @@ pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Lim
     let shader = tile
         .units
         .map_or(Shader::Gemm, |units| if units.bfloat16 { Shader::GemmBFloat16 } else { Shader::GemmFloat16 });
-    let views = [a, b, c].into_iter().chain(bias).map(|matrix| matrix.view);
+    let views = [&a, &b, &c].into_iter().chain(&bias).map(|matrix| &matrix.view);
     let work = (tile.count(problem) * tile.m * tile.n) as u64 * problem.chunk as u64;
     let launch = Launch { work, ..Launch::new(shader, constants, params, views, tile.count(problem)) };
     let Some(epilogue) = epilogue else { return launch };

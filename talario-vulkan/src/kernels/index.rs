@@ -40,24 +40,26 @@ impl Params {
         }
     }
 
-    fn launch(self, step: &Step, scatter: Option<ScatterOp>, rank: usize) -> Launch {
+    fn launch(self, step: &Step, scatter: Option<ScatterOp>, rank: usize, same_indices: bool) -> Launch {
         let (dtype, combines) = (step.outputs[0].dtype, scatter.and_then(ScatterOp::combination));
         let op = combines.map_or(0, |op| combination(op, dtype).0);
-        let constants = vec![op, scatter.is_some().into(), combines.is_some().into(), rank as u32, dtype.size() as u32];
-        Launch::new(
-            Shader::Index,
-            constants,
-            self,
-            step.views().copied(),
-            ((self.count * self.parts) as usize).div_ceil(WORKGROUP),
-        )
+        let constants = vec![
+            op,
+            scatter.is_some().into(),
+            combines.is_some().into(),
+            rank as u32,
+            dtype.size() as u32,
+            same_indices.into(),
+        ];
+        let lines = (self.count as usize).next_multiple_of(if same_indices { WORKGROUP } else { 1 });
+        Launch::new(Shader::Index, constants, self, step.views(), (lines * self.parts as usize).div_ceil(WORKGROUP))
     }
 }
 
 pub(super) fn gather(kernel: &Indexed, step: &Step, fault_source: u32) -> Launch {
     let layouts = [step.inputs[0], step.inputs[1], step.outputs[0]].map(|view| view.layout);
     let missing = if step.outputs[0].dtype.is_float() { u64::MAX } else { 0 };
-    Params { missing, ..Params::new(kernel, layouts, fault_source) }.launch(step, None, layouts[0].rank())
+    Params { missing, ..Params::new(kernel, layouts, fault_source) }.launch(step, None, layouts[0].rank(), false)
 }
 
 pub(super) fn scatter(scatter: &Scatter, step: &Step, fault_source: u32) -> Launch {
@@ -69,5 +71,6 @@ pub(super) fn scatter(scatter: &Scatter, step: &Step, fault_source: u32) -> Laun
         parts,
         ..Params::new(kernel, starts, fault_source)
     };
-    params.launch(step, Some(scatter.op), starts[0].rank())
+    let same_indices = starts[1].strides == [0] && params.count as usize >= WORKGROUP / 8;
+    params.launch(step, Some(scatter.op), starts[0].rank(), same_indices)
 }

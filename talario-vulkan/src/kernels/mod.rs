@@ -30,14 +30,14 @@ const WORK_PER_ELEMENT: u64 = 32;
 
 /// A parameter that changes from run to run.
 pub(crate) enum Binding {
-    Address(View),
+    Address { slot: usize, byte_offset: isize },
     Scalar(usize),
 }
 
 impl Binding {
     pub fn value(&self, bindings: &Bindings<'_>) -> u64 {
         match self {
-            Self::Address(view) => view.address(bindings),
+            Self::Address { slot, byte_offset } => bindings.addresses[*slot].wrapping_add_signed(*byte_offset as i64),
             Self::Scalar(index) => bindings.scalars[*index],
         }
     }
@@ -62,11 +62,11 @@ pub(crate) struct Launch {
 
 impl Launch {
     /// `params` starts with room for the address of each view.
-    fn new(
+    fn new<'a>(
         shader: Shader,
         constants: Vec<u32>,
         params: impl Pod,
-        views: impl IntoIterator<Item = View>,
+        views: impl IntoIterator<Item = &'a View>,
         groups: usize,
     ) -> Self {
         let params = bytemuck::bytes_of(&params).to_vec();
@@ -81,18 +81,20 @@ impl Launch {
             work: 0,
             steps: 1,
         };
-        launch.bind(0, views.into_iter().map(Binding::Address));
+        launch.bind_views(0, views);
         launch
     }
 
-    /// Has these written one after another, from `start` in the parameters.
-    fn bind(&mut self, start: usize, bindings: impl IntoIterator<Item = Binding>) {
-        for (at, binding) in (start..).step_by(size_of::<u64>()).zip(bindings) {
-            if let Binding::Address(view) = &binding {
-                self.work = self.work.saturating_add(view.layout.shape.numel() as u64 * WORK_PER_ELEMENT);
-            }
-            self.bindings.push((at, binding));
+    /// Has their addresses written one after another, from `start` in the parameters.
+    fn bind_views<'a>(&mut self, start: usize, views: impl IntoIterator<Item = &'a View>) {
+        for (at, view) in (start..).step_by(size_of::<u64>()).zip(views) {
+            self.work = self.work.saturating_add(view.layout.shape.numel() as u64 * WORK_PER_ELEMENT);
+            self.bindings.push((at, Binding::Address { slot: view.slot, byte_offset: view.byte_offset }));
         }
+    }
+
+    fn bind_scalars(&mut self, start: usize, scalars: &[usize]) {
+        self.bindings.extend((start..).step_by(size_of::<u64>()).zip(scalars.iter().copied().map(Binding::Scalar)));
     }
 }
 

@@ -7,7 +7,7 @@ use talario_core::MAX_RANK;
 use talario_core::kernel::{Kernel, LANES, MAX_OPERANDS, MAX_SCALARS};
 use talario_core::plan::{Step, View};
 
-use super::{Binding, Launch, WORKGROUP, dims};
+use super::{Launch, WORKGROUP, dims};
 use crate::pipelines::Shader;
 use crate::spirv::Linked;
 
@@ -61,8 +61,8 @@ impl Launch {
         self.params.resize(start, 0);
         self.params.extend(&bytemuck::bytes_of(&operands)[..offset_of!(Operands, first_stride)]);
         step.views().for_each(|view| self.params.extend(bytemuck::bytes_of(&dims(&view.layout.strides))));
-        self.bind(start, step.views().copied().map(Binding::Address));
-        self.bind(start + offset_of!(Operands, scalars), step.scalars.iter().copied().map(Binding::Scalar));
+        self.bind_views(start, step.views());
+        self.bind_scalars(start + offset_of!(Operands, scalars), &step.scalars);
     }
 }
 
@@ -71,11 +71,11 @@ impl Launch {
 pub(super) fn launch(steps: &[Step], guarded: bool) -> Launch {
     let (first, rank) = (&steps[0], steps[0].outputs[0].layout.rank());
     let is_alike = |step: &&Step| {
-        let kinds = |step: &Step| step.views().map(|view| (view.dtype.size(), view.layout.rank())).collect::<Vec<_>>();
+        let kind = |view: &View| (view.dtype.size(), view.layout.rank());
         !step.barrier
             && step.kernel == (Kernel::Pointwise { guarded })
             && step.code == first.code
-            && kinds(step) == kinds(first)
+            && step.views().map(kind).eq(first.views().map(kind))
     };
     let steps = &steps[..1 + steps[1..].iter().take(MAX_BATCH - 1).take_while(is_alike).count()];
     let counts = || steps.iter().map(|step| step.outputs[0].layout.shape.numel());

@@ -39,6 +39,6 @@ pub(super) fn launch(Pool { pass, pooling }: &Pool, step: &Step) -> Launch {
         divisor,
     };
     let constants = [[pass, rule], pair(pooling.kernel), pair(pooling.stride), pair(pooling.dilation)].concat();
-    let views = [step.inputs[0], step.outputs[0]].into_iter().chain(positions.copied());
+    let views = [&step.inputs[0], &step.outputs[0]].into_iter().chain(positions);
     Launch::new(Shader::Pool, constants, params, views, count.div_ceil(WORKGROUP))
 }

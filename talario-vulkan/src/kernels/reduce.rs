@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 use talario_core::kernel::{LANES, Op, Reduce, ReduceOp};
 use talario_core::plan::Step;
-use talario_core::{DType, Layout, MAX_RANK};
+use talario_core::{DType, MAX_RANK};
 
 use super::pointwise::Mode;
 use super::{Launch, WORKGROUP, dims};
@@ -62,38 +62,50 @@ pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
         len: len as u32,
         ..Zeroable::zeroed()
     };
-    let prologue = step.prologue.as_deref().cloned().map(|mut prologue| {
-        prologue.outputs[0].layout = Layout::contiguous(prologue.outputs[0].layout.shape).expect("an array's shape");
-        prologue.coalesce();
-        prologue
-    });
-    let program_rank = prologue.as_ref().map_or(0, |prologue| prologue.outputs[0].layout.rank());
+    let prologue = step.prologue.as_deref().map(|prologue| in_two_parts(prologue, kernel.kept));
+    let ranks = prologue.as_ref().map_or([kept.rank(), reduced.rank()], |(_, ranks)| *ranks);
     // A long lane waits for memory, unless many of its loads are under way at once.
     let turns = match len.div_ceil(LANES) {
         16.. if limits.unroll => 16,
         turns => turns.next_power_of_two().min(4),
     };
     let sizes = [
-        kept.rank(),
-        reduced.rank(),
+        ranks[0],
+        ranks[1],
         items_per_group,
         by_columns.into(),
-        program_rank,
+        prologue.is_some().into(),
         turns,
         len.next_power_of_two().min(LANES),
     ];
     let constants = std::iter::once(op).chain(sizes.map(|size| size as u32)).collect();
-    let launch = Launch::new(
-        Shader::Reduce,
-        constants,
-        params,
-        step.views().copied(),
-        (results * chunks).div_ceil(items_per_group),
-    );
-    let Some(prologue) = prologue else { return launch };
+    let launch =
+        Launch::new(Shader::Reduce, constants, params, step.views(), (results * chunks).div_ceil(items_per_group));
+    let Some((prologue, _)) = prologue else { return launch };
     launch.running(
         &prologue,
         turns,
         |view| if view.slot == step.inputs[0].slot { Mode::Attached } else { Mode::InMemory },
     )
+}
+
+/// Merges a prologue's kept dimensions, and apart from them the reduced ones, so that finding an element seldom takes
+/// a division. Returns the rank of each part too.
+fn in_two_parts(prologue: &Step, kept: usize) -> (Step, [usize; 2]) {
+    let [mut outer, inner] = [0..kept, kept..prologue.outputs[0].layout.rank()].map(|dims| {
+        let mut part = prologue.clone();
+        part.views_mut().for_each(|view| view.layout = view.layout.pick(dims.clone()));
+        // The output is never stored, so its strides must not keep dimensions apart.
+        part.outputs[0].layout.strides.fill(0);
+        part.coalesce();
+        part
+    });
+    let ranks = [&outer, &inner].map(|part| part.outputs[0].layout.rank());
+    for (view, inner) in outer.views_mut().zip(inner.views()) {
+        for (size, stride) in inner.layout.dims() {
+            view.layout.shape.push(size);
+            view.layout.strides.push(stride);
+        }
+    }
+    (outer, ranks)
 }

@@ -21,5 +21,5 @@ pub(super) fn launch(op: ReduceOp, step: &Step) -> Launch {
     let items = outer * len.div_ceil(SCAN_CHUNK) * inner;
     let params = Params { items: items as u32, len: len as u32, inner: inner as u32, ..Zeroable::zeroed() };
     let (op, _) = combination(op, step.outputs[0].dtype);
-    Launch::new(Shader::Scan, vec![op], params, step.views().copied(), items.div_ceil(WORKGROUP))
+    Launch::new(Shader::Scan, vec![op], params, step.views(), items.div_ceil(WORKGROUP))
 }

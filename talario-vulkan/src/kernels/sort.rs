@@ -36,5 +36,5 @@ fn launch(mode: Mode, run: usize, keep: usize, step: &Step) -> Launch {
     let shape = step.outputs[0].layout.shape;
     let [count, len, run, keep] = [shape.numel(), shape[1], run, keep].map(|size| size as u32);
     let params = Params { operands: [0; 4], count, len, run, keep };
-    Launch::new(Shader::Sort, vec![mode as u32], params, step.views().copied(), shape.numel().div_ceil(WORKGROUP))
+    Launch::new(Shader::Sort, vec![mode as u32], params, step.views(), shape.numel().div_ceil(WORKGROUP))
 }

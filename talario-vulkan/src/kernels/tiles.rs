@@ -6,12 +6,6 @@ use talario_core::precision::Factors;
 use crate::Limits;
 use crate::matrices::MatrixUnits;
 
-/// A tile is used only if it gives most cores of a large GPU a workgroup.
-const MIN_WORKGROUPS: usize = 96;
-
-/// One whose invocations hold several squares also has to give each core enough of them to hide their waits.
-const MIN_INVOCATIONS: usize = 24 << 10;
-
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
     pub m: usize,
@@ -21,32 +15,34 @@ pub(super) struct Tile {
     /// subgroups that share the tile.
     pub parts: [usize; 2],
     pub units: Option<MatrixUnits>,
+    /// With fewer workgroups than this, the next tile was faster on an H200: its cores had too little to hide their waits.
+    least: usize,
 }
 
-const fn tile([m, n]: [usize; 2], slab: usize, parts: [usize; 2]) -> Tile {
-    Tile { m, n, slab, parts, units: None }
+const fn tile([m, n]: [usize; 2], slab: usize, parts: [usize; 2], least: usize) -> Tile {
+    Tile { m, n, slab, parts, units: None, least }
 }
 
 /// Largest first. Larger tiles do more arithmetic for each load, the narrow ones are for few channels or features,
 /// and the last fits every device.
 const EXACT: [Tile; 9] = [
-    tile([128, 128], 16, [2, 2]),
-    tile([128, 128], 8, [2, 2]),
-    tile([64, 64], 16, [2, 1]),
-    tile([32, 128], 16, [2, 1]),
-    tile([128, 32], 16, [2, 1]),
-    tile([64, 64], 32, [1, 1]),
-    tile([32, 64], 32, [1, 1]),
-    tile([32, 32], 32, [1, 1]),
-    tile([32, 32], 16, [1, 1]),
+    tile([128, 128], 16, [2, 2], 240),
+    tile([128, 128], 8, [2, 2], 240),
+    tile([64, 64], 16, [2, 1], 192),
+    tile([32, 128], 16, [2, 1], 192),
+    tile([128, 32], 16, [2, 1], 192),
+    tile([64, 64], 32, [1, 1], 96),
+    tile([32, 64], 32, [1, 1], 96),
+    tile([32, 32], 32, [1, 1], 0),
+    tile([32, 32], 16, [1, 1], 0),
 ];
 
 const COOPERATIVE: [Tile; 5] = [
-    tile([128, 128], 32, [2, 4]),
-    tile([64, 128], 32, [2, 2]),
-    tile([64, 64], 32, [2, 2]),
-    tile([32, 128], 32, [1, 4]),
-    tile([32, 32], 32, [2, 2]),
+    tile([128, 128], 32, [2, 4], 240),
+    tile([64, 64], 32, [2, 2], 192),
+    tile([64, 64], 64, [2, 2], 64),
+    tile([32, 128], 32, [1, 4], 96),
+    tile([32, 32], 32, [2, 2], 0),
 ];
 
 impl Tile {
@@ -87,11 +83,7 @@ impl Tile {
         let ([m, n, _], smallest) = (problem.sizes(), EXACT[EXACT.len() - 1]);
         let area = |tile: &Self| m.next_multiple_of(tile.m) * n.next_multiple_of(tile.n);
         // A larger tile does not pay if a quarter of its work is past the edge.
-        let pays = |tile: &Self| {
-            let (count, is_light) = (tile.count(problem), tile.parts == [1, 1] || tile.units.is_some());
-            let is_busy = count >= MIN_WORKGROUPS && (is_light || count * tile.invocations() >= MIN_INVOCATIONS);
-            [tile.m, tile.n] == [smallest.m, smallest.n] || (is_busy && 3 * area(tile) <= 4 * area(&smallest))
-        };
+        let pays = |tile: &Self| tile.count(problem) >= tile.least && 3 * area(tile) <= 4 * area(&smallest);
         let units = limits.matrices.filter(|units| match problem.factors {
             Factors::Exact => false,
             Factors::AnyHalf => true,

@@ -11,7 +11,7 @@ use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, PACKED_STRIPS,
 use crate::kernels::copy::{Offsets, Scattered, run_length};
 use crate::kernels::pieces;
 use crate::kernels::tile::{MAX_ROWS, Panels, Strip, panel_vectors};
-use crate::simd::{Isa, Vectorized, Vectors, load, store};
+use crate::simd::{Isa, Vectorized, Vectors, load, prefetch, store};
 
 /// A B with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
 const UNPACKED_FLOATS: usize = 8 * 1024;
@@ -102,6 +102,11 @@ impl Vectorized for Block<'_> {
                 let (mut offsets, mut starts) = ([MaybeUninit::uninit(); MAX_ROWS], [self.a.cast_const(); MAX_ROWS]);
                 for (start, &offset) in starts.iter_mut().zip(a_rows.fill(&mut offsets[..rows.len()])) {
                     *start = start.wrapping_offset(offset);
+                }
+                // An input gradient's window runs backwards, and the processor would fetch the lines that it has left.
+                if a.columns.strides[2] < 0 {
+                    let ahead = self.a.wrapping_offset(a.rows.offset(rows.end + MAX_ROWS));
+                    a_steps.iter().step_by(a.columns.sizes[2]).for_each(|&step| prefetch(ahead.wrapping_offset(step)));
                 }
                 let mut steps = a_steps;
                 // SAFETY: the rows and steps are within A. The result is whole vectors wide, and either this
