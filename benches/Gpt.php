@@ -52,7 +52,9 @@ final class Gpt extends Module
         $heads = static fn(Tensor $all): Tensor => $all->view([$batch, $length, self::HEADS, -1])->transpose(1, 2);
         $x = $this->tokens->forward($ids)->add($this->positions->forward(Tensor::arange($length)));
         foreach ($this->blocks as [$beforeAttention, $qkv, $projection, $beforeMlp, $up, $down]) {
-            $mixed = F::scaledDotProductAttention(...array_map($heads, $qkv->forward($beforeAttention->forward($x))->chunk(3, -1)), isCausal: true);
+            /** @var array{Tensor, Tensor, Tensor} $parts */
+            $parts = array_map($heads, $qkv->forward($beforeAttention->forward($x))->chunk(3, -1));
+            $mixed = F::scaledDotProductAttention($parts[0], $parts[1], $parts[2], isCausal: true);
             $x = $x->add($projection->forward($mixed->transpose(1, 2)->flatten(2)));
             $x = $x->add($down->forward(F::gelu($up->forward($beforeMlp->forward($x)))));
         }

@@ -19,13 +19,13 @@ const EVERYWHERE = 'tabular,mlp,cnn,gpt,tabular-odd,mlp-odd,cnn-odd,gpt-odd,mlp@
 
 const LAST = 'cnn:memory,gpt:memory,gpt:shapes';
 
-const ON_CPU = 'gemm1024,' . EVERYWHERE . ',' . LAST;
+const ON_CPU = 'gemm1024,gemv,' . EVERYWHERE . ',' . LAST;
 
 const ON_GPU = 'gemm4096,wide,' . EVERYWHERE . ',wide:fast,gpt:fast,cnn:fast,' . LAST;
 
 function report(string $row, Peer $peer): void
 {
-    [$name, $measure] = explode(':', $row) + [1 => 'speed'];
+    [$name, $measure] = [explode(':', $row)[0], explode(':', $row)[1] ?? 'speed'];
     $figures = match ($measure) {
         'speed' => speed($name, $peer),
         'fast' => fast($name, $peer),

@@ -17,7 +17,7 @@ require_once __DIR__ . '/workloads.php';
 
 const RUNS = 5;
 
-const SECONDS_PER_RUN = 0.3;
+const SECONDS_PER_RUN = 0.2;
 
 /** The seconds for each of `$steps` steps. `peer.py` times in the same way. */
 function timeSteps(Closure $step, int $steps): float
@@ -66,7 +66,7 @@ function speed(string $name, Peer $peer): array
 {
     $modes = match (true) {
         str_starts_with($name, 'gemm') => $peer->onCpu ? ['eager', 'OpenBLAS'] : ['eager'],
-        default => $peer->onCpu ? ['eager'] : ['eager', 'graph'],
+        default => $peer->onCpu || $name === 'gemv' ? ['eager'] : ['eager', 'graph'],
     };
     $contestants = ['Talario' => static fn(): float => timeRun($name, Precision::Exact)];
     foreach ($modes as $mode) {
@@ -110,10 +110,9 @@ function shapes(): array
     for ($at = 0; $at < (3 * Gpt::CONTEXT); $at++) {
         $texts[] = Tensor::randint(Gpt::VOCABULARY, [1 + ($at % 3), 1 + ((37 * $at) % Gpt::CONTEXT)]);
     }
-    $time = static fn(Tensor $ids): float => timeSteps(
-        static fn(): mixed => Engine::noGrad(static fn(): mixed => $model->forward($ids)[-1]->argmax()->item()),
-        1,
-    );
+    $time = static fn(Tensor $ids): float => timeSteps(static fn(): mixed => Engine::noGrad(
+        static fn(): mixed => $model->forward($ids)[-1]->argmax()->item(),
+    ), 1);
     $changing = static function () use ($time, $texts): float {
         $before = Engine::stats()['compiledPlans'];
         $seconds = array_sum(array_map($time, $texts)) / count($texts);

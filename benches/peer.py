@@ -51,7 +51,9 @@ class Block(nn.Module):
         super().__init__()
         self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.projection = nn.Linear(width, width)
-        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         query, key, value = (part.view(*x.shape[:2], 4, -1).transpose(1, 2) for part in self.qkv(x).chunk(3, -1))
@@ -128,14 +130,21 @@ def gemm(size: int, mode: str) -> Step:
         arguments = (size, size, size, ctypes.c_float(1), *left, *right, ctypes.c_float(0), *result)
         return lambda: (a, b, product, blas.cblas_sgemm(row_major, as_it_is, as_it_is, *arguments))
 
+    return waited_for(lambda: torch.matmul(a, b, out=product))
+
+
+def waited_for(work: Step) -> Step:
     def step() -> None:
-        torch.matmul(a, b, out=product)
+        work()
         synchronize()
 
     return step
 
 
 def workload(name: str, mode: str) -> Step:
+    if name == "gemv":
+        row, weight = torch.randn(1, 768, device=DEVICE), torch.randn(3072, 768, device=DEVICE)
+        return waited_for(lambda: nn.functional.linear(row, weight))
     if name.startswith("gemm"):
         return gemm(int(name.removeprefix("gemm")), mode)
     model, _, counts = name.partition("@")

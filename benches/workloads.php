@@ -28,12 +28,12 @@ require_once __DIR__ . '/Gpt.php';
  */
 function workload(string $name): Closure
 {
-    [$model, $batches] = explode('@', $name) + [1 => ''];
+    [$model, $batches] = [explode('@', $name)[0], explode('@', $name)[1] ?? ''];
     $rows = static fn(int $usual): array => $batches === '' ? [$usual] : array_map(intval(...), explode('+', $batches));
-    $floats = static fn(int $usual, int ...$shape): array => array_map(
-        static fn(int $count): Tensor => Tensor::randn([$count, ...$shape]),
-        $rows($usual),
-    );
+    $floats = static fn(int $usual, int ...$shape): array => array_map(static fn(int $count): Tensor => Tensor::randn([
+        $count,
+        ...$shape,
+    ]), $rows($usual));
     $text = static fn(int $usual, int $length): array => array_map(
         static fn(int $count): Tensor => Tensor::randint(Gpt::VOCABULARY, [$count, $length]),
         $rows($usual),
@@ -50,6 +50,7 @@ function workload(string $name): Closure
         'gpt-odd' => training(new Gpt(244), $text(15, 111), Gpt::VOCABULARY),
         'wide' => training(mlp(4096, 4096, 4096, 1000), $floats(2048, 4096), 1000),
         'gemm1024' => gemm(1024),
+        'gemv' => gemv(768, 3072),
         'gemm4096' => gemm(4096),
         default => throw new ValueError("there is no workload '{$name}'"),
     };
@@ -131,6 +132,17 @@ function gemm(int $size): Closure
     return static function () use ($a, $b): Tensor {
         // A product that nothing holds when the work starts would never be computed.
         $product = $a->matmul($b);
+        Engine::synchronize();
+        return $product;
+    };
+}
+
+/** One row through a linear layer, as in generating text. */
+function gemv(int $inputs, int $outputs): Closure
+{
+    [$row, $weight] = [Tensor::randn([1, $inputs]), Tensor::randn([$outputs, $inputs])];
+    return static function () use ($row, $weight): Tensor {
+        $product = F::linear($row, $weight);
         Engine::synchronize();
         return $product;
     };

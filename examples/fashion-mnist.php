@@ -26,8 +26,8 @@ use Talario\NN\ReLU;
 use Talario\NN\Sequential;
 use Talario\Optim\Adam;
 use Talario\Optim\Optimizer;
-use Talario\TalarioException;
 use Talario\Precision;
+use Talario\TalarioException;
 use Talario\Tensor;
 
 const BATCH_SIZE = 128;

@@ -15,6 +15,14 @@ enum DType: string
 }
 
 namespace Talario {
+enum Precision: string
+{
+    case Exact = 'exact';
+    case Fast = 'fast';
+}
+}
+
+namespace Talario {
 interface TalarioException extends \Throwable {}
 }
 
@@ -1443,7 +1451,7 @@ final class Engine
 {
     /**
      * Every device that can be used, the CPU first. This opens them all.
-     * @return list<array{id: string, name: string, exact: bool, gpu: bool, memory: int}>
+     * @return list<array{id: string, name: string, exact: bool, gpu: bool, memory: int, fast: ?\Talario\DType}>
      */
     public static function devices(): array {}
     /**
@@ -1484,6 +1492,18 @@ final class Engine
      * Whether ops are recorded on the tape.
      */
     public static function isGradEnabled(): bool {}
+    /**
+     * How matrix products and convolutions are computed.
+     */
+    public static function precision(): \Talario\Precision {}
+    /**
+     * Sets that. Fast rounds their factors to 16 bits on a GPU that has matrix units.
+     */
+    public static function setPrecision(\Talario\Precision $precision): void {}
+    /**
+     * Starts the peak of a device, or of the default one, afresh.
+     */
+    public static function resetPeakMemoryStats(string|null $device = null): void {}
     /**
      * Runs all recorded work and waits for it.
      */
@@ -1567,6 +1587,12 @@ final class Native
      * Why 'auto' means the CPU on the command line, if it does.
      */
     public static function whyNoGpu(): string|null {}
+    /**
+     * Calls a function. It returns its kernels' totals, their table and their trace.
+     * @param (callable(): void) $work
+     * @return array{list<array{device: string, kernel: string, ops: string, calls: int, seconds: float}>, string, string}
+     */
+    public static function profile(callable $work): array {}
     /**
      * PHP declarations of the extension's classes.
      */

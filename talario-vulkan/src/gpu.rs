@@ -49,7 +49,8 @@ impl Gpu {
             .vulkan_memory_model(abilities.matrices.is_some())
             // With that model on, an atomic in any shader needs this.
             .vulkan_memory_model_device_scope(abilities.matrices.is_some())
-            .shader_float16(abilities.matrices.is_some_and(|units| !units.bfloat16));
+            // glslang declares this for bfloat16 too.
+            .shader_float16(abilities.matrices.is_some());
         let MatrixFeatures { mut matrices, mut subgroups, mut bfloat16 } = MatrixFeatures::wanted();
         let mut fma = NewerFeatures::new(FMA_FEATURES, [false, true, false]);
         let mut info = vk::DeviceCreateInfo::default()

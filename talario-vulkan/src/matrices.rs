@@ -76,7 +76,8 @@ impl MatrixUnits {
             query.get_physical_device_cooperative_matrix_properties(handle).ok()?
         };
         if [own.matrices.cooperative_matrix, own.subgroups.compute_full_subgroups].contains(&vk::FALSE)
-            || [core.vulkan_memory_model, core.vulkan_memory_model_device_scope].contains(&vk::FALSE)
+            || [core.shader_float16, core.vulkan_memory_model, core.vulkan_memory_model_device_scope]
+                .contains(&vk::FALSE)
         {
             return None;
         }
@@ -84,7 +85,7 @@ impl MatrixUnits {
             let bfloat16 = instruction.a_type.as_raw() == BFLOAT16_ENUM;
             let has_type = match bfloat16 {
                 true => is_offered(true) && own.bfloat16.flags[0] & own.bfloat16.flags[2] == vk::TRUE,
-                false => instruction.a_type == vk::ComponentTypeKHR::FLOAT16 && core.shader_float16 == vk::TRUE,
+                false => instruction.a_type == vk::ComponentTypeKHR::FLOAT16,
             };
             let fragment = [instruction.m_size, instruction.n_size, instruction.k_size].map(|size| size as usize);
             let fits = instruction.b_type == instruction.a_type

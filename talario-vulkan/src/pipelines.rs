@@ -48,11 +48,14 @@ shaders! {
 /// The push constants of every shader: the addresses of its parameters, of the table's header, and of its program's operands.
 pub(crate) type Push = [u64; 3];
 
+/// A shader, its specialization constants and its program.
+type Recipe = (Shader, Vec<u32>, Linked);
+
 pub(crate) struct Pipelines {
     pub layout: vk::PipelineLayout,
     float_controls: FloatControls,
     on_disk: Option<DiskCache>,
-    made: Mutex<FxHashMap<(Shader, Vec<u32>, Linked), vk::Pipeline>>,
+    made: Mutex<FxHashMap<Recipe, vk::Pipeline>>,
 }
 
 impl Pipelines {

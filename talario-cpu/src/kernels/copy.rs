@@ -2,7 +2,7 @@
 
 use talario_core::kernel::Axis;
 
-use crate::simd::{Isa, SQUARE, load, store};
+use crate::simd::{Isa, SQUARE, load, prefetch, store};
 
 /// An axis's offsets, in order from some index on.
 pub(super) struct Offsets<'a> {
@@ -87,7 +87,7 @@ impl Scattered<'_> {
                     }
                 } else {
                     height = run_length(&rows[first..]);
-                    // Going down eight columns at a time keeps to eight streams, which the prefetcher can follow.
+                    // Going down eight columns at a time keeps to eight streams.
                     for square in columns.as_chunks::<SQUARE>().0.iter().filter(|_| height >= SQUARE) {
                         for down in (0..height).step_by(SQUARE) {
                             // The last square may overlap the one before.
@@ -97,6 +97,11 @@ impl Scattered<'_> {
                             for at in 0..SQUARE {
                                 scattered[at] = scattered[at].wrapping_offset(square[at]);
                                 dense[at] = block.add((row + at) * stride + done);
+                            }
+                            // The streams are too short for the processor to find, so the next eight are asked for meanwhile.
+                            if down % (2 * SQUARE) == 0 {
+                                let next = columns[done + SQUARE..].iter().take(SQUARE);
+                                next.for_each(|&column| prefetch(start.wrapping_offset(rows[row] + column)));
                             }
                             if PACK { simd.transpose(scattered, dense) } else { simd.transpose(dense, scattered) }
                         }

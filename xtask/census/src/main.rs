@@ -17,7 +17,7 @@ those that it and its gradient launch. Each runs on the CPU, and on Vulkan in th
 {}
 ## Shaders
 
-All need Vulkan 1.2 and a compute queue.
+All need Vulkan 1.2 and a compute queue. A device can do without those for `Precision::Fast`.
 
 {}",
         ops::tables(&shaders)?,

@@ -20,7 +20,7 @@ pub fn read() -> Result<Shaders> {
         let source = std::fs::read_to_string(&path)?;
         let comment =
             source.lines().find_map(|line| line.strip_prefix("// ")).context("a shader starts with a comment")?;
-        let purpose = comment.split(['.', ':']).next().unwrap_or(comment).to_owned();
+        let purpose = comment.split_once(": ").map_or(comment, |(head, _)| head).split('.').take(1).collect();
         shaders
             .insert(name.to_owned(), (purpose, features(&std::fs::read(folder.join(format!("spirv/{name}.spv")))?)?));
     }
