@@ -79,7 +79,7 @@ uint FACTOR(place)(uint side, uint line, uint step) {
 
 void FACTOR(publish)(uint side) {
     [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
-        FACTOR(slabs)[FACTOR(place)(side, FACTOR(corner)(quad).x, FACTOR(corner)(quad).y)] = HALF_QUAD(FACTOR(fetched)[quad]);
+        FACTOR(slabs)[FACTOR(place)(side, FACTOR(corner)(quad).x, FACTOR(corner)(quad).y)] = HALF_QUAD(rounded(FACTOR(fetched)[quad]));
     }
 }
 

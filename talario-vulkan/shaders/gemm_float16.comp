@@ -8,4 +8,5 @@
 
 #define HALF float16_t
 #define HALF_QUAD f16vec4
+#define rounded(values) (values)
 #include "gemm.glsl"

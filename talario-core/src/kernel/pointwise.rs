@@ -1,6 +1,7 @@
 //! Pointwise programs: straight-line code that runs once per element.
 
 use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
 
 use arrayvec::ArrayVec;
 
@@ -51,12 +52,19 @@ impl Op {
 }
 
 /// One step of a program. A value is named by the position of the instruction that gives it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     /// What it does.
     pub op: Op,
     /// Its arguments, padded with zeros.
     pub args: [u8; 3],
+}
+
+/// As one word, since every step hashes all of its code.
+impl Hash for Instruction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(u32::from_le_bytes([self.op.code(), self.args[0], self.args[1], self.args[2]]));
+    }
 }
 
 impl Instruction {
@@ -128,7 +136,7 @@ impl Program {
         let args = std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
         let (instruction, code) = (Instruction { op, args }, &mut self.0.borrow_mut().code);
         // Conversions and subexpressions repeat, and this makes writing them twice free.
-        code.iter().position(|earlier| *earlier == instruction).unwrap_or_else(|| {
+        code.iter().position(|earlier| earlier.args == args && earlier.op == op).unwrap_or_else(|| {
             code.push(instruction);
             code.len() - 1
         }) as u8

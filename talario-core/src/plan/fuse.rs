@@ -11,6 +11,10 @@ use crate::{DType, MAX_RANK, Shape};
 
 const UNGUARDED: Kernel = Kernel::Pointwise { guarded: false };
 
+/// A sum down a few long columns has too few workers to take on a program as well.
+const FEW_COLUMNS: usize = 4096;
+const LONG_COLUMN: usize = 512;
+
 /// The latest steps that have used a slot, counted from 1.
 #[derive(Clone, Copy, Default)]
 struct Uses {
@@ -114,7 +118,10 @@ fn attach_prologue(program: &Step, reduction: &Step, is_needed: &dyn Fn(usize) -
     let mut order: Shape = (0..input.layout.rank()).collect();
     order.sort_by_key(|&dim| std::cmp::Reverse(input.layout.strides[dim]));
     let stored = View { layout: input.layout.pick(order.iter().copied()), ..input };
+    let (pieces, elements) = (reduction.outputs[0].layout.shape.numel(), input.layout.shape.numel());
+    let runs_down_columns = matches!(reduction.kernel, Kernel::Reduce(kernel) if order.last() < Some(&kernel.kept));
     let fits = reduction.prologue.is_none()
+        && !(runs_down_columns && pieces < FEW_COLUMNS && elements >= LONG_COLUMN * pieces)
         && input.dtype == DType::Float32
         // A backend may give an empty set of dimensions one of size 1.
         && input.layout.rank() < MAX_RANK

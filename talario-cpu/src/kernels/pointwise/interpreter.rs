@@ -73,6 +73,21 @@ impl Interpreter<'_> {
         self.program.row.is_some() && strided::inner_stride(&view.layout) == 0
     }
 
+    /// The operands of a line that computes, and its value. From values that are the same throughout the block, that is too.
+    #[inline(always)]
+    fn call(&self, line: &Line, args: [Source; 3], arity: usize, block: &Range<usize>, next: usize) -> (Call, Source) {
+        let register = self.registers.wrapping_add(line.register * REGISTER_FLOATS);
+        if (0..3).all(|arg| arg >= arity || args[arg].step() == 0) {
+            return (Call { args, result: register, len: MAX_LANES, upcoming: None }, Source::repeating(register));
+        }
+        let result = match line.shortcut {
+            Shortcut::Into(output) if block.len().is_multiple_of(MAX_LANES) => self.output(output, block.start),
+            _ => register,
+        };
+        let upcoming = line.fetches.as_ref().and_then(|view| NonNull::new(self.element(view, next)));
+        (Call { args, result, len: block.len(), upcoming }, Source::block(result))
+    }
+
     /// Runs one line on one block, and returns where its value is. The block after it starts at `next`.
     #[inline(always)]
     unsafe fn execute<S: Isa>(
@@ -88,30 +103,17 @@ impl Interpreter<'_> {
         let args = [values[first], values[second], values[third]];
         let (register, is_whole) =
             (self.registers.wrapping_add(line.register * REGISTER_FLOATS), block.len().is_multiple_of(MAX_LANES));
-        // What is computed from values that are the same throughout the block is too.
-        let call = |arity: usize| {
-            let (result, len, is_uniform) = match line.shortcut {
-                _ if (0..3).all(|arg| arg >= arity || args[arg].step() == 0) => (register, MAX_LANES, true),
-                Shortcut::Into(output) if is_whole => (self.output(output, block.start), block.len(), false),
-                _ => (register, block.len(), false),
-            };
-            let upcoming = line.fetches.as_ref().and_then(|view| NonNull::new(self.element(view, next)));
-            (
-                Call { args, result, len, upcoming },
-                if is_uniform { Source::repeating(result) } else { Source::block(result) },
-            )
-        };
         // SAFETY: a register holds a block rounded up to whole vectors, in either class, and no live value
         // shares it. An operand stands in for a register only for whole vectors.
         unsafe {
             match line.instruction.op {
                 Op::Word(op) => {
-                    let (call, value) = call(op.arity());
+                    let (call, value) = self.call(line, args, op.arity(), &block, next);
                     apply_words(simd, op, &call);
                     return value;
                 }
                 Op::Int(op) => {
-                    let (call, value) = call(op.signature().0.len());
+                    let (call, value) = self.call(line, args, op.signature().0.len(), &block, next);
                     apply_ints(simd, op, &call);
                     return value;
                 }
