@@ -49,8 +49,13 @@ function chart(array $machines): string
         "<text x='10' y='%d' fill='#666'>The peer's time over Talario's, on a log scale</text>\n",
         $y + 28,
     );
-    $svg = "<svg xmlns='http://www.w3.org/2000/svg' width='640' height='%d' font-family='sans-serif' font-size='13'>\n";
-    return sprintf($svg, $y + 40) . "<rect width='100%' height='100%' fill='#fff'/>\n{$marks}</svg>\n";
+    $height = $y + 40;
+    return <<<SVG
+        <svg xmlns='http://www.w3.org/2000/svg' width='640' height='{$height}' font-family='sans-serif' font-size='13'>
+        <rect width='100%' height='100%' fill='#fff'/>
+        {$marks}</svg>
+
+        SVG;
 }
 
 file_put_contents(DOCS . '/benchmarks.svg', chart(ratios((string) file_get_contents(DOCS . '/benchmarks.md'))));

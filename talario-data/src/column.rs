@@ -1,0 +1,155 @@
+//! A column: a range of values that other columns may share.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Cell, ColumnType, Date, Texts};
+
+/// The cells of a column, as they are stored.
+#[derive(Clone, Debug)]
+pub enum Values {
+    /// NaN is missing.
+    Float(Vec<f64>),
+    /// [`Values::MISSING`] is missing.
+    Int(Vec<i64>),
+    /// `None` is missing.
+    Bool(Vec<Option<bool>>),
+    /// Microseconds since 1970, or [`Values::MISSING`].
+    Date(Vec<i64>),
+    /// Codes into a dictionary.
+    Text(Texts),
+}
+
+impl Values {
+    /// A missing integer or date.
+    pub const MISSING: i64 = i64::MIN;
+
+    /// No cells yet.
+    pub fn new(kind: ColumnType) -> Self {
+        match kind {
+            ColumnType::Float => Self::Float(Vec::new()),
+            ColumnType::Int => Self::Int(Vec::new()),
+            ColumnType::Bool => Self::Bool(Vec::new()),
+            ColumnType::Date => Self::Date(Vec::new()),
+            ColumnType::Text => Self::Text(Texts::default()),
+        }
+    }
+
+    /// The type of its cells.
+    pub fn kind(&self) -> ColumnType {
+        match self {
+            Self::Float(_) => ColumnType::Float,
+            Self::Int(_) => ColumnType::Int,
+            Self::Bool(_) => ColumnType::Bool,
+            Self::Date(_) => ColumnType::Date,
+            Self::Text(_) => ColumnType::Text,
+        }
+    }
+
+    /// How many cells it has.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Float(values) => values.len(),
+            Self::Int(values) | Self::Date(values) => values.len(),
+            Self::Bool(values) => values.len(),
+            Self::Text(texts) => texts.codes.len(),
+        }
+    }
+
+    /// Adds a cell that is missing or of its type, and says whether it was.
+    #[must_use]
+    pub fn push(&mut self, cell: Cell<'_>) -> bool {
+        match (self, cell) {
+            (Self::Float(values), Cell::Float(value)) => values.push(value),
+            (Self::Int(values), Cell::Int(value)) if value != Self::MISSING => values.push(value),
+            (Self::Bool(values), Cell::Bool(value)) => values.push(Some(value)),
+            (Self::Date(values), Cell::Date(value)) => values.push(value.0),
+            (Self::Text(texts), Cell::Text(value)) => texts.push(Some(value)),
+            (_, cell) if cell.kind().is_some() => return false,
+            (Self::Float(values), _) => values.push(f64::NAN),
+            (Self::Int(values) | Self::Date(values), _) => values.push(Self::MISSING),
+            (Self::Bool(values), _) => values.push(None),
+            (Self::Text(texts), _) => texts.push(None),
+        }
+        true
+    }
+
+    /// One cell.
+    #[inline]
+    pub fn cell(&self, at: usize) -> Cell<'_> {
+        match self {
+            Self::Float(values) if !values[at].is_nan() => Cell::Float(values[at]),
+            Self::Int(values) if values[at] != Self::MISSING => Cell::Int(values[at]),
+            Self::Bool(values) => values[at].map_or(Cell::Missing, Cell::Bool),
+            Self::Date(values) if values[at] != Self::MISSING => Cell::Date(Date(values[at])),
+            Self::Text(texts) if texts.codes[at] != Texts::MISSING => Cell::Text(texts.dictionary.get(texts.codes[at])),
+            _ => Cell::Missing,
+        }
+    }
+}
+
+/// Cells of one type, any of which may be missing. It never changes, so clones and slices share its memory.
+#[derive(Clone, Debug)]
+pub struct Column {
+    values: Arc<Values>,
+    rows: Range<usize>,
+}
+
+impl From<Values> for Column {
+    fn from(values: Values) -> Self {
+        Self { rows: 0..values.count(), values: Arc::new(values) }
+    }
+}
+
+impl Column {
+    /// The type of its cells.
+    pub fn kind(&self) -> ColumnType {
+        self.values.kind()
+    }
+
+    /// How many cells it has.
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// One cell. Panics past the end.
+    #[inline]
+    pub fn cell(&self, row: usize) -> Cell<'_> {
+        assert!(row < self.count());
+        self.values.cell(self.rows.start + row)
+    }
+
+    /// Each cell, in order.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + Clone {
+        self.rows.clone().map(|at| self.values.cell(at))
+    }
+
+    /// Its storage, and its part of that.
+    #[doc(hidden)]
+    pub fn stored(&self) -> (&Values, Range<usize>) {
+        (&self.values, self.rows.clone())
+    }
+
+    /// A view of some rows. Panics past the end.
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        assert!(rows.start <= rows.end && rows.end <= self.count());
+        Self { values: self.values.clone(), rows: self.rows.start + rows.start..self.rows.start + rows.end }
+    }
+
+    /// A copy of these rows, in this order. Panics past the end.
+    pub(crate) fn take(&self, rows: &[u32]) -> Self {
+        fn pick<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| values[row as usize]).collect()
+        }
+        let own = self.rows.clone();
+        Self::from(match &*self.values {
+            Values::Float(values) => Values::Float(pick(&values[own], rows)),
+            Values::Int(values) => Values::Int(pick(&values[own], rows)),
+            Values::Bool(values) => Values::Bool(pick(&values[own], rows)),
+            Values::Date(values) => Values::Date(pick(&values[own], rows)),
+            Values::Text(Texts { codes, dictionary }) => {
+                Values::Text(Texts { codes: pick(&codes[own], rows), dictionary: dictionary.clone() })
+            }
+        })
+    }
+}
