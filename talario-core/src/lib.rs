@@ -18,6 +18,7 @@ pub mod plan;
 pub mod precision;
 pub mod profile;
 pub mod random;
+mod signals;
 mod stream;
 
 pub use array::Array;
@@ -27,3 +28,5 @@ pub use dtype::{DType, Element, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use layout::{Layout, MAX_ELEMENTS, broadcast_shapes};
 pub use memory::host_vec;
+#[doc(hidden)]
+pub use signals::with_signals_blocked;

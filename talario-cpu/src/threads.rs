@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use talario_core::{Result, ensure};
+use talario_core::{Result, ensure, with_signals_blocked};
 
 use crate::float_mode::KernelMode;
 use crate::kernels::Scratch;
@@ -150,22 +150,6 @@ impl Drop for Pool {
     fn drop(&mut self) {
         self.board.wake(&self.board.closed);
     }
-}
-
-/// Threads inherit the signal mask, and a host such as PHP needs its timer's signal on its own thread.
-pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
-    #[cfg(unix)]
-    // SAFETY: a zeroed `sigset_t` is valid, and both pointers are to locals.
-    unsafe {
-        let (mut all, mut earlier) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, &raw mut earlier);
-        let spawned = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const earlier, std::ptr::null_mut());
-        spawned
-    }
-    #[cfg(not(unix))]
-    spawn()
 }
 
 /// The workers, awake and reserved for one plan.

@@ -1,21 +1,17 @@
 //! IDX, the format of MNIST: two zero bytes, a type, a rank, the sizes, then the elements, all big-endian.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use flate2::bufread::MultiGzDecoder;
 use talario_autograd::Tensor;
-use talario_core::{DType, Device, Error, Layout, Result, Shape, bail, ensure, error, host_vec};
+use talario_core::{DType, Device, Layout, Result, Shape, bail, ensure, host_vec};
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+use crate::source::{Source, blame, read_part, unreadable};
 
 /// Reads an IDX file, plain or gzipped whatever its name. Bytes become uint8, other integers int64, and floats float32.
 pub fn read_idx(path: impl AsRef<Path>, device: &Device) -> Result<Tensor> {
     let path = path.as_ref();
-    let contents = File::open(path).map_err(unreadable).and_then(|file| parse(BufReader::new(file)));
-    let Contents { shape, dtype, bytes } =
-        contents.map_err(|cause| error!(File, "cannot read {}: {cause}", path.display()))?;
+    let Contents { shape, dtype, bytes } = Source::open(path).and_then(parse).map_err(|cause| blame(path, &cause))?;
     Tensor::from_bytes(&bytes, shape, dtype, device)
 }
 
@@ -27,45 +23,17 @@ struct Contents {
     bytes: Vec<u8>,
 }
 
-fn unreadable(cause: io::Error) -> Error {
-    match cause.kind() {
-        io::ErrorKind::UnexpectedEof => error!(File, "it is truncated, in the middle of its gzip stream"),
-        _ => error!(File, "{cause}"),
-    }
-}
-
-fn parse(mut file: impl BufRead) -> Result<Contents> {
-    if file.fill_buf().map_err(unreadable)?.starts_with(&GZIP_MAGIC) {
-        parse_plain(MultiGzDecoder::new(file))
-    } else {
-        parse_plain(file)
-    }
-}
-
-/// Reads exactly `len` bytes. Memory grows with what is there, not with what a header claims.
-fn read(file: &mut impl Read, len: usize, part: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.take(len as u64).read_to_end(&mut bytes).map_err(unreadable)?;
-    ensure!(
-        bytes.len() == len,
-        File,
-        "it is truncated: {part} should take {len} bytes, but only {} are there",
-        bytes.len()
-    );
-    Ok(bytes)
-}
-
-fn parse_plain(mut file: impl Read) -> Result<Contents> {
-    let magic = read(&mut file, 4, "the magic number")?;
+fn parse(mut file: impl Read) -> Result<Contents> {
+    let magic = read_part(&mut file, 4, "the magic number")?;
     let [0, 0, kind @ (0x08 | 0x09 | 0x0b..=0x0e), rank] = magic[..] else {
         bail!(File, "it is not an IDX file: it starts with \"{}\"", magic.escape_ascii());
     };
-    let sizes = read(&mut file, 4 * usize::from(rank), "the sizes")?;
+    let sizes = read_part(&mut file, 4 * usize::from(rank), "the sizes")?;
     let sizes: Vec<usize> = sizes.as_chunks().0.iter().map(|&size| u32::from_be_bytes(size) as usize).collect();
     let shape = Layout::contiguous(Shape::new(&sizes)?)?.shape;
 
     let (dtype, bytes) = match kind {
-        0x08 => (DType::UInt8, read(&mut file, shape.numel(), &elements_of(shape))?),
+        0x08 => (DType::UInt8, read_part(&mut file, shape.numel(), &elements_of(shape))?),
         0x09 => (DType::Int64, convert(&mut file, shape, |bytes| i64::from(i8::from_be_bytes(bytes)).to_le_bytes())?),
         0x0b => (DType::Int64, convert(&mut file, shape, |bytes| i64::from(i16::from_be_bytes(bytes)).to_le_bytes())?),
         0x0c => (DType::Int64, convert(&mut file, shape, |bytes| i64::from(i32::from_be_bytes(bytes)).to_le_bytes())?),
@@ -86,7 +54,7 @@ fn convert<const FROM: usize, const TO: usize>(
     shape: Shape,
     element: fn([u8; FROM]) -> [u8; TO],
 ) -> Result<Vec<u8>> {
-    let stored = read(file, shape.numel() * FROM, &elements_of(shape))?;
+    let stored = read_part(file, shape.numel() * FROM, &elements_of(shape))?;
     let mut converted = host_vec(shape.numel() * TO)?;
     converted.extend(stored.as_chunks().0.iter().flat_map(|&bytes| element(bytes)));
     Ok(converted)
@@ -106,6 +74,10 @@ mod tests {
         let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
         encoder.write_all(bytes).unwrap();
         encoder.finish().unwrap()
+    }
+
+    fn parse(file: &[u8]) -> Result<Contents> {
+        super::parse(Source::new(std::io::Cursor::new(file.to_vec()), file.len() as u64)?)
     }
 
     fn message(file: &[u8]) -> String {
@@ -146,6 +118,7 @@ mod tests {
         assert!(message(&[IMAGES, b"x"].concat()).contains("goes on after the elements of shape [2, 3]"));
         assert!(message(b"\0\0\x08\x02\xff\xff\xff\xff\xff\xff\xff\xff").contains("past the limit"));
         assert!(message(b"\0\0\x0e\x01\x7f\xff\xff\xff").contains("only 0 are there"));
+        assert!(message(&[&gzip(IMAGES)[..], b"x"].concat()).contains("goes on after its gzip stream"));
         let mut corrupt = gzip(IMAGES);
         let checksum = corrupt.len() - 8;
         corrupt[checksum] ^= 1;

@@ -4,9 +4,14 @@
 
 mod atomic;
 mod idx;
+mod npy;
 pub mod safetensors;
+mod source;
+mod table;
 
 pub use idx::read_idx;
+pub use npy::read_npy;
+pub use table::{Table, TableOptions, read_numeric_table, read_table};
 
 /// Opening a pipe could block for good, and a rename would replace a device.
 fn expect_regular_file(metadata: &std::fs::Metadata) -> std::io::Result<()> {

@@ -23,7 +23,7 @@ pub(crate) struct Delegate {
 impl Delegate {
     pub fn open(choice: &str) -> Result<Self> {
         // A library may start threads as it loads.
-        let blas: Arc<dyn Blas> = crate::threads::with_signals_blocked(|| talario_tessero::open(choice))?.into();
+        let blas: Arc<dyn Blas> = talario_core::with_signals_blocked(|| talario_tessero::open(choice))?.into();
         Ok(Self { axpy_rounding: Rounding::of(&*blas)?, blas })
     }
 

@@ -1,0 +1,70 @@
+//! Numbers and dates each have two conventions, and the cells of a column vote between them.
+
+use super::words::is_missing;
+use crate::Cell;
+
+/// Up to this many distinct words among more numbers or dates are mistakes, however often they come.
+const STRAY_WORDS: usize = 3;
+
+/// The cells of a column, which are gone through several times.
+pub(crate) trait Cells<'a>: ExactSizeIterator<Item = Cell<'a>> + Clone {}
+
+impl<'a, T: ExactSizeIterator<Item = Cell<'a>> + Clone> Cells<'a> for T {}
+
+/// A cell without its padding, unless it is missing.
+pub(super) fn present(cell: Cell<'_>) -> Option<Cell<'_>> {
+    match cell {
+        Cell::Text(text) => Some(text.trim()).filter(|text| !is_missing(text)).map(Cell::Text),
+        _ => cell.kind().map(|_| cell),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tally<'a> {
+    fits: usize,
+    misfits: usize,
+    distinct_misfits: Vec<Cell<'a>>,
+    /// How many cells only the one convention can read.
+    votes: [usize; 2],
+    /// The first cell that the conventions read differently, and its row.
+    pub ambiguous: Option<(usize, Cell<'a>)>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new<T: PartialEq>(cells: impl Cells<'a>, mut readings: impl FnMut(Cell<'a>) -> [Option<T>; 2]) -> Self {
+        let (mut tally, count) = (Self::default(), cells.len());
+        for (row, cell) in cells.enumerate().filter_map(|(row, cell)| Some((row, present(cell)?))) {
+            match readings(cell) {
+                [None, None] => {
+                    tally.misfits += 1;
+                    if tally.distinct_misfits.len() <= STRAY_WORDS && !tally.distinct_misfits.contains(&cell) {
+                        tally.distinct_misfits.push(cell);
+                    }
+                    if tally.misfits > count / 2 {
+                        break;
+                    }
+                    continue;
+                }
+                [Some(first), Some(second)] if first == second => {}
+                [Some(_), Some(_)] => tally.ambiguous = tally.ambiguous.or(Some((row, cell))),
+                [_, second] => tally.votes[usize::from(second.is_some())] += 1,
+            }
+            tally.fits += 1;
+        }
+        tally
+    }
+
+    pub fn has_misfits(&self) -> bool {
+        self.misfits > 0
+    }
+
+    /// Whether the cells that do not fit, if any, look like mistakes.
+    pub fn is_convincing(&self) -> bool {
+        self.fits > self.misfits && (self.distinct_misfits.len() <= STRAY_WORDS || self.fits >= 9 * self.misfits)
+    }
+
+    /// The convention that more cells need.
+    pub fn winner(&self) -> Option<usize> {
+        (self.votes != [0; 2]).then_some(usize::from(self.votes[1] > self.votes[0]))
+    }
+}

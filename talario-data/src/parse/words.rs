@@ -1,0 +1,34 @@
+//! The spellings of missing, true and false.
+
+/// What programs write for no value, and people seldom mean as text.
+const NULLS: [&str; 10] = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "NaN", "nan"];
+
+/// These mean no value only where text cannot be meant, in any case.
+const PLACEHOLDERS: [&str; 12] = ["", "none", "nil", "nat", "-nan", "n.a.", "#na", "?", ".", "-", "--", "\u{2014}"];
+
+/// True and false, with the words that spreadsheets use in some other languages.
+const TRUTHS: [[&str; 2]; 7] = [
+    ["true", "false"],
+    ["yes", "no"],
+    ["t", "f"],
+    ["y", "n"],
+    ["wahr", "falsch"],
+    ["vrai", "faux"],
+    ["verdadero", "falso"],
+];
+
+/// Whether this is no value in a column of numbers, truth values or dates.
+pub fn is_missing(text: &str) -> bool {
+    !text.starts_with(|first: char| first.is_ascii_digit())
+        && text.len() <= 4
+        && NULLS.iter().chain(&PLACEHOLDERS).any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Whether this is no value even in a column of text.
+pub(super) fn is_null(text: &str) -> bool {
+    NULLS.contains(&text)
+}
+
+pub(super) fn truth(text: &str) -> Option<bool> {
+    TRUTHS.iter().find_map(|pair| pair.iter().position(|word| word.eq_ignore_ascii_case(text))).map(|at| at == 0)
+}

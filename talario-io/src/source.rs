@@ -1,0 +1,96 @@
+//! The bytes of a file, which may be gzipped whatever its name.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use flate2::bufread::GzDecoder;
+use talario_core::{Error, ErrorKind, Result, ensure, error};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A gzipped file may grow to this many bytes, or to [`MAX_EXPANSION`] times its size if that is more.
+const FREE_EXPANSION: u64 = 128 << 20;
+const MAX_EXPANSION: u64 = 200;
+
+pub(crate) struct Source {
+    bytes: Box<dyn Read + Send>,
+    /// No more bytes than this will come.
+    pub most_bytes: u64,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let metadata = std::fs::metadata(path).map_err(unreadable)?;
+        crate::expect_regular_file(&metadata).map_err(unreadable)?;
+        Self::new(File::open(path).map_err(unreadable)?, metadata.len())
+    }
+
+    pub fn new(file: impl Read + Send + 'static, len: u64) -> Result<Self> {
+        let mut file = BufReader::new(file.take(len));
+        if !file.fill_buf().map_err(unreadable)?.starts_with(&GZIP_MAGIC) {
+            return Ok(Self { bytes: Box::new(file), most_bytes: len });
+        }
+        let limit = FREE_EXPANSION.max(len.saturating_mul(MAX_EXPANSION));
+        let members = Gunzip { member: Some(GzDecoder::new(file)), produced: 0, limit };
+        Ok(Self { bytes: Box::new(members), most_bytes: limit })
+    }
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer)
+    }
+}
+
+/// Gzip members, one after another. flate2's own would call any bytes after them a truncated header.
+struct Gunzip<R> {
+    member: Option<GzDecoder<R>>,
+    produced: u64,
+    limit: u64,
+}
+
+impl<R: BufRead> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.member {
+            let len = member.read(buffer)?;
+            self.produced += len as u64;
+            if self.produced > self.limit {
+                let refusal = format!("it expands past the limit of {} bytes; decompress it first", self.limit);
+                return Err(io::Error::other(refusal));
+            }
+            if len > 0 || buffer.is_empty() {
+                return Ok(len);
+            }
+            self.member = match member.get_mut().fill_buf()? {
+                [] => None,
+                [0x1f] | [0x1f, 0x8b, ..] => self.member.take().map(|member| GzDecoder::new(member.into_inner())),
+                _ => return Err(io::Error::other("it goes on after its gzip stream")),
+            };
+        }
+        Ok(0)
+    }
+}
+
+/// Reads exactly `len` bytes. Memory grows with what is there, not with what a header claims.
+pub(crate) fn read_part(file: &mut impl Read, len: usize, part: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let found = file.take(len as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+    ensure!(found == len, File, "it is truncated: {part} should take {len} bytes, but only {found} are there");
+    Ok(bytes)
+}
+
+pub(crate) fn unreadable(cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => error!(File, "it is truncated, in the middle of its gzip stream"),
+        io::ErrorKind::OutOfMemory => error!(Memory, "out of memory on the host"),
+        _ => error!(File, "{cause}"),
+    }
+}
+
+/// Names the file. Whatever is wrong with its contents is an error of the file.
+pub(crate) fn blame(path: &Path, cause: &Error) -> Error {
+    let is_kept = |kind: &_| matches!(kind, ErrorKind::Argument | ErrorKind::Memory | ErrorKind::Device);
+    let kind = Some(cause.kind()).filter(is_kept).unwrap_or(ErrorKind::File);
+    Error::new(kind, format!("cannot read {}: {cause}", path.display()))
+}

@@ -1,0 +1,112 @@
+//! A file as UTF-8, whatever it was saved in.
+
+use std::io::{self, BufRead, Read};
+use std::path::Path;
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use talario_core::{Result, error};
+
+use super::TableOptions;
+use crate::source::Source;
+
+const BLOCK: usize = 1 << 16;
+
+pub(super) struct Text {
+    source: Source,
+    /// `None` while nothing was given and all has been ASCII.
+    decoder: Option<Decoder>,
+    stored: Vec<u8>,
+    decoded: Vec<u8>,
+    consumed: usize,
+    state: State,
+}
+
+#[derive(PartialEq)]
+enum State {
+    Start,
+    Reading,
+    Ended,
+    /// What came before the bad bytes is given out first, so that the error gets the right line.
+    Malformed(&'static str),
+}
+
+impl Text {
+    pub fn open(path: &Path, options: &TableOptions) -> Result<Self> {
+        let decoder = options.encoding.as_deref().map(|name| {
+            let encoding = Encoding::for_label_no_replacement(name.as_bytes());
+            encoding.map(Encoding::new_decoder).ok_or_else(|| error!(Argument, "there is no encoding '{name}'"))
+        });
+        let (decoder, source) = (decoder.transpose()?, Source::open(path)?);
+        Ok(Self { source, decoder, stored: Vec::new(), decoded: Vec::new(), consumed: 0, state: State::Start })
+    }
+
+    fn load(&mut self, len: usize) -> io::Result<usize> {
+        self.stored.reserve(len);
+        (&mut self.source).take(len as u64).read_to_end(&mut self.stored)
+    }
+
+    fn refill(&mut self) -> io::Result<()> {
+        self.stored.clear();
+        let is_last = self.load(BLOCK)? == 0;
+        if self.state == State::Start && self.decoder.is_none() {
+            self.decoder = announced(&self.stored).map(Encoding::new_decoder);
+        }
+        if self.decoder.is_none() && !self.stored.is_ascii() {
+            // The first character beyond ASCII decides, and may end in the next block.
+            self.load(3)?;
+            let is_utf8 = self.stored.utf8_chunks().next().is_some_and(|chunk| !chunk.valid().is_ascii());
+            self.decoder = Some(if is_utf8 { UTF_8 } else { WINDOWS_1252 }.new_decoder_without_bom_handling());
+        }
+        (self.consumed, self.state) = (0, if is_last { State::Ended } else { State::Reading });
+        let Some(decoder) = &mut self.decoder else {
+            std::mem::swap(&mut self.stored, &mut self.decoded);
+            return Ok(());
+        };
+        let room = decoder.max_utf8_buffer_length_without_replacement(self.stored.len());
+        self.decoded.resize(room.ok_or(io::ErrorKind::OutOfMemory)?, 0);
+        let (result, _, len) = decoder.decode_to_utf8_without_replacement(&self.stored, &mut self.decoded, is_last);
+        self.decoded.truncate(len);
+        if result != DecoderResult::InputEmpty {
+            self.state = State::Malformed(decoder.encoding().name());
+        }
+        Ok(())
+    }
+}
+
+/// The encoding that a byte order mark names, or that the zero bytes of UTF-16 give away.
+fn announced(start: &[u8]) -> Option<&'static Encoding> {
+    match start {
+        [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
+        [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
+        _ => Encoding::for_bom(start).map(|(encoding, _)| encoding),
+    }
+}
+
+impl BufRead for Text {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.consumed == self.decoded.len() {
+            match self.state {
+                State::Ended => break,
+                State::Malformed(encoding) => {
+                    let advice = "pass its encoding, such as encoding: 'windows-1252'";
+                    return Err(io::Error::other(format!("it is not valid {encoding}; {advice}")));
+                }
+                _ => self.refill()?,
+            }
+        }
+        Ok(&self.decoded[self.consumed..])
+    }
+
+    fn consume(&mut self, len: usize) {
+        self.consumed += len;
+    }
+}
+
+impl Read for Text {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.fill_buf()?.read(buffer)?;
+        self.consume(len);
+        Ok(len)
+    }
+}

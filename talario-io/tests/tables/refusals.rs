@@ -1,0 +1,57 @@
+use talario_io::{TableOptions, read_idx, read_table};
+
+use crate::{cpu, gzip, npy, options, read, read_with};
+
+#[test]
+fn faults_name_their_place_and_the_way_out() {
+    for (text, expected) in [
+        ("a,b\n1,2\n\n3\n4,5", "line 4 has 1 cell, and not 2"),
+        ("a,b\r\n\"x\r\ny\",2\r\n3,4,5\r\n6,7", "line 4 has 3 cells, and not 2"),
+        ("a\n1,5\n2,5", "line 2 has 2 cells, and not 1; correct its quotes or cells, or pass delimiter:"),
+        ("a,b\n1,\"x\n2,y\n", "line 2: a quote is never closed"),
+        ("a\n1\n\nten\n3", "line 4, column 'a': 'ten' is not an integer; correct it, or pass types: ['a' => 'string']"),
+        ("a\n\"1,234\"", "line 2, column 'a': '1,234' may have decimals or thousands; pass decimal:"),
+        ("a;b\n1.234;1", "line 2, column 'a': '1.234' may have decimals or thousands"),
+        ("a\n03/04/2025", "line 2, column 'a': '03/04/2025' may start with the day or the month; pass dateFormat:"),
+        ("a\n2025-02-27\n2025-02-28\n2025-02-30", "line 4, column 'a': '2025-02-30' is not a date"),
+        ("a,a\n1,2", "two columns are named 'a'"),
+        (" \n", "it is empty"),
+        ("{\"a\":1}\n\n{\"a\":2}\n{\"a\":\"x\"}", "line 4, column 'a': 'x' is not an integer"),
+        ("{\"a\":1}\n{\"a\":[1]}", "line 2: the value of 'a' is nested"),
+        ("{\"a\":1}\n{\"a\":", "line 2: it is not one JSON object"),
+        ("[{\"a\":1}]", "it is a JSON array"),
+        ("PK\x03\x04", "it is a workbook"),
+    ] {
+        assert!(read(text).starts_with(&format!("File: {expected}")), "{text:?} gave {}", read(text));
+    }
+    assert!(read(b"a\n\xc3\xa9\n\xe9\n").starts_with("File: line 3: it is not valid UTF-8; pass its encoding"));
+}
+
+#[test]
+fn wrong_options_are_named() {
+    for text in ["a\n1", "{\"a\":1}"] {
+        let message = read_with(text, &options(|o| o.label = Some("b".into())));
+        assert_eq!(message, "Argument: there is no column 'b'; the columns are ['a']");
+    }
+    assert!(read_with("a", &options(|o| o.encoding = Some("x".into()))).contains("no encoding 'x'"));
+    assert!(read_with("a", &options(|o| o.delimiter = Some(b'"'))).contains("cannot be the delimiter"));
+    assert!(read_with("a", &options(|o| o.conventions.decimal = Some('x'))).contains("decimal must be"));
+}
+
+#[test]
+fn limits_hold() {
+    assert!(read("a,".repeat(100_002)).contains("limit of 100000 columns"));
+    assert!(read(format!("a\n{}", "x".repeat((16 << 20) + 1))).contains("line 2: a cell is past the limit"));
+    assert!(read(format!("{{\"a\":{}", "[".repeat(1 << 20))).starts_with("File: line 1"));
+    assert!(read((0..5000).map(|key| format!("{{\"{key}\":1}}\n")).collect::<String>()).contains("distinct keys"));
+    assert!(read(npy("<f4", "False", "(1000000000, 2)", &[])).contains("truncated"));
+    let bomb = [gzip("{\"a\":1}\n"), gzip(" ".repeat(1 << 20) + "\n").repeat(130)].concat();
+    assert!(read(bomb).contains("expands past the limit"));
+}
+
+#[test]
+fn only_regular_files_are_read() {
+    let directory = tempfile::tempdir().unwrap();
+    assert!(read_table(&directory, &TableOptions::default()).unwrap_err().to_string().ends_with("it is a directory"));
+    assert!(read_idx(&directory, &cpu()).unwrap_err().to_string().ends_with("it is a directory"));
+}

@@ -1,0 +1,112 @@
+use talario_data::ColumnType;
+
+use crate::{gzip, options, read, read_with};
+
+const CLEAN: &str = "name,price,count\nZoë,1234.5,3\nAl,0.25,4000\n";
+const EXPECTED: &str = "name:string=Zoë|Al price:float=1234.5|0.25 count:int=3|4000";
+
+#[test]
+fn dialects_give_the_same_data() {
+    for text in [
+        CLEAN,
+        CLEAN.trim_end(),
+        "name;price;count\nZoë;1234,5;3\nAl;0,25;4000\n",
+        "name;price;count\nZoë;1.234,5;3\nAl;0,25;4.000\n",
+        "name;price;count\nZoë;1\u{a0}234,5;3\nAl;0,25;4 000\n",
+        "name,price,count\nZoë,\"1,234.5\",3\nAl,0.25,\"4,000\"\n",
+        "name , price , count\n \"Zoë\" ,  1234.5 , 3\n Al , \"0.25\", 4000 \n",
+        "Sales, March\n\nname,price,count,\nZoë,1234.5,3,\nAl,0.25,4000,\n",
+        &format!("sep=:\n{}", CLEAN.replace(',', ":")),
+        &format!("\u{feff}{CLEAN}"),
+        &format!("Sales\n{CLEAN}"),
+        &format!("Sales,,\n,,\n{CLEAN},,\n"),
+        &CLEAN.replace(',', "\t"),
+        &CLEAN.replace(',', "|"),
+        &CLEAN.replace('\n', "\r\n"),
+        &CLEAN.replace('\n', "\r"),
+        &CLEAN.replace('\n', "\n\n \n"),
+        &CLEAN.replace('\n', ",,\n"),
+        "{\"name\":\"Zo\\u00eb\",\"price\":1234.5,\"count\":3}\n\n{\"count\":\"4000\",\"price\":0.25,\"name\":\"Al\"}",
+    ] {
+        assert_eq!(read(text), EXPECTED, "{text:?}");
+        assert_eq!(read(gzip(text)), EXPECTED, "{text:?}");
+    }
+}
+
+#[test]
+fn encodings_give_the_same_data() {
+    for text in [CLEAN.to_owned(), format!("\u{feff}{CLEAN}")] {
+        for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_eq!(read(text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()), EXPECTED);
+        }
+    }
+    assert_eq!(read(CLEAN.chars().map(|char| char as u8).collect::<Vec<_>>()), EXPECTED);
+    assert_eq!(read_with(b"a\n\xc4\xe0", &options(|o| o.encoding = Some("windows-1251".into()))), "a:string=Да");
+    for padding in 65_530..65_540 {
+        assert_eq!(read(format!("a{}€", "\n".repeat(padding))), "a:string=€");
+    }
+}
+
+#[test]
+fn quotes_hold_line_breaks_and_delimiters() {
+    assert_eq!(read("a,b\n\"x\ny, \"\"z\"\"\",1\n"), "a:string=x\ny, \"z\" b:int=1");
+    assert_eq!(read("a\n1\n\"\"\n2"), "a:int=1||2");
+}
+
+#[test]
+fn cells_are_inferred() {
+    for (cells, expected) in [
+        ("1|NA|n/a|NULL|None|?|-|\\N|#N/A|NaN|2", "int=1||||||||||2"),
+        ("male|NA|None|-", "string=male||None|-"),
+        ("US|NA|DE", "string=US|NA|DE"),
+        ("TRUE|no|NA|Y", "bool=true|false||true"),
+        ("F|F", "string=F|F"),
+        ("yes|no|maybe", "string=yes|no|maybe"),
+        ("007|12", "string=007|12"),
+        ("1234567890123456789|1", "int=1234567890123456789|1"),
+        ("9234567890123456789|1", "string=9234567890123456789|1"),
+        ("-9223372036854775808|1", "string=-9223372036854775808|1"),
+        ("1.234|1e3|-inf|\u{2212}2", "float=1.234|1000.0|-inf|-2.0"),
+        ("1,234|12,34,567", "int=1234|1234567"),
+        ("1,234|1,5", "float=1.234|1.5"),
+        ("1.2.10|1.3.11", "string=1.2.10|1.3.11"),
+        ("2025-04-03|2025/4/3|3 Apr 2025|April 3rd, 2025", "date=2025-04-03|2025-04-03|2025-04-03|2025-04-03"),
+        ("03.04.2025|03-Apr-25", "date=2025-04-03|2025-04-03"),
+        ("03/04/2025|13/04/2025", "date=2025-04-03|2025-04-13"),
+        ("3/4/25 1:05 PM|4/13/25 12:00 am", "date=2025-03-04 13:05:00|2025-04-13"),
+        ("2025-04-03T10:00:00.5Z|2025-04-03 01:00+02:00", "date=2025-04-03 10:00:00.5|2025-04-02 23:00:00"),
+    ] {
+        let text = format!("a\t\n{}", cells.replace('|', "\t\n") + "\t");
+        assert_eq!(read(text), format!("a:{expected}"));
+    }
+}
+
+#[test]
+fn options_settle_what_is_ambiguous() {
+    let decimal = |mark| options(|o| o.conventions.decimal = Some(mark));
+    assert_eq!(read_with("a\n\"1,234\"", &decimal('.')), "a:int=1234");
+    assert_eq!(read_with("a\n\"1,234\"", &decimal(',')), "a:float=1.234");
+    let format = |format: &str| options(|o| o.conventions.date_format = Some(format.into()));
+    assert_eq!(read_with("a\n03/04/2025", &format("d/m/Y")), "a:date=2025-04-03");
+    assert_eq!(read_with("a\n03/04/2025 10:30", &format("m/d/Y")), "a:date=2025-03-04 10:30:00");
+    assert_eq!(read_with("a,b\n20250403,7", &format("Ymd")), "a:date=2025-04-03 b:int=7");
+    let types = options(|o| o.types = vec![("a".into(), ColumnType::Text), ("b".into(), ColumnType::Int)]);
+    assert_eq!(read_with("a,b\n1,007\nNA,2.0", &types), "a:string=1|NA b:int=7|2");
+}
+
+#[test]
+fn a_header_is_any_row_but_numbers() {
+    assert_eq!(read("1,2\n3,4"), "0:int=1|3 1:int=2|4");
+    assert_eq!(read(",x\n0,4"), "0:int=0 x:int=4");
+    assert_eq!(read("a,b"), "a:float= b:float=");
+    assert_eq!(read_with("1,2\n3,4", &options(|o| o.header = Some(true))), "1:int=3 2:int=4");
+    assert_eq!(read_with("a,2\nb,4", &options(|o| o.header = Some(false))), "0:string=a|b 1:int=2|4");
+}
+
+#[test]
+fn labels_keep_their_spelling() {
+    let label = options(|o| o.label = Some("y".into()));
+    assert_eq!(read_with("x,y\nYes,Yes\nNo,No", &label), "x:bool=true|false y:string=Yes|No");
+    assert_eq!(read_with("y\n03/04/2025", &label), "y:string=03/04/2025");
+    assert_eq!(read_with("y\n1\n0", &label), "y:int=1|0");
+}
