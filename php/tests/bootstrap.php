@@ -4,3 +4,7 @@ declare(strict_types=1);
 
 require_once __DIR__ . '/../autoload.php';
 require_once __DIR__ . '/TestCase.php';
+
+foreach (glob(__DIR__ . '/Saved/*.php') as $file) {
+    require_once $file;
+}

@@ -7,6 +7,7 @@ namespace Talario\Internal;
 use Closure;
 use ReflectionClass;
 use ReflectionFunction;
+use Talario\Internal\Store\Blanks;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -38,10 +39,7 @@ final class DeepCopy
             /** @var mixed $value */
             foreach (get_mangled_object_vars($original) as $mangled => $value) {
                 $slot = Slot::of($original, (string) $mangled);
-                // From PHP 8.4, setValue() would run the property's hook on a value that has been through it.
-                $set = PHP_VERSION_ID >= 80_400 ? 'setRawValue' : 'setValue';
-                // @mago-expect analysis:unavailable-method
-                $slot->property->{$set}($this->modules[$id], $this->value($value, $slot, 0));
+                $slot->write($this->modules[$id], $this->value($value, $slot, 0));
             }
         }
         /** @var T */
@@ -64,10 +62,10 @@ final class DeepCopy
 
     private function tensor(Tensor $original): Tensor
     {
-        return $this->tensors[spl_object_id($original)] ??= $original
-            ->detach()
-            ->clone()
-            ->requiresGrad_($original->requiresGrad());
+        return $this->tensors[spl_object_id($original)] ??= Blanks::make(
+            $original->shape(),
+            $original->detach()->clone(...),
+        )->requiresGrad_($original->requiresGrad());
     }
 
     /** One that was made in a module's method must use the copy's weights. */

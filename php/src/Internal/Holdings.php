@@ -14,7 +14,7 @@ use Talario\Tensor;
  */
 final class Holdings
 {
-    /** @var list<array{string, Tensor|Module, Slot}> Each with its dotted name within the module. */
+    /** @var list<array{string, Tensor|Module, Slot, list<array-key>}> Each with its dotted name, and its keys in the slot. */
     public array $all = [];
 
     public function __construct(Module $module)
@@ -34,7 +34,7 @@ final class Holdings
             }
         }
         foreach ([...$parameters, ...$buffers, ...$nested] as [$held, $slot]) {
-            $this->collect($held, $slot->key->name, $slot, 0);
+            $this->collect($held, $slot->key->name, $slot, []);
         }
     }
 
@@ -55,14 +55,15 @@ final class Holdings
         return $path === '' ? $name : "{$path}.{$name}";
     }
 
-    private function collect(mixed $value, string $name, Slot $slot, int $depth): void
+    /** @param list<array-key> $keys */
+    private function collect(mixed $value, string $name, Slot $slot, array $keys): void
     {
         if ($value instanceof Tensor || $value instanceof Module) {
-            $this->all[] = [$name, $value, $slot];
+            $this->all[] = [$name, $value, $slot, $keys];
         } elseif (is_array($value)) {
-            $slot->expectDepth($depth);
+            $slot->expectDepth(count($keys));
             foreach (array_keys($value) as $key) {
-                $this->collect($value[$key], self::join($name, (string) $key), $slot, $depth + 1);
+                $this->collect($value[$key], self::join($name, (string) $key), $slot, [...$keys, $key]);
             }
         }
     }

@@ -40,6 +40,14 @@ final class Slot
         return self::$known[$module::class][$mangled] ??= new self(self::reflect($module, $mangled));
     }
 
+    public function write(Module $module, mixed $value): void
+    {
+        // From PHP 8.4, setValue() would run the property's hook on a value that has been through it.
+        $set = PHP_VERSION_ID >= 80_400 ? 'setRawValue' : 'setValue';
+        // @mago-expect analysis:unavailable-method
+        $this->property->{$set}($module, $value);
+    }
+
     /** Refuses to follow arrays in the property without end. */
     public function expectDepth(int $depth): void
     {

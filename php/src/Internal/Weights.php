@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal;
 
+use Talario\Internal\Store\Blanks;
 use Talario\NN\Init;
 use Talario\Tensor;
 
@@ -17,7 +18,13 @@ final class Weights
      */
     public static function create(array $shape, ?string $device): Tensor
     {
-        return Tensor::zeros($shape, device: $device, requiresGrad: true);
+        return self::buffer($shape, $device)->requiresGrad_();
+    }
+
+    /** @param list<int> $shape */
+    public static function buffer(array $shape, ?string $device): Tensor
+    {
+        return Blanks::make($shape, static fn(): Tensor => Tensor::zeros($shape, device: $device));
     }
 
     /** PyTorch's default for a weight or a bias: uniform within one over the root of the inputs to each output. */

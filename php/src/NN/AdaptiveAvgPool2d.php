@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** The means of windows that bring an image of any size to a given one. */
-class AdaptiveAvgPool2d extends Module
+class AdaptiveAvgPool2d extends Layer
 {
     /** @param int|list<?int> $outputSize in which null keeps the input's size */
     public function __construct(

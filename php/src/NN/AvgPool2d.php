@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** The mean of each window. */
-class AvgPool2d extends Module
+class AvgPool2d extends Layer
 {
     /**
      * @param int|list<int> $kernelSize

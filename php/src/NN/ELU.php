@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `x` above 0, and `alpha * (exp(x) - 1)` below. */
-class ELU extends Module
+class ELU extends Layer
 {
     public function __construct(
         public readonly float $alpha = 1.0,

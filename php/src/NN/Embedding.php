@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\NN;
 
 use Talario\Exception\ShapeException;
+use Talario\Internal\Layers\Layer;
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
 use Talario\Tensor;
@@ -14,7 +15,7 @@ use Talario\Tensor;
  *
  * @consistent-constructor
  */
-class Embedding extends Module
+class Embedding extends Layer
 {
     /** Of shape [numEmbeddings, embeddingDim]. */
     public Tensor $weight;

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** Merges dimensions: by default, all but the batch. */
-class Flatten extends Module
+class Flatten extends Layer
 {
     public function __construct(
         public readonly int $startDim = 1,

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `x * hardsigmoid(x)`. */
-class Hardswish extends Module
+class Hardswish extends Layer
 {
     public function __construct(
         public readonly bool $inplace = false,

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `min(max(x, minVal), maxVal)`. */
-class Hardtanh extends Module
+class Hardtanh extends Layer
 {
     public function __construct(
         public readonly float $minVal = -1.0,

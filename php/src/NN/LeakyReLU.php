@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `x` above 0, and `negativeSlope * x` below. */
-class LeakyReLU extends Module
+class LeakyReLU extends Layer
 {
     public function __construct(
         public readonly float $negativeSlope = 0.01,

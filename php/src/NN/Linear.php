@@ -4,12 +4,13 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
 use Talario\Tensor;
 
 /** A fully connected layer. A ReLU right after it is computed in the same kernel. */
-class Linear extends Module
+class Linear extends Layer
 {
     /** Of shape [outFeatures, inFeatures]. */
     public Tensor $weight;

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** The logarithm of `Sigmoid`. */
-class LogSigmoid extends Module
+class LogSigmoid extends Layer
 {
     public function forward(Tensor $input): Tensor
     {

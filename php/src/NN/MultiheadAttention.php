@@ -8,6 +8,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Key;
 use Talario\Internal\Layers\AttentionMask;
+use Talario\Internal\Layers\Layer;
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
 use Talario\Tensor;
@@ -17,7 +18,7 @@ use Talario\Tensor;
  *
  * @mago-expect lint:cyclomatic-complexity Each of PyTorch's options is a branch.
  */
-class MultiheadAttention extends Module
+class MultiheadAttention extends Layer
 {
     /** The projections of the query, the key and the value, stacked. It is null if `kdim` or `vdim` sets them apart. */
     #[Key('in_proj_weight')]

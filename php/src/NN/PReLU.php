@@ -4,12 +4,13 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
 use Talario\Tensor;
 
 /** A leaky ReLU whose slope is learned: one in all, or one for each channel. */
-class PReLU extends Module
+class PReLU extends Layer
 {
     public Tensor $weight;
 

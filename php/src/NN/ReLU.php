@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `max(x, 0)`. */
-class ReLU extends Module
+class ReLU extends Layer
 {
     public function __construct(
         public readonly bool $inplace = false,

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `min(max(x, 0), 6)`. */
-class ReLU6 extends Module
+class ReLU6 extends Layer
 {
     public function __construct(
         public readonly bool $inplace = false,

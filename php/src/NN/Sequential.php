@@ -11,7 +11,10 @@ use Iterator;
 use IteratorAggregate;
 use Override;
 use Talario\Exception\IndexException;
+use Talario\Internal\Expect;
+use Talario\Internal\Layers\Layer;
 use Talario\Internal\Settings;
+use Talario\Internal\Store\Constructor;
 use Talario\Internal\Unnamed;
 
 /**
@@ -20,7 +23,7 @@ use Talario\Internal\Unnamed;
  * @implements ArrayAccess<mixed, Module>
  * @implements IteratorAggregate<array-key, Module>
  */
-class Sequential extends Module implements ArrayAccess, Countable, IteratorAggregate
+class Sequential extends Layer implements ArrayAccess, Countable, IteratorAggregate
 {
     /** @var array<array-key, Module> */
     #[Unnamed]
@@ -29,6 +32,19 @@ class Sequential extends Module implements ArrayAccess, Countable, IteratorAggre
     public function __construct(Module ...$layers)
     {
         $this->layers = $layers;
+    }
+
+    #[Override]
+    public static function fromSaved(array $saved): static
+    {
+        if (Constructor::declarer(static::class) !== self::class) {
+            return parent::fromSaved($saved);
+        }
+        // As arguments, a slice's layers would be numbered afresh.
+        $sequential = parent::fromSaved([]);
+        $layers = Expect::like($saved, ['layers' => []], 'Sequential')['layers'];
+        array_map($sequential->replace(...), array_keys($layers), $layers);
+        return $sequential;
     }
 
     public function forward(mixed $input): mixed

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** `log(1 + exp(beta * x)) / beta`, or `x` where `beta * x` is above the threshold. */
-class Softplus extends Module
+class Softplus extends Layer
 {
     public function __construct(
         public readonly float $beta = 1.0,

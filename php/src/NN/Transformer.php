@@ -5,10 +5,11 @@ declare(strict_types=1);
 namespace Talario\NN;
 
 use Talario\Internal\Layers\AttentionMask;
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** An encoder and a decoder (Vaswani et al., 2017), without embeddings or an output layer. */
-class Transformer extends Module
+class Transformer extends Layer
 {
     public Module $encoder;
 

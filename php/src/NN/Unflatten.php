@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** Splits one dimension into several. */
-class Unflatten extends Module
+class Unflatten extends Layer
 {
     /** @param list<int> $unflattenedSize */
     public function __construct(

@@ -4,10 +4,11 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
+use Talario\Internal\Layers\Layer;
 use Talario\Tensor;
 
 /** Resizes the dimensions after the batch and the channels, as `Functional::interpolate` does. */
-class Upsample extends Module
+class Upsample extends Layer
 {
     /**
      * @param int|list<int>|null $size

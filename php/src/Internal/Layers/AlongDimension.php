@@ -4,11 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Layers;
 
-use Talario\NN\Module;
 use Talario\Tensor;
 
 /** @internal */
-abstract class AlongDimension extends Module
+abstract class AlongDimension extends Layer
 {
     public function __construct(
         public readonly ?int $dim = null,

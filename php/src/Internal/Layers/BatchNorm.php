@@ -46,8 +46,8 @@ abstract class BatchNorm extends Normalization
             'momentum' => $momentum ?? 0,
         ]);
         if ($trackRunningStats) {
-            $this->runningMean = Tensor::zeros([$numFeatures], device: $device);
-            $this->runningVar = Tensor::ones([$numFeatures], device: $device);
+            $this->runningMean = Weights::buffer([$numFeatures], $device);
+            $this->runningVar = Weights::buffer([$numFeatures], $device)->fill_(1);
             $this->numBatchesTracked = Tensor::zeros([], DType::Int64, $device);
         }
         $this->createAffine([$numFeatures], $affine, $bias, $device);

@@ -8,11 +8,10 @@ use Talario\Exception\ShapeException;
 use Talario\Internal\Key;
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
-use Talario\NN\Module;
 use Talario\Tensor;
 
 /** @internal */
-abstract class Cell extends Module
+abstract class Cell extends Layer
 {
     /** Of shape [gates * hiddenSize, inputSize]. */
     #[Key('weight_ih')]

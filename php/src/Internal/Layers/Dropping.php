@@ -5,10 +5,9 @@ declare(strict_types=1);
 namespace Talario\Internal\Layers;
 
 use Talario\Internal\Settings;
-use Talario\NN\Module;
 
 /** @internal */
-abstract class Dropping extends Module
+abstract class Dropping extends Layer
 {
     /** @param float $p the chance of being zeroed */
     public function __construct(

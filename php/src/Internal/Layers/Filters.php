@@ -7,7 +7,6 @@ namespace Talario\Internal\Layers;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
-use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
@@ -15,7 +14,7 @@ use Talario\Tensor;
  *
  * @internal
  */
-abstract class Filters extends Module
+abstract class Filters extends Layer
 {
     /** @var positive-int How many dimensions the window slides over. */
     protected const RANK = 2;

@@ -5,10 +5,9 @@ declare(strict_types=1);
 namespace Talario\Internal\Layers;
 
 use Talario\Internal\Settings;
-use Talario\NN\Module;
 
 /** @internal */
-abstract class Loss extends Module
+abstract class Loss extends Layer
 {
     /** @var list<string> */
     protected const REDUCTIONS = ['mean', 'sum', 'none'];

@@ -4,10 +4,8 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Layers;
 
-use Talario\NN\Module;
-
 /** @internal */
-abstract class MaxPool extends Module
+abstract class MaxPool extends Layer
 {
     /**
      * @param int|list<int> $kernelSize

@@ -6,7 +6,6 @@ namespace Talario\Internal\Layers;
 
 use Talario\Internal\Settings;
 use Talario\Internal\Weights;
-use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
@@ -14,7 +13,7 @@ use Talario\Tensor;
  *
  * @internal
  */
-abstract class Normalization extends Module
+abstract class Normalization extends Layer
 {
     public ?Tensor $weight = null;
 

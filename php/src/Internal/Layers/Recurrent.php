@@ -10,7 +10,6 @@ use Talario\Internal\Unnamed;
 use Talario\Internal\Weights;
 use Talario\NN\Functional;
 use Talario\NN\LSTM;
-use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
@@ -19,7 +18,7 @@ use Talario\Tensor;
  * @internal
  * @mago-expect lint:cyclomatic-complexity Each of PyTorch's options is a branch.
  */
-abstract class Recurrent extends Module
+abstract class Recurrent extends Layer
 {
     /** @var array<string, Tensor> By PyTorch's keys, such as `weight_ih_l0` and `bias_hh_l1_reverse`. */
     #[Unnamed]

@@ -19,7 +19,7 @@ use Talario\Tensor;
  *
  * @internal
  */
-abstract class TransformerLayer extends Module
+abstract class TransformerLayer extends Layer
 {
     /**
      * @param string|callable(Tensor): Tensor $activation 'relu', 'gelu', a function or a module

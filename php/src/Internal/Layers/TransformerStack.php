@@ -9,7 +9,7 @@ use Talario\NN\Module;
 use Talario\Tensor;
 
 /** @internal */
-abstract class TransformerStack extends Module
+abstract class TransformerStack extends Layer
 {
     /** @var list<Module> */
     public array $layers = [];

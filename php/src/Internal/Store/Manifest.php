@@ -1,0 +1,112 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Store;
+
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Expect;
+use Talario\Tensor;
+
+/**
+ * The JSON half of a saved model. docs/saving-models.md describes the format.
+ *
+ * @internal
+ */
+final class Manifest
+{
+    public const HASH = 'xxh128';
+
+    private const FORMAT = 1;
+    private const FIELDS = [
+        'talario.model' => self::FORMAT,
+        'checksum' => null,
+        'weights' => ['hash' => '', 'bytes' => 0],
+        'trainable' => [],
+        'objects' => [],
+    ];
+
+    /**
+     * @param array<array-key, mixed> $objects
+     * @param array<array-key, mixed> $trainable
+     */
+    private function __construct(
+        public readonly string $weightsHash,
+        private readonly int $weightsBytes,
+        private readonly array $objects,
+        private readonly array $trainable,
+    ) {}
+
+    public static function write(Snapshot $snapshot, string $weightsHash, int $weightsBytes): string
+    {
+        $encode = static fn(mixed $value): string => json_encode(
+            $value,
+            JSON_THROW_ON_ERROR | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE,
+        );
+        $rest = sprintf(
+            "\"weights\": %s,\n\"trainable\": %s,\n\"objects\": [\n%s\n]}\n",
+            $encode(['hash' => $weightsHash, 'bytes' => $weightsBytes]),
+            $encode($snapshot->trainable),
+            implode(",\n", array_map($encode, $snapshot->objects)),
+        );
+        return sprintf(
+            "{\"talario.model\": %d,\n\"checksum\": \"%s\",\n%s",
+            self::FORMAT,
+            self::checksum($rest),
+            $rest,
+        );
+    }
+
+    public static function read(string $json): self
+    {
+        /** @var array<array-key, mixed> $fields */
+        $fields = Expect::like(Memory::parse($json), [], 'the metadata');
+        /** @var int $format */
+        $format = Expect::like($fields['talario.model'] ?? null, 0, "the format version, 'talario.model',");
+        if ($format !== self::FORMAT) {
+            throw new ArgumentException(
+                "it is in format {$format}, and this version reads only format " . self::FORMAT . '; upgrade Talario',
+            );
+        }
+        /** @var array{checksum: mixed, weights: array{hash: string, bytes: int}, trainable: array<mixed>, objects: array<mixed>} $fields */
+        $fields = Expect::like($fields, self::FIELDS, 'the metadata');
+        if (!in_array($fields['checksum'], [null, self::checksum((string) strstr($json, '"weights"'))], true)) {
+            throw new ArgumentException(
+                "the metadata is damaged: its checksum differs. After editing it on purpose, set 'checksum' to null",
+            );
+        }
+        // The hash becomes part of a path.
+        if (preg_match('/^[0-9a-f]{32}$/D', $fields['weights']['hash']) !== 1) {
+            throw new ArgumentException("the weights' hash is not 32 hexadecimal digits");
+        }
+        return new self(
+            $fields['weights']['hash'],
+            $fields['weights']['bytes'],
+            $fields['objects'],
+            $fields['trainable'],
+        );
+    }
+
+    /** @param string|null $hash null if it was not computed */
+    public function expectWeights(int $bytes, ?string $hash): void
+    {
+        if ($bytes !== $this->weightsBytes) {
+            throw new ArgumentException("the weights are damaged: they have {$bytes} bytes, not {$this->weightsBytes}");
+        }
+        if (($hash ?? $this->weightsHash) !== $this->weightsHash) {
+            throw new ArgumentException('the weights are damaged: their checksum differs');
+        }
+    }
+
+    /** @param array<array-key, Tensor> $tensors */
+    public function with(array $tensors): Snapshot
+    {
+        return new Snapshot($this->objects, $this->trainable, $tensors);
+    }
+
+    /** Git may change line endings. */
+    private static function checksum(string $text): string
+    {
+        return hash(self::HASH, str_replace(["\r", "\n"], '', $text));
+    }
+}

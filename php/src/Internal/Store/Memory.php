@@ -1,0 +1,33 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Store;
+
+use Talario\Exception\MemoryException;
+
+/**
+ * Refuses work that would pass `memory_limit`, since that is a fatal error.
+ *
+ * @internal
+ */
+final class Memory
+{
+    public static function expect(int $bytes): void
+    {
+        $limit = ini_parse_quantity((string) ini_get('memory_limit'));
+        if ($limit > 0 && $bytes > ($limit - memory_get_usage())) {
+            throw new MemoryException(
+                "it needs up to {$bytes} more bytes of PHP's memory, and memory_limit is {$limit}",
+            );
+        }
+    }
+
+    /** Parses JSON, allowing for the arrays that it makes and for what is then built from them. */
+    public static function parse(string $json): mixed
+    {
+        $arrays = substr_count($json, '[') + substr_count($json, '{');
+        self::expect((2 * strlen($json)) + (1024 * $arrays) + (160 * substr_count($json, ',')));
+        return json_decode($json, true, (3 * ValueEncoder::MAX_DEPTH) + 8, JSON_THROW_ON_ERROR);
+    }
+}

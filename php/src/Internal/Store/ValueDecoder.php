@@ -1,0 +1,100 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Store;
+
+use Closure;
+use Talario\DType;
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Expect;
+
+/**
+ * Reads what `ValueEncoder` wrote.
+ *
+ * @internal
+ */
+final class ValueDecoder
+{
+    /**
+     * @param Closure(string): mixed $tensor finds one by its name
+     * @param Closure(int): mixed $object finds one by its number
+     */
+    public function __construct(
+        private readonly Closure $tensor,
+        private readonly Closure $object,
+    ) {}
+
+    public function decode(mixed $node): mixed
+    {
+        if (!is_array($node)) {
+            return $node;
+        }
+        if (array_is_list($node)) {
+            return $this->items($node);
+        }
+        $tag = implode(', ', array_keys($node));
+        /** @var mixed $content */
+        $content = reset($node);
+        return match ($tag) {
+            'map' => $this->items(Expect::like($content, [], 'a map')),
+            'pairs' => $this->pairs(Expect::like($content, [[], []], 'pairs')),
+            'float' => self::float(Expect::like($content, '', 'a float')),
+            'floats' => self::floats(self::bytes($content)),
+            'bytes' => self::bytes($content),
+            'dtype' => DType::from(Expect::like($content, '', 'a dtype')),
+            'tensor' => ($this->tensor)(Expect::like($content, '', "a tensor's name")),
+            'object' => ($this->object)(Expect::like($content, 0, "an object's number")),
+            default => throw new ArgumentException("'{$tag}' is not a kind of value"),
+        };
+    }
+
+    /**
+     * @param array<array-key, mixed> $items
+     * @return array<array-key, mixed>
+     */
+    private function items(array $items): array
+    {
+        // A vocabulary has no arrays in it, and is then neither walked in PHP nor copied.
+        if (count($items, COUNT_RECURSIVE) !== count($items)) {
+            foreach (array_keys(array_filter($items, is_array(...))) as $key) {
+                $items[$key] = $this->decode($items[$key]);
+            }
+        }
+        return $items;
+    }
+
+    /**
+     * @param array{array<array-key, mixed>, array<array-key, mixed>} $pairs
+     * @return array<array-key, mixed>
+     */
+    private function pairs(array $pairs): array
+    {
+        /** @var list<array-key> $keys */
+        $keys = Expect::like($this->decode($pairs[0]), [], 'keys');
+        return array_combine($keys, Expect::like($this->decode($pairs[1]), [], 'values'));
+    }
+
+    private static function float(string $text): float
+    {
+        return (
+            ['INF' => INF, '-INF' => -INF, 'NAN' => NAN][$text]
+            ?? (is_numeric($text) ? (float) $text : throw new ArgumentException("'{$text}' is not a float"))
+        );
+    }
+
+    /** @return list<mixed> */
+    private static function floats(string $bytes): array
+    {
+        // unpack() numbers them from 1, so they are held twice.
+        Memory::expect(strlen($bytes) * 12);
+        $floats = (strlen($bytes) % 8) === 0 ? unpack('e*', $bytes) : false;
+        return $floats === false ? throw new ArgumentException('a list of floats is cut short') : array_values($floats);
+    }
+
+    private static function bytes(mixed $content): string
+    {
+        $bytes = base64_decode(Expect::like($content, '', 'bytes'), true);
+        return $bytes === false ? throw new ArgumentException('some bytes are not in base64') : $bytes;
+    }
+}

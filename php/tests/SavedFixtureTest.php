@@ -1,0 +1,55 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Tests;
+
+use RecursiveDirectoryIterator;
+use RecursiveIteratorIterator;
+use ReflectionClass;
+use Talario\ModelStore;
+use Talario\NN\Module;
+use Talario\Persistable;
+use Talario\Tests\Saved\Outputs;
+use Talario\Tests\Saved\StoreCase;
+
+/** What earlier releases saved must load, and give the same outputs. */
+final class SavedFixtureTest extends StoreCase
+{
+    private const FIXTURES = __DIR__ . '/fixtures/saved-models';
+
+    public function testSavedLayersGiveTheirRecordedOutputs(): void
+    {
+        foreach (glob(self::FIXTURES . '/layers-*') as $folder) {
+            $expected = json_decode(file_get_contents("{$folder}/expected.json"), true);
+            $saved = ModelStore::load($folder);
+            foreach ([$saved, ...$this->copies($saved)] as $layers) {
+                foreach ($expected as $name => ['inputs' => $inputs, 'outputs' => $outputs]) {
+                    self::assertEqualsWithDelta($outputs, Outputs::of($layers[$name], $inputs), 1e-4, $name);
+                }
+            }
+            $linear = ModelStore::fromString(file_get_contents("{$folder}/linear.bin"));
+            ['inputs' => $inputs, 'outputs' => $outputs] = $expected['Linear'];
+            self::assertEqualsWithDelta($outputs, Outputs::of($linear, $inputs), 1e-4);
+        }
+    }
+
+    public function testEveryLayerAndPersistableClassHasAFixture(): void
+    {
+        $saved = [];
+        foreach (glob(self::FIXTURES . '/*/talario-model.json') as $path) {
+            array_push($saved, ...array_column(json_decode(file_get_contents($path), true)['objects'], 'class'));
+        }
+        $source = self::ROOT . '/php/src';
+        $wanted = [];
+        foreach (new RecursiveIteratorIterator(new RecursiveDirectoryIterator($source)) as $path => $file) {
+            $class = 'Talario' . strtr(substr($path, strlen($source), -4), '/', '\\');
+            $isModel = $file->isFile() && (is_a($class, Module::class, true) || is_a($class, Persistable::class, true));
+            if ($isModel && !(new ReflectionClass($class))->isAbstract()) {
+                $wanted[] = $class;
+            }
+        }
+        self::assertContains('Talario\NN\Linear', $wanted);
+        self::assertSame([], array_values(array_diff($wanted, $saved)));
+    }
+}
