@@ -129,6 +129,7 @@ final class RobustnessTest extends TestCase
             . '"); $x->toArray(); $child = pcntl_fork();
             if ($child === 0) { try { ($x + 1)->toArray(); } catch (Talario\Exception\DeviceException) { echo "refused "; } exit(5); }
             pcntl_waitpid($child, $status); echo pcntl_wexitstatus($status), " ", $x->sum()->item();';
-        self::assertSame([0, 'refused 5 2'], self::script($code));
+        // The validation layer waits at exit for a thread that the child does not have.
+        self::assertSame([0, 'refused 5 2'], self::script($code, [], ['TALARIO_VULKAN_VALIDATE' => '0']));
     }
 }
