@@ -7,69 +7,143 @@ namespace Talario;
 use Countable;
 use Generator;
 use Override;
-use Talario\Exception\FileException;
-use Talario\Exception\ShapeException;
-use Talario\Internal\Native;
+use Stringable;
+use Talario\Internal\Data\Editing;
+use Talario\Internal\Data\FrameSource;
+use Talario\Internal\Data\Loading;
+use Talario\Internal\Data\Sampling;
+use Talario\Internal\Data\Source;
+use Talario\Internal\Data\TensorSource;
+use Talario\Internal\Frames;
+use Talario\Internal\Handle;
 use Talario\Internal\Settings;
+use Talario\Internal\Statistics;
+use Talario\Internal\Tables;
 
-/** Samples, and optionally a label for each. */
-final class Dataset implements Countable
+/**
+ * Samples, and optionally a label for each: as a table of typed columns, or as tensors. Either is outside PHP's heap.
+ * Operations return a new dataset, which shares what it can.
+ */
+final class Dataset implements Countable, Stringable
 {
+    use Editing;
+    use Loading;
+    use Sampling;
+
+    /** How many cells `rows()` brings into PHP at a time. */
+    private const CELLS_AT_ONCE = 4096;
+
     private function __construct(
-        private readonly Tensor $samples,
-        private readonly ?Tensor $labels,
+        private readonly Source $source,
     ) {}
 
-    /** A dataset of the rows of these tensors. They are not copied or moved. */
-    public static function fromTensors(Tensor $samples, ?Tensor $labels = null): self
+    /** @internal */
+    public static function of(Source $source): self
     {
-        if ($samples->dim() === 0 || $labels?->dim() === 0) {
-            throw new ShapeException('fromTensors: a tensor of shape [] has no rows');
-        }
-        if ($labels !== null && count($labels) !== count($samples)) {
-            throw new ShapeException(sprintf(
-                'fromTensors: there are %d samples but %d labels',
-                count($samples),
-                count($labels),
-            ));
-        }
-        return new self($samples, $labels);
+        return new self($source);
     }
 
-    /** Reads files in the format of MNIST, plain or gzipped, onto the default device. Integer labels become int64. */
-    public static function fromIdx(string $imagesPath, ?string $labelsPath = null): self
+    /** @internal */
+    public function source(): Source
     {
-        $images = Native::readIdx($imagesPath);
-        if ($labelsPath === null) {
-            return self::fromTensors($images);
-        }
-        $labels = Native::readIdx($labelsPath);
-        if ($images->dim() < $labels->dim() || $labels->dim() === 0 || count($images) !== count($labels)) {
-            throw new FileException(sprintf(
-                'fromIdx: the images in %s have shape [%s], which does not go with the labels in %s, of shape [%s]',
-                $imagesPath,
-                implode(', ', $images->shape()),
-                $labelsPath,
-                implode(', ', $labels->shape()),
-            ));
-        }
-        return new self($images, $labels->isFloatingPoint() ? $labels : $labels->long());
-    }
-
-    public function samples(): Tensor
-    {
-        return $this->samples;
-    }
-
-    public function labels(): ?Tensor
-    {
-        return $this->labels;
+        return $this->source;
     }
 
     #[Override]
     public function count(): int
     {
-        return count($this->samples);
+        return $this->source->count();
+    }
+
+    /** @return array<array-key, string> each column's type: 'float', 'int', 'bool', 'date', 'string' or 'sparse' */
+    public function schema(): array
+    {
+        return $this->source->schema();
+    }
+
+    /** The name of the column to predict. */
+    public function label(): ?string
+    {
+        return $this->source->label();
+    }
+
+    /**
+     * Each row, keyed by column. A missing cell is null, and a date is a string such as '2025-04-03'.
+     *
+     * @return Generator<int, array<array-key, null|bool|int|float|string>>
+     */
+    public function rows(): Generator
+    {
+        $step = intdiv(self::CELLS_AT_ONCE, count($this->schema()) + 1) + 1;
+        for ($start = 0; $start < count($this); $start += $step) {
+            foreach (Tables::rows($this->slice($start, $step)->source->frame()) as $at => $row) {
+                yield $start + $at => $row;
+            }
+        }
+    }
+
+    /** @return list<null|bool|int|float|string> */
+    public function column(string $name): array
+    {
+        return Tables::cells($this->holding($name), $name);
+    }
+
+    /** @return list<bool|int|float|string> the values that a column has, in order */
+    public function distinct(string $column): array
+    {
+        return Statistics::commonest($this->holding($column), $column, PHP_INT_MAX);
+    }
+
+    /** A table with a row of statistics for each column. */
+    public function describe(): self
+    {
+        return new self(new FrameSource(Frames::describe($this->source->frame()), null));
+    }
+
+    /** The first rows, aligned. */
+    #[Override]
+    public function __toString(): string
+    {
+        $source = $this->source;
+        return $source instanceof TensorSource && max($source->samples->dim(), $source->labels?->dim() ?? 0) > 2
+            ? 'samples of shape ' . Settings::show($source->samples->shape()) . "\n"
+            : Frames::show($source->frame());
+    }
+
+    /**
+     * The same rows as tensors on the default device. Text labels become their positions in `classes()`.
+     *
+     * @param ?list<string> $classes those of another dataset, to number the labels as it does
+     */
+    public function materialize(?array $classes = null): self
+    {
+        return new self(
+            $classes === null
+                ? $this->source->tensors()
+                : (new FrameSource($this->source->frame(), $this->label()))->materialize($classes),
+        );
+    }
+
+    /** Of a table, all columns but the label as a float32 matrix. */
+    public function samples(): Tensor
+    {
+        return $this->source->tensors()->samples;
+    }
+
+    public function labels(): ?Tensor
+    {
+        return $this->source->tensors()->labels;
+    }
+
+    /** @return ?list<string> what each number in `labels()` stands for, if the label is text */
+    public function classes(): ?array
+    {
+        [$source, $label] = [$this->source, $this->label()];
+        return match (true) {
+            $source instanceof TensorSource => $source->classes,
+            $label === null => null,
+            default => Tables::categories($source->frame(), $label),
+        };
     }
 
     /**
@@ -81,21 +155,30 @@ final class Dataset implements Countable
     public function batches(int $size, bool $shuffle = false, bool $dropLast = false): Generator
     {
         Settings::atLeast('batches', 1, ['size' => $size]);
-        $order = $shuffle ? Tensor::randperm(count($this), device: $this->samples->device()) : null;
-        return $this->pass(count($this) - ($dropLast ? count($this) % $size : 0), $size, $order);
+        $isSparse = $this->source instanceof FrameSource && in_array('sparse', $this->schema(), strict: true);
+        $source = $isSparse ? $this->source : $this->source->tensors();
+        $device = $source instanceof TensorSource ? $source->samples->device() : 'cpu';
+        $order = $shuffle ? Tensor::randperm(count($this), device: $device) : null;
+        return self::pass($source, count($this) - ($dropLast ? count($this) % $size : 0), $size, $order);
+    }
+
+    /** A table that has this column. Of tensors, the labels alone are much cheaper to convert. */
+    private function holding(string $column): Handle
+    {
+        return $column === $this->label() ? $this->source->labelFrame() : $this->source->frame();
     }
 
     /** @return Generator<int, array{Tensor, ?Tensor}> */
-    private function pass(int $count, int $size, ?Tensor $order): Generator
+    private static function pass(Source $source, int $count, int $size, ?Tensor $order): Generator
     {
         $device = Engine::defaultDevice();
         for ($start = 0; $start < $count; $start += $length) {
             $length = min($size, $count - $start);
-            $rows = $order?->narrow(0, $start, $length);
-            $take = static fn(Tensor $all): Tensor => ($rows === null
-                ? $all->narrow(0, $start, $length)
-                : $all->indexSelect(0, $rows->to($all->device())))->to($device);
-            yield [$take($this->samples), $this->labels === null ? null : $take($this->labels)];
+            $rows = $order === null
+                ? $source->slice($start, $length)
+                : $source->take($order->narrow(0, $start, $length));
+            $batch = $rows->tensors();
+            yield [$batch->samples->to($device), $batch->labels?->to($device)];
         }
     }
 }

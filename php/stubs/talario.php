@@ -1443,6 +1443,269 @@ final class Progress
 }
 }
 
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Handle
+{
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Tables
+{
+    /**
+     * Reads a table.
+     * @param array<array-key, string> $types
+     */
+    public static function read(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null): \Talario\Internal\Handle {}
+    /**
+     * The same, or the names, samples and labels of an all-numeric one.
+     * @param array<array-key, string> $types
+     * @return \Talario\Internal\Handle|array{list<string>, \Talario\Tensor, ?\Talario\Tensor}
+     */
+    public static function readNumbers(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null): \Talario\Internal\Handle|array {}
+    /**
+     * Reads an NPY file onto the default device.
+     */
+    public static function readNpy(string $path): \Talario\Tensor {}
+    /**
+     * Starts a table that is given row by row.
+     * @param array<array-key, string> $types
+     */
+    public static function begin(array $types, string|null $decimal = null, string|null $dateFormat = null, string|null $label = null): \Talario\Internal\Handle {}
+    /**
+     * Adds a row. One with an object in it is handed back, or is an error.
+     * @param array<array-key, mixed> $row
+     */
+    public static function addRow(\Talario\Internal\Handle $builder, array $row, int $number, bool $refuseObjects): bool {}
+    /**
+     * The table of those rows.
+     */
+    public static function finish(\Talario\Internal\Handle $builder): \Talario\Internal\Handle {}
+    /**
+     * A table of a matrix, or of the classes that it has the positions of.
+     * @param array<array-key, int|string> $names
+     * @param array<array-key, int|string>|null $classes
+     */
+    public static function fromMatrix(\Talario\Tensor $matrix, array $names, array|null $classes = null): \Talario\Internal\Handle {}
+    /**
+     * With another's columns, in place of those of the same names.
+     */
+    public static function join(\Talario\Internal\Handle $frame, \Talario\Internal\Handle $other): \Talario\Internal\Handle {}
+    /**
+     * Each cell.
+     * @return list<null|bool|int|float|string>
+     */
+    public static function cells(\Talario\Internal\Handle $frame, string $column): array {}
+    /**
+     * Each row, keyed by column.
+     * @return list<array<array-key, null|bool|int|float|string>>
+     */
+    public static function rows(\Talario\Internal\Handle $frame): array {}
+    /**
+     * All cells as a float32 matrix.
+     */
+    public static function samples(\Talario\Internal\Handle $frame): \Talario\Tensor {}
+    /**
+     * The same as compressed sparse rows: offsets, columns and values.
+     * @return array{\Talario\Tensor, \Talario\Tensor, \Talario\Tensor}
+     */
+    public static function sparse(\Talario\Internal\Handle $frame): array {}
+    /**
+     * A column as labels.
+     * @param list<string>|null $classes
+     */
+    public static function labels(\Talario\Internal\Handle $frame, string $column, array|null $classes = null): \Talario\Tensor {}
+    /**
+     * The values that a text column may have.
+     * @return ?list<string>
+     */
+    public static function categories(\Talario\Internal\Handle $frame, string $column): array|null {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Frames
+{
+    /**
+     * The number of rows.
+     */
+    public static function count(\Talario\Internal\Handle $frame): int {}
+    /**
+     * The numbers that a row stands for.
+     */
+    public static function width(\Talario\Internal\Handle $frame): int {}
+    /**
+     * The first rows as text.
+     */
+    public static function show(\Talario\Internal\Handle $frame): string {}
+    /**
+     * The type of each column.
+     * @return array<array-key, string>
+     */
+    public static function schema(\Talario\Internal\Handle $frame): array {}
+    /**
+     * Only these columns.
+     * @param array<array-key, int|string> $columns
+     */
+    public static function select(\Talario\Internal\Handle $frame, array $columns): \Talario\Internal\Handle {}
+    /**
+     * All other columns.
+     * @param array<array-key, int|string> $columns
+     */
+    public static function drop(\Talario\Internal\Handle $frame, array $columns): \Talario\Internal\Handle {}
+    /**
+     * With new names.
+     * @param array<array-key, int|string> $names
+     */
+    public static function rename(\Talario\Internal\Handle $frame, array $names): \Talario\Internal\Handle {}
+    /**
+     * With new types.
+     * @param array<array-key, string> $types
+     */
+    public static function cast(\Talario\Internal\Handle $frame, array $types, string|null $decimal = null, string|null $dateFormat = null): \Talario\Internal\Handle {}
+    /**
+     * The rows that are whole in these columns.
+     * @param array<array-key, int|string> $columns
+     */
+    public static function dropMissing(\Talario\Internal\Handle $frame, array $columns): \Talario\Internal\Handle {}
+    /**
+     * With a value for the missing cells of each column.
+     * @param array<array-key, mixed> $values
+     */
+    public static function fillMissing(\Talario\Internal\Handle $frame, array $values): \Talario\Internal\Handle {}
+    /**
+     * The rows that pass a test.
+     * @param array<array-key, mixed> $values
+     */
+    public static function filter(\Talario\Internal\Handle $frame, string $column, string $operator, array $values): \Talario\Internal\Handle {}
+    /**
+     * In order of columns, each with whether it descends.
+     * @param array<array-key, bool> $keys
+     */
+    public static function sort(\Talario\Internal\Handle $frame, array $keys): \Talario\Internal\Handle {}
+    /**
+     * With the rows of others.
+     * @param list<\Talario\Internal\Handle> $others
+     */
+    public static function concat(\Talario\Internal\Handle $frame, array $others): \Talario\Internal\Handle {}
+    /**
+     * Statistics of each column.
+     */
+    public static function describe(\Talario\Internal\Handle $frame): \Talario\Internal\Handle {}
+    /**
+     * A view of some rows.
+     */
+    public static function slice(\Talario\Internal\Handle $frame, int $offset, int $length): \Talario\Internal\Handle {}
+    /**
+     * The rows at these positions.
+     */
+    public static function take(\Talario\Internal\Handle $frame, \Talario\Tensor $rows): \Talario\Internal\Handle {}
+    /**
+     * The positions of two parts: `size` rows and the rest, or outside and within one of `size` folds.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function deal(\Talario\Internal\Handle|int $rows, int|null $seed, int $size, int|null $fold = null): array {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Statistics
+{
+    /**
+     * The mean and the variance.
+     * @return array{float, float}
+     */
+    public static function moments(\Talario\Internal\Handle $frame, string $column): array {}
+    /**
+     * The value at each share.
+     * @param list<float> $shares
+     * @return list<float>
+     */
+    public static function quantiles(\Talario\Internal\Handle $frame, string $column, array $shares): array {}
+    /**
+     * The most frequent values, or else the least, in order.
+     * @return list<bool|int|float|string>
+     */
+    public static function commonest(\Talario\Internal\Handle $frame, string $column, int $limit): array {}
+    /**
+     * Fits the column to the others.
+     * @return array{coefficients: list<float>, intercept: float, means: list<float>}
+     */
+    public static function leastSquares(\Talario\Internal\Handle $frame, string $column, float $alpha, bool $fitIntercept): array {}
+    /**
+     * A number of axes, or enough for a share of the variance, or all.
+     * @return array{means: list<float>, variances: list<float>, axes: list<list<float>>}
+     */
+    public static function principal(\Talario\Internal\Handle $frame, int|float|null $keep): array {}
+    /**
+     * The terms and their weights.
+     * @param array{byCharacters: bool, lowercase: bool, shortest: int, longest: int, stopWords: list<string>} $analyzer
+     * @return array{terms: list<string>, weights: list<float>}
+     */
+    public static function vocabulary(\Talario\Internal\Handle $frame, string $column, array $analyzer, int $leastTexts, int $mostTexts, int $mostTerms): array {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Encodings
+{
+    /**
+     * Applies the centre, scale and offset of each of some columns.
+     * @param array<array-key, array{float, float, float}> $steps
+     */
+    public static function rescale(\Talario\Internal\Handle $frame, array $steps): \Talario\Internal\Handle {}
+    /**
+     * Numbers the cells by category. Any other gets `unknown`, or is an error.
+     * @param list<bool|int|float|string> $categories
+     */
+    public static function positions(\Talario\Internal\Handle $frame, string $column, array $categories, int|null $unknown = null): \Talario\Internal\Handle {}
+    /**
+     * Spreads it over slots, as one sparse column if they have no names.
+     * @param list<bool|int|float|string> $categories
+     * @param array<array-key, int|string>|null $names
+     */
+    public static function oneHot(\Talario\Internal\Handle $frame, string $column, array $categories, int $slots, array|null $names = null): \Talario\Internal\Handle {}
+    /**
+     * Replaces dates by these parts of them.
+     * @param array<array-key, int|string> $parts
+     */
+    public static function dateParts(\Talario\Internal\Handle $frame, string $column, array $parts): \Talario\Internal\Handle {}
+    /**
+     * Prepares a vocabulary for use.
+     * @param array<array-key, int|string> $terms
+     * @param list<float> $weights
+     */
+    public static function index(array $terms, array $weights): \Talario\Internal\Handle {}
+    /**
+     * Replaces texts by sparse vectors.
+     * @param array{byCharacters: bool, lowercase: bool, shortest: int, longest: int, stopWords: list<string>} $analyzer
+     */
+    public static function tfidf(\Talario\Internal\Handle $frame, string $column, array $analyzer, \Talario\Internal\Handle $vocabulary, bool $sublinear): \Talario\Internal\Handle {}
+    /**
+     * Replaces columns by their projections on some axes.
+     * @param array<array-key, int|string> $columns
+     * @param list<float> $means
+     * @param array<string, list<float>> $axes
+     */
+    public static function project(\Talario\Internal\Handle $frame, array $columns, array $means, array $axes): \Talario\Internal\Handle {}
+}
+}
+
 namespace Talario {
 /**
  * Devices, threads, the seed and the grad mode.

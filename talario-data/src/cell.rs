@@ -6,6 +6,8 @@ use std::fmt;
 use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 
+use crate::SparseVector;
+
 /// What a column holds, besides missing cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,10 +22,12 @@ pub enum ColumnType {
     Date,
     /// UTF-8 text.
     Text,
+    /// Long vectors that are mostly zeros, such as those of TF-IDF. No cell is missing.
+    Sparse,
 }
 
 impl ColumnType {
-    /// Every type.
+    /// Every type that text can be read as.
     pub const ALL: &[Self] = &[Self::Float, Self::Int, Self::Bool, Self::Date, Self::Text];
 
     /// Its name in a schema.
@@ -34,7 +38,12 @@ impl ColumnType {
             Self::Bool => "bool",
             Self::Date => "date",
             Self::Text => "string",
+            Self::Sparse => "sparse",
         }
+    }
+
+    pub(crate) fn is_numeric(self) -> bool {
+        matches!(self, Self::Float | Self::Int | Self::Bool)
     }
 }
 
@@ -93,6 +102,8 @@ pub enum Cell<'a> {
     Date(Date),
     /// Text.
     Text(&'a str),
+    /// A vector.
+    Sparse(SparseVector<'a>),
 }
 
 impl Cell<'_> {
@@ -105,6 +116,7 @@ impl Cell<'_> {
             Self::Bool(_) => Some(ColumnType::Bool),
             Self::Date(_) => Some(ColumnType::Date),
             Self::Text(_) => Some(ColumnType::Text),
+            Self::Sparse(_) => Some(ColumnType::Sparse),
         }
     }
 
@@ -139,6 +151,7 @@ impl fmt::Display for Cell<'_> {
             Self::Bool(value) => write!(f, "{value}"),
             Self::Date(value) => write!(f, "{value}"),
             Self::Text(value) => f.write_str(value),
+            Self::Sparse(value) => write!(f, "{value}"),
         }
     }
 }

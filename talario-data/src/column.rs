@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Cell, ColumnType, Date, Texts};
+use crate::{Cell, ColumnType, Date, SparseVectors, Texts};
 
 /// The cells of a column, as they are stored.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub enum Values {
     Date(Vec<i64>),
     /// Codes into a dictionary.
     Text(Texts),
+    /// Vectors.
+    Sparse(SparseVectors),
 }
 
 impl Values {
@@ -32,6 +34,7 @@ impl Values {
             ColumnType::Bool => Self::Bool(Vec::new()),
             ColumnType::Date => Self::Date(Vec::new()),
             ColumnType::Text => Self::Text(Texts::default()),
+            ColumnType::Sparse => Self::Sparse(SparseVectors::default()),
         }
     }
 
@@ -43,6 +46,7 @@ impl Values {
             Self::Bool(_) => ColumnType::Bool,
             Self::Date(_) => ColumnType::Date,
             Self::Text(_) => ColumnType::Text,
+            Self::Sparse(_) => ColumnType::Sparse,
         }
     }
 
@@ -53,6 +57,7 @@ impl Values {
             Self::Int(values) | Self::Date(values) => values.len(),
             Self::Bool(values) => values.len(),
             Self::Text(texts) => texts.codes.len(),
+            Self::Sparse(vectors) => vectors.count(),
         }
     }
 
@@ -65,6 +70,8 @@ impl Values {
             (Self::Bool(values), Cell::Bool(value)) => values.push(Some(value)),
             (Self::Date(values), Cell::Date(value)) => values.push(value.0),
             (Self::Text(texts), Cell::Text(value)) => texts.push(Some(value)),
+            (Self::Sparse(vectors), Cell::Sparse(vector)) => return vectors.try_push(vector),
+            (Self::Sparse(_), _) => return false,
             (_, cell) if cell.kind().is_some() => return false,
             (Self::Float(values), _) => values.push(f64::NAN),
             (Self::Int(values) | Self::Date(values), _) => values.push(Self::MISSING),
@@ -83,6 +90,7 @@ impl Values {
             Self::Bool(values) => values[at].map_or(Cell::Missing, Cell::Bool),
             Self::Date(values) if values[at] != Self::MISSING => Cell::Date(Date(values[at])),
             Self::Text(texts) if texts.codes[at] != Texts::MISSING => Cell::Text(texts.dictionary.get(texts.codes[at])),
+            Self::Sparse(vectors) => Cell::Sparse(vectors.get(at)),
             _ => Cell::Missing,
         }
     }
@@ -110,6 +118,11 @@ impl Column {
     /// How many cells it has.
     pub fn count(&self) -> usize {
         self.rows.len()
+    }
+
+    /// How many numbers a cell stands for.
+    pub(crate) fn width(&self) -> usize {
+        if let Values::Sparse(vectors) = &*self.values { vectors.width() } else { 1 }
     }
 
     /// One cell. Panics past the end.
@@ -149,6 +162,11 @@ impl Column {
             Values::Date(values) => Values::Date(pick(&values[own], rows)),
             Values::Text(Texts { codes, dictionary }) => {
                 Values::Text(Texts { codes: pick(&codes[own], rows), dictionary: dictionary.clone() })
+            }
+            Values::Sparse(vectors) => {
+                let mut taken = SparseVectors::new(vectors.width());
+                rows.iter().for_each(|&row| taken.push(vectors.get(own.start + row as usize).entries));
+                Values::Sparse(taken)
             }
         })
     }

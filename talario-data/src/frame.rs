@@ -93,6 +93,15 @@ impl DataFrame {
         Ok(Self { rows: self.rows, ..Self::new(all)? })
     }
 
+    /// With new columns in the place of the first of some old ones, all of which go.
+    pub fn splice(&self, old: &[&str], new: impl IntoIterator<Item = (impl Into<Arc<str>>, Column)>) -> Result<Self> {
+        let mut columns = self.drop(old)?.columns;
+        let place = old.iter().map(|&name| self.positions[name]).min().unwrap_or(columns.len());
+        columns.splice(place..place, new.into_iter().map(|(name, column)| (name.into(), column)));
+        let spliced = Self::new(columns)?;
+        Self { rows: self.rows, ..Self::default() }.with(spliced.columns().map(|(name, column)| (name, column.clone())))
+    }
+
     /// A view of those of these rows that there are.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let end = rows.end.min(self.rows);

@@ -2,11 +2,20 @@
 //!
 //! Applications depend on `talario`, which re-exports what is stable.
 
+mod arrays;
 mod builder;
 mod cell;
 mod column;
+mod convert;
+mod display;
+#[doc(hidden)]
+pub mod features;
 mod frame;
 mod parse;
+mod rows;
+mod sampling;
+mod sparse;
+mod summary;
 mod text;
 
 pub use builder::{FrameBuilder, MAX_CELL_BYTES};
@@ -16,4 +25,7 @@ pub use frame::{DataFrame, MAX_COLUMNS};
 pub use parse::{Conventions, parse_column};
 #[doc(hidden)]
 pub use parse::{decimal_mark, is_missing, is_number, on_threads};
+pub use rows::Comparison;
+pub use sampling::Deck;
+pub use sparse::{SparseVector, SparseVectors};
 pub use text::{Dictionary, Texts};

@@ -1,6 +1,8 @@
 //! Classes and methods as data, and the values that go in and out of them.
 
+use std::any::Any;
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use talario::{DType, Error, Precision, Scalar, Shape, Tensor, Tensors};
 use talario_autograd::registry::Value;
@@ -10,6 +12,7 @@ use crate::zend::{Call, Owned, PhpArray};
 
 pub const TENSOR_CLASS: &str = "Talario\\Tensor";
 pub const ROWS_CLASS: &str = "Talario\\Internal\\Rows";
+pub const HANDLE_CLASS: &str = "Talario\\Internal\\Handle";
 pub const DTYPE_CLASS: &str = "Talario\\DType";
 pub const PRECISION_CLASS: &str = "Talario\\Precision";
 pub const TENSOR_LIST: &str = "list<\\Talario\\Tensor>";
@@ -22,15 +25,16 @@ bitflags::bitflags! {
         const DTYPE = 1 << 1;
         const PRECISION = 1 << 2;
         const ITERATOR = 1 << 3;
-        const CALLABLE = 1 << 4;
-        const ARRAY = 1 << 5;
-        const STRING = 1 << 6;
-        const INT = 1 << 7;
-        const FLOAT = 1 << 8;
-        const BOOL = 1 << 9;
-        const NULL = 1 << 10;
-        const MIXED = 1 << 11;
-        const VOID = 1 << 12;
+        const HANDLE = 1 << 4;
+        const CALLABLE = 1 << 5;
+        const ARRAY = 1 << 6;
+        const STRING = 1 << 7;
+        const INT = 1 << 8;
+        const FLOAT = 1 << 9;
+        const BOOL = 1 << 10;
+        const NULL = 1 << 11;
+        const MIXED = 1 << 12;
+        const VOID = 1 << 13;
     }
 }
 
@@ -39,11 +43,12 @@ impl Type {
 
     /// Each member as PHP writes it, the class first.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        const NAMES: [&str; 13] = [
+        const NAMES: [&str; 14] = [
             TENSOR_CLASS,
             DTYPE_CLASS,
             PRECISION_CLASS,
             "Iterator",
+            HANDLE_CLASS,
             "callable",
             "array",
             "string",
@@ -58,7 +63,7 @@ impl Type {
     }
 
     pub fn class(self) -> Option<&'static str> {
-        (self & (Self::TENSOR | Self::DTYPE | Self::PRECISION | Self::ITERATOR)).names().next()
+        (self & (Self::TENSOR | Self::DTYPE | Self::PRECISION | Self::ITERATOR | Self::HANDLE)).names().next()
     }
 }
 
@@ -188,10 +193,17 @@ pub enum Input<'a> {
     Tensor(&'a Tensor),
     DType(DType),
     Precision(Precision),
+    Handle(&'a dyn Any),
     Other,
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    /// What a handle holds.
+    pub fn held<T: Any>(self) -> talario::Result<&'a T> {
+        let held = if let Self::Handle(held) = self { held.downcast_ref() } else { None };
+        held.ok_or_else(|| talario_core::error!(Argument, "this is not a handle of the right kind"))
+    }
+
     pub fn kind(self) -> Type {
         match self {
             Self::Null => Type::NULL,
@@ -203,6 +215,7 @@ impl Input<'_> {
             Self::Tensor(_) => Type::TENSOR,
             Self::DType(_) => Type::DTYPE,
             Self::Precision(_) => Type::PRECISION,
+            Self::Handle(_) => Type::HANDLE,
             Self::Other => Type::MIXED,
         }
     }
@@ -230,7 +243,15 @@ pub enum Reply {
     Map(Vec<(&'static str, Reply)>),
     /// A map whose keys come from outside. As in any PHP array, one that looks like an integer becomes one.
     Entries(Vec<(String, Reply)>),
+    /// Any Rust value, which lives as long as the object that PHP is given for it.
+    Handle(Rc<dyn Any>),
     Php(Owned),
+}
+
+impl Reply {
+    pub fn handle(held: impl Any) -> Self {
+        Self::Handle(Rc::new(held))
+    }
 }
 
 macro_rules! reply_from {

@@ -30,6 +30,7 @@ impl RawColumn {
                 self.lengths.push(text.len() as u32);
                 return Ok(());
             }
+            Cell::Sparse(vector) => return self.push(Cell::Text(&vector.to_string())),
             Cell::Float(value) if !value.is_nan() => Cell::Float(value),
             Cell::Int(value) => Cell::Int(value),
             Cell::Bool(value) => Cell::Bool(value),

@@ -42,7 +42,7 @@ pub fn read_idx(call: &Call<'_>) -> Outcome {
 }
 
 /// The first argument, if the script may use that path.
-fn path<'a>(call: &Call<'a>, verb: &str) -> Fallible<&'a Path> {
+pub fn path<'a>(call: &Call<'a>, verb: &str) -> Fallible<&'a Path> {
     let bytes = call.bytes(0).unwrap_or_default();
     let refuse = |cause| error!(File, "cannot {verb} {}: {cause}", String::from_utf8_lossy(bytes));
     if !zend::may_open(&CString::new(bytes).map_err(|_| refuse("the path has a NUL byte"))?)? {

@@ -1,17 +1,22 @@
 //! The classes that PHP sees.
 
+mod cells;
 mod custom;
+mod encodings;
 mod engine;
 mod files;
+mod frames;
 mod native;
 pub mod operators;
 mod ops;
 mod progress;
 mod protocols;
+mod statistics;
 mod subscripts;
+mod tables;
 mod tensor;
 
-use crate::method::{Class, ROWS_CLASS, TENSOR_CLASS};
+use crate::method::{Class, HANDLE_CLASS, ROWS_CLASS, TENSOR_CLASS};
 
 pub fn all() -> Vec<Class> {
     let class = |name, doc, interfaces, methods| Class { name, doc, interfaces, methods };
@@ -34,6 +39,11 @@ pub fn all() -> Vec<Class> {
             ops::methods("Functional").collect(),
         ),
         class("Talario\\Internal\\Progress", "@internal", &[], progress::methods()),
+        class(HANDLE_CLASS, "@internal", &[], Vec::new()),
+        class("Talario\\Internal\\Tables", "@internal", &[], tables::methods()),
+        class("Talario\\Internal\\Frames", "@internal", &[], frames::methods()),
+        class("Talario\\Internal\\Statistics", "@internal", &[], statistics::methods()),
+        class("Talario\\Internal\\Encodings", "@internal", &[], encodings::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
         class(

@@ -106,7 +106,7 @@ fn call_op(op: &Op, call: &Call<'_>, numbers: &mut Vec<Option<Scalar>>) -> Resul
             (_, Some(device), _) if parameter.types.contains(Types::DEVICE) => Value::Device(device),
             (.., Some(tensors)) if parameter.types == Types::TENSORS => Value::Tensors(tensors),
             (Input::Array(list), ..) => Value::Numbers(numbers.split_off(..list.count()).unwrap_or_default()),
-            (Input::Null | Input::Precision(_) | Input::Other, ..) => Value::None,
+            (Input::Null | Input::Precision(_) | Input::Handle(_) | Input::Other, ..) => Value::None,
             (Input::Scalar(number), ..) => Value::Scalar(number),
             (Input::Bytes(bytes), ..) => {
                 Value::Text(str::from_utf8(bytes).map_err(|_| error!(Argument, "{} is not UTF-8", parameter.name))?)

@@ -150,6 +150,11 @@ impl<'a> Call<'a> {
         if let Input::Tensor(tensor) = self.input(position) { Some(tensor) } else { None }
     }
 
+    /// What a handle holds.
+    pub fn held<T: std::any::Any>(&self, position: usize) -> talario::Result<&'a T> {
+        self.input(position).held()
+    }
+
     /// The tensor that `$this` holds.
     pub fn this(&self) -> talario::Result<&'a Tensor> {
         self.this

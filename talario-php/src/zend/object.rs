@@ -1,8 +1,10 @@
-//! Objects that hold a tensor, and the handlers that give them operators.
+//! Objects that hold a tensor or another Rust value, and the handlers that give them operators.
 
+use std::any::Any;
 use std::cell::{Cell, OnceCell};
 use std::ffi::c_int;
 use std::mem::offset_of;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use phper::sys::{self, zend_object, zval};
@@ -21,6 +23,7 @@ pub(super) struct Object {
     /// Empty only between `unserialize` making the object and filling it.
     pub tensor: OnceCell<Tensor>,
     pub cursor: Cell<usize>,
+    pub held: OnceCell<Rc<dyn Any>>,
     zend: std::cell::UnsafeCell<zend_object>,
 }
 
@@ -62,6 +65,7 @@ pub(super) unsafe extern "C" fn create(class: *mut sys::zend_class_entry) -> *mu
         let object = sys::phper_emalloc(size_of::<Object>()).cast::<Object>();
         (&raw mut (*object).tensor).write(OnceCell::new());
         (&raw mut (*object).cursor).write(Cell::new(0));
+        (&raw mut (*object).held).write(OnceCell::new());
         let zend = std::cell::UnsafeCell::raw_get(&raw const (*object).zend);
         sys::zend_object_std_init(zend, class);
         (*zend).handlers = HANDLERS.load(Relaxed);
@@ -72,7 +76,8 @@ pub(super) unsafe extern "C" fn create(class: *mut sys::zend_class_entry) -> *mu
 unsafe extern "C" fn free(object: *mut zend_object) {
     // SAFETY: Zend calls this once, when nothing else uses the object, and frees the memory itself.
     unsafe {
-        (*object.byte_sub(offset_of!(Object, zend)).cast::<Object>()).tensor.take();
+        let own = object.byte_sub(offset_of!(Object, zend)).cast::<Object>();
+        drop(((*own).tensor.take(), (*own).held.take()));
         sys::zend_object_std_dtor(object);
     }
 }
@@ -83,6 +88,7 @@ unsafe extern "C" fn clone(original: *mut zend_object) -> *mut zend_object {
         let copy = create((*original).ce);
         let (from, to) = (Object::of(original), Object::of(copy));
         to.cursor.set(from.cursor.get());
+        from.held.get().map(|held| to.held.get_or_init(|| held.clone()));
         enter(|| {
             if let Some(tensor) = from.tensor.get() {
                 _ = to.tensor.set(tensor.copy().map_err(|error| error.in_op("clone"))?);

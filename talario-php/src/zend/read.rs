@@ -6,7 +6,7 @@ use phper::sys::{self, zval};
 use talario::Scalar;
 
 use super::object::Object;
-use super::register::{DTYPE, PRECISION, TENSOR};
+use super::register::{DTYPE, HANDLE, PRECISION, TENSOR};
 use crate::method::Input;
 
 #[inline]
@@ -49,6 +49,9 @@ unsafe fn read_object<'a>(object: *mut sys::zend_object) -> Input<'a> {
     unsafe {
         if (*object).ce == TENSOR.load(Relaxed) {
             return Object::of(object).tensor.get().map_or(Input::Other, Input::Tensor);
+        }
+        if (*object).ce == HANDLE.load(Relaxed) {
+            return Object::of(object).held.get().map_or(Input::Other, |held| Input::Handle(&**held));
         }
         let case = || bytes((*(&raw const (*object).properties_table).cast::<zval>().add(1)).value.str_);
         if (*object).ce == DTYPE.load(Relaxed) {

@@ -8,10 +8,11 @@ use phper::classes::ClassEntry;
 use phper::sys::{self, zend_class_entry};
 
 use super::{call, exceptions, forever, object, talario_type};
-use crate::method::{Class, DTYPE_CLASS, Method, PRECISION_CLASS, ROWS_CLASS, TENSOR_CLASS, Type};
+use crate::method::{Class, DTYPE_CLASS, HANDLE_CLASS, Method, PRECISION_CLASS, ROWS_CLASS, TENSOR_CLASS, Type};
 
 pub(super) static TENSOR: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 pub(super) static ROWS: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
+pub(super) static HANDLE: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 pub(super) static DTYPE: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 pub(super) static PRECISION: AtomicPtr<zend_class_entry> = AtomicPtr::new(null_mut());
 
@@ -60,8 +61,9 @@ fn register_class(class: &'static Class, slot: usize) {
         if class.name != TENSOR_CLASS {
             (*entry).ce_flags |= sys::ZEND_ACC_NOT_SERIALIZABLE;
         }
-        if let Some((_, holder)) =
-            [(TENSOR_CLASS, &TENSOR), (ROWS_CLASS, &ROWS)].iter().find(|(name, _)| *name == class.name)
+        if let Some((_, holder)) = [(TENSOR_CLASS, &TENSOR), (ROWS_CLASS, &ROWS), (HANDLE_CLASS, &HANDLE)]
+            .iter()
+            .find(|(name, _)| *name == class.name)
         {
             *sys::phper_get_create_object(entry) = Some(object::create);
             holder.store(entry, Relaxed);

@@ -8,7 +8,7 @@ use talario::{DType, Scalar, Tensor};
 
 use super::guarded;
 use super::object::{self, Object};
-use super::register::{DTYPE, PRECISION, ROWS, TENSOR};
+use super::register::{DTYPE, HANDLE, PRECISION, ROWS, TENSOR};
 use crate::method::{Fallible, Reply};
 use crate::nested::Elements;
 
@@ -44,6 +44,11 @@ unsafe fn write_unguarded(reply: &Reply, target: *mut zval, this: *mut sys::zend
             Reply::List(items) => write_list(items.len(), target, |at, item| write_unguarded(&items[at], item, this)),
             Reply::Map(entries) => write_map(entries, target, this),
             Reply::Entries(entries) => write_map(entries, target, this),
+            Reply::Handle(held) => {
+                let object = object::create(HANDLE.load(Relaxed));
+                Object::of(object).held.get_or_init(|| held.clone());
+                sys::phper_zval_obj(target, object);
+            }
             Reply::Php(value) => sys::phper_zval_copy_value(target, value.as_ptr()),
         }
     }

@@ -1,0 +1,148 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Data;
+
+use Closure;
+use Talario\Dataset;
+use Talario\DType;
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Frames;
+use Talario\Internal\Handle;
+use Talario\Tensor;
+
+/**
+ * The operations on a dataset's columns and cells.
+ *
+ * @internal
+ */
+trait Editing
+{
+    /**
+     * Only these columns, in this order. If the label is not among them, the result has none.
+     *
+     * @param string|array<int|string> $columns
+     */
+    public function select(string|array $columns): Dataset
+    {
+        return $this->withFrame(Frames::select($this->source()->frame(), (array) $columns));
+    }
+
+    /** @param string|array<int|string> $columns */
+    public function drop(string|array $columns): Dataset
+    {
+        return $this->withFrame(Frames::drop($this->source()->frame(), (array) $columns));
+    }
+
+    /** @param array<array-key, string> $names the new name of each old one */
+    public function rename(array $names): Dataset
+    {
+        [$frame, $label] = [Frames::rename($this->source()->frame(), $names), $this->label()];
+        return Dataset::of(new FrameSource($frame, $label === null ? null : $names[$label] ?? $label));
+    }
+
+    /** With another column as the label, or with none. */
+    public function withLabel(?string $column): Dataset
+    {
+        $source = new FrameSource($this->source()->frame(), $column);
+        if ($column !== null) {
+            $source->labelFrame();
+        }
+        return Dataset::of($source);
+    }
+
+    /**
+     * Changes the types of columns. Text is parsed, and a value that would change is an error.
+     *
+     * @param array<array-key, string> $types by column: 'float', 'int', 'bool', 'date' or 'string'
+     */
+    public function cast(array $types, ?string $decimal = null, ?string $dateFormat = null): Dataset
+    {
+        return $this->withFrame(Frames::cast($this->source()->frame(), $types, $decimal, $dateFormat));
+    }
+
+    /**
+     * The rows that pass a test: `filter('year', '>=', 2008)`, or more slowly, a function of a row.
+     *
+     * @param string|Closure(array<array-key, null|bool|int|float|string>): bool $column
+     * @param string $operator ==, !=, <, <=, >, >=, 'in' or 'not in'
+     */
+    public function filter(string|Closure $column, string $operator = '==', mixed $value = true): Dataset
+    {
+        if (is_string($column)) {
+            $values = array_map(RowReader::value(...), is_array($value) ? $value : [$value]);
+            return $this->withFrame(Frames::filter($this->source()->frame(), $column, $operator, $values));
+        }
+        $passed = '';
+        foreach ($this->rows() as $row) {
+            $passed .= $column($row) ? "\1" : "\0";
+        }
+        $mask = Tensor::fromBytes($passed, [strlen($passed)], DType::Bool, 'cpu');
+        return Dataset::of($this->source()->take($mask->nonzero()->flatten()));
+    }
+
+    /**
+     * In order of some columns. Ties keep their order, and missing cells go last.
+     *
+     * @param string|list<int|string> $by
+     * @param bool|list<bool> $descending for all of them, or for each
+     */
+    public function sort(string|array $by, bool|array $descending = false): Dataset
+    {
+        $by = (array) $by;
+        $descending = is_array($descending) ? $descending : array_fill(0, count($by), $descending);
+        if (count($descending) !== count($by)) {
+            throw new ArgumentException(sprintf(
+                'sort: there are %d directions for %d columns',
+                count($descending),
+                count($by),
+            ));
+        }
+        return $this->withFrame(Frames::sort($this->source()->frame(), array_combine($by, $descending)));
+    }
+
+    /**
+     * The rows that have a value in each of these columns, or in every one.
+     *
+     * @param string|array<int|string>|null $columns
+     */
+    public function dropMissing(string|array|null $columns = null): Dataset
+    {
+        $columns ??= array_keys($this->schema());
+        return $this->withFrame(Frames::dropMissing($this->source()->frame(), (array) $columns));
+    }
+
+    /** @param array<array-key, mixed> $values by column, what its missing cells become */
+    public function fillMissing(array $values): Dataset
+    {
+        return $this->withFrame(Frames::fillMissing($this->source()->frame(), array_map(
+            RowReader::value(...),
+            $values,
+        )));
+    }
+
+    /** This dataset's rows, and then those of the others. Columns match by name. */
+    public function concat(Dataset ...$others): Dataset
+    {
+        $sources = array_map(static fn(Dataset $other): Source => $other->source(), array_values($others));
+        $own = $this->source();
+        $joined = $own instanceof TensorSource ? $own->followedBy($sources) : null;
+        $frame = static fn(Source $source): Handle => $source->frame();
+        return $joined === null
+            ? $this->withFrame(Frames::concat($own->frame(), array_map($frame, $sources)))
+            : Dataset::of($joined);
+    }
+
+    /**
+     * The same label, if it is still there, on another table.
+     *
+     * @internal
+     */
+    public function withFrame(Handle $frame): Dataset
+    {
+        $label = $this->label();
+        $isKept = $label !== null && array_key_exists($label, Frames::schema($frame));
+        return Dataset::of(new FrameSource($frame, $isKept ? $label : null));
+    }
+}

@@ -1,0 +1,66 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Data;
+
+use BackedEnum;
+use DateTimeInterface;
+use JsonSerializable;
+use Stringable;
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Handle;
+use Talario\Internal\Tables;
+use Traversable;
+use UnitEnum;
+
+/**
+ * Hands rows to a native table one at a time, so that PHP never holds more than one.
+ *
+ * @internal
+ */
+final class RowReader
+{
+    /** @param iterable<mixed> $rows */
+    public static function read(iterable $rows, Handle $builder): Handle
+    {
+        $number = 0;
+        // @mago-expect analysis:mixed-assignment
+        foreach ($rows as $row) {
+            $cells = self::cells($row, ++$number);
+            if (!Tables::addRow($builder, $cells, $number, false)) {
+                Tables::addRow($builder, array_map(self::value(...), $cells), $number, true);
+            }
+        }
+        return Tables::finish($builder);
+    }
+
+    /** @return array<array-key, mixed> */
+    public static function cells(mixed $row, int $number): array
+    {
+        // @mago-expect analysis:mixed-assignment
+        $row = $row instanceof JsonSerializable ? $row->jsonSerialize() : $row;
+        return match (true) {
+            is_array($row) => $row,
+            $row instanceof Traversable => iterator_to_array($row),
+            is_object($row) => get_object_vars($row),
+            default => throw new ArgumentException(
+                "row {$number} must be an array of cells, not "
+                . get_debug_type($row)
+                . '; one row also goes in a list',
+            ),
+        };
+    }
+
+    /** The value that an object stands for in a cell. Anything else is left for the table to take or refuse. */
+    public static function value(mixed $cell): mixed
+    {
+        return match (true) {
+            $cell instanceof DateTimeInterface => $cell->format('Y-m-d H:i:s.u'),
+            $cell instanceof BackedEnum => $cell->value,
+            $cell instanceof UnitEnum => $cell->name,
+            $cell instanceof Stringable => (string) $cell,
+            default => $cell,
+        };
+    }
+}

@@ -1,0 +1,174 @@
+//! From tables to arrays, and back.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::ops::Range;
+
+use talario_core::{Array, DType, Device, Result, Shape, bail, ensure, error};
+
+use crate::{Cell, Column, ColumnType, DataFrame, Dictionary, MAX_COLUMNS, Texts, Values};
+
+/// The rows that are written at a time, so that they stay in the cache while each column goes by.
+const BAND: usize = 256;
+
+/// The number in a cell, if a float32 can come close to it.
+fn number(name: &str, row: usize, cell: Cell<'_>) -> Result<f64> {
+    match cell.number() {
+        Some(number) if (number as f32).is_finite() => Ok(number),
+        Some(_) => bail!(Argument, "in row {} of column '{name}', {cell} is not a finite float32", row + 1),
+        None => {
+            bail!(Argument, "row {} of column '{name}' is missing; use a SimpleImputer, or drop such rows", row + 1)
+        }
+    }
+}
+
+fn expect_numbers(name: &str, kind: ColumnType) -> Result<()> {
+    let remedy = match kind {
+        ColumnType::Text => "a OneHotEncoder, OrdinalEncoder or TfidfVectorizer",
+        ColumnType::Date => "DateFeatures",
+        _ => return Ok(()),
+    };
+    bail!(DType, "column '{name}' has type {kind}; make numbers of it with {remedy}, or drop it")
+}
+
+impl DataFrame {
+    /// How many numbers a row stands for.
+    pub fn width(&self) -> usize {
+        self.columns().map(|(_, column)| column.width()).sum()
+    }
+
+    /// Calls `visit` with the row, the place within it and the value of each number of these rows, column by column.
+    /// The zeros of a sparse column are left out.
+    pub(crate) fn for_each_number(&self, rows: Range<usize>, mut visit: impl FnMut(usize, usize, f64)) -> Result<()> {
+        let mut place = 0;
+        for (name, column) in self.columns() {
+            expect_numbers(name, column.kind())?;
+            for row in rows.clone() {
+                match column.cell(row) {
+                    Cell::Sparse(vector) => {
+                        vector.entries.iter().for_each(|&(at, value)| visit(row, place + at as usize, value.into()))
+                    }
+                    cell => visit(row, place, number(name, row, cell)?),
+                }
+            }
+            place += column.width();
+        }
+        Ok(())
+    }
+
+    /// Writes rows from `first` on into a row-major block of zeros.
+    pub(crate) fn write_dense<T>(&self, first: usize, block: &mut [T], convert: impl Fn(f64) -> T) -> Result<()> {
+        let width = self.width();
+        let rows = first..first + block.len().checked_div(width).unwrap_or(0);
+        self.for_each_number(rows, |row, place, number| block[(row - first) * width + place] = convert(number))
+    }
+
+    /// The numbers that are not zero, in compressed sparse rows: where each row starts and the last ends, then the
+    /// place of each number in its row, and its value.
+    #[doc(hidden)]
+    pub fn to_sparse_rows(&self) -> Result<(Vec<i64>, Vec<i64>, Vec<f32>)> {
+        let (mut offsets, mut places, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in 0..self.rows() {
+            self.for_each_number(row..row + 1, |_, place, number| {
+                if number != 0.0 {
+                    places.push(place as i64);
+                    values.push(number as f32);
+                }
+            })?;
+            offsets.push(places.len() as i64);
+        }
+        Ok((offsets, places, values))
+    }
+
+    /// All cells, which must be finite numbers, truth values or vectors, as a float32 matrix.
+    #[doc(hidden)]
+    pub fn to_matrix(&self, device: &Device) -> Result<Array> {
+        let fill = |bytes: &mut [u8]| {
+            bytes.as_chunks_mut().0.chunks_mut(BAND * self.width().max(1)).enumerate().try_for_each(|(band, block)| {
+                block.fill([0; 4]);
+                self.write_dense(band * BAND, block, |number| (number as f32).to_le_bytes())
+            })
+        };
+        Array::filled_by(fill, Shape::new(&[self.rows(), self.width()])?, DType::Float32, device)
+    }
+
+    /// A column as labels. Floats become float32. Integers, truth values and positions in `classes` become int64.
+    #[doc(hidden)]
+    pub fn to_labels(&self, name: &str, classes: Option<&[&str]>, device: &Device) -> Result<Array> {
+        let (column, shape) = (self.column(name)?, Shape::new(&[self.rows()])?);
+        let positions: HashMap<_, _> = classes.unwrap_or_default().iter().copied().zip(0..).collect();
+        ensure!(positions.len() == classes.map_or(0, <[_]>::len), Argument, "a class is listed twice");
+        ensure!(
+            if classes.is_some() { column.kind() == ColumnType::Text } else { column.kind().is_numeric() },
+            DType,
+            "the label '{name}' has type {}; cast it to string for named classes, or else give no classes",
+            column.kind()
+        );
+        let missing = column.cells().position(|cell| cell == Cell::Missing);
+        ensure!(missing.is_none(), Argument, "row {} has no label '{name}'; drop such rows", missing.unwrap_or(0) + 1);
+        if column.kind() == ColumnType::Float {
+            return self.select(&[name])?.to_matrix(device)?.reshape(shape);
+        }
+        let integer = |row: usize| match column.cell(row) {
+            Cell::Int(value) => Ok(value),
+            Cell::Text(class) => positions.get(class).copied().ok_or_else(|| {
+                error!(Argument, "in row {} of column '{name}', '{class}' is not among the classes", row + 1)
+            }),
+            cell => number(name, row, cell).map(|number| number as i64),
+        };
+        let fill = |bytes: &mut [u8]| {
+            let mut elements = bytes.as_chunks_mut().0.iter_mut().enumerate();
+            elements.try_for_each(|(row, element)| integer(row).map(|value| *element = value.to_le_bytes()))
+        };
+        Array::filled_by(fill, shape, DType::Int64, device)
+    }
+}
+
+impl Column {
+    /// The columns of a float32, int64 or bool matrix.
+    #[doc(hidden)]
+    pub fn all_of(matrix: &Array) -> Result<Vec<Self>> {
+        let [_, width] = **matrix.shape() else { bail!(Shape, "a table has two dimensions, not {}", matrix.shape()) };
+        ensure!(width <= MAX_COLUMNS, Shape, "{width} columns are past the limit of {MAX_COLUMNS}");
+        let (bytes, size, mut digits) = (matrix.to_bytes()?, matrix.dtype().size(), String::new());
+        let mut column = |at| {
+            let elements = bytes.chunks_exact(size).skip(at).step_by(width);
+            match matrix.dtype() {
+                DType::Bool => Self::of(ColumnType::Bool, elements.map(|element| Cell::Bool(element == [1]))),
+                DType::Int64 => Self::of(ColumnType::Int, elements.map(bytemuck::pod_read_unaligned).map(Cell::Int)),
+                DType::Float32 => {
+                    let floats = elements.map(|element| widened(bytemuck::pod_read_unaligned(element), &mut digits));
+                    Ok(Values::Float(floats.collect()).into())
+                }
+                dtype => bail!(DType, "a table cannot hold {dtype}"),
+            }
+        };
+        (0..width).map(&mut column).collect()
+    }
+
+    /// A column of the classes that this one has the positions of.
+    #[doc(hidden)]
+    pub fn named(&self, classes: &[&str]) -> Self {
+        let mut dictionary = Dictionary::default();
+        let codes: Vec<_> = classes.iter().map(|class| dictionary.intern(class)).collect();
+        let code =
+            |cell| if let Cell::Int(position @ 0..) = cell { codes.get(position as usize).copied() } else { None };
+        let codes = self.cells().map(|cell| code(cell).unwrap_or(Texts::MISSING)).collect();
+        Values::Text(Texts { codes, dictionary: dictionary.into() }).into()
+    }
+
+    /// If it is text, the values that it may have, in order. Its slices and samples have the same ones.
+    pub fn categories(&self) -> Option<Vec<&str>> {
+        let (Values::Text(texts), _) = self.stored() else { return None };
+        let mut categories: Vec<_> = texts.dictionary.iter().collect();
+        categories.sort_unstable();
+        Some(categories)
+    }
+}
+
+/// Through its shortest decimal, so that 39.1 stays 39.1.
+fn widened(value: f32, digits: &mut String) -> f64 {
+    digits.clear();
+    let parsed = write!(digits, "{value:e}").ok().and_then(|()| digits.parse::<f64>().ok());
+    parsed.filter(|&wide| wide as f32 == value).unwrap_or(value.into())
+}

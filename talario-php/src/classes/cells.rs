@@ -1,0 +1,157 @@
+//! Names, cells and types of tables, from PHP's values and to them.
+
+use std::borrow::Cow;
+
+use talario::{Result, Scalar};
+use talario_core::{MAX_ELEMENTS, bail, error};
+use talario_data::{Cell, Column, ColumnType, Conventions, DataFrame};
+
+use crate::method::{Input, Method, Outcome, Reply, Type};
+use crate::zend::Call;
+
+/// What a cell can be made from.
+pub const CELL: Type = Type::NUMBER.union(Type::STRING).union(Type::NULL);
+
+/// In PHPDoc, the names of types by column.
+pub const TYPES: &str = "array<array-key, string>";
+
+pub const NAMES: &str = "array<array-key, int|string>";
+pub const FLOATS: &str = "list<float>";
+
+type Body = fn(&Call<'_>) -> Outcome;
+
+/// A method whose first argument is a table.
+pub fn on_frame(name: &'static str, returns: Type, doc: &'static str, body: Body) -> Method {
+    Method::new_static(name, returns, doc, body).takes("frame", Type::HANDLE)
+}
+
+/// A method whose first arguments are a table and one of its columns.
+pub fn on_column(name: &'static str, returns: Type, doc: &'static str, body: Body) -> Method {
+    on_frame(name, returns, doc, body).takes("column", Type::STRING)
+}
+
+/// That column, and its name.
+pub fn column<'a>(call: &Call<'a>) -> Result<(&'a str, &'a Column)> {
+    let name = name(call, 1)?;
+    Ok((name, call.held::<DataFrame>(0)?.column(name)?))
+}
+
+pub fn count(call: &Call<'_>, position: usize) -> usize {
+    call.int(position).unwrap_or(0).clamp(0, MAX_ELEMENTS as i64) as usize
+}
+
+pub fn float(input: Input<'_>) -> Result<f64> {
+    let Input::Scalar(number) = input else { bail!(Argument, "a number is needed, not {}", input.kind_name()) };
+    Ok(number.to_f64())
+}
+
+pub fn floats(list: Input<'_>) -> Result<Vec<f64>> {
+    values(list, float)
+}
+
+pub fn borrowed<'a>(names: &'a [Cow<'_, str>]) -> Vec<&'a str> {
+    names.iter().map(AsRef::as_ref).collect()
+}
+
+pub fn text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| {
+        let start = bytes[..bytes.len().min(40)].escape_ascii();
+        error!(Argument, "'{start}' is not UTF-8; convert it, as with mb_convert_encoding()")
+    })
+}
+
+pub fn name<'a>(call: &Call<'a>, position: usize) -> Result<&'a str> {
+    text(call.bytes(position).unwrap_or_default())
+}
+
+/// An integer stands for the string that PHP made it from.
+pub fn text_of(input: Input<'_>) -> Result<Cow<'_, str>> {
+    match input {
+        Input::Bytes(bytes) => text(bytes).map(Cow::Borrowed),
+        Input::Scalar(Scalar::Int(number)) => Ok(number.to_string().into()),
+        _ => bail!(Argument, "a name must be a string, not {}", input.kind_name()),
+    }
+}
+
+pub fn texts(list: Input<'_>) -> Result<Vec<Cow<'_, str>>> {
+    values(list, text_of)
+}
+
+pub fn values<'a, T>(array: Input<'a>, convert: impl Fn(Input<'a>) -> Result<T>) -> Result<Vec<T>> {
+    let Input::Array(array) = array else { return Ok(Vec::new()) };
+    array.keyed().map(|(_, value)| convert(value)).collect()
+}
+
+/// An array's values, each with its key.
+pub fn entries<'a, T>(array: Input<'a>, convert: impl Fn(Input<'a>) -> Result<T>) -> Result<Vec<(Cow<'a, str>, T)>> {
+    let Input::Array(array) = array else { return Ok(Vec::new()) };
+    let entry = |(key, value): (std::result::Result<_, i64>, _)| {
+        let key = text_of(key.map_or_else(|number| Input::Scalar(Scalar::Int(number)), Input::Bytes))?;
+        let value =
+            convert(value).map_err(|cause| talario::Error::new(cause.kind(), format!("in column '{key}', {cause}")))?;
+        Ok((key, value))
+    };
+    array.keyed().map(entry).collect()
+}
+
+pub fn cell(input: Input<'_>) -> Result<Cell<'_>> {
+    Ok(match input {
+        Input::Null => Cell::Missing,
+        Input::Scalar(Scalar::Bool(value)) => Cell::Bool(value),
+        Input::Scalar(Scalar::Int(value)) => Cell::Int(value),
+        Input::Scalar(number) if number.to_f64().is_nan() => Cell::Missing,
+        Input::Scalar(number) => Cell::Float(number.to_f64()),
+        Input::Bytes(bytes) => Cell::Text(text(bytes)?),
+        _ => bail!(Argument, "a cell must be a number, a bool, a string or null, not {}", input.kind_name()),
+    })
+}
+
+pub fn types(array: Input<'_>) -> Result<Vec<(String, ColumnType)>> {
+    let kind = |name| {
+        let (name, known) = (text_of(name)?, ColumnType::ALL.iter().copied());
+        known.clone().find(|kind| kind.name() == name).ok_or_else(|| {
+            error!(
+                Argument,
+                "the type must be one of {}, not '{name}'",
+                Vec::from_iter(known.map(ColumnType::name)).join(", ")
+            )
+        })
+    };
+    Ok(entries(array, kind)?.into_iter().map(|(name, kind)| (name.into_owned(), kind)).collect())
+}
+
+/// From the decimal mark at this position, and the format of dates after it.
+pub fn conventions(call: &Call<'_>, position: usize) -> Result<Conventions> {
+    let mut conventions = Conventions::default();
+    conventions.date_format = call.bytes(position + 1).map(text).transpose()?.map(str::to_owned);
+    conventions.decimal = match call.bytes(position) {
+        None => None,
+        Some(&[mark @ (b'.' | b',')]) => Some(mark.into()),
+        Some(other) => bail!(Argument, "decimal must be '.' or ',', not '{}'", other.escape_ascii()),
+    };
+    Ok(conventions)
+}
+
+impl From<Cell<'_>> for Reply {
+    fn from(cell: Cell<'_>) -> Self {
+        match cell {
+            Cell::Missing => Self::Null,
+            Cell::Float(value) => Self::Scalar(value.into()),
+            Cell::Int(value) => Self::Scalar(value.into()),
+            Cell::Bool(value) => value.into(),
+            _ => cell.to_string().into(),
+        }
+    }
+}
+
+impl From<DataFrame> for Reply {
+    fn from(frame: DataFrame) -> Self {
+        Self::handle(frame)
+    }
+}
+
+impl From<Vec<f64>> for Reply {
+    fn from(numbers: Vec<f64>) -> Self {
+        Self::List(numbers.into_iter().map(|number| Self::Scalar(number.into())).collect())
+    }
+}

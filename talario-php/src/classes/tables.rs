@@ -1,0 +1,191 @@
+//! `Talario\Internal\Tables`: the ways into a table and out of it.
+
+use std::cell::RefCell;
+
+use talario::{DType, Result, Tensor};
+use talario_core::{bail, ensure, error};
+use talario_data::{Cell, Column, DataFrame, FrameBuilder};
+use talario_io::{Table, TableOptions};
+
+use super::cells::{self, CELL, NAMES, TYPES, column, entries, on_column, on_frame, text, texts};
+use super::files::path;
+use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::settings;
+use crate::zend::Call;
+
+type Builder = RefCell<Option<FrameBuilder>>;
+
+pub fn methods() -> Vec<Method> {
+    let typed = |method: Method| {
+        let method = method.takes("types", Type::ARRAY).of(TYPES);
+        method.may_take("decimal", Type::STRING).may_take("dateFormat", Type::STRING).may_take("label", Type::STRING)
+    };
+    let reader = |name, returns, doc, body: fn(&Call<'_>) -> Outcome| {
+        let method = typed(Method::new_static(name, returns, doc, body).takes("path", Type::STRING));
+        method.may_take("delimiter", Type::STRING).may_take("encoding", Type::STRING).may_take("header", Type::BOOL)
+    };
+    vec![
+        reader("read", Type::HANDLE, "Reads a table.", |call| {
+            reply(talario_io::read_table(path(call, "read")?, &options(call)?))
+        }),
+        reader(
+            "readNumbers",
+            Type::HANDLE | Type::ARRAY,
+            "The same, or the names, samples and labels of an all-numeric one.",
+            read_numbers,
+        )
+        .returning("\\Talario\\Internal\\Handle|array{list<string>, \\Talario\\Tensor, ?\\Talario\\Tensor}"),
+        Method::new_static("readNpy", Type::TENSOR, "Reads an NPY file onto the default device.", |call| {
+            reply(talario_io::read_npy(path(call, "read")?, &settings::device(None)?))
+        })
+        .takes("path", Type::STRING),
+        typed(Method::new_static("begin", Type::HANDLE, "Starts a table that is given row by row.", |call| {
+            let label = call.bytes(3).map(text).transpose()?;
+            let builder = FrameBuilder::new(&cells::types(call.input(0))?, label, cells::conventions(call, 1)?);
+            Ok(Reply::handle(Builder::new(Some(builder))))
+        })),
+        Method::new_static(
+            "addRow",
+            Type::BOOL,
+            "Adds a row. One with an object in it is handed back, or is an error.",
+            add_row,
+        )
+        .takes("builder", Type::HANDLE)
+        .takes("row", Type::ARRAY)
+        .of("array<array-key, mixed>")
+        .takes("number", Type::INT)
+        .takes("refuseObjects", Type::BOOL),
+        Method::new_static("finish", Type::HANDLE, "The table of those rows.", |call| {
+            reply(call.held::<Builder>(0)?.take().ok_or_else(finished)?.finish())
+        })
+        .takes("builder", Type::HANDLE),
+        Method::new_static(
+            "fromMatrix",
+            Type::HANDLE,
+            "A table of a matrix, or of the classes that it has the positions of.",
+            from_matrix,
+        )
+        .takes("matrix", Type::TENSOR)
+        .takes("names", Type::ARRAY)
+        .of(NAMES)
+        .may_take("classes", Type::ARRAY)
+        .of(NAMES),
+        on_frame("join", Type::HANDLE, "With another's columns, in place of those of the same names.", |call| {
+            let columns = call.held::<DataFrame>(1)?.columns().map(|(name, column)| (name, column.clone()));
+            reply(call.held::<DataFrame>(0)?.with(columns))
+        })
+        .takes("other", Type::HANDLE),
+        on_column("cells", Type::ARRAY, "Each cell.", |call| {
+            Ok(Reply::List(column(call)?.1.cells().map(Reply::from).collect()))
+        })
+        .returning("list<null|bool|int|float|string>"),
+        on_frame("rows", Type::ARRAY, "Each row, keyed by column.", |call| {
+            let frame = call.held::<DataFrame>(0)?;
+            let row = |row| frame.columns().map(|(name, column)| (name.to_owned(), column.cell(row).into())).collect();
+            Ok(Reply::List((0..frame.rows()).map(row).map(Reply::Entries).collect()))
+        })
+        .returning("list<array<array-key, null|bool|int|float|string>>"),
+        on_frame("samples", Type::TENSOR, "All cells as a float32 matrix.", |call| {
+            reply(call.held::<DataFrame>(0)?.to_matrix(&settings::device(None)?).map(Tensor::new))
+        }),
+        on_frame("sparse", Type::ARRAY, "The same as compressed sparse rows: offsets, columns and values.", |call| {
+            let ((offsets, places, values), device) =
+                (call.held::<DataFrame>(0)?.to_sparse_rows()?, settings::device(None)?);
+            Ok(Reply::List(vec![
+                Tensor::from_slice(&offsets, offsets.len(), &device)?.into(),
+                Tensor::from_slice(&places, places.len(), &device)?.into(),
+                Tensor::from_slice(&values, values.len(), &device)?.into(),
+            ]))
+        })
+        .returning("array{\\Talario\\Tensor, \\Talario\\Tensor, \\Talario\\Tensor}"),
+        on_column("labels", Type::TENSOR, "A column as labels.", |call| {
+            let classes = texts(call.input(2))?;
+            let classes = cells::borrowed(&classes);
+            let classes = matches!(call.input(2), Input::Array(_)).then_some(&classes[..]);
+            reply(
+                call.held::<DataFrame>(0)?
+                    .to_labels(cells::name(call, 1)?, classes, &settings::device(None)?)
+                    .map(Tensor::new),
+            )
+        })
+        .may_take("classes", Type::ARRAY)
+        .of("list<string>"),
+        on_column("categories", Type::ARRAY | Type::NULL, "The values that a text column may have.", |call| {
+            let categories = column(call)?.1.categories();
+            Ok(categories
+                .map_or(Reply::Null, |all| Reply::List(all.into_iter().map(Cell::Text).map(Reply::from).collect())))
+        })
+        .returning("?list<string>"),
+    ]
+}
+
+fn options(call: &Call<'_>) -> Result<TableOptions> {
+    let owned = |position| call.bytes(position).map(|bytes| text(bytes).map(str::to_owned)).transpose();
+    let mut options = TableOptions::default();
+    (options.types, options.conventions) = (cells::types(call.input(1))?, cells::conventions(call, 2)?);
+    (options.label, options.encoding, options.threads) = (owned(4)?, owned(6)?, talario::threads());
+    options.header = matches!(call.input(7), Input::Scalar(_)).then(|| call.flag(7));
+    options.delimiter = match call.bytes(5) {
+        None => None,
+        Some(&[delimiter]) if delimiter.is_ascii() => Some(delimiter),
+        Some(other) => bail!(Argument, "the delimiter must be one ASCII character, not '{}'", other.escape_ascii()),
+    };
+    Ok(options)
+}
+
+fn read_numbers(call: &Call<'_>) -> Outcome {
+    Ok(match talario_io::read_numeric_table(path(call, "read")?, &options(call)?, &settings::device(None)?)? {
+        Table::Frame(frame) => frame.into(),
+        Table::Tensors { names, samples, labels } => {
+            let names = Reply::List(names.into_iter().map(Reply::from).collect());
+            Reply::List(vec![names, samples.into(), labels.map_or(Reply::Null, Reply::from)])
+        }
+    })
+}
+
+fn finished() -> talario::Error {
+    error!(Argument, "this table is finished already")
+}
+
+fn add_row(call: &Call<'_>) -> Outcome {
+    let Input::Array(row) = call.input(1) else { return Ok(false.into()) };
+    if !call.flag(3) && row.keyed().any(|(_, value)| !CELL.contains(value.kind())) {
+        return Ok(false.into());
+    }
+    // PDO's default gives each cell twice: by name, and then by position.
+    let is_doubled = row.count() % 2 == 0
+        && row
+            .keyed()
+            .enumerate()
+            .all(|(at, (key, _))| if at % 2 == 0 { key.is_ok() } else { key == Err(at as i64 / 2) });
+    let cells = entries(call.input(1), cells::cell)
+        .map_err(|cause| error!(Argument, "in row {}, {cause}", cells::count(call, 2)))?;
+    let cells = cells.iter().step_by(1 + usize::from(is_doubled)).map(|(name, cell)| (&**name, *cell));
+    call.held::<Builder>(0)?.borrow_mut().as_mut().ok_or_else(finished)?.push_row(cells)?;
+    Ok(true.into())
+}
+
+fn from_matrix(call: &Call<'_>) -> Outcome {
+    let convert = || {
+        let Some(matrix) = call.tensor(0) else { bail!(Argument, "a matrix is a tensor") };
+        let dtype = match matrix.dtype() {
+            DType::UInt8 => DType::Int64,
+            dtype if dtype.is_float() => DType::Float32,
+            dtype => dtype,
+        };
+        let (mut columns, names) = (Column::all_of(&matrix.detach().to_dtype(dtype)?.array())?, texts(call.input(1))?);
+        ensure!(
+            names.len() == columns.len(),
+            Shape,
+            "the tensor has {} columns, and not {}",
+            columns.len(),
+            names.len()
+        );
+        if let Input::Array(_) = call.input(2) {
+            let classes = texts(call.input(2))?;
+            columns.iter_mut().for_each(|column| *column = column.named(&cells::borrowed(&classes)));
+        }
+        DataFrame::new(names.into_iter().zip(columns))
+    };
+    reply(convert())
+}
