@@ -1,0 +1,11 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario;
+
+/** An estimator that can go on learning from more rows. */
+interface Incremental extends Estimator
+{
+    public function partialFit(Dataset $data): static;
+}
