@@ -6,6 +6,7 @@ namespace Talario\Internal\Store;
 
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
+use Talario\Internal\Memory;
 use Talario\SafeTensorsIO;
 
 /**

@@ -6,6 +6,7 @@ namespace Talario\Internal\Store;
 
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Expect;
+use Talario\Internal\Memory;
 use Talario\Tensor;
 
 /**
@@ -60,7 +61,7 @@ final class Manifest
     public static function read(string $json): self
     {
         /** @var array<array-key, mixed> $fields */
-        $fields = Expect::like(Memory::parse($json), [], 'the metadata');
+        $fields = Expect::like(Memory::parseJson($json), [], 'the metadata');
         /** @var int $format */
         $format = Expect::like($fields['talario.model'] ?? null, 0, "the format version, 'talario.model',");
         if ($format !== self::FORMAT) {

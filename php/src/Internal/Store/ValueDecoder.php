@@ -8,6 +8,7 @@ use Closure;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Expect;
+use Talario\Internal\Memory;
 
 /**
  * Reads what `ValueEncoder` wrote.

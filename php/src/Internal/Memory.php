@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-namespace Talario\Internal\Store;
+namespace Talario\Internal;
 
 use Talario\Exception\MemoryException;
 
@@ -13,21 +13,21 @@ use Talario\Exception\MemoryException;
  */
 final class Memory
 {
-    public static function expect(int $bytes): void
+    public static function expect(int $bytes, string $subject = 'it'): void
     {
         $limit = ini_parse_quantity((string) ini_get('memory_limit'));
         if ($limit > 0 && $bytes > ($limit - memory_get_usage())) {
             throw new MemoryException(
-                "it needs up to {$bytes} more bytes of PHP's memory, and memory_limit is {$limit}",
+                "{$subject} needs up to {$bytes} more bytes of PHP's memory, and memory_limit is {$limit}",
             );
         }
     }
 
     /** Parses JSON, allowing for the arrays that it makes and for what is then built from them. */
-    public static function parse(string $json): mixed
+    public static function parseJson(string $json): mixed
     {
         $arrays = substr_count($json, '[') + substr_count($json, '{');
         self::expect((2 * strlen($json)) + (1024 * $arrays) + (160 * substr_count($json, ',')));
-        return json_decode($json, true, (3 * ValueEncoder::MAX_DEPTH) + 8, JSON_THROW_ON_ERROR);
+        return json_decode($json, true, flags: JSON_THROW_ON_ERROR);
     }
 }
