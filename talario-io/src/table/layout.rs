@@ -121,14 +121,18 @@ fn usual_width(rows: &[Record]) -> (usize, usize) {
 /// Titles are short rows above something that is clearly a header. Anything less clear is left to be a ragged row.
 fn count_titles(rows: &[Record]) -> usize {
     let width = usual_width(rows).1.min(rows.iter().map(Record::extent).max().unwrap_or(0));
-    let is_title = |row: &&Record| 2 * row.extent() <= width && !is_all_numbers(row);
+    let is_title = |row: &&Record| row.extent() < width && !is_all_numbers(row);
     let titles = rows.iter().take_while(is_title).count();
     let is_header = |row: &Record| {
         let mut numbers = row.cells().filter(|cell| is_number(cell));
         let is_year = |cell: &str| cell.len() == 4 && matches!(cell.parse(), Ok(1800..2200));
         row.extent() == width && !is_all_numbers(row) && numbers.all(is_year)
     };
-    if rows.len() > titles + 1 && is_header(&rows[titles]) { titles } else { 0 }
+    let [header, first, ..] = &rows[titles..] else { return 0 };
+    // A longer title could be a header that lacks a name, unless the row under it has words above numbers.
+    let stands_out = header.cells().zip(first.cells()).any(|(name, cell)| !is_missing(name) && is_number(cell));
+    let are_short = rows[..titles].iter().all(|title| 2 * title.extent() <= width);
+    if is_header(header) && (are_short || stands_out) { titles } else { 0 }
 }
 
 /// Missing cells count, except the first: a header often leaves the name of the index empty.
