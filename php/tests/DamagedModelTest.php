@@ -30,12 +30,35 @@ final class DamagedModelTest extends StoreCase
         $this->assertRefused('they have 5 bytes');
         ModelStore::save($model, $this->dir);
         $path = "{$this->dir}/talario-model.json";
-        file_put_contents($path, str_replace("\n", "\r\n", file_get_contents($path)));
-        self::assertTrue(ModelStore::load($this->dir)->weight->equal($model->weight));
         file_put_contents($path, str_replace('"training":true', '"training":false', file_get_contents($path)));
         $this->assertRefused('the metadata is damaged');
         $this->rewrite(['weights' => ['hash' => '../x', 'bytes' => 1]] + $this->metadata());
         $this->assertRefused('not 32 hexadecimal digits');
+        file_put_contents($path, '');
+        $this->assertRefused('the metadata is not JSON');
+    }
+
+    public function testTheMetadataMayBeLaidOutAgainButNotReordered(): void
+    {
+        $model = new NN\Sequential(größe: new NN\Linear(2, 2), last: new NN\Tanh());
+        ModelStore::save($model, $this->dir);
+        [$path, $metadata] = ["{$this->dir}/talario-model.json", array_reverse($this->metadata())];
+        file_put_contents($path, str_replace("\n", "\r\n", json_encode($metadata, JSON_PRETTY_PRINT)));
+        self::assertSame((string) $model, (string) ModelStore::load($this->dir));
+        $layers = &$metadata['objects'][0]['data']['map']['layers']['map'];
+        $layers = array_reverse($layers);
+        file_put_contents($path, json_encode($metadata));
+        $this->assertRefused('the metadata is damaged');
+    }
+
+    public function testAStackCannotCopyModulesWithoutEnd(): void
+    {
+        $activations = new NN\Sequential(...array_map(static fn(): NN\ReLU => new NN\ReLU(), range(1, 100)));
+        ModelStore::save(new NN\TransformerEncoder($activations, 1), $this->dir);
+        $metadata = $this->metadata();
+        $metadata['objects'][0]['data']['map'] = ['encoderLayer' => ['object' => 1], 'numLayers' => 1024];
+        $this->rewrite($metadata);
+        $this->assertRefused('far larger layers');
     }
 
     public function testOnlyClassesThatOptInAreBuilt(): void

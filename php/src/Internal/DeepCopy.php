@@ -7,7 +7,7 @@ namespace Talario\Internal;
 use Closure;
 use ReflectionClass;
 use ReflectionFunction;
-use Talario\Internal\Store\Blanks;
+use Talario\Internal\Store\Budget;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -35,6 +35,7 @@ final class DeepCopy
     {
         $id = spl_object_id($original);
         if (!array_key_exists($id, $this->modules)) {
+            Budget::spend();
             $this->modules[$id] = (new ReflectionClass($original))->newInstanceWithoutConstructor();
             /** @var mixed $value */
             foreach (get_mangled_object_vars($original) as $mangled => $value) {
@@ -62,10 +63,13 @@ final class DeepCopy
 
     private function tensor(Tensor $original): Tensor
     {
-        return $this->tensors[spl_object_id($original)] ??= Blanks::make(
-            $original->shape(),
-            $original->detach()->clone(...),
-        )->requiresGrad_($original->requiresGrad());
+        if (!array_key_exists(spl_object_id($original), $this->tensors)) {
+            Budget::spend($original->numel());
+        }
+        return $this->tensors[spl_object_id($original)] ??= $original
+            ->detach()
+            ->clone()
+            ->requiresGrad_($original->requiresGrad());
     }
 
     /** One that was made in a module's method must use the copy's weights. */

@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Talario\Internal;
 
+use JsonException;
+use Talario\Exception\ArgumentException;
 use Talario\Exception\MemoryException;
 
 /**
@@ -24,10 +26,14 @@ final class Memory
     }
 
     /** Parses JSON, allowing for the arrays that it makes and for what is then built from them. */
-    public static function parseJson(string $json): mixed
+    public static function parseJson(string $json, string $subject): mixed
     {
         $arrays = substr_count($json, '[') + substr_count($json, '{');
-        self::expect((2 * strlen($json)) + (1024 * $arrays) + (160 * substr_count($json, ',')));
-        return json_decode($json, true, flags: JSON_THROW_ON_ERROR);
+        self::expect((5 * strlen($json)) + (1024 * $arrays) + (160 * substr_count($json, ',')));
+        try {
+            return json_decode($json, true, flags: JSON_THROW_ON_ERROR);
+        } catch (JsonException $error) {
+            throw new ArgumentException("{$subject} is not JSON in plain UTF-8: {$error->getMessage()}");
+        }
     }
 }

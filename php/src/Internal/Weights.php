@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal;
 
-use Talario\Internal\Store\Blanks;
+use Talario\Internal\Store\Budget;
 use Talario\NN\Init;
 use Talario\Tensor;
 
@@ -24,7 +24,8 @@ final class Weights
     /** @param list<int> $shape */
     public static function buffer(array $shape, ?string $device): Tensor
     {
-        return Blanks::make($shape, static fn(): Tensor => Tensor::zeros($shape, device: $device));
+        Budget::spend(array_product($shape));
+        return Tensor::zeros($shape, device: $device);
     }
 
     /** PyTorch's default for a weight or a bias: uniform within one over the root of the inputs to each output. */

@@ -9,7 +9,6 @@ use Talario\Exception\DTypeException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Sampling;
 use Talario\Internal\Settings;
-use Talario\Internal\Store\Blanks;
 use Talario\Tensor;
 
 /** Fills a tensor in place, outside the tape, and returns it. */
@@ -20,17 +19,13 @@ final class Init
     /** Uniform from `$a` to `$b`. */
     public static function uniform_(Tensor $tensor, float $a = 0.0, float $b = 1.0): Tensor
     {
-        if (!Blanks::has($tensor)) {
-            $tensor->detach()->uniform_($a, $b);
-        }
+        $tensor->detach()->uniform_($a, $b);
         return $tensor;
     }
 
     public static function normal_(Tensor $tensor, float $mean = 0.0, float $std = 1.0): Tensor
     {
-        if (!Blanks::has($tensor)) {
-            $tensor->detach()->normal_($mean, $std);
-        }
+        $tensor->detach()->normal_($mean, $std);
         return $tensor;
     }
 

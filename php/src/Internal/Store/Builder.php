@@ -34,7 +34,7 @@ final class Builder
     public function __construct(
         private readonly Records $records,
         private readonly Binder $binder,
-        private readonly Blanks $blanks,
+        private readonly Budget $budget,
         private readonly bool $shareTensors,
     ) {}
 
@@ -60,7 +60,7 @@ final class Builder
         $this->openModules++;
         $data = $this->data($record);
         /** @var Module&Persistable $module */
-        $module = $this->blanks->during(static fn(): Persistable => $record->build($data));
+        $module = $this->budget->during(static fn(): Persistable => $record->build($data));
         $this->claim($id, $module);
         if (--$this->openModules === 0) {
             foreach ($this->unfilled as [$places, $saved]) {

@@ -40,28 +40,23 @@ final class Manifest
 
     public static function write(Snapshot $snapshot, string $weightsHash, int $weightsBytes): string
     {
-        $encode = static fn(mixed $value): string => json_encode(
-            $value,
-            JSON_THROW_ON_ERROR | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE,
-        );
-        $rest = sprintf(
-            "\"weights\": %s,\n\"trainable\": %s,\n\"objects\": [\n%s\n]}\n",
-            $encode(['hash' => $weightsHash, 'bytes' => $weightsBytes]),
-            $encode($snapshot->trainable),
-            implode(",\n", array_map($encode, $snapshot->objects)),
+        $body = self::body(
+            ['hash' => $weightsHash, 'bytes' => $weightsBytes],
+            $snapshot->trainable,
+            $snapshot->objects,
         );
         return sprintf(
             "{\"talario.model\": %d,\n\"checksum\": \"%s\",\n%s",
             self::FORMAT,
-            self::checksum($rest),
-            $rest,
+            self::checksum($body),
+            $body,
         );
     }
 
     public static function read(string $json): self
     {
         /** @var array<array-key, mixed> $fields */
-        $fields = Expect::like(Memory::parseJson($json), [], 'the metadata');
+        $fields = Expect::like(Memory::parseJson($json, 'the metadata'), [], 'the metadata');
         /** @var int $format */
         $format = Expect::like($fields['talario.model'] ?? null, 0, "the format version, 'talario.model',");
         if ($format !== self::FORMAT) {
@@ -71,7 +66,9 @@ final class Manifest
         }
         /** @var array{checksum: mixed, weights: array{hash: string, bytes: int}, trainable: array<mixed>, objects: array<mixed>} $fields */
         $fields = Expect::like($fields, self::FIELDS, 'the metadata');
-        if (!in_array($fields['checksum'], [null, self::checksum((string) strstr($json, '"weights"'))], true)) {
+        // It is of the content as write() lays it out, so that Git or a formatter may lay the file out otherwise.
+        $checksum = self::checksum(self::body($fields['weights'], $fields['trainable'], $fields['objects']));
+        if (($fields['checksum'] ?? $checksum) !== $checksum) {
             throw new ArgumentException(
                 "the metadata is damaged: its checksum differs. After editing it on purpose, set 'checksum' to null",
             );
@@ -105,9 +102,29 @@ final class Manifest
         return new Snapshot($this->objects, $this->trainable, $tensors);
     }
 
-    /** Git may change line endings. */
-    private static function checksum(string $text): string
+    /**
+     * One object on each line, for readable diffs.
+     *
+     * @param array{hash: string, bytes: int} $weights
+     * @param array<array-key, mixed> $trainable
+     * @param array<array-key, mixed> $objects
+     */
+    private static function body(array $weights, array $trainable, array $objects): string
     {
-        return hash(self::HASH, str_replace(["\r", "\n"], '', $text));
+        $encode = static fn(mixed $value): string => json_encode(
+            $value,
+            JSON_THROW_ON_ERROR | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE,
+        );
+        return sprintf(
+            "\"weights\": %s,\n\"trainable\": %s,\n\"objects\": [\n%s\n]}\n",
+            $encode($weights),
+            $encode($trainable),
+            implode(",\n", array_map($encode, $objects)),
+        );
+    }
+
+    private static function checksum(string $body): string
+    {
+        return hash(self::HASH, str_replace("\n", '', $body));
     }
 }

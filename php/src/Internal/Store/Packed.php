@@ -73,7 +73,7 @@ final class Packed
     {
         [$header, $start] = self::frame($bytes, $at);
         /** @var array<array-key, mixed> $entries */
-        $entries = Expect::like(Memory::parseJson($header), [], "the weights' header");
+        $entries = Expect::like(Memory::parseJson($header, "the weights' header"), [], "the weights' header");
         [$tensors, $done] = [[], 0];
         foreach (array_keys($entries) as $name) {
             /** @var array{dtype: string, shape: list<int>, data_offsets: array{int, int}} $entry */

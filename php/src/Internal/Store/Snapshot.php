@@ -58,7 +58,7 @@ final class Snapshot
         /** @var list<string> $trainable */
         $trainable = $this->trainable;
         $binder = new Binder($this->tensors, array_flip($trainable));
-        $builder = new Builder(new Records($this->objects), $binder, new Blanks($this->tensors), $shareTensors);
+        $builder = new Builder(new Records($this->objects), $binder, new Budget($this->tensors), $shareTensors);
         // A custom constructor may draw random numbers.
         $generator = Engine::getRngState();
         try {

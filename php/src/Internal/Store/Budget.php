@@ -7,34 +7,28 @@ namespace Talario\Internal\Store;
 use Closure;
 use Talario\Exception\ArgumentException;
 use Talario\Tensor;
-use WeakMap;
 
 /**
- * The tensors that layers make while a model is loaded. They are about to be replaced, so they are not initialised, and
- * their sizes come from a file, so they are limited by the size of its weights.
+ * Limits what constructors may make while a model is loaded. Their sizes come from a file, whose weights must fill them.
  *
  * @internal
  */
-final class Blanks
+final class Budget
 {
     /** A constructor may make tensors that were then tied or replaced, and so are not in the file. */
     private const SLACK = 16;
     private const SPARE_ELEMENTS = 1 << 24;
 
-    /** What a tensor costs at least, so that their number is limited too. */
+    /** What a tensor or a module costs at least, so that their number is limited too. */
     private const LEAST_ELEMENTS = 1024;
 
     private static ?self $current = null;
-
-    /** @var WeakMap<Tensor, true> */
-    private WeakMap $made;
 
     private int|float $elementsLeft = self::SPARE_ELEMENTS;
 
     /** @param array<array-key, Tensor> $saved */
     public function __construct(array $saved)
     {
-        $this->made = new WeakMap();
         foreach ($saved as $tensor) {
             $this->elementsLeft += self::SLACK * max(self::LEAST_ELEMENTS, $tensor->numel());
         }
@@ -55,29 +49,16 @@ final class Blanks
         }
     }
 
-    /**
-     * Makes a layer's tensor, which is a blank if a model is being loaded.
-     *
-     * @param list<int> $shape
-     * @param Closure(): Tensor $make
-     */
-    public static function make(array $shape, Closure $make): Tensor
+    /** Called before a layer makes that many elements. It does nothing unless a model is being loaded. */
+    public static function spend(int|float $elements = 0): void
     {
-        $blanks = self::$current;
-        if ($blanks === null) {
-            return $make();
+        $budget = self::$current;
+        if ($budget === null) {
+            return;
         }
-        $blanks->elementsLeft -= max(self::LEAST_ELEMENTS, array_product($shape));
-        if ($blanks->elementsLeft < 0) {
+        $budget->elementsLeft -= max(self::LEAST_ELEMENTS, $elements);
+        if ($budget->elementsLeft < 0) {
             throw new ArgumentException('its arguments describe far larger layers than its weights fill');
         }
-        $tensor = $make();
-        $blanks->made[$tensor] = true;
-        return $tensor;
-    }
-
-    public static function has(Tensor $tensor): bool
-    {
-        return self::$current?->made->offsetExists($tensor) ?? false;
     }
 }
