@@ -69,6 +69,16 @@ final class ModelFolderTest extends StoreCase
         self::assertSame(0o600, fileperms("{$this->dir}/{$weights}") & 0o777);
     }
 
+    public function testASavePastTheMemoryLimitIsRefused(): void
+    {
+        $code = 'require getenv("BAG"); $bag = new Talario\Tests\Saved\Bag(array_chunk(range(0.5, 60000), 2));
+            try { Talario\ModelStore::save($bag, getenv("DIR")); }
+            catch (Talario\Exception\MemoryException $error) { echo $error->getMessage(); }';
+        $environment = ['BAG' => __DIR__ . '/Saved/Bag.php', 'DIR' => $this->dir];
+        [, $output] = self::script($code, ['-d', 'memory_limit=24M'], $environment);
+        self::assertStringStartsWith("saving 'content.", $output);
+    }
+
     public function testBadPathsAreNamed(): void
     {
         $model = new NN\ReLU();

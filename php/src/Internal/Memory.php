@@ -15,10 +15,13 @@ use Talario\Exception\MemoryException;
  */
 final class Memory
 {
+    /** PHP takes memory in chunks of 2 MiB, and the exception needs some too. */
+    private const HEADROOM = 4 << 20;
+
     public static function expect(int $bytes, string $subject = 'it'): void
     {
         $limit = ini_parse_quantity((string) ini_get('memory_limit'));
-        if ($limit > 0 && $bytes > ($limit - memory_get_usage())) {
+        if ($limit > 0 && $bytes > ($limit - memory_get_usage() - self::HEADROOM)) {
             throw new MemoryException(
                 "{$subject} needs up to {$bytes} more bytes of PHP's memory, and memory_limit is {$limit}",
             );

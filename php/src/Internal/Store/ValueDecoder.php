@@ -58,6 +58,7 @@ final class ValueDecoder
     {
         // A vocabulary has no arrays in it, and is then neither walked in PHP nor copied.
         if (count($items, COUNT_RECURSIVE) !== count($items)) {
+            Memory::expect(160 * count($items));
             foreach (array_keys(array_filter($items, is_array(...))) as $key) {
                 $items[$key] = $this->decode($items[$key]);
             }

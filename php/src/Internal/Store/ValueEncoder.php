@@ -8,6 +8,7 @@ use Closure;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Holdings;
+use Talario\Internal\Memory;
 
 /**
  * Turns values into what JSON holds exactly. `ValueDecoder` does the reverse.
@@ -51,6 +52,7 @@ final class ValueEncoder
         if ($depth > self::MAX_DEPTH) {
             throw new ArgumentException("'{$path}' is nested more than " . self::MAX_DEPTH . ' deep');
         }
+        Memory::expect(160 * count($items), "saving '{$path}'");
         $encoded = self::floats($items);
         $isPacked = $encoded !== [];
         foreach ($isPacked ? [] : array_keys($items) as $key) {
