@@ -1,0 +1,130 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Incremental;
+use Talario\Internal\Estimators\BaseEstimator;
+use Talario\Internal\Estimators\Centroids;
+use Talario\Internal\Estimators\Clusters;
+use Talario\Internal\Estimators\Fit;
+use Talario\Internal\Estimators\Lloyd;
+use Talario\Internal\Estimators\Matrix;
+use Talario\Internal\Estimators\Saved;
+use Talario\Internal\Estimators\Seeded;
+use Talario\Internal\Estimators\Target;
+use Talario\Internal\Settings;
+use Talario\Tensor;
+
+/**
+ * Groups rows round the nearest of some centres, starting from k-means++. It ignores a dataset's label.
+ *
+ * @extends BaseEstimator<Centroids, Clusters>
+ */
+final class KMeans extends BaseEstimator implements Incremental
+{
+    /**
+     * @param int $nInit how many starts to keep the best of
+     * @param float $tol on how far the centres still move, relative to the mean variance of a column
+     */
+    public function __construct(
+        public readonly int $nClusters = 8,
+        public readonly int $nInit = 3,
+        public readonly int $maxIter = 300,
+        public readonly float $tol = 1e-4,
+        public readonly ?int $randomState = null,
+    ) {
+        Settings::atLeast('KMeans', 1, ['nClusters' => $nClusters, 'nInit' => $nInit, 'maxIter' => $maxIter]);
+        Settings::atLeast('KMeans', 0, ['tol' => $tol]);
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($data, $this->cluster(...));
+    }
+
+    /** The first call fits. Later ones move each centre to the mean of all the rows that it has been given. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        return $this->learnMore($data, $this->cluster(...));
+    }
+
+    /** @return list<int> each row's cluster, from 0 */
+    #[Override]
+    public function predict(Dataset|Tensor|iterable $samples): array
+    {
+        /** @var list<int> */
+        return $this->fitted()->outputs($samples)->argmin(1)->toArray();
+    }
+
+    /** The inertia of these rows, negated. */
+    #[Override]
+    public function score(Dataset $data): float
+    {
+        $fit = $this->fitted();
+        $data = $fit->columns->conform($this->expectRows($data));
+        return -$fit->run(static fn(): float => (new Lloyd($fit->columns->matrix(
+            $data,
+        )))->inertia($fit->model->centres));
+    }
+
+    /** @return list<array<array-key, float>> each by column, or by position if the columns are unnamed or sparse */
+    public function clusterCenters(): array
+    {
+        /** @var list<list<float>> $centres */
+        $centres = $this->fitted()->model->centres->toArray();
+        return array_map($this->fitted()->columns->keyed(...), $centres);
+    }
+
+    /** The sum of the squared distances to the nearest centre, over the rows that it was last given. */
+    public function inertia(): float
+    {
+        return $this->fitted()->model->inertia;
+    }
+
+    public function nIter(): int
+    {
+        return $this->fitted()->model->iterations;
+    }
+
+    #[Override]
+    protected function target(Dataset $data, ?Target $known): Clusters
+    {
+        return new Clusters($this->nClusters);
+    }
+
+    #[Override]
+    protected function savedTarget(Saved $saved): Clusters
+    {
+        return new Clusters($this->nClusters);
+    }
+
+    #[Override]
+    protected function savedModel(Saved $saved, Target $target): Centroids
+    {
+        return Centroids::fromSaved($saved);
+    }
+
+    /** @param ?Fit<Centroids, Clusters> $earlier */
+    private function cluster(Matrix $samples, Clusters $clusters, Dataset $data, ?Fit $earlier = null): Centroids
+    {
+        $lloyd = new Lloyd($samples);
+        if ($earlier !== null) {
+            return $lloyd->update($earlier->model);
+        }
+        $this->expectRows($data, $clusters->outputs());
+        return Seeded::run($this->randomState, function () use ($lloyd): Centroids {
+            $best = $lloyd->run($this->nClusters, $this->maxIter, $this->tol);
+            for ($start = 1; $start < $this->nInit; $start++) {
+                $next = $lloyd->run($this->nClusters, $this->maxIter, $this->tol);
+                $best = $next->inertia < $best->inertia ? $next : $best;
+            }
+            return $best;
+        });
+    }
+}

@@ -1,0 +1,72 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Incremental;
+use Talario\Internal\Estimators\BaseRegressor;
+use Talario\Internal\Estimators\Fit;
+use Talario\Internal\Estimators\Matrix;
+use Talario\Internal\Estimators\Neighbors;
+use Talario\Internal\Estimators\Quantity;
+use Talario\Internal\Estimators\Saved;
+use Talario\Internal\Estimators\Target;
+use Talario\Tensor;
+
+/**
+ * The mean label of the nearest training rows, by Euclidean distance.
+ *
+ * @extends BaseRegressor<Neighbors>
+ */
+final class KNeighborsRegressor extends BaseRegressor implements Incremental
+{
+    /** @param string $weights 'uniform', or 'distance' to weigh a neighbour by the inverse of that */
+    public function __construct(
+        public readonly int $nNeighbors = 5,
+        public readonly string $weights = 'uniform',
+    ) {
+        Neighbors::check('KNeighborsRegressor', $nNeighbors, $weights);
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($this->expectRows($data, $this->nNeighbors), $this->remember(...));
+    }
+
+    /** Adds these rows to those that it has. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        return $this->learnMore($data, $this->remember(...));
+    }
+
+    #[Override]
+    protected function target(Dataset $data, ?Target $known): Quantity
+    {
+        return new Quantity();
+    }
+
+    #[Override]
+    protected function savedModel(Saved $saved, Target $target): Neighbors
+    {
+        return Neighbors::fromSaved($saved, $target, $this->nNeighbors, $this->weights);
+    }
+
+    /** @param ?Fit<Neighbors, Quantity> $earlier */
+    private function remember(Matrix $samples, Quantity $units, Dataset $data, ?Fit $earlier = null): Neighbors
+    {
+        return (
+            $earlier === null
+                ? Neighbors::of($samples, $units->encode($data), $units, $this->nNeighbors, $this->weights)
+                : $earlier->model->followedBy(
+                    $samples,
+                    Tensor::cat([$earlier->model->labels, $units->encode($data)]),
+                    $units,
+                )
+        );
+    }
+}

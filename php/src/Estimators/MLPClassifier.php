@@ -1,0 +1,119 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Incremental;
+use Talario\Internal\Estimators\BaseClassifier;
+use Talario\Internal\Estimators\Classes;
+use Talario\Internal\Estimators\ClassWeights;
+use Talario\Internal\Estimators\Epochs;
+use Talario\Internal\Estimators\Fit;
+use Talario\Internal\Estimators\Matrix;
+use Talario\Internal\Estimators\Network;
+use Talario\Internal\Estimators\Perceptron;
+use Talario\Internal\Estimators\Saved;
+use Talario\Internal\Estimators\Target;
+
+/**
+ * A neural network of fully connected layers, trained with Adam. It standardises its own inputs.
+ *
+ * @extends BaseClassifier<Network>
+ */
+final class MLPClassifier extends BaseClassifier implements Incremental
+{
+    /**
+     * @param list<int> $hiddenLayerSizes
+     * @param string $activation 'relu', 'tanh', 'logistic' or 'identity'
+     * @param float $alpha the strength of the L2 penalty
+     * @param ?int $batchSize by default 200, or fewer for a small dataset
+     * @param int $maxIter the most epochs
+     * @param ?bool $earlyStopping whether to hold out rows to decide when to stop; by default, if there are enough
+     * @param null|string|array<array-key, int|float> $classWeight 'balanced', or by class
+     */
+    public function __construct(
+        public readonly array $hiddenLayerSizes = [100],
+        public readonly string $activation = 'relu',
+        public readonly float $alpha = 1e-4,
+        public readonly ?int $batchSize = null,
+        public readonly float $learningRateInit = 1e-3,
+        public readonly int $maxIter = 200,
+        public readonly float $tol = 1e-4,
+        public readonly ?bool $earlyStopping = null,
+        public readonly float $validationFraction = 0.1,
+        public readonly int $nIterNoChange = 10,
+        public readonly ?int $randomState = null,
+        public readonly null|string|array $classWeight = null,
+    ) {
+        // Each checks its settings.
+        $this->perceptron();
+        $this->weights();
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($data, fn(
+            Matrix $samples,
+            Classes $classes,
+        ): Network => $this->perceptron()->fit($samples, $this->weights()->loss($data, $classes->expectSeveral())));
+    }
+
+    /** One pass over these rows. A class that is new gets an output of its own. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        return $this->learnMore($data, $this->advance(...));
+    }
+
+    /** How many epochs the weights have had. */
+    public function nIter(): int
+    {
+        return $this->fitted()->model->iterations;
+    }
+
+    #[Override]
+    protected function savedModel(Saved $saved, Target $target): Network
+    {
+        return Network::fromSaved($saved, $this->activation);
+    }
+
+    private function perceptron(): Perceptron
+    {
+        $epochs = new Epochs(
+            'MLPClassifier',
+            $this->batchSize,
+            $this->maxIter,
+            $this->tol,
+            $this->earlyStopping,
+            $this->validationFraction,
+            $this->nIterNoChange,
+        );
+        return new Perceptron(
+            'MLPClassifier',
+            $this->hiddenLayerSizes,
+            $this->activation,
+            $this->alpha,
+            $this->learningRateInit,
+            $this->randomState,
+            $epochs,
+        );
+    }
+
+    private function weights(): ClassWeights
+    {
+        return new ClassWeights('MLPClassifier', $this->classWeight);
+    }
+
+    /** @param ?Fit<Network, Classes> $earlier */
+    private function advance(Matrix $samples, Classes $classes, Dataset $data, ?Fit $earlier): Network
+    {
+        $start = $earlier === null
+            ? null
+            : $earlier->model->widened($classes->positionsOf($earlier->target), $classes->outputs());
+        return $this->perceptron()->partialFit($samples, $this->weights()->partialLoss($data, $classes), $start);
+    }
+}

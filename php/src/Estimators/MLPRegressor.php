@@ -1,0 +1,104 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Incremental;
+use Talario\Internal\Estimators\BaseRegressor;
+use Talario\Internal\Estimators\Epochs;
+use Talario\Internal\Estimators\Fit;
+use Talario\Internal\Estimators\Matrix;
+use Talario\Internal\Estimators\Network;
+use Talario\Internal\Estimators\Perceptron;
+use Talario\Internal\Estimators\Quantity;
+use Talario\Internal\Estimators\Saved;
+use Talario\Internal\Estimators\SquaredError;
+use Talario\Internal\Estimators\Target;
+
+/**
+ * A neural network of fully connected layers, trained with Adam. It standardises its own inputs and the label.
+ *
+ * @extends BaseRegressor<Network>
+ */
+final class MLPRegressor extends BaseRegressor implements Incremental
+{
+    private readonly Perceptron $perceptron;
+
+    /**
+     * @param list<int> $hiddenLayerSizes
+     * @param string $activation 'relu', 'tanh', 'logistic' or 'identity'
+     * @param float $alpha the strength of the L2 penalty
+     * @param ?int $batchSize by default 200, or fewer for a small dataset
+     * @param int $maxIter the most epochs
+     * @param ?bool $earlyStopping whether to hold out rows to decide when to stop; by default, if there are enough
+     */
+    public function __construct(
+        public readonly array $hiddenLayerSizes = [100],
+        public readonly string $activation = 'relu',
+        public readonly float $alpha = 1e-4,
+        public readonly ?int $batchSize = null,
+        public readonly float $learningRateInit = 1e-3,
+        public readonly int $maxIter = 200,
+        public readonly float $tol = 1e-4,
+        public readonly ?bool $earlyStopping = null,
+        public readonly float $validationFraction = 0.1,
+        public readonly int $nIterNoChange = 10,
+        public readonly ?int $randomState = null,
+    ) {
+        $epochs = new Epochs(
+            'MLPRegressor',
+            $batchSize,
+            $maxIter,
+            $tol,
+            $earlyStopping,
+            $validationFraction,
+            $nIterNoChange,
+        );
+        $this->perceptron = new Perceptron(
+            'MLPRegressor',
+            $hiddenLayerSizes,
+            $activation,
+            $alpha,
+            $learningRateInit,
+            $randomState,
+            $epochs,
+        );
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($data, fn(Matrix $samples, Quantity $units): Network => $this->perceptron->fit(
+            $samples,
+            new SquaredError($data, $units),
+        ));
+    }
+
+    /** One pass over these rows. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        return $this->learnMore($data, $this->advance(...));
+    }
+
+    /** How many epochs the weights have had. */
+    public function nIter(): int
+    {
+        return $this->fitted()->model->iterations;
+    }
+
+    #[Override]
+    protected function savedModel(Saved $saved, Target $target): Network
+    {
+        return Network::fromSaved($saved, $this->activation);
+    }
+
+    /** @param ?Fit<Network, Quantity> $earlier */
+    private function advance(Matrix $samples, Quantity $units, Dataset $data, ?Fit $earlier): Network
+    {
+        return $this->perceptron->partialFit($samples, new SquaredError($data, $units), $earlier?->model);
+    }
+}

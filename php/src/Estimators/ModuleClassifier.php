@@ -1,0 +1,150 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Exception\ArgumentException;
+use Talario\Incremental;
+use Talario\Internal\Estimators\BaseClassifier;
+use Talario\Internal\Estimators\Classes;
+use Talario\Internal\Estimators\ClassWeights;
+use Talario\Internal\Estimators\Epochs;
+use Talario\Internal\Estimators\Fit;
+use Talario\Internal\Estimators\Matrix;
+use Talario\Internal\Estimators\ModuleTraining;
+use Talario\Internal\Estimators\Saved;
+use Talario\Internal\Estimators\Target;
+use Talario\Internal\Estimators\WrappedModule;
+use Talario\Internal\Settings;
+use Talario\NN\Module;
+
+/**
+ * Trains a copy of any module as a classifier, with AdamW. The module gives a logit for each class, or one for two.
+ *
+ * @extends BaseClassifier<WrappedModule>
+ */
+final class ModuleClassifier extends BaseClassifier implements Incremental
+{
+    /**
+     * @param Module $module whose weights each fit starts from
+     * @param ?int $batchSize by default 200, or fewer for a small dataset
+     * @param int $maxIter the most epochs
+     * @param ?bool $earlyStopping whether to hold out rows to decide when to stop; by default, if there are enough
+     * @param null|string|array<array-key, int|float> $classWeight 'balanced', or by class
+     * @param ?list<bool|int|float|string> $classes all of them, if the first rows may lack some
+     */
+    public function __construct(
+        private readonly Module $module,
+        public readonly float $weightDecay = 0.0,
+        public readonly ?int $batchSize = null,
+        public readonly float $learningRateInit = 1e-3,
+        public readonly int $maxIter = 200,
+        public readonly float $tol = 1e-4,
+        public readonly ?bool $earlyStopping = null,
+        public readonly float $validationFraction = 0.1,
+        public readonly int $nIterNoChange = 10,
+        public readonly ?int $randomState = null,
+        public readonly null|string|array $classWeight = null,
+        private readonly ?array $classes = null,
+    ) {
+        // Each checks its settings.
+        $this->training();
+        $this->weights();
+        $this->declared();
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($data, fn(
+            Matrix $samples,
+            Classes $classes,
+        ): WrappedModule => $this->training()->fit($samples, $this->weights()->loss($data, $classes)));
+    }
+
+    /** One pass over these rows. The module's outputs are fixed, so a class that is new is refused. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        return $this->learnMore($data, $this->advance(...));
+    }
+
+    /** A copy of the trained module. Its outputs are in the order of `classes()`. */
+    public function module(): Module
+    {
+        return $this->fitted()->model->module->deepCopy();
+    }
+
+    /** How many epochs the weights have had. */
+    public function nIter(): int
+    {
+        return $this->fitted()->model->iterations;
+    }
+
+    /** @param ?Classes $known */
+    #[Override]
+    protected function target(Dataset $data, ?Target $known): Classes
+    {
+        $known ??= $this->declared();
+        $classes = Classes::of($data, $known);
+        $new = array_diff($classes->names, $known->names ?? $classes->names);
+        if ($new !== []) {
+            throw new ArgumentException(
+                'ModuleClassifier: the module has no output for '
+                . Settings::show($new)
+                . '; list all classes in classes:',
+            );
+        }
+        return $classes->expectSeveral();
+    }
+
+    #[Override]
+    protected function savedModel(Saved $saved, Target $target): WrappedModule
+    {
+        return WrappedModule::fromSaved($saved, $target);
+    }
+
+    private function training(): ModuleTraining
+    {
+        $epochs = new Epochs(
+            'ModuleClassifier',
+            $this->batchSize,
+            $this->maxIter,
+            $this->tol,
+            $this->earlyStopping,
+            $this->validationFraction,
+            $this->nIterNoChange,
+        );
+        return new ModuleTraining(
+            'ModuleClassifier',
+            $this->module,
+            $this->learningRateInit,
+            $this->weightDecay,
+            $this->randomState,
+            $epochs,
+        );
+    }
+
+    private function weights(): ClassWeights
+    {
+        return new ClassWeights('ModuleClassifier', $this->classWeight);
+    }
+
+    private function declared(): ?Classes
+    {
+        return $this->classes === null ? null : new Classes($this->classes);
+    }
+
+    /** @param ?Fit<WrappedModule, Classes> $earlier */
+    private function advance(Matrix $samples, Classes $classes, Dataset $data, ?Fit $earlier): WrappedModule
+    {
+        return $this->training()->partialFit(
+            $samples,
+            $this->weights()->partialLoss($data, $classes),
+            $earlier?->model,
+        );
+    }
+}

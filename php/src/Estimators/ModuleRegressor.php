@@ -1,0 +1,120 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Incremental;
+use Talario\Internal\Estimators\BaseRegressor;
+use Talario\Internal\Estimators\Epochs;
+use Talario\Internal\Estimators\Fit;
+use Talario\Internal\Estimators\Matrix;
+use Talario\Internal\Estimators\ModuleTraining;
+use Talario\Internal\Estimators\Quantity;
+use Talario\Internal\Estimators\Saved;
+use Talario\Internal\Estimators\SquaredError;
+use Talario\Internal\Estimators\Target;
+use Talario\Internal\Estimators\WrappedModule;
+use Talario\NN\Module;
+
+/**
+ * Trains a copy of any module as a regressor, with AdamW. The module gives one number for a row.
+ *
+ * @extends BaseRegressor<WrappedModule>
+ */
+final class ModuleRegressor extends BaseRegressor implements Incremental
+{
+    /**
+     * @param Module $module whose weights each fit starts from
+     * @param ?int $batchSize by default 200, or fewer for a small dataset
+     * @param int $maxIter the most epochs
+     * @param ?bool $earlyStopping whether to hold out rows to decide when to stop; by default, if there are enough
+     * @param bool $scaleLabel whether the module learns the label in standard deviations from its mean
+     */
+    public function __construct(
+        private readonly Module $module,
+        public readonly float $weightDecay = 0.0,
+        public readonly ?int $batchSize = null,
+        public readonly float $learningRateInit = 1e-3,
+        public readonly int $maxIter = 200,
+        public readonly float $tol = 1e-4,
+        public readonly ?bool $earlyStopping = null,
+        public readonly float $validationFraction = 0.1,
+        public readonly int $nIterNoChange = 10,
+        public readonly ?int $randomState = null,
+        public readonly bool $scaleLabel = true,
+    ) {
+        // It checks the settings.
+        $this->training();
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($data, fn(Matrix $samples, Quantity $units): WrappedModule => $this->training()->fit(
+            $samples,
+            new SquaredError($data, $units),
+        ));
+    }
+
+    /** One pass over these rows. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        return $this->learnMore($data, $this->advance(...));
+    }
+
+    /** A copy of the trained module. */
+    public function module(): Module
+    {
+        return $this->fitted()->model->module->deepCopy();
+    }
+
+    /** How many epochs the weights have had. */
+    public function nIter(): int
+    {
+        return $this->fitted()->model->iterations;
+    }
+
+    /** @param ?Quantity $known */
+    #[Override]
+    protected function target(Dataset $data, ?Target $known): Quantity
+    {
+        return $this->scaleLabel ? parent::target($data, $known) : new Quantity();
+    }
+
+    #[Override]
+    protected function savedModel(Saved $saved, Target $target): WrappedModule
+    {
+        return WrappedModule::fromSaved($saved, $target);
+    }
+
+    private function training(): ModuleTraining
+    {
+        $epochs = new Epochs(
+            'ModuleRegressor',
+            $this->batchSize,
+            $this->maxIter,
+            $this->tol,
+            $this->earlyStopping,
+            $this->validationFraction,
+            $this->nIterNoChange,
+        );
+        return new ModuleTraining(
+            'ModuleRegressor',
+            $this->module,
+            $this->learningRateInit,
+            $this->weightDecay,
+            $this->randomState,
+            $epochs,
+        );
+    }
+
+    /** @param ?Fit<WrappedModule, Quantity> $earlier */
+    private function advance(Matrix $samples, Quantity $units, Dataset $data, ?Fit $earlier): WrappedModule
+    {
+        return $this->training()->partialFit($samples, new SquaredError($data, $units), $earlier?->model);
+    }
+}

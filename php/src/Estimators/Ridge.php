@@ -1,0 +1,27 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Estimators;
+
+use Override;
+use Talario\Dataset;
+use Talario\Internal\Estimators\LinearRegressor;
+use Talario\Internal\Settings;
+
+/** Least squares, with a penalty of `alpha` on the squares of the coefficients. */
+final class Ridge extends LinearRegressor
+{
+    public function __construct(
+        public readonly float $alpha = 1.0,
+        public readonly bool $fitIntercept = true,
+    ) {
+        Settings::atLeast('Ridge', 0, ['alpha' => $alpha]);
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->solve($data, $this->alpha, $this->fitIntercept);
+    }
+}

@@ -1,0 +1,30 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Estimators;
+
+use Talario\Tensor;
+
+/**
+ * A copy of a model, while gradient descent changes it.
+ *
+ * @internal
+ * @template-covariant M of Model
+ */
+interface Learner
+{
+    /** Takes one step on these rows of the training set, and returns their mean loss before it. */
+    public function step(Tensor $rows, Loss $loss): Tensor;
+
+    /** For these rows of the training set, as when predicting. */
+    public function outputs(Tensor $rows): Tensor;
+
+    /**
+     * A copy of the model as it is now.
+     *
+     * @param bool $resumable whether it keeps the optimizer's state, which takes twice the room of the weights
+     * @return M
+     */
+    public function model(int $epochs, bool $resumable): Model;
+}

@@ -1,0 +1,135 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Tests;
+
+use Talario\Dataset;
+use Talario\Estimators\KNeighborsClassifier;
+use Talario\Estimators\LogisticRegression;
+use Talario\Estimators\MLPClassifier;
+use Talario\Estimators\ModuleClassifier;
+use Talario\Estimators\Ridge;
+use Talario\Exception\ArgumentException;
+use Talario\ModelStore;
+use Talario\NN\Linear;
+use Talario\TalarioException;
+use Talario\Tensor;
+use Talario\Tests\Saved\Houses;
+
+/** Classes, their weights, and labels that cannot be learnt. */
+final class EstimatorLabelTest extends TestCase
+{
+    public static function labels(): array
+    {
+        return [
+            'strings' => [['Zoë', 'ant'], ['Zoë', 'ant']],
+            'codes' => [['007', '7', '7.0'], ['007', 7, '7.0']],
+            'words for truth' => [['no', 'yes'], ['no', 'yes']],
+            'ints' => [[-3, 9, 10, PHP_INT_MAX], [-3, 9, 10, PHP_INT_MAX]],
+            'floats' => [[0.1, 2.0], ['0.1', 2]],
+            'bools' => [[false, true], ['false', 'true']],
+        ];
+    }
+
+    /** @dataProvider labels */
+    public function testLabelsComeBackAsTheyWentIn(array $labels, array $keys): void
+    {
+        $data = self::corners(array_reverse($labels, preserve_keys: true));
+        $classifier = ModelStore::fromString(ModelStore::toString((new LogisticRegression())->fit($data)));
+        self::assertSame($labels, $classifier->classes());
+        self::assertSame(array_reverse($labels), $classifier->predict($data));
+        self::assertSame($keys, array_keys($classifier->predictProba($data)[0]));
+        self::assertSame(1.0, $classifier->score($data));
+    }
+
+    public function testAnUnknownLabelIsAMiss(): void
+    {
+        $classifier = (new LogisticRegression())->fit(self::corners(['a', 'b']));
+        self::assertSame(0.5, $classifier->score(self::corners(['c', 'b'])));
+    }
+
+    public function testAClassFirstSeenInPartialFitIsLearnt(): void
+    {
+        $all = self::corners(['c', 'a', 'b']);
+        foreach ([new MLPClassifier([8], learningRateInit: 0.03), new KNeighborsClassifier(1)] as $classifier) {
+            $classifier->partialFit($all->head(1));
+            for ($pass = 0; $pass < 30; $pass++) {
+                $classifier->partialFit($all->head(2));
+            }
+            // The new class goes between the others, which must keep what they have learnt.
+            self::assertSame(['c', 'a'], $classifier->partialFit($all)->predict($all->head(2)));
+            for ($pass = 0; $pass < 40; $pass++) {
+                $classifier->partialFit($all);
+            }
+            self::assertSame(['a', 'b', 'c'], $classifier->classes());
+            self::assertSame(['c', 'a', 'b'], $classifier->predict($all));
+        }
+    }
+
+    public function testAModuleLearnsOnlyTheClassesThatItHasOutputsFor(): void
+    {
+        $all = self::corners(['c', 'a', 'b']);
+        $binary = (new ModuleClassifier(new Linear(4, 1), learningRateInit: 0.1, maxIter: 20))->fit($all->head(2));
+        self::assertSame(['c', 'a'], $binary->predict($all->head(2)));
+        self::assertThrows(ArgumentException::class, "no output for ['b']", static fn() => $binary->partialFit($all));
+
+        $declared = new ModuleClassifier(new Linear(4, 3), learningRateInit: 0.1, classes: ['b', 'c', 'a']);
+        for ($pass = 0; $pass < 45; $pass++) {
+            $declared->partialFit($all->slice($pass % 3, 1));
+        }
+        self::assertSame(['c', 'a', 'b'], $declared->predict($all));
+    }
+
+    public function testClassWeightsShiftTheProbabilities(): void
+    {
+        $data = Dataset::fromTensors(Tensor::zeros([40, 1]), Tensor::arange(40)->lt(10));
+        $descent = ['learningRateInit' => 0.05, 'batchSize' => 40, 'maxIter' => 60];
+        foreach ([[null, 0.25], ['balanced', 0.5], [[true => 9], 0.75], [['false' => 1 / 9], 0.75]] as [
+            $weights,
+            $chance,
+        ]) {
+            $classifiers = [
+                new LogisticRegression(classWeight: $weights),
+                new MLPClassifier([], ...$descent, classWeight: $weights),
+                new ModuleClassifier(new Linear(1, 2), ...$descent, classWeight: $weights),
+            ];
+            foreach ($classifiers as $classifier) {
+                self::assertEqualsWithDelta($chance, $classifier->fit($data)->predictProba([[0]])[0]['true'], 0.03);
+            }
+        }
+    }
+
+    public function testNamesWhatIsWrongWithTheLabels(): void
+    {
+        [$two, $logistic] = [self::corners(['a', 'b']), new LogisticRegression()];
+        $cases = [
+            'has no label' => static fn() => $logistic->fit($two->drop('y')),
+            "'y' is missing in 1 of the rows" => static fn() => $logistic->fit(self::corners(['a', null, 'b'])),
+            "two classes or more, and every label is 'a'" => static fn() => $logistic->fit($two->head(1)),
+            'use a regressor' => static fn() => $logistic->fit(Houses::labelled('price')),
+            'use a classifier' => static fn() => (new Ridge())->fit($two),
+            'not labels of shape [2, 3]' => static fn() => (new Ridge())->fit(Dataset::fromTensors(
+                Tensor::eye(2),
+                Tensor::ones([2, 3]),
+            )),
+            "classWeight has ['B']" => static fn() => (new LogisticRegression(classWeight: ['B' => 2]))->fit($two),
+            'a weight of 0' => static fn() => (new LogisticRegression(classWeight: ['a' => 0, 'b' => 0]))->fit($two),
+            'cannot balance' => static fn() => (new MLPClassifier(classWeight: 'balanced'))->partialFit($two),
+            "'a'" => static fn() => (new MLPClassifier())
+                ->partialFit(self::corners([1, 2]))
+                ->partialFit($two),
+            'all of one type' => static fn() => new ModuleClassifier(new Linear(4, 2), classes: [1, 'a']),
+        ];
+        foreach ($cases as $message => $action) {
+            self::assertThrows(TalarioException::class, $message, $action);
+        }
+    }
+
+    /** A row for each label, with a 1 in the column of its key. */
+    private static function corners(array $labels): Dataset
+    {
+        $row = static fn(int $at, mixed $label): array => array_replace([0, 0, 0, 0], [$at => 1, 'y' => $label]);
+        return Dataset::fromRows(array_map($row, array_keys($labels), $labels), 'y');
+    }
+}
