@@ -26,6 +26,7 @@
 //! Ops have PyTorch's names and argument order. One with optional arguments comes as two functions: `sum()` takes
 //! PyTorch's defaults, and `sum_with(dim, keepdim, dtype)` takes everything.
 
+pub mod data;
 mod devices;
 pub mod nn;
 mod profile;
@@ -44,4 +45,4 @@ pub use talario_core::profile::KernelRun;
 pub use talario_core::random::{manual_seed, rng_state, set_rng_state};
 pub use talario_core::{DType, Device, Dims, Element, Error, ErrorKind, Result, Scalar, Shape, Stats};
 pub use talario_cpu::{set_threads, threads};
-pub use talario_io::{read_idx, safetensors};
+pub use talario_io::{read_idx, read_npy, safetensors};

@@ -89,7 +89,9 @@ final class ModelSelection
 
     private static function classifies(Estimator $estimator): bool
     {
-        return $estimator instanceof Classifier;
+        return $estimator instanceof Pipeline
+            ? self::classifies($estimator->estimator())
+            : $estimator instanceof Classifier;
     }
 
     private static function score(Estimator $estimator, Dataset $data): float

@@ -1588,10 +1588,11 @@ final class Frames
      */
     public static function filter(\Talario\Internal\Handle $frame, string $column, string $operator, array $values): \Talario\Internal\Handle {}
     /**
-     * In order of columns, each with whether it descends.
-     * @param array<array-key, bool> $keys
+     * In order of some columns.
+     * @param array<array-key, int|string> $columns
+     * @param list<bool> $descending
      */
-    public static function sort(\Talario\Internal\Handle $frame, array $keys): \Talario\Internal\Handle {}
+    public static function sort(\Talario\Internal\Handle $frame, array $columns, array $descending): \Talario\Internal\Handle {}
     /**
      * With the rows of others.
      * @param list<\Talario\Internal\Handle> $others
@@ -1639,6 +1640,11 @@ final class Statistics
      * @return list<bool|int|float|string>
      */
     public static function commonest(\Talario\Internal\Handle $frame, string $column, int $limit): array {}
+    /**
+     * The most frequent values, or else the greatest; and the rest.
+     * @return array{list<bool|int|float|string>, list<bool|int|float|string>}
+     */
+    public static function byFrequency(\Talario\Internal\Handle $frame, string $column, int $limit): array {}
     /**
      * Fits the column to the others.
      * @return array{coefficients: list<float>, intercept: float, means: list<float>}

@@ -80,15 +80,19 @@ impl DataFrame {
     pub fn fill_missing(&self, values: &[(&str, Cell<'_>)]) -> Result<Self> {
         let fill = |&(name, value): &(_, Cell<'_>)| {
             let column = self.column(name)?;
+            // A column without values had its type guessed, and so takes that of the value. A date comes as text.
             let filler = match value.kind() {
-                Some(kind) if column.is_all_missing() => Column::of(kind, [value])?,
-                _ => column.comparable(name, value)?,
+                Some(kind) if column.is_all_missing() && column.kind() != ColumnType::Date => {
+                    Column::of(kind, [value])?
+                }
+                _ => {
+                    let filler = column.comparable(name, value)?;
+                    filler.cast(name, column.kind(), &Conventions::default()).unwrap_or(filler)
+                }
             };
-            let filler = filler
-                .cast(name, column.kind(), &Conventions::default())
-                .ok()
-                .filter(|_| !column.is_all_missing())
-                .unwrap_or(filler);
+            if column.cells().all(|cell| cell != Cell::Missing) {
+                return Ok((name, column.clone()));
+            }
             let column = column.cast(name, filler.kind(), &Conventions::default())?;
             let cells = column.cells().map(|cell| if cell == Cell::Missing { filler.cell(0) } else { cell });
             Ok((name, Column::of(filler.kind(), cells)?))

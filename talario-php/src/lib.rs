@@ -5,6 +5,7 @@
 mod classes;
 mod method;
 mod nested;
+mod room;
 mod settings;
 mod stubs;
 mod zend;

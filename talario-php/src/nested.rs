@@ -4,7 +4,8 @@ use talario::{DType, Device, Element, Ints, Result, Scalar, Shape, Tensor, Tenso
 use talario_core::{Layout, MAX_RANK, bail, ensure, host_vec};
 
 use crate::method::{Input, Reply};
-use crate::zend::{self, PhpArray};
+use crate::room;
+use crate::zend::PhpArray;
 
 /// A list of integers, such as a shape.
 pub fn ints(array: PhpArray<'_>, parameter: &str) -> Result<Ints> {
@@ -173,17 +174,12 @@ pub fn item(tensor: &Tensor) -> Result<Scalar> {
 
 /// Nested lists, or one number for a tensor with no dimensions.
 pub fn to_array(tensor: &Tensor) -> Result<Reply> {
-    /// The most elements in a PHP array, and the size of an array's header and of one element.
+    /// The most elements in a PHP array.
     const MAX_LEN: usize = 1 << 30;
-    const ARRAY_BYTES: usize = 64;
-    const ELEMENT_BYTES: usize = 16;
     let shape = tensor.shape();
     ensure!(shape.iter().all(|&len| len < MAX_LEN), Memory, "a tensor of shape {shape} is too long for a PHP array");
-    // A list's capacity is a power of two.
-    let list_bytes = |len: usize| {
-        ARRAY_BYTES + if len == 0 { 0 } else { zend_block(len.next_power_of_two().max(8) * ELEMENT_BYTES + 8) }
-    };
-    expect_room(shape.iter().rev().fold(0, |inner, &len| list_bytes(len) + len * inner), tensor, "an array")?;
+    let bytes = shape.iter().rev().fold(0, |inner, &len| room::list(len) + len * inner);
+    room::expect(bytes, format_args!("a tensor of shape {shape}"), "an array")?;
     let elements = match tensor.dtype() {
         DType::Bool => Elements::Bools(tensor.to_vec()?),
         dtype if dtype.is_float() => Elements::Floats(tensor.to_vec()?),
@@ -192,36 +188,11 @@ pub fn to_array(tensor: &Tensor) -> Result<Reply> {
     Ok(Reply::Nested(shape, elements))
 }
 
-/// What Zend's allocator uses for a block, at most: small ones go to size classes, and others to whole pages.
-fn zend_block(bytes: usize) -> usize {
-    const PAGE: usize = 4096;
-    const CHUNK: usize = 2 << 20;
-    match bytes.next_multiple_of(PAGE) {
-        _ if bytes <= 3072 => bytes + bytes / 4,
-        pages if pages >= CHUNK => pages,
-        // A chunk's first page is its header, so the rest is shared by a whole number of blocks.
-        pages => CHUNK / ((CHUNK - PAGE) / pages),
-    }
-}
-
 pub fn to_bytes(tensor: &Tensor) -> Result<Reply> {
-    expect_room(tensor.numel() * tensor.dtype().size(), tensor, "a string")?;
+    room::expect(
+        tensor.numel() * tensor.dtype().size(),
+        format_args!("a tensor of shape {}", tensor.shape()),
+        "a string",
+    )?;
     tensor.to_bytes().map(Reply::Bytes)
-}
-
-/// Running into `memory_limit` is a fatal error, so a value that would is refused first.
-fn expect_room(bytes: usize, tensor: &Tensor, form: &str) -> Result<()> {
-    /// Anything smaller is as likely to fit as the script's next statement.
-    const NEGLIGIBLE: usize = 1 << 20;
-    if bytes > NEGLIGIBLE {
-        let (left, limit) = zend::memory_left()
-            .map_or_else(|| (talario_cpu::free_memory() / 2, "the system"), |left| (left, "memory_limit"));
-        ensure!(
-            bytes + NEGLIGIBLE <= left,
-            Memory,
-            "a tensor of shape {} takes {bytes} bytes as {form}, but {limit} leaves {left}",
-            tensor.shape()
-        );
-    }
-    Ok(())
 }

@@ -1,6 +1,8 @@
 //! The distinct values of a column, and numbering cells by them.
 
-use talario_core::{Result, ensure};
+use std::collections::HashMap;
+
+use talario_core::{Result, bail, ensure};
 
 use crate::rows::order;
 use crate::{Cell, Column, SparseVectors, Values};
@@ -16,8 +18,51 @@ pub fn value_counts(column: &Column) -> Vec<(Cell<'_>, usize)> {
     rows.chunk_by(|&a, &b| keys[a] == keys[b]).map(|rows| (column.cell(rows[0]), rows.len())).collect()
 }
 
+/// Which of equally frequent values comes first. scikit-learn's imputer and encoder differ in this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ties {
+    /// The least.
+    Least,
+    /// The greatest.
+    Greatest,
+}
+
+/// So many of the most frequent values, and the rest, each in order.
+pub fn most_frequent(column: &Column, count: usize, ties: Ties) -> [Vec<Cell<'_>>; 2] {
+    let counts = value_counts(column);
+    let mut places = Vec::from_iter(0..counts.len());
+    if ties == Ties::Greatest {
+        places.reverse();
+    }
+    places.sort_by_key(|&place| std::cmp::Reverse(counts[place].1));
+    let parts: [_; 2] = places.split_at_mut(count.min(counts.len())).into();
+    parts.map(|part| {
+        part.sort_unstable();
+        part.iter().map(|&place| counts[place].0).collect()
+    })
+}
+
 /// Each cell's position among the categories. It is missing for a cell that is none of them.
 pub fn positions(name: &str, column: &Column, categories: &[Cell<'_>]) -> Result<Column> {
+    if let (Values::Text(texts), rows) = column.stored() {
+        let mut by_code = vec![Values::MISSING; texts.dictionary.iter().len()];
+        // Files are read without the padding that a form or a CHAR column adds.
+        let mut padded = HashMap::<_, Vec<_>>::new();
+        for (code, text) in texts.dictionary.iter().enumerate().filter(|(_, text)| text.trim() != *text) {
+            padded.entry(text.trim()).or_default().push(code);
+        }
+        for (position, category) in (0..).zip(categories) {
+            let Cell::Text(text) = category else {
+                bail!(Argument, "column '{name}' has type string, and the category {category} is not one");
+            };
+            for &code in padded.get(text).into_iter().flatten() {
+                by_code[code] = if by_code[code] == Values::MISSING { position } else { by_code[code] };
+            }
+            texts.dictionary.find(text).into_iter().for_each(|code| by_code[code as usize] = position);
+        }
+        let position = |&code: &u32| by_code.get(code as usize).copied().unwrap_or(Values::MISSING);
+        return Ok(Values::Int(texts.codes[rows].iter().map(position).collect()).into());
+    }
     let held: Vec<_> = categories.iter().map(|&category| column.comparable(name, category)).collect::<Result<_>>()?;
     let mut sorted: Vec<_> = held.iter().map(|category| category.cell(0)).zip(0..).collect();
     sorted.sort_by(|a, b| order(a.0, b.0));

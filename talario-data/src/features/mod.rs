@@ -6,7 +6,7 @@ mod linear;
 mod numbers;
 mod terms;
 
-pub use categories::{one_hot, positions, value_counts};
+pub use categories::{Ties, most_frequent, one_hot, positions, value_counts};
 pub use dates::date_part;
 pub use linear::{LeastSquares, Principal, least_squares, principal_components, project};
 pub(crate) use numbers::quantile;

@@ -54,7 +54,8 @@ impl Reader {
             readings
         });
         let has_floats = has_floats[numbers.winner().or(self.fallback.decimal).unwrap_or(0)];
-        if has_ids || keeps_spelling && !has_floats && (numbers.has_misfits() || values.clone().all(is_text)) {
+        let may_be_classes = || !has_floats || repeat_few(values.clone());
+        if has_ids || keeps_spelling && may_be_classes() && (numbers.has_misfits() || values.clone().all(is_text)) {
             return as_text();
         }
         if numbers.is_convincing() {
@@ -81,6 +82,22 @@ fn are_truths<'a>(values: impl Iterator<Item = Cell<'a>>) -> bool {
         has_words |= is_word;
     }
     has_words || seen == [true; 2]
+}
+
+/// Decimals that a program gave as strings are prices from a database, unless a few of them repeat, as versions do.
+fn repeat_few<'a>(values: impl Iterator<Item = Cell<'a>>) -> bool {
+    const FEW: usize = 20;
+    let (mut seen, mut count) = (Vec::new(), 0);
+    for cell in values {
+        count += 1;
+        if !seen.contains(&cell) {
+            seen.push(cell);
+        }
+        if seen.len() > FEW {
+            return false;
+        }
+    }
+    count >= 2 * seen.len()
 }
 
 /// Among codes of two capitals, `NA` is Namibia or North America.

@@ -144,6 +144,12 @@ impl From<Cell<'_>> for Reply {
     }
 }
 
+impl From<Vec<Cell<'_>>> for Reply {
+    fn from(cells: Vec<Cell<'_>>) -> Self {
+        Self::List(cells.into_iter().map(Self::from).collect())
+    }
+}
+
 impl From<DataFrame> for Reply {
     fn from(frame: DataFrame) -> Self {
         Self::handle(frame)

@@ -1,7 +1,7 @@
 //! `Talario\Internal\Frames`: the operations on a table.
 
-use talario::{Result, Tensor};
-use talario_core::{bail, error};
+use talario::{Result, Scalar, Tensor};
+use talario_core::{bail, ensure, error};
 use talario_data::{DataFrame, Deck};
 
 use super::cells::{self, NAMES, TYPES, borrowed, count, entries, texts};
@@ -63,11 +63,7 @@ pub fn methods() -> Vec<Method> {
             "values",
             ANYTHING,
         ),
-        with(
-            operation("sort", "In order of columns, each with whether it descends.", sort),
-            "keys",
-            "array<array-key, bool>",
-        ),
+        with(with(operation("sort", "In order of some columns.", sort), "columns", NAMES), "descending", "list<bool>"),
         with(operation("concat", "With the rows of others.", concat), "others", "list<\\Talario\\Internal\\Handle>"),
         operation("describe", "Statistics of each column.", |frame, _| frame.describe()),
         operation("slice", "A view of some rows.", |frame, call| {
@@ -113,9 +109,14 @@ fn filter(frame: &DataFrame, call: &Call<'_>) -> Result<DataFrame> {
 }
 
 fn sort(frame: &DataFrame, call: &Call<'_>) -> Result<DataFrame> {
-    frame.sort(&by_name(&entries(call.input(1), |descends| {
-        Ok(matches!(descends, Input::Scalar(talario::Scalar::Bool(true))))
-    })?))
+    let descends = |flag| match flag {
+        Input::Scalar(Scalar::Bool(descends)) => Ok(descends),
+        other => bail!(Argument, "a direction must be true or false, not {}", Input::kind_name(other)),
+    };
+    let (names, directions) = (texts(call.input(1))?, cells::values(call.input(2), descends)?);
+    let (given, columns) = (directions.len(), names.len());
+    ensure!(given == columns, Argument, "there are {given} directions for {columns} columns");
+    frame.sort(&Vec::from_iter(borrowed(&names).into_iter().zip(directions)))
 }
 
 fn concat(frame: &DataFrame, call: &Call<'_>) -> Result<DataFrame> {

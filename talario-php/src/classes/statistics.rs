@@ -2,7 +2,7 @@
 
 use talario::Result;
 use talario_core::ensure;
-use talario_data::features::{self, LeastSquares, Moments, Principal, TermLimits, Vocabulary};
+use talario_data::features::{self, LeastSquares, Moments, Principal, TermLimits, Ties, Vocabulary};
 
 use super::cells::{self, FLOATS, column, floats, on_column, on_frame};
 use super::encodings::{analyzer, takes_analyzer};
@@ -26,6 +26,14 @@ pub fn methods() -> Vec<Method> {
         on_column("commonest", Type::ARRAY, "The most frequent values, or else the least, in order.", commonest)
             .takes("limit", Type::INT)
             .returning("list<bool|int|float|string>"),
+        on_column(
+            "byFrequency",
+            Type::ARRAY,
+            "The most frequent values, or else the greatest; and the rest.",
+            by_frequency,
+        )
+        .takes("limit", Type::INT)
+        .returning("array{list<bool|int|float|string>, list<bool|int|float|string>}"),
         on_column("leastSquares", Type::ARRAY, "Fits the column to the others.", least_squares)
             .takes("alpha", Type::FLOAT)
             .takes("fitIntercept", Type::BOOL)
@@ -47,11 +55,13 @@ pub fn methods() -> Vec<Method> {
 }
 
 fn commonest(call: &Call<'_>) -> Outcome {
-    let mut counts: Vec<_> = features::value_counts(column(call)?.1).into_iter().enumerate().collect();
-    counts.sort_by_key(|(_, (_, count))| std::cmp::Reverse(*count));
-    counts.truncate(cells::count(call, 2));
-    counts.sort_by_key(|(place, _)| *place);
-    Ok(Reply::List(counts.into_iter().map(|(_, (value, _))| value.into()).collect()))
+    let [kept, _] = features::most_frequent(column(call)?.1, cells::count(call, 2), Ties::Least);
+    Ok(kept.into())
+}
+
+fn by_frequency(call: &Call<'_>) -> Outcome {
+    let parts = features::most_frequent(column(call)?.1, cells::count(call, 2), Ties::Greatest);
+    Ok(Reply::List(parts.map(Reply::from).into()))
 }
 
 fn least_squares(call: &Call<'_>) -> Outcome {

@@ -42,7 +42,9 @@ pub(super) unsafe extern "C" fn handler(frame: *mut sys::zend_execute_data, resu
         enter(|| {
             check(method, arguments)?;
             let state = (!this.is_null() && Object::is_ours(this)).then(|| Object::of(this));
-            write::write(&(method.body)(&Call { method, arguments, this: state })?, result, this)
+            let reply = (method.body)(&Call { method, arguments, this: state })?;
+            crate::room::expect_for(&reply)?;
+            write::write(&reply, result, this)
         });
     }
 }

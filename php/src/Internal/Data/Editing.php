@@ -7,7 +7,6 @@ namespace Talario\Internal\Data;
 use Closure;
 use Talario\Dataset;
 use Talario\DType;
-use Talario\Exception\ArgumentException;
 use Talario\Internal\Frames;
 use Talario\Internal\Handle;
 use Talario\Tensor;
@@ -19,6 +18,16 @@ use Talario\Tensor;
  */
 trait Editing
 {
+    abstract public function source(): Source;
+
+    abstract public function label(): ?string;
+
+    /** @return array<array-key, string> */
+    abstract public function schema(): array;
+
+    /** @return iterable<array<array-key, null|bool|int|float|string>> */
+    abstract public function rows(): iterable;
+
     /**
      * Only these columns, in this order. If the label is not among them, the result has none.
      *
@@ -35,11 +44,11 @@ trait Editing
         return $this->withFrame(Frames::drop($this->source()->frame(), (array) $columns));
     }
 
-    /** @param array<array-key, string> $names the new name of each old one */
+    /** @param array<array-key, int|string> $names the new name of each old one */
     public function rename(array $names): Dataset
     {
         [$frame, $label] = [Frames::rename($this->source()->frame(), $names), $this->label()];
-        return Dataset::of(new FrameSource($frame, $label === null ? null : $names[$label] ?? $label));
+        return Dataset::of(new FrameSource($frame, $label === null ? null : (string) ($names[$label] ?? $label)));
     }
 
     /** With another column as the label, or with none. */
@@ -92,14 +101,7 @@ trait Editing
     {
         $by = (array) $by;
         $descending = is_array($descending) ? $descending : array_fill(0, count($by), $descending);
-        if (count($descending) !== count($by)) {
-            throw new ArgumentException(sprintf(
-                'sort: there are %d directions for %d columns',
-                count($descending),
-                count($by),
-            ));
-        }
-        return $this->withFrame(Frames::sort($this->source()->frame(), array_combine($by, $descending)));
+        return $this->withFrame(Frames::sort($this->source()->frame(), $by, $descending));
     }
 
     /**

@@ -28,6 +28,12 @@ final class FrameSource implements Source
     }
 
     #[Override]
+    public function width(): int
+    {
+        return Frames::width($this->frame) - ($this->label === null ? 0 : 1);
+    }
+
+    #[Override]
     public function label(): ?string
     {
         return $this->label;

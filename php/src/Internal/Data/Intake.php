@@ -52,10 +52,7 @@ final class Intake
     /** How many numbers a row stands for. */
     public static function width(Dataset $data): int
     {
-        $source = $data->source();
-        return $source instanceof TensorSource
-            ? (int) array_product(array_slice($source->samples->shape(), 1))
-            : Frames::width($source->frame()) - ($source->label() === null ? 0 : 1);
+        return $data->source()->width();
     }
 
     /** The labels, without making a tensor of the samples. */

@@ -26,11 +26,8 @@ final class Mould
     /** @param iterable<mixed> $rows */
     public function read(iterable $rows): Dataset
     {
-        // A count that was always whole may yet come with a fraction, so those are inferred.
-        $data = Dataset::fromRows($this->known($rows), types: array_diff($this->schema, ['int']));
-        return count($data) > 0
-            ? $data
-            : Dataset::fromRows([array_fill_keys(array_keys($this->schema), null)], types: $this->schema)->head(0);
+        $data = Dataset::fromRows($this->known($rows), types: $this->types());
+        return count($data) > 0 ? $data : $this->empty();
     }
 
     public function shape(Dataset $data): Dataset
@@ -39,13 +36,17 @@ final class Mould
         return match (true) {
             $own === $this->schema => $data,
             $own === null && count($this->schema) === $data->samples()->size(-1) => $this->named($data),
-            default => $this->converted($data),
+            default => $this->cast($data)->select(array_unique([
+                ...array_keys($this->schema),
+                ...((array) ($data->label() ?? [])),
+            ])),
         };
     }
 
-    private function converted(Dataset $data): Dataset
+    /** With the schema's types for its columns, and the others as they are. */
+    public function cast(Dataset $data): Dataset
     {
-        [$own, $label, $casts] = [$data->schema(), $data->label(), []];
+        [$own, $casts] = [$data->schema(), []];
         foreach ($this->schema as $name => $type) {
             $given = $own[$name] ?? throw new ArgumentException(
                 "the model needs a column '{$name}', which is not there",
@@ -55,7 +56,19 @@ final class Mould
                 $casts[$name] = $isNumber ? 'float' : $type;
             }
         }
-        return $data->select(array_keys($this->schema + ($label === null ? [] : [$label => ''])))->cast($casts);
+        return $casts === [] ? $data : $data->cast($casts);
+    }
+
+    /** @return array<array-key, string> for reading text. A count that was always whole may yet come with a fraction. */
+    public function types(): array
+    {
+        return array_diff($this->schema, ['int']);
+    }
+
+    /** A table of these columns and no rows. */
+    public function empty(): Dataset
+    {
+        return Dataset::fromRows([array_fill_keys(array_keys($this->schema), null)], types: $this->schema)->head(0);
     }
 
     private function named(Dataset $data): Dataset

@@ -19,6 +19,10 @@ use Talario\Tensor;
  */
 trait Sampling
 {
+    abstract public function source(): Source;
+
+    abstract public function count(): int;
+
     /** A view of some rows. The arguments are as for `array_slice`. */
     public function slice(int $offset, ?int $length = null): Dataset
     {

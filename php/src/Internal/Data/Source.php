@@ -16,6 +16,9 @@ interface Source
 {
     public function count(): int;
 
+    /** How many numbers a sample stands for. */
+    public function width(): int;
+
     /** The name of the label's column. */
     public function label(): ?string;
 

@@ -35,6 +35,12 @@ final class TensorSource implements Source
     }
 
     #[Override]
+    public function width(): int
+    {
+        return (int) array_product(array_slice($this->samples->shape(), 1));
+    }
+
+    #[Override]
     public function label(): ?string
     {
         return $this->labels === null ? null : $this->labelName;

@@ -1,0 +1,196 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario;
+
+use Override;
+use Talario\Exception\ArgumentException;
+use Talario\Exception\FileException;
+use Talario\Internal\Data\Intake;
+use Talario\Internal\Expect;
+use Throwable;
+
+/** Transformers and then an estimator, which are fitted, used and saved as one. */
+final class Pipeline implements Classifier, Incremental, Transformer
+{
+    /** @var list<Transformer> */
+    private array $transformers;
+
+    private bool $isFitted = false;
+
+    /** @var ?array<array-key, string> */
+    private ?array $schema = null;
+
+    /**
+     * @param array<Transformer> $transformers
+     * @param ?Estimator $estimator without one, a pipeline only transforms
+     */
+    public function __construct(
+        array $transformers,
+        private ?Estimator $estimator = null,
+    ) {
+        $this->transformers = array_map(self::transformer(...), array_values($transformers));
+        if (count(array_unique(array_map(spl_object_id(...), $this->transformers))) < count($transformers)) {
+            throw new ArgumentException('Pipeline: a transformer is listed twice; each step needs its own');
+        }
+    }
+
+    public function __clone(): void
+    {
+        $this->transformers = $this->copies();
+        $this->estimator = $this->estimator === null ? null : clone $this->estimator;
+    }
+
+    /** @return list<Transformer> */
+    public function transformers(): array
+    {
+        return $this->transformers;
+    }
+
+    public function estimator(): Estimator
+    {
+        return $this->estimator ?? throw new ArgumentException('Pipeline: it has no estimator, so it only transforms');
+    }
+
+    /** @return ?array<array-key, string> the columns that it needs, or null if it was fitted on plain tensors */
+    public function schema(): ?array
+    {
+        return $this->isFitted
+            ? $this->schema
+            : throw new ArgumentException('Pipeline: it is not fitted; call fit() first');
+    }
+
+    #[Override]
+    public function fit(Dataset $data): static
+    {
+        return $this->learn($data, fn(Dataset $features): ?Estimator => $this->estimator?->fit($features));
+    }
+
+    /** Only the estimator goes on learning. The transformers keep what they learned from the first rows. */
+    #[Override]
+    public function partialFit(Dataset $data): static
+    {
+        $learn = $this->estimatorAs(Incremental::class, 'partialFit')->partialFit(...);
+        $this->isFitted ? $learn($this->transform($data)) : $this->learn($data, $learn);
+        return $this;
+    }
+
+    /** @param Dataset|Tensor|iterable<mixed> $data */
+    #[Override]
+    public function transform(Dataset|Tensor|iterable $data): Dataset
+    {
+        $features = Intake::dataset($data, $this->schema());
+        foreach ($this->transformers as $transformer) {
+            $features = $transformer->transform($features);
+        }
+        return $features;
+    }
+
+    #[Override]
+    public function predict(Dataset|Tensor|iterable $samples): array
+    {
+        return $this->estimator()->predict($this->transform($samples));
+    }
+
+    #[Override]
+    public function predictProba(Dataset|Tensor|iterable $samples): array
+    {
+        return $this->estimatorAs(Classifier::class, 'predictProba')->predictProba($this->transform($samples));
+    }
+
+    #[Override]
+    public function classes(): array
+    {
+        return $this->estimatorAs(Classifier::class, 'classes')->classes();
+    }
+
+    #[Override]
+    public function score(Dataset $data): float
+    {
+        return $this->estimator()->score($this->transform($data));
+    }
+
+    /** The same as `ModelStore::save()`. */
+    public function save(string $dir): void
+    {
+        ModelStore::save($this, $dir);
+    }
+
+    public static function load(string $dir): self
+    {
+        $model = ModelStore::load($dir);
+        return $model instanceof self
+            ? $model
+            : throw new FileException(
+                "the model in {$dir} is a " . $model::class . ', not a Pipeline; use ModelStore::load()',
+            );
+    }
+
+    #[Override]
+    public function toSaved(): array
+    {
+        return [
+            'transformers' => $this->transformers,
+            'estimator' => $this->estimator,
+            'isFitted' => $this->isFitted,
+            'schema' => $this->schema,
+        ];
+    }
+
+    #[Override]
+    public static function fromSaved(array $saved): static
+    {
+        $shape = ['transformers' => [], 'estimator' => null, 'isFitted' => false, 'schema' => null];
+        /** @var array{transformers: list<Transformer>, estimator: ?Estimator, isFitted: bool, schema: ?array<array-key, string>} $saved */
+        $saved = Expect::like($saved, $shape, 'a pipeline');
+        $pipeline = new self($saved['transformers'], $saved['estimator']);
+        [$pipeline->isFitted, $pipeline->schema] = [$saved['isFitted'], $saved['schema']];
+        return $pipeline;
+    }
+
+    /** @param callable(Dataset): ?Estimator $finish */
+    private function learn(Dataset $data, callable $finish): static
+    {
+        [$before, $features] = [$this->copies(), $data];
+        try {
+            foreach ($this->transformers as $transformer) {
+                $features = $transformer->fit($features)->transform($features);
+            }
+            $finish($features);
+        } catch (Throwable $error) {
+            // The estimator is as it was, so the steps before it must be too.
+            $this->transformers = $before;
+            throw $error;
+        }
+        [$this->isFitted, $this->schema] = [true, Intake::schema($data)];
+        return $this;
+    }
+
+    /** @return list<Transformer> */
+    private function copies(): array
+    {
+        return array_map(static fn(Transformer $step): Transformer => clone $step, $this->transformers);
+    }
+
+    /**
+     * @template T of Estimator
+     * @param class-string<T> $kind
+     * @return T
+     */
+    private function estimatorAs(string $kind, string $method): Estimator
+    {
+        $estimator = $this->estimator();
+        return $estimator instanceof $kind
+            ? $estimator
+            : throw new ArgumentException('Pipeline: ' . $estimator::class . " has no {$method}()");
+    }
+
+    private static function transformer(mixed $step): Transformer
+    {
+        $advice = $step instanceof Estimator ? '; the estimator is the second argument' : '';
+        return $step instanceof Transformer
+            ? $step
+            : throw new ArgumentException('Pipeline: ' . get_debug_type($step) . " is not a Transformer{$advice}");
+    }
+}

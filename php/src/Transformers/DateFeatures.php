@@ -1,0 +1,53 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Transformers;
+
+use Override;
+use Talario\Internal\Encodings;
+use Talario\Internal\Handle;
+use Talario\Internal\Transformers\ColumnTransformer;
+use Talario\Internal\Transformers\Options;
+
+/**
+ * Replaces a column of dates by columns of integers, named like `born_year`. Missing cells stay missing.
+ *
+ * @extends ColumnTransformer<list<int|string>>
+ */
+final class DateFeatures extends ColumnTransformer
+{
+    /**
+     * @param string|list<int|string>|null $columns
+     * @param list<string> $parts of year, quarter, month, week, day, dayOfWeek, dayOfYear, hour, minute, second and
+     *     timestamp. Weeks are those of ISO 8601, and Monday is day 0 of one.
+     */
+    public function __construct(
+        string|array|null $columns = null,
+        public readonly array $parts = ['year', 'month', 'day', 'dayOfWeek'],
+    ) {
+        parent::__construct($columns);
+        Options::names('DateFeatures', 'parts', $parts);
+    }
+
+    #[Override]
+    protected function usualTypes(): array
+    {
+        return ['date'];
+    }
+
+    #[Override]
+    protected function learn(Handle $frame, array $schema): array
+    {
+        return array_keys($schema);
+    }
+
+    #[Override]
+    protected function apply(Handle $frame, array $learned): Handle
+    {
+        foreach ($learned as $column) {
+            $frame = Encodings::dateParts($frame, (string) $column, $this->parts);
+        }
+        return $frame;
+    }
+}

@@ -1,0 +1,120 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Transformers;
+
+use Override;
+use Talario\Internal\Encodings;
+use Talario\Internal\Frames;
+use Talario\Internal\Handle;
+use Talario\Internal\Settings;
+use Talario\Internal\Statistics;
+use Talario\Internal\Transformers\ColumnTransformer;
+use Talario\Internal\Transformers\Options;
+
+/**
+ * Replaces a column of texts by a sparse one of their terms' weights. A missing text is an empty one.
+ *
+ * @extends ColumnTransformer<array<array-key, array{terms: list<string>, weights: list<float>}>>
+ */
+final class TfidfVectorizer extends ColumnTransformer
+{
+    private const MAX_NGRAM = 32;
+
+    /** @var array{int, int} */
+    public readonly array $ngramRange;
+
+    /** @var array<array-key, Handle> The native form of each vocabulary, once it has been used. */
+    private array $indexes = [];
+
+    /**
+     * @param string|list<int|string>|null $columns
+     * @param array{int, int} $ngramRange the fewest and the most words in a term
+     * @param string $analyzer 'word', or 'char' for terms of characters, as scripts without spaces need
+     * @param list<string> $stopWords
+     * @param int|float $minDf the fewest texts that a term must be in: a number, or as a float, a share
+     * @param int|float $maxDf the most
+     * @param ?int $maxFeatures how many of the most frequent terms to keep
+     */
+    public function __construct(
+        string|array|null $columns = null,
+        array $ngramRange = [1, 1],
+        public readonly string $analyzer = 'word',
+        public readonly bool $lowercase = true,
+        public readonly array $stopWords = [],
+        public readonly int|float $minDf = 1,
+        public readonly int|float $maxDf = 1.0,
+        public readonly ?int $maxFeatures = null,
+        public readonly bool $sublinearTf = false,
+    ) {
+        parent::__construct($columns);
+        $owner = 'TfidfVectorizer';
+        [$shortest, $longest] = Settings::sizes($owner, 'ngramRange', $ngramRange, 2, 1);
+        $this->ngramRange = [$shortest, $longest];
+        Settings::between($owner, $shortest, self::MAX_NGRAM, ['ngramRange[1]' => $longest]);
+        Settings::oneOf($owner, 'analyzer', $analyzer, ['word', 'char']);
+        Options::names($owner, 'stopWords', $stopWords);
+        Settings::atLeast($owner, 0, ['minDf' => $minDf, 'maxDf' => $maxDf]);
+        Settings::between($owner, 0, 1, array_filter(['minDf' => $minDf, 'maxDf' => $maxDf], is_float(...)));
+        Settings::atLeast($owner, 1, ['maxFeatures' => $maxFeatures ?? 1]);
+    }
+
+    /** @return array<array-key, list<string>> each column's terms, in the order of its features */
+    public function vocabulary(): array
+    {
+        return array_map(static fn(array $column): array => $column['terms'], $this->learned());
+    }
+
+    #[Override]
+    protected function usualTypes(): array
+    {
+        return ['string'];
+    }
+
+    #[Override]
+    protected function learn(Handle $frame, array $schema): array
+    {
+        $this->indexes = [];
+        $texts = static fn(int|float $limit): int|float => is_int($limit) ? $limit : $limit * Frames::count($frame);
+        $limits = [
+            (int) ceil(min($texts($this->minDf), Settings::MAX_SIZE)),
+            (int) $texts($this->maxDf),
+            $this->maxFeatures ?? PHP_INT_MAX,
+        ];
+        return self::byColumn($schema, fn(string $column, string $_type): array => Statistics::vocabulary(
+            $frame,
+            $column,
+            $this->analysis(),
+            ...$limits,
+        ));
+    }
+
+    #[Override]
+    protected function apply(Handle $frame, array $learned): Handle
+    {
+        foreach ($learned as $column => ['terms' => $terms, 'weights' => $weights]) {
+            $this->indexes[$column] ??= Encodings::index($terms, $weights);
+            $frame = Encodings::tfidf(
+                $frame,
+                (string) $column,
+                $this->analysis(),
+                $this->indexes[$column],
+                $this->sublinearTf,
+            );
+        }
+        return $frame;
+    }
+
+    /** @return array{byCharacters: bool, lowercase: bool, shortest: int, longest: int, stopWords: list<string>} */
+    private function analysis(): array
+    {
+        return [
+            'byCharacters' => $this->analyzer === 'char',
+            'lowercase' => $this->lowercase,
+            'shortest' => $this->ngramRange[0],
+            'longest' => $this->ngramRange[1],
+            'stopWords' => $this->stopWords,
+        ];
+    }
+}

@@ -1,0 +1,54 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Tests;
+
+use Talario\Dataset;
+use Talario\Estimators\LogisticRegression;
+use Talario\Pipeline;
+use Talario\Tests\Saved\Orders;
+use Talario\Tests\Saved\StoreCase;
+
+final class SavedPipelineTest extends StoreCase
+{
+    public function testEveryTransformerGivesTheSameInANewProcess(): void
+    {
+        $rows = Orders::rows(6, seed: 3);
+        $pipeline = new Pipeline(Orders::transformers(), new LogisticRegression());
+        $pipeline->fit(Dataset::fromRows(Orders::rows(40, seed: 4), label: 'returned'))->save($this->dir);
+        $name = static fn($step) => substr(strrchr($step::class, '\\'), 1) . '.php';
+        self::assertEqualsCanonicalizing(
+            array_map(basename(...), glob(self::ROOT . '/php/src/Transformers/*')),
+            array_map($name, $pipeline->transformers()),
+        );
+
+        $code = 'require getenv("ORDERS"); use Talario\Tests\Saved\Orders;
+            echo json_encode(Orders::outputs(Talario\Pipeline::load(getenv("MODEL")), Orders::rows(6, seed: 3)));';
+        $environment = ['ORDERS' => __DIR__ . '/Saved/Orders.php', 'MODEL' => $this->dir];
+        self::assertSame([0, json_encode(Orders::outputs($pipeline, $rows))], self::script($code, [], $environment));
+    }
+
+    public function testSavedPipelinesGiveTheirRecordedOutputs(): void
+    {
+        foreach (glob(__DIR__ . '/fixtures/saved-models/transformers-*') as $folder) {
+            $expected = json_decode(file_get_contents("{$folder}/expected.json"), true);
+            $outputs = Orders::outputs(Pipeline::load($folder), $expected['rows']);
+            self::assertEqualsWithDelta($expected, $outputs + $expected, 1e-5);
+            self::assertSame($expected['labels'], $outputs['labels']);
+        }
+    }
+
+    public function testTheExamplesRun(): void
+    {
+        $endings = [
+            'table-classification' => '/says: Gentoo\n$/',
+            'table-regression' => '/The best has R² 0\.[89]\d\d on the test rows/',
+            'text-classification' => '/REFUND +billing .*parcel +delivery .*password +account /s',
+        ];
+        foreach ($endings as $name => $ending) {
+            [$status, $output] = self::php([self::ROOT . "/examples/{$name}.php", $this->dir]);
+            self::assertSame([0, 1], [$status, preg_match($ending, $output)], $output);
+        }
+    }
+}
