@@ -108,6 +108,10 @@ final class EstimatorLabelTest extends TestCase
             "'y' is missing in 1 of the rows" => static fn() => $logistic->fit(self::corners(['a', null, 'b'])),
             "two classes or more, and every label is 'a'" => static fn() => $logistic->fit($two->head(1)),
             'use a regressor' => static fn() => $logistic->fit(Houses::labelled('price')),
+            '101 different numbers' => static fn() => $logistic->fit(Dataset::fromTensors(
+                Tensor::ones([101, 1]),
+                Tensor::arange(101),
+            )),
             'use a classifier' => static fn() => (new Ridge())->fit($two),
             'not labels of shape [2, 3]' => static fn() => (new Ridge())->fit(Dataset::fromTensors(
                 Tensor::eye(2),

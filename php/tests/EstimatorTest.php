@@ -71,6 +71,17 @@ final class EstimatorTest extends TestCase
         }
     }
 
+    public function testSparseRowsMayBeEmpty(): void
+    {
+        $rows = [['rooms' => 1, 'y' => 'a'], ['rooms' => 2, 'y' => 'b'], ['rooms' => 9, 'y' => 'none']];
+        $data = Houses::oneHot(Dataset::fromRows($rows, 'y'), 50_000, true);
+        $perceptron = new MLPClassifier([4], 'tanh', batchSize: 1, learningRateInit: 0.1, maxIter: 20);
+        foreach ([$perceptron, new LogisticRegression(100), new KNeighborsClassifier(1)] as $classifier) {
+            self::assertSame(['a', 'b', 'none'], $classifier->fit($data)->predict($data));
+            self::assertSame(['none'], $classifier->predict($data->slice(2)));
+        }
+    }
+
     public function testPerceptronsWorkUntunedOnPricesAndOnCurves(): void
     {
         $samples = Tensor::rand([400, 2])->mul(Tensor::from([3000.0, 0.01]))->add(Tensor::from([500.0, 0.03]));
@@ -110,12 +121,16 @@ final class EstimatorTest extends TestCase
     {
         $fit = static fn() => (new MLPRegressor(learningRateInit: 1e20))->fit(Houses::labelled('price'));
         self::assertThrows(NonFiniteException::class, 'lower learningRateInit', $fit);
-        $line = (new Ridge())->fit(Houses::labelled('price'));
-        self::assertThrows(
-            NonFiniteException::class,
-            'output for row 1',
-            static fn() => $line->predict(Tensor::full([1, 4], 1e38)),
-        );
+        foreach ([new Ridge(), new KNeighborsRegressor()] as $regressor) {
+            $regressor->fit(Houses::labelled('price'));
+            self::assertThrows(
+                NonFiniteException::class,
+                'output for row 1',
+                static fn() => $regressor->predict(Tensor::full([1, 4], 1e38)),
+            );
+        }
+        $far = Dataset::fromRows([[1e30], [-1e30]]);
+        self::assertThrows(NonFiniteException::class, 'scale the columns', static fn() => (new KMeans(2))->fit($far));
     }
 
     public function testNeighborsAmongManyRowsAreTheNearest(): void

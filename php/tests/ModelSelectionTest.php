@@ -6,14 +6,18 @@ namespace Talario\Tests;
 
 use Talario\Dataset;
 use Talario\Estimator;
+use Talario\Estimators\KMeans;
 use Talario\Estimators\KNeighborsClassifier;
 use Talario\Estimators\LinearRegression;
 use Talario\Estimators\MLPRegressor;
 use Talario\Estimators\Ridge;
 use Talario\Exception\ArgumentException;
 use Talario\ModelSelection;
+use Talario\Pipeline;
 use Talario\Tensor;
 use Talario\Tests\Saved\Houses;
+use Talario\Transformers\OneHotEncoder;
+use Talario\Transformers\StandardScaler;
 
 final class ModelSelectionTest extends TestCase
 {
@@ -51,6 +55,27 @@ final class ModelSelectionTest extends TestCase
             array_fill(0, 5, 2.0),
             ModelSelection::crossValScore(new KNeighborsClassifier(), $data, scoring: $positives),
         );
+    }
+
+    public function testPipelinesAreJudgedOnTheirOwnColumns(): void
+    {
+        $data = Houses::labelled('price')->cast(['rooms' => 'string']);
+        $steps = static fn(): array => [new StandardScaler(), new OneHotEncoder()];
+        $pipeline = new Pipeline($steps(), new Ridge());
+        self::assertSame(
+            ModelSelection::crossValScore($pipeline, $data, $data->folds(3, seed: 1)),
+            ModelSelection::crossValScore($pipeline, $data, 3, randomState: 1),
+        );
+        self::assertThrows(ArgumentException::class, 'not fitted', static fn() => $pipeline->score($data));
+        self::assertSame(
+            Houses::FEATURES,
+            array_keys(ModelSelection::permutationImportance($pipeline->fit($data), $data)),
+        );
+        self::assertCount(2, ModelSelection::crossValScore(
+            new Pipeline($steps(), new KMeans(2)),
+            $data->drop('price'),
+            2,
+        ));
     }
 
     public function testImportanceIsTheFallInScore(): void

@@ -5,10 +5,6 @@ declare(strict_types=1);
 namespace Talario\Internal\Data;
 
 use Talario\Dataset;
-use Talario\Internal\Encodings;
-use Talario\Internal\Frames;
-use Talario\Internal\Handle;
-use Talario\Internal\Tables;
 use Talario\Tensor;
 
 /**
@@ -53,48 +49,5 @@ final class Intake
     public static function width(Dataset $data): int
     {
         return $data->source()->width();
-    }
-
-    /** The labels, without making a tensor of the samples. */
-    public static function labels(Dataset $data): Tensor
-    {
-        $source = $data->source();
-        return $source instanceof TensorSource && $source->labels !== null
-            ? $source->labels
-            : Tables::labels($source->labelFrame(), (string) $source->label(), $data->classes());
-    }
-
-    /**
-     * With each label replaced by its position among the classes.
-     *
-     * @param list<bool|int|float|string> $classes
-     */
-    public static function classIndices(Dataset $data, array $classes): Dataset
-    {
-        $labels = Frames::cast(
-            $data->source()->labelFrame(),
-            is_string($classes[0] ?? null) ? [(string) $data->label() => 'string'] : [],
-        );
-        return self::relabelled($data, Encodings::positions($labels, (string) $data->label(), $classes));
-    }
-
-    public static function floatLabels(Dataset $data): Dataset
-    {
-        $source = $data->source();
-        return (
-            $source instanceof TensorSource && $source->labels !== null && $source->classes === null
-                ? Dataset::of(
-                    new TensorSource($source->samples, $source->labels->float(), $source->names, $source->labelName),
-                )
-                : self::relabelled($data, Frames::cast($source->labelFrame(), [(string) $data->label() => 'float']))
-        );
-    }
-
-    private static function relabelled(Dataset $data, Handle $labels): Dataset
-    {
-        [$source, $label] = [$data->source(), (string) $data->label()];
-        return $source instanceof TensorSource
-            ? Dataset::of(new TensorSource($source->samples, Tables::labels($labels, $label), $source->names, $label))
-            : $data->withFrame(Tables::join($source->frame(), $labels));
     }
 }

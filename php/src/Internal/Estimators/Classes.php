@@ -19,8 +19,8 @@ use Talario\Tensor;
  */
 final class Classes implements Target
 {
-    /** Past this many, floats that seldom repeat are taken for a quantity. */
-    private const FEW = 20;
+    /** Past this many, numbers that seldom repeat are taken for a quantity. */
+    private const FEW = ['float' => 20, 'int' => 100];
 
     /** @var list<bool|int|float|string> */
     public readonly array $labels;
@@ -48,9 +48,9 @@ final class Classes implements Target
     public static function of(Dataset $data, ?self $known): self
     {
         $labels = Labels::of($data, $known?->type())->distinct((string) $data->label());
-        if (is_float($labels[0]) && count($labels) > max(self::FEW, count($data) / 2)) {
+        if (count($labels) > max(self::FEW[get_debug_type($labels[0])] ?? INF, count($data) / 2)) {
             throw new ArgumentException(sprintf(
-                "the label '%s' has %d different floats in %d rows; use a regressor to predict a quantity",
+                "the label '%s' has %d different numbers in %d rows; use a regressor, or cast it to string",
                 (string) $data->label(),
                 count($labels),
                 count($data),

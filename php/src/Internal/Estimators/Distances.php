@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Estimators;
 
+use Talario\Exception\NonFiniteException;
 use Talario\Tensor;
 
 /**
@@ -28,6 +29,9 @@ final class Distances
         $this->centre = $isDense ? $centre ?? $samples->dense()->mean(0) : Tensor::zeros([$samples->width()]);
         $this->centred = $isDense ? new DenseMatrix($samples->dense()->sub($this->centre)) : $samples;
         $this->squaredNorms = $this->centred->squared()->times(Tensor::ones([$samples->width(), 1]));
+        if (!$this->squaredNorms->sum()->isfinite()->item()) {
+            throw new NonFiniteException('the distances between rows are too large for float32; scale the columns');
+        }
     }
 
     /** From points of shape [n, width] to [samples, n]. */

@@ -82,7 +82,8 @@ final class Epochs
     private function split(Loss $loss): array
     {
         $strata = $loss->strata();
-        $share = $this->earlyStopping ?? count($strata) >= self::ENOUGH_TO_VALIDATE ? $this->validationFraction : 0.0;
+        $validates = $this->earlyStopping ?? count($strata) >= self::ENOUGH_TO_VALIDATE;
+        $share = $validates ? $this->validationFraction : 0.0;
         $shuffled = Tensor::randperm(count($strata));
         [$sorted, $order] = $strata->indexSelect(0, $shuffled)->sort(stable: true);
         $sizes = Tensor::zeros([$loss->outputs()], DType::Int64)->indexAdd_(0, $strata, Tensor::onesLike($strata));

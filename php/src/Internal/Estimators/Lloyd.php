@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Talario\Internal\Estimators;
 
 use Talario\DType;
-use Talario\Exception\NonFiniteException;
 use Talario\Tensor;
 
 /**
@@ -21,9 +20,6 @@ final class Lloyd
         private readonly Matrix $samples,
     ) {
         $this->distances = new Distances($samples);
-        if (!$this->distances->squaredNorms->sum()->isfinite()->item()) {
-            throw new NonFiniteException('KMeans: the distances are too large for float32; scale the columns');
-        }
     }
 
     /** @param float $tolerance on how far the centres still move, relative to the mean variance of a column */

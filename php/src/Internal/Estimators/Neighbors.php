@@ -71,9 +71,9 @@ final class Neighbors implements Model
     {
         [$distances, $positions] = $this->search->nearest($queries->dense(), $this->count);
         $isSame = $distances->eq(0);
-        // Rows that match exactly share all the weight.
+        // Rows that match exactly share all the weight. A distance that overflowed has none, so that it is reported.
         $weights = $this->weights === 'uniform'
-            ? Tensor::onesLike($distances)
+            ? $distances->isfinite()->float()
             : $isSame->float()->where($isSame->any(1, keepdim: true), $distances->reciprocal());
         $labels = $this->labels->flatten()[$positions];
         $totals = $this->target instanceof Classes
