@@ -4,7 +4,7 @@ use std::collections::{HashMap, TryReserveError};
 
 use talario_core::{Error, ErrorKind, MAX_ELEMENTS, Result, ensure, error};
 
-use crate::parse::{Fault, Habits, RawColumn, Reader, Role, map_on_threads};
+use crate::parse::{Collected, Origin, RawColumn, Reader, Role};
 use crate::{Cell, Column, ColumnType, Conventions, DataFrame, MAX_COLUMNS, Values};
 
 /// The most bytes in a cell.
@@ -23,8 +23,6 @@ pub struct FrameBuilder {
     types: Vec<(String, ColumnType)>,
     label: Option<String>,
     conventions: Conventions,
-    /// Set if the cells are those of a delimited file.
-    delimiter: Option<u8>,
     columns: Vec<(String, RawColumn)>,
     positions: HashMap<String, usize>,
     rows: usize,
@@ -38,7 +36,6 @@ impl FrameBuilder {
             types: types.to_vec(),
             label: label.map(str::to_owned),
             conventions,
-            delimiter: None,
             columns: Vec::new(),
             positions: HashMap::new(),
             rows: 0,
@@ -55,19 +52,27 @@ impl FrameBuilder {
         for (usual, (name, cell)) in cells.into_iter().enumerate() {
             let position = match self.columns.get(usual) {
                 Some((known, _)) if known == name => usual,
-                _ => self.positions.get(name).copied().map_or_else(|| self.add_column(name), Ok)?,
+                _ => self.position(name)?,
             };
             let column = &mut self.columns[position].1;
-            ensure!(column.count() <= row, Argument, "row {} has the key '{name}' twice", row + 1);
+            ensure!(column.count() <= row, Argument, "a row has the key '{name}' twice");
             column.pad(row).map_err(out_of_memory)?;
             self.push_cell(position, cell)?;
         }
-        let (rows, columns) = (self.rows, self.columns.len());
-        ensure!(
-            rows.saturating_mul(columns) <= SPARSE_CELLS.max(self.cells_given.saturating_mul(MAX_SPARSITY)),
-            Shape,
-            "{rows} rows have {columns} distinct keys, and fill less than the limit of one cell in {MAX_SPARSITY}"
-        );
+        self.check_sparsity()
+    }
+
+    /// Adds the rows of another.
+    #[doc(hidden)]
+    pub fn append(&mut self, more: Self) -> Result<()> {
+        let start = self.rows;
+        let positions = more.columns.iter().map(|(name, _)| self.position(name)).collect::<Result<Vec<_>>>()?;
+        (self.rows, self.cells_given) = (start + more.rows, self.cells_given + more.cells_given);
+        self.check_sparsity()?;
+        for (position, (_, cells)) in positions.into_iter().zip(&more.columns) {
+            let column = &mut self.columns[position].1;
+            column.pad(start).and_then(|()| column.append(cells)).map_err(out_of_memory)?;
+        }
         Ok(())
     }
 
@@ -75,23 +80,21 @@ impl FrameBuilder {
     pub fn finish(mut self) -> Result<DataFrame> {
         if self.rows == 0 {
             for name in self.named().map(str::to_owned).collect::<Vec<_>>() {
-                if !self.positions.contains_key(&name) {
-                    self.add_column(&name)?;
-                }
+                self.position(&name)?;
             }
         }
         self.build(1, ErrorKind::Argument, |row| format!("row {}", row + 1))
     }
 
-    /// Starts the columns of a file, which has a delimiter if all of its cells are text.
+    /// Starts the columns of a file.
     #[doc(hidden)]
-    pub fn with_columns(mut self, names: &[String], delimiter: Option<u8>) -> Result<Self> {
+    pub fn with_columns(mut self, names: &[String]) -> Result<Self> {
         for name in names {
             ensure!(!self.positions.contains_key(name), File, "two columns are named '{name}'");
             self.add_column(name)?;
         }
         self.check_options()?;
-        Ok(Self { delimiter, ..self })
+        Ok(self)
     }
 
     /// Adds a cell to the end of a column.
@@ -111,39 +114,64 @@ impl FrameBuilder {
     /// Like [`FrameBuilder::finish`], with errors of this kind that name a row by its `place`.
     #[doc(hidden)]
     pub fn build(mut self, threads: usize, kind: ErrorKind, place: impl Fn(usize) -> String) -> Result<DataFrame> {
-        let mut reader = self.check_options()?;
-        reader.doubts_points = self.delimiter == Some(b';');
-        reader.decimal = reader.decimal.or(self.delimiter.is_none().then_some(0));
-        let mut columns = std::mem::take(&mut self.columns);
-        columns.iter_mut().try_for_each(|(_, raw)| raw.pad(self.rows)).map_err(out_of_memory)?;
+        let pad = |(_, raw): &mut (String, RawColumn)| {
+            raw.pad(self.rows).map(|()| Collected::Cells(std::mem::take(raw))).map_err(out_of_memory)
+        };
+        let columns = self.columns.iter_mut().map(pad).collect::<Result<_>>()?;
+        self.infer(columns, Origin::Typed, threads, kind, place)
+    }
 
+    /// The table of a delimited file's columns. `decimal` is the mark that its first rows prove.
+    #[doc(hidden)]
+    pub fn build_delimited(
+        self,
+        columns: Vec<Collected>,
+        delimiter: u8,
+        decimal: Option<char>,
+        threads: usize,
+        place: impl Fn(usize) -> String,
+    ) -> Result<DataFrame> {
+        self.infer(columns, Origin::Spelled { delimiter, decimal }, threads, ErrorKind::File, place)
+    }
+
+    fn infer(
+        &self,
+        columns: Vec<Collected>,
+        origin: Origin,
+        threads: usize,
+        kind: ErrorKind,
+        place: impl Fn(usize) -> String,
+    ) -> Result<DataFrame> {
         let declared: HashMap<_, _> = self.types.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
-        let role = |name: &str| match declared.get(name) {
-            Some(&kind) => Role::Declared(kind),
-            None if self.label.as_deref() != Some(name) => Role::Feature,
-            None if self.delimiter.is_some() => Role::SpelledLabel,
-            None => Role::TypedLabel,
+        let role = |name: &str| match (declared.get(name), origin) {
+            (Some(&kind), _) => Role::Declared(kind),
+            _ if self.label.as_deref() != Some(name) => Role::Feature,
+            (_, Origin::Spelled { .. }) => Role::SpelledLabel,
+            (_, Origin::Typed) => Role::TypedLabel,
         };
-        let threads = if self.cells_given < PARALLEL_CELLS { 1 } else { threads };
-        let parsed = map_on_threads(threads, columns, |(name, raw)| {
-            let parsed = reader.read(&name, raw.cells(), role(&name));
-            (name, parsed.map_err(|fault| (fault, raw)))
+        let count = |column: &Collected| if let Collected::Cells(raw) = column { raw.count() } else { 0 };
+        let threads = if columns.iter().map(count).sum::<usize>() < PARALLEL_CELLS { 1 } else { threads };
+        let names = self.columns.iter().map(|(name, _)| name.as_str());
+        let columns = names.clone().zip(columns).map(|(name, column)| (name, role(name), column)).collect();
+        let columns = names.zip(self.check_options()?.read_all(columns, origin, threads)).map(|(name, values)| {
+            values.map(|values| (name, Column::from(values))).map_err(|fault| fault.into_error(kind, name, &place))
         });
+        DataFrame::new(columns.collect::<Result<Vec<_>>>()?)
+    }
 
-        // A column that is ambiguous alone follows the others, if they agree.
-        let habits = parsed.iter().filter_map(|(_, parsed)| parsed.as_ref().ok()).map(|(_, habits)| habits);
-        reader.fallback = Habits {
-            decimal: unanimous(habits.clone().filter_map(|habits| habits.decimal)),
-            order: unanimous(habits.filter_map(|habits| habits.order)),
-        };
-        let settle = |(name, parsed): (String, std::result::Result<_, (Fault, RawColumn)>)| {
-            let parsed = parsed.or_else(|(fault, raw)| {
-                if fault.is_ambiguous() { reader.read(&name, raw.cells(), role(&name)) } else { Err(fault) }
-            });
-            let (values, _) = parsed.map_err(|fault| fault.into_error(kind, &name, &place))?;
-            Ok((name, Column::from(values)))
-        };
-        DataFrame::new(parsed.into_iter().map(settle).collect::<Result<Vec<_>>>()?)
+    fn check_sparsity(&self) -> Result<()> {
+        let (rows, columns) = (self.rows, self.columns.len());
+        ensure!(
+            rows.saturating_mul(columns) <= SPARSE_CELLS.max(self.cells_given.saturating_mul(MAX_SPARSITY)),
+            Shape,
+            "{rows} rows have {columns} distinct keys, and fill less than the limit of one cell in {MAX_SPARSITY}"
+        );
+        Ok(())
+    }
+
+    /// The position of a column, which is added if it is new.
+    fn position(&mut self, name: &str) -> Result<usize> {
+        self.positions.get(name).copied().map_or_else(|| self.add_column(name), Ok)
     }
 
     fn add_column(&mut self, name: &str) -> Result<usize> {
@@ -169,10 +197,7 @@ impl FrameBuilder {
     }
 }
 
-fn unanimous(mut votes: impl Iterator<Item = usize>) -> Option<usize> {
-    votes.next().filter(|&first| votes.all(|vote| vote == first))
-}
-
-fn out_of_memory(_: TryReserveError) -> Error {
+/// The error for cells that there is no room for.
+pub fn out_of_memory(_: TryReserveError) -> Error {
     error!(Memory, "out of memory on the host, for the cells of a table")
 }

@@ -18,13 +18,15 @@ mod sparse;
 mod summary;
 mod text;
 
+#[doc(hidden)]
+pub use builder::out_of_memory;
 pub use builder::{FrameBuilder, MAX_CELL_BYTES};
 pub use cell::{Cell, ColumnType, Date};
 pub use column::{Column, Values};
 pub use frame::{DataFrame, MAX_COLUMNS};
-pub use parse::{Conventions, parse_column};
 #[doc(hidden)]
-pub use parse::{decimal_mark, is_missing, is_number, on_threads};
+pub use parse::{Collected, DateFormat, RawColumn, decimal_mark, is_missing, is_number, on_threads};
+pub use parse::{Conventions, parse_column};
 pub use rows::Comparison;
 pub use sampling::Deck;
 pub use sparse::{SparseVector, SparseVectors};

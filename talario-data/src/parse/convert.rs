@@ -3,7 +3,7 @@
 use talario_core::{Error, ErrorKind, Result, bail, host_vec};
 
 use super::date_format::DateFormat;
-use super::number::Number;
+use super::number::{Number, amount};
 use super::tally::{Cells, Tally, present};
 use super::{Conventions, date, words};
 use crate::{Cell, ColumnType, Date, Texts, Values};
@@ -20,6 +20,30 @@ pub(crate) struct Habits {
     pub order: Option<usize>,
 }
 
+/// When 1.234 may be a thousand and more, in a column that proves no decimal mark.
+#[derive(Clone, Copy)]
+pub(crate) enum Doubt {
+    Never,
+    /// Where 3.000 is beside 500: a program that keeps the zeros of one float keeps those of all.
+    AmongIntegers,
+    Always,
+}
+
+impl Doubt {
+    fn applies<'a>(self, cells: impl Cells<'a>) -> bool {
+        let has = |test: fn(&str) -> bool| {
+            cells.clone().filter_map(present).any(|cell| matches!(cell, Cell::Text(text) if test(text)))
+        };
+        match self {
+            Self::Never => false,
+            Self::AmongIntegers => {
+                has(|text| !text.contains('.')) && has(|text| text.contains('.') && text.ends_with('0'))
+            }
+            Self::Always => true,
+        }
+    }
+}
+
 /// Why a column cannot be read.
 pub(crate) enum Fault {
     Cell { row: usize, value: String, complaint: String, is_ambiguous: bool },
@@ -27,7 +51,7 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    fn at(row: usize, cell: Cell<'_>, complaint: impl Into<String>, is_ambiguous: bool) -> Self {
+    pub(super) fn at(row: usize, cell: Cell<'_>, complaint: impl Into<String>, is_ambiguous: bool) -> Self {
         let mut value = cell.to_string();
         if let Some((end, _)) = value.char_indices().nth(SHOWN) {
             value.replace_range(end.., "...");
@@ -66,8 +90,7 @@ pub(crate) struct Reader {
     pub decimal: Option<usize>,
     /// What settles a column that proves nothing itself.
     pub fallback: Habits,
-    /// Whether 1.234 may be a thousand and more.
-    pub doubts_points: bool,
+    pub doubts_points: Doubt,
     format: Option<DateFormat>,
 }
 
@@ -79,7 +102,7 @@ impl Reader {
             Some(mark) => bail!(Argument, "decimal must be '.' or ',', and not '{mark}'"),
         };
         let format = conventions.date_format.as_deref().map(DateFormat::new).transpose()?;
-        Ok(Self { decimal, fallback: Habits::default(), doubts_points: false, format })
+        Ok(Self { decimal, fallback: Habits::default(), doubts_points: Doubt::Never, format })
     }
 
     /// Reads cells as the type that the user gave.
@@ -121,7 +144,9 @@ impl Reader {
         let has_comma = |cell: Cell<'_>| matches!(cell, Cell::Text(text) if text.contains(','));
         let settled = tally.winner().or(self.fallback.decimal);
         let mark = match tally.ambiguous {
-            Some((row, cell)) if settled.is_none() && (self.doubts_points || cells.clone().any(has_comma)) => {
+            Some((row, cell))
+                if settled.is_none() && (self.doubts_points.applies(cells.clone()) || cells.clone().any(has_comma)) =>
+            {
                 let complaint = "may have decimals or thousands; pass decimal: '.' or decimal: ','";
                 return Err(Fault::at(row, cell, complaint, true));
             }
@@ -132,9 +157,12 @@ impl Reader {
             _ => self.number(cell)[mark],
         };
         let values = match kind {
-            ColumnType::Int => Values::Int(each(cells, Values::MISSING, "an integer", |cell| number(cell)?.int())?),
-            _ => Values::Float(each(cells, f64::NAN, "a number", |cell| number(cell).map(Number::float))?),
+            ColumnType::Int => {
+                Values::Int(each(cells.clone(), Values::MISSING, "an integer", |cell| number(cell)?.int())?)
+            }
+            _ => Values::Float(each(cells.clone(), f64::NAN, "a number", |cell| number(cell).map(Number::float))?),
         };
+        check_currency(cells)?;
         Ok((values, Habits { decimal: tally.winner(), order: None }))
     }
 
@@ -150,6 +178,19 @@ impl Reader {
         let values = values.map_err(|fault| fault.advising("; dateFormat: gives the form of dates"))?;
         Ok((Values::Date(values), Habits { decimal: None, order: tally.winner() }))
     }
+}
+
+/// A number drops its symbol, so all must have the same.
+fn check_currency<'a>(cells: impl Cells<'a>) -> std::result::Result<(), Fault> {
+    let mut amounts = cells.enumerate().filter_map(|(row, cell)| match cell {
+        Cell::Text(text) => Some((row, cell, amount(text.trim())?.0)),
+        _ => None,
+    });
+    let Some((_, _, first)) = amounts.next() else { return Ok(()) };
+    let other = amounts.find(|&(_, _, symbol)| symbol != first);
+    other.map_or(Ok(()), |(row, cell, _)| {
+        Err(Fault::at(row, cell, format!("is not in {first}, as those before it are"), false))
+    })
 }
 
 /// Readings, under the one convention if it was given.

@@ -23,15 +23,24 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 
 /// The readings of a date with the day before the month, and after it. A time with an offset becomes UTC.
 pub(super) fn readings(text: &str) -> [Option<Date>; 2] {
+    if let Some(day) = iso_day(text) {
+        return [Some(Date::from_civil(day.into())); 2];
+    }
     let Some((days, (time, offset))) = split(text).and_then(|(day, time)| Some((days(day)?, clock(time)?))) else {
         return [None; 2];
     };
     days.map(|day| day?.to_datetime(time).checked_sub(offset).ok().map(Date::from_civil))
 }
 
+/// A short cut for the commonest form.
+fn iso_day(text: &str) -> Option<civil::Date> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _] = text.as_bytes() else { return None };
+    civil::Date::new(digits(&text[..4])?, two_digits(&text[5..7])?, two_digits(&text[8..])?).ok()
+}
+
 /// The day, and the time, which starts with the digits before the first colon.
 fn split(text: &str) -> Option<(&str, &str)> {
-    if !(6..=64).contains(&text.len()) {
+    if !(6..=64).contains(&text.len()) || text.bytes().filter(u8::is_ascii_digit).count() < 3 {
         return None;
     }
     let Some(colon) = text.find(':') else { return Some((text, "")) };

@@ -8,9 +8,10 @@ use crate::Date;
 
 /// A format, as `strptime` writes it.
 #[derive(Clone)]
-pub(super) struct DateFormat(String);
+pub struct DateFormat(String);
 
 impl DateFormat {
+    /// Fails on a letter that is not supported.
     pub fn new(format: &str) -> Result<Self> {
         let (mut pattern, mut letters) = (String::new(), format.chars());
         while let Some(letter) = letters.next() {
@@ -35,6 +36,7 @@ impl DateFormat {
         (month.min(day) == 0).then_some(month < day)
     }
 
+    /// The date, if the text has this form.
     pub fn parse(&self, text: &str) -> Option<Date> {
         let mut time = strtime::parse(&self.0, text).ok()?;
         time.set_month(time.month().or(Some(1))).ok()?;

@@ -46,17 +46,22 @@ impl Reader {
             return self.declared(cells, ColumnType::Date);
         }
 
-        let (mut has_ids, mut has_floats) = (false, [false; 2]);
+        let (mut has_ids, mut is_fragile, mut has_floats) = (false, false, [false; 2]);
         let numbers = Tally::new(cells.clone(), |cell| {
             let readings = self.number(cell);
             has_ids |= matches!(readings[0], Some(Number::Id(..)));
+            is_fragile |= readings[0].is_some_and(Number::is_fragile);
             has_floats = [0, 1].map(|mark| has_floats[mark] || matches!(readings[mark], Some(Number::Float(_))));
             readings
         });
         let has_floats = has_floats[numbers.winner().or(self.fallback.decimal).unwrap_or(0)];
         let may_be_classes = || !has_floats || repeat_few(values.clone());
-        if has_ids || keeps_spelling && may_be_classes() && (numbers.has_misfits() || values.clone().all(is_text)) {
+        let are_classes = keeps_spelling && may_be_classes() && (numbers.has_misfits() || values.clone().all(is_text));
+        if has_ids && !has_floats || are_classes {
             return as_text();
+        }
+        if has_floats && is_fragile && numbers.is_convincing() {
+            self.check_digits(cells.clone())?;
         }
         if numbers.is_convincing() {
             return self.numbers(cells, &numbers, if has_floats { ColumnType::Float } else { ColumnType::Int });
@@ -65,6 +70,16 @@ impl Reader {
             Some(dates) if dates.is_convincing() => self.dates(cells, &dates),
             _ => as_text(),
         }
+    }
+
+    /// An id among floats would lose digits as a float, and as text would take the floats with it.
+    fn check_digits<'a>(&self, cells: impl Cells<'a>) -> Result<(), Fault> {
+        let is_changed = |&(_, cell): &(usize, Cell<'_>)| {
+            self.number(cell)[0].is_some_and(|id| id.is_fragile() && id.float().to_string() != cell.to_string())
+        };
+        let changed = cells.enumerate().filter_map(|(row, cell)| Some((row, present(cell)?))).find(is_changed);
+        let complaint = "would lose digits as a float, which types: 'float' allows";
+        changed.map_or(Ok(()), |(row, cell)| Err(Fault::at(row, cell, complaint, false)))
     }
 }
 

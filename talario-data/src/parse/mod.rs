@@ -1,5 +1,6 @@
 //! Turning spelled cells into typed columns.
 
+mod columns;
 mod convert;
 mod date;
 mod date_format;
@@ -10,12 +11,14 @@ mod raw;
 mod tally;
 mod words;
 
-pub(crate) use convert::{Fault, Habits, Reader};
+pub use columns::Collected;
+pub(crate) use columns::Origin;
+pub(crate) use convert::Reader;
+pub use date_format::DateFormat;
 pub(crate) use infer::Role;
 pub use number::{decimal_mark, is_number};
-pub(crate) use parallel::map_on_threads;
 pub use parallel::on_threads;
-pub(crate) use raw::RawColumn;
+pub use raw::RawColumn;
 use talario_core::{ErrorKind, Result};
 pub use words::is_missing;
 

@@ -5,6 +5,8 @@ use crate::Values;
 /// What may separate thousands, besides the mark that is not the decimal one.
 const SEPARATORS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
 
+const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Number {
     Int(i64),
@@ -34,12 +36,20 @@ impl Number {
         }
     }
 
+    /// Whether it is an id, or an integer that a float may round.
+    pub fn is_fragile(self) -> bool {
+        matches!(self, Self::Id(..)) || matches!(self, Self::Int(value) if value.unsigned_abs() > 1 << 53)
+    }
+
     /// Its readings with a decimal point and with a decimal comma.
     pub fn readings(text: &str) -> [Option<Self>; 2] {
         match Self::plain(text) {
             Some(number) if !text.contains('.') => [Some(number); 2],
             Some(number) => [Some(number), Self::grouped(text, ',', '.')],
-            None => [Self::grouped(text, '.', ','), Self::grouped(text, ',', '.')],
+            None => match amount(text) {
+                Some((_, amount)) => Self::readings(&amount),
+                None => [Self::grouped(text, '.', ','), Self::grouped(text, ',', '.')],
+            },
         }
     }
 
@@ -48,7 +58,8 @@ impl Number {
         let value = fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan())?;
         let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
         if !digits.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Some(Self::Float(value));
+            // 1e999 is not infinity.
+            return (value.is_finite() || digits.starts_with(['i', 'I'])).then_some(Self::Float(value));
         }
         Some(match text.parse().ok().filter(|&int| int != Values::MISSING) {
             Some(int) if digits.len() == 1 || !digits.starts_with('0') => Self::Int(int),
@@ -72,6 +83,15 @@ impl Number {
         plain.extend(fraction.into_iter().flat_map(|fraction| [".", fraction]));
         Self::plain(&plain)
     }
+}
+
+/// The one currency symbol at either end of a cell, and the cell without it.
+pub(super) fn amount(text: &str) -> Option<(char, String)> {
+    let unsigned = text.strip_prefix(['-', '\u{2212}']).unwrap_or(text);
+    let symbol =
+        unsigned.chars().next().into_iter().chain(unsigned.chars().next_back()).find(|end| CURRENCIES.contains(end))?;
+    let digits = unsigned.strip_prefix(symbol).or_else(|| unsigned.strip_suffix(symbol))?.trim();
+    (!digits.contains(CURRENCIES)).then(|| (symbol, [&text[..text.len() - unsigned.len()], digits].concat()))
 }
 
 /// Groups have three digits, or two before the last as in India's 12,34,567.

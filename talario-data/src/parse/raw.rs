@@ -9,7 +9,7 @@ const TYPED: u32 = u32::MAX - 1;
 
 /// Cells as they were given: the last one may decide how the first is read.
 #[derive(Debug, Default)]
-pub(crate) struct RawColumn {
+pub struct RawColumn {
     /// For each cell, its length in `text`, or `MISSING`, or `TYPED` if it is the next of `typed`.
     lengths: Vec<u32>,
     text: String,
@@ -17,10 +17,12 @@ pub(crate) struct RawColumn {
 }
 
 impl RawColumn {
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.lengths.len()
     }
 
+    /// Adds a cell.
+    #[inline]
     pub fn push(&mut self, cell: Cell<'_>) -> Result<(), TryReserveError> {
         self.lengths.try_reserve(1)?;
         let typed = match cell {
@@ -43,15 +45,26 @@ impl RawColumn {
         Ok(())
     }
 
+    /// Adds the cells of another.
+    pub fn append(&mut self, more: &Self) -> Result<(), TryReserveError> {
+        self.lengths.try_reserve(more.lengths.len())?;
+        self.text.try_reserve(more.text.len())?;
+        self.typed.try_reserve(more.typed.len())?;
+        self.lengths.extend(&more.lengths);
+        self.text.push_str(&more.text);
+        self.typed.extend(&more.typed);
+        Ok(())
+    }
+
     /// Adds missing cells until it has at least `count`.
-    pub fn pad(&mut self, count: usize) -> Result<(), TryReserveError> {
+    pub(crate) fn pad(&mut self, count: usize) -> Result<(), TryReserveError> {
         let added = count.saturating_sub(self.count());
         self.lengths.try_reserve(added)?;
         self.lengths.extend(std::iter::repeat_n(MISSING, added));
         Ok(())
     }
 
-    pub fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + Clone {
+    pub(super) fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + Clone {
         let (mut rest, mut typed) = (self.text.as_str(), self.typed.iter());
         self.lengths.iter().map(move |&length| match length {
             MISSING => Cell::Missing,

@@ -6,6 +6,9 @@ use crate::Cell;
 /// Up to this many distinct words among more numbers or dates are mistakes, however often they come.
 const STRAY_WORDS: usize = 3;
 
+/// So are any words, in up to one cell of this many.
+const STRAY_SHARE: usize = 10;
+
 /// The cells of a column, which are gone through several times.
 pub(crate) trait Cells<'a>: ExactSizeIterator<Item = Cell<'a>> + Clone {}
 
@@ -40,7 +43,9 @@ impl<'a> Tally<'a> {
                     if tally.distinct_misfits.len() <= STRAY_WORDS && !tally.distinct_misfits.contains(&cell) {
                         tally.distinct_misfits.push(cell);
                     }
-                    if tally.misfits > count / 2 {
+                    // The rest could not make it convincing.
+                    if tally.misfits > count / if tally.distinct_misfits.len() > STRAY_WORDS { STRAY_SHARE } else { 2 }
+                    {
                         break;
                     }
                     continue;
@@ -60,7 +65,8 @@ impl<'a> Tally<'a> {
 
     /// Whether the cells that do not fit, if any, look like mistakes.
     pub fn is_convincing(&self) -> bool {
-        self.fits > self.misfits && (self.distinct_misfits.len() <= STRAY_WORDS || self.fits >= 9 * self.misfits)
+        let are_rare = self.fits + self.misfits >= STRAY_SHARE * self.misfits;
+        self.fits > self.misfits && (self.distinct_misfits.len() <= STRAY_WORDS || are_rare)
     }
 
     /// The convention that more cells need.

@@ -1,10 +1,12 @@
 //! The spellings of missing, true and false.
 
 /// What programs write for no value, and people seldom mean as text.
-const NULLS: [&str; 10] = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "NaN", "nan"];
+const NULLS: [&str; 14] =
+    ["NA", "N/A", "n/a", "n.a.", "N.A.", "#NA", "#N/A", "<NA>", "NULL", "null", "(null)", "\\N", "NaN", "nan"];
 
 /// These mean no value only where text cannot be meant, in any case.
-const PLACEHOLDERS: [&str; 12] = ["", "none", "nil", "nat", "-nan", "n.a.", "#na", "?", ".", "-", "--", "\u{2014}"];
+const PLACEHOLDERS: [&str; 12] =
+    ["", "none", "nil", "nat", "-nan", "missing", "?", ".", "-", "--", "\u{2013}", "\u{2014}"];
 
 /// True and false, with the words that spreadsheets use in some other languages.
 const TRUTHS: [[&str; 2]; 7] = [
@@ -20,7 +22,7 @@ const TRUTHS: [[&str; 2]; 7] = [
 /// Whether this is no value in a column of numbers, truth values or dates.
 pub fn is_missing(text: &str) -> bool {
     !text.starts_with(|first: char| first.is_ascii_digit())
-        && text.len() <= 4
+        && text.len() <= "missing".len()
         && NULLS.iter().chain(&PLACEHOLDERS).any(|word| word.eq_ignore_ascii_case(text))
 }
 

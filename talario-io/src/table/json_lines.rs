@@ -1,8 +1,8 @@
 //! JSON Lines: one flat object on each line.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::fmt;
-use std::io::{BufRead, Read};
 use std::path::Path;
 
 use serde::Deserializer;
@@ -11,38 +11,80 @@ use serde_json::value::RawValue;
 use talario_core::{Error, ErrorKind, Result, bail, ensure, error};
 use talario_data::{Cell, DataFrame, FrameBuilder, MAX_COLUMNS};
 
-use super::records::MAX_ROW_BYTES;
+use super::TableOptions;
+use super::blocks::{Block, Blocks, MAX_ROW_BYTES};
+use super::lines::Lines;
 use super::text::Text;
-use super::{Lines, TableOptions};
-use crate::source::unreadable;
+
+/// Whether a file starts with objects. If only its second row is one, the first is damaged and not a header.
+pub(super) fn is_start(text: &[u8]) -> bool {
+    let is_object = |row: &[u8]| {
+        row.trim_ascii().strip_prefix(b"{").is_some_and(|rest| matches!(rest.trim_ascii(), [b'"', ..] | b"}"))
+    };
+    text.split(|&byte| byte == b'\n').filter(|line| is_row(line)).take(2).any(is_object)
+}
+
+/// Blank lines and comments are not rows.
+fn is_row(line: &[u8]) -> bool {
+    !matches!(line.trim_ascii_start(), [] | [b'#', ..] | [b'/', b'/', ..])
+}
 
 pub(super) fn frame(path: &Path, options: &TableOptions) -> Result<DataFrame> {
-    let (mut text, mut builder, mut lines) = (Text::open(path, options)?, options.builder(), Lines::default());
-    let mut row = Vec::new();
-    for line in 1.. {
-        let blame = |cause: Error| {
-            let kind = if cause.kind() == ErrorKind::Memory { ErrorKind::Memory } else { ErrorKind::File };
-            Error::new(kind, format!("line {line}: {cause}"))
-        };
-        row.clear();
-        let read = (&mut text).take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut row);
-        if read.map_err(unreadable).map_err(blame)? == 0 {
-            break;
-        }
+    let (mut builder, mut lines) = (options.builder(), Lines::default());
+    Blocks::new(Text::open(path, options)?, None, 1, 0)?.process(options.threads, parse, |(rows, more)| {
+        lines.append(&more)?;
+        builder.append(rows)
+    })?;
+    builder.build(options.threads, ErrorKind::File, |row| lines.place(row))
+}
+
+fn parse(block: &Block) -> Result<(FrameBuilder, Lines)> {
+    let (mut builder, mut lines, mut start) = (TableOptions::default().builder(), Lines::default(), 0);
+    for (end, line) in memchr::memchr_iter(b'\n', &block.bytes).zip(block.line..) {
+        let row = &block.bytes[std::mem::replace(&mut start, end + 1)..end];
         ensure!(row.len() <= MAX_ROW_BYTES, File, "line {line} is past the limit of {MAX_ROW_BYTES} bytes");
-        if !row.trim_ascii().is_empty() {
-            push(&mut builder, row.trim_ascii_end()).map_err(blame)?;
-            lines.push(line)?;
+        if is_row(row) {
+            push(&mut builder, row).map_err(|cause| blame(line, &cause))?;
+            lines.push(line);
         }
     }
-    lines.finish(builder, options)
+    Ok((builder, lines))
+}
+
+fn blame(line: u64, cause: &Error) -> Error {
+    let kind = if cause.kind() == ErrorKind::Memory { ErrorKind::Memory } else { ErrorKind::File };
+    Error::new(kind, format!("line {line}: {cause}"))
 }
 
 fn push(builder: &mut FrameBuilder, row: &[u8]) -> Result<()> {
-    let mut json = serde_json::Deserializer::from_slice(row);
-    let members = json.deserialize_map(Members).and_then(|members| json.end().map(|()| members)).map_err(invalid)?;
+    let quoted = OnceCell::new();
+    let members = match members(row) {
+        Err(cause) if cause.is_syntax() => members(quoted.get_or_init(|| quote_constants(row))).or(Err(cause)),
+        members => members,
+    };
+    let members = members.map_err(invalid)?;
     let values = members.iter().map(|(key, raw)| Value::new(key, raw.get())).collect::<Result<Vec<_>>>()?;
     builder.push_row(members.iter().zip(&values).map(|((key, _), value)| (key.as_str(), value.cell())))
+}
+
+fn members(row: &[u8]) -> serde_json::Result<Vec<(String, &RawValue)>> {
+    let mut json = serde_json::Deserializer::from_slice(row);
+    json.deserialize_map(Members).and_then(|members| json.end().map(|()| members))
+}
+
+/// Python writes these words bare, which JSON forbids. As strings they are read as a CSV file's are.
+fn quote_constants(mut rest: &[u8]) -> Vec<u8> {
+    let (mut quoted, mut is_in_string) = (Vec::new(), false);
+    while let [first, after @ ..] = rest {
+        let constant = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word.as_bytes()));
+        let constant = constant.filter(|_| !is_in_string);
+        let len = constant.map_or(1 + usize::from(*first == b'\\' && !after.is_empty()), str::len);
+        let quote = constant.map(|_| b'"');
+        quoted.extend(quote.iter().chain(&rest[..len]).chain(&quote));
+        is_in_string ^= *first == b'"';
+        rest = &rest[len..];
+    }
+    quoted
 }
 
 fn invalid(cause: serde_json::Error) -> Error {
@@ -63,7 +105,10 @@ impl<'a> Value<'a> {
             [b'"', ..] => Self::String(json[1..json.len() - 1].into()),
             b"null" => Self::Scalar(Cell::Missing),
             b"true" | b"false" => Self::Scalar(Cell::Bool(json == "true")),
-            _ if json.contains(['.', 'e', 'E']) => Self::Scalar(json.parse().map_or(Cell::Text(json), Cell::Float)),
+            _ if json.contains(['.', 'e', 'E']) => match json.parse() {
+                Ok(value) if f64::is_finite(value) => Self::Scalar(Cell::Float(value)),
+                _ => bail!(File, "the value of '{key}' is past the range of floats"),
+            },
             // An integer that is too long keeps its digits.
             _ => Self::Scalar(json.parse().map_or(Cell::Text(json), Cell::Int)),
         })

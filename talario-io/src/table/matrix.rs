@@ -12,7 +12,7 @@ use crate::npy::Npy;
 pub(super) fn frame(path: &Path, options: &TableOptions) -> Result<DataFrame> {
     let mut npy = Npy::open(path)?;
     let names = names(&npy)?;
-    let mut builder = options.builder().with_columns(&names, None)?;
+    let mut builder = options.builder().with_columns(&names)?;
     npy.for_each(|at, cell| builder.push_cell(at % names.len(), cell))?;
     builder.build(options.threads, ErrorKind::File, |row| format!("row {}", row + 1))
 }

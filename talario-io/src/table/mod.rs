@@ -1,19 +1,26 @@
 //! Tables in files: delimited text, JSON Lines and NPY.
 
+mod blocks;
 mod delimited;
+mod header;
 mod json_lines;
 mod layout;
+mod lines;
 mod matrix;
 mod numeric;
-mod records;
+mod plain;
+mod rows;
+mod sample;
 mod tensors;
 mod text;
+mod totals;
 
+use std::collections::HashMap;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
 use talario_autograd::Tensor;
-use talario_core::{Device, ErrorKind, Result, bail, ensure, error};
+use talario_core::{Device, ErrorKind, Result, bail, ensure};
 use talario_data::{ColumnType, Conventions, DataFrame, FrameBuilder};
 
 use self::layout::Layout;
@@ -31,7 +38,7 @@ pub struct TableOptions {
     pub delimiter: Option<u8>,
     /// The name of the encoding, such as `shift_jis`. A byte order mark overrides it.
     pub encoding: Option<String>,
-    /// Whether the first row names the columns. By default it does, unless it is all numbers.
+    /// Whether the first row names the columns. By default it does, unless it looks like the rows below.
     pub header: Option<bool>,
     /// The types of some columns.
     pub types: Vec<(String, ColumnType)>,
@@ -44,6 +51,12 @@ pub struct TableOptions {
 impl TableOptions {
     fn builder(&self) -> FrameBuilder {
         FrameBuilder::new(&self.types, self.label.as_deref(), self.conventions.clone())
+    }
+
+    /// The type that was given for each of these columns.
+    fn types_of(&self, names: &[String]) -> Vec<Option<ColumnType>> {
+        let types: HashMap<_, _> = self.types.iter().map(|(name, kind)| (name, *kind)).collect();
+        names.iter().map(|name| types.get(name).copied()).collect()
     }
 }
 
@@ -99,11 +112,22 @@ impl Format {
 
         let mut text = Text::open(path, options)?;
         let start = text.fill_buf().map_err(unreadable)?;
-        ensure!(!start.contains(&0), File, "it is not text; if it is UTF-16, pass encoding: 'utf-16le' or 'utf-16be'");
+        if let Some(at) = memchr::memchr(0, start) {
+            let line = memchr::memchr_iter(b'\n', &start[..at]).count() + 1;
+            bail!(
+                File,
+                "line {line} has a zero byte, so it is not text; if it is UTF-16, pass encoding: 'utf-16le' or 'utf-16be'"
+            );
+        }
+        if options.delimiter.is_none() && json_lines::is_start(start) {
+            return Ok(Self::JsonLines);
+        }
         let marks: Vec<_> = start.iter().filter(|byte| !byte.is_ascii_whitespace()).take(9).copied().collect();
         match &marks.to_ascii_lowercase()[..] {
-            [b'{', b'"' | b'}', ..] => Ok(Self::JsonLines),
-            [b'[', b'{' | b'[', ..] => bail!(File, "it is a JSON array; write one object on each line"),
+            [b'{', b'"', ..] if options.delimiter.is_none() => {
+                bail!(File, "it is indented JSON; write one object on each line")
+            }
+            [b'[', b'{' | b'[' | b'"', ..] => bail!(File, "it is a JSON array; write one object on each line"),
             b"<!doctype" | [b'<', b'h', b't', b'm', b'l', ..] | [b'<', b'?', b'x', b'm', b'l', ..] => {
                 bail!(File, "it is HTML or XML, and not a table")
             }
@@ -126,21 +150,5 @@ impl Format {
             Self::JsonLines => Err(tensors::not_plain()),
             Self::Npy => matrix::tensors(path, options, device),
         }
-    }
-}
-
-/// The line on which each row starts.
-#[derive(Default)]
-struct Lines(Vec<u64>);
-
-impl Lines {
-    fn push(&mut self, line: u64) -> Result<()> {
-        self.0.try_reserve(1).map_err(|_| error!(Memory, "out of memory on the host, at line {line}"))?;
-        self.0.push(line);
-        Ok(())
-    }
-
-    fn finish(self, builder: FrameBuilder, options: &TableOptions) -> Result<DataFrame> {
-        builder.build(options.threads, ErrorKind::File, |row| format!("line {}", self.0[row]))
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct Columns {
 impl Columns {
     /// Fails on options that only the general reader applies.
     pub fn new(names: &[String], options: &TableOptions) -> Result<Self> {
-        options.builder().with_columns(names, None)?;
+        options.builder().with_columns(names)?;
         if options.conventions.date_format.is_some() || options.types.iter().any(|(_, kind)| *kind != ColumnType::Float)
         {
             return Err(not_plain());
@@ -37,12 +37,6 @@ impl Columns {
             label: names.iter().position(is_label),
             is_label_float: options.types.iter().any(|(name, _)| is_label(name)),
         })
-    }
-
-    /// Room for one row.
-    pub fn with_scratch<T>(&self, action: impl FnOnce(Output<'_>) -> T) -> T {
-        let (mut samples, width) = (vec![[0; 4]; self.features.len()], self.features.len());
-        action(Output { samples: &mut samples, labels: &mut [0.0], width, label: self.label })
     }
 
     /// Makes the tensors. `write` sets every cell, and says whether some label was not written as an integer.
@@ -85,6 +79,7 @@ impl Output<'_> {
     }
 
     /// Takes its first rows away, if it has as many.
+    #[inline]
     pub fn split_off(&mut self, rows: usize) -> Option<Self> {
         let samples = self.samples.split_off_mut(..rows * self.width)?;
         let labels = self.labels.split_off_mut(..self.label.map_or(0, |_| rows))?;

@@ -1,4 +1,4 @@
-//! A file as UTF-8, whatever it was saved in.
+//! A file as UTF-8 with LF for every line break, however it was saved.
 
 use std::io::{self, BufRead, Read};
 use std::path::Path;
@@ -19,6 +19,7 @@ pub(super) struct Text {
     decoded: Vec<u8>,
     consumed: usize,
     state: State,
+    ends_in_cr: bool,
 }
 
 #[derive(PartialEq)]
@@ -37,7 +38,13 @@ impl Text {
             encoding.map(Encoding::new_decoder).ok_or_else(|| error!(Argument, "there is no encoding '{name}'"))
         });
         let (decoder, source) = (decoder.transpose()?, Source::open(path)?);
-        Ok(Self { source, decoder, stored: Vec::new(), decoded: Vec::new(), consumed: 0, state: State::Start })
+        let (stored, decoded) = (Vec::new(), Vec::new());
+        Ok(Self { source, decoder, stored, decoded, consumed: 0, state: State::Start, ends_in_cr: false })
+    }
+
+    /// No more bytes than this are read.
+    pub fn most_bytes(&self) -> u64 {
+        self.source.most_bytes
     }
 
     fn load(&mut self, len: usize) -> io::Result<usize> {
@@ -71,6 +78,19 @@ impl Text {
         }
         Ok(())
     }
+
+    fn unify_line_breaks(&mut self) {
+        let Some(&last) = self.decoded.last() else { return };
+        let is_split = std::mem::replace(&mut self.ends_in_cr, last == b'\r') && self.decoded[0] == b'\n';
+        let (mut from, mut to) = (usize::from(is_split), 0);
+        while let Some(len) = memchr::memchr(b'\r', &self.decoded[from..]) {
+            self.decoded.copy_within(from..from + len, to);
+            self.decoded[to + len] = b'\n';
+            (from, to) = (from + len + 1, to + len + 1);
+            from += usize::from(self.decoded.get(from) == Some(&b'\n'));
+        }
+        self.decoded.drain(to..from);
+    }
 }
 
 /// The encoding that a byte order mark names, or that the zero bytes of UTF-16 give away.
@@ -92,7 +112,10 @@ impl BufRead for Text {
                     let advice = "pass its encoding, such as encoding: 'windows-1252'";
                     return Err(io::Error::other(format!("it is not valid {encoding}; {advice}")));
                 }
-                _ => self.refill()?,
+                _ => {
+                    self.refill()?;
+                    self.unify_line_breaks();
+                }
             }
         }
         Ok(&self.decoded[self.consumed..])

@@ -1,5 +1,7 @@
 //! Tables in files, read through the public functions.
 
+mod blocks;
+mod headers;
 mod numeric;
 mod properties;
 mod refusals;

@@ -32,6 +32,15 @@ fn anything_else_is_read_as_a_frame() {
 }
 
 #[test]
+fn a_point_is_assumed_only_where_it_cannot_mark_thousands() {
+    let read = |row: &str, last| read_numeric(format!("a\n{}{last}", row.repeat(200)), &options(|_| ()));
+    assert!(read("2.500\n", "3.000").ends_with("2.5, 3.0]") && read("2\n", "3.125").ends_with("2.0, 3.125]"));
+    for (row, last) in [("2.500\n", "750"), ("750\n", "2.500")] {
+        assert!(read(row, last).contains("'2.500' may have decimals or thousands"));
+    }
+}
+
+#[test]
 fn threads_do_not_change_a_file_of_many_blocks() {
     let text: String = (0..60_000).map(|row| format!("{row}.5,{row}\n")).collect();
     let samples: Vec<_> = (0..60_000).map(|row| row as f32 + 0.5).collect();

@@ -4,9 +4,40 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use talario_core::ErrorKind;
 use talario_data::{Cell, ColumnType};
-use talario_io::{read_idx, read_npy, read_table};
+use talario_io::{read_idx, read_npy, read_numeric_table, read_table};
 
-use crate::{cpu, file, gzip, npy, options, read_numeric, read_with, shown};
+use crate::{cpu, file, gzip, npy, options, read, read_numeric, read_with, shown};
+
+const TOKENS: &[&str] = &[
+    ",",
+    ",",
+    ";",
+    "\t",
+    " ",
+    "\n",
+    "\n",
+    "\r",
+    "\"",
+    "\"\"",
+    "0",
+    "12",
+    "345",
+    ".",
+    "-",
+    "e",
+    "NA",
+    "x",
+    "é",
+    "€",
+    "true",
+    "2025-04-03",
+    "3/4/25",
+    ":",
+    "}",
+    "[",
+    "\\",
+    "NaN",
+];
 
 fn whole_files() -> Vec<Vec<u8>> {
     vec![
@@ -37,6 +68,47 @@ proptest! {
             let errors = [read_table(&file, &options(|_| ())).err(), read_npy(&file, &cpu()).err(), read_idx(&file, &cpu()).err()];
             prop_assert!(errors.iter().flatten().all(|error| error.kind() == ErrorKind::File), "{errors:?}");
         }
+    }
+
+    #[test]
+    fn any_mix_of_tokens_is_read_or_refused(
+        start in select(&["", "a,b\n", "sep=;\n", "{\"a\":", "{\"a\":1}\n{"][..]),
+        tokens in vec(select(TOKENS), 0..30),
+        delimiter in proptest::option::of(select(&b", \t.e-"[..])),
+    ) {
+        let (file, options) = (file(start.to_owned() + &tokens.concat()), options(|o| o.delimiter = delimiter));
+        let errors = [read_table(&file, &options).err(), read_numeric_table(&file, &options, &cpu()).err()];
+        prop_assert!(errors.iter().flatten().all(|error| error.kind() == ErrorKind::File), "{errors:?}");
+    }
+
+    #[test]
+    fn any_shape_is_read_or_refused(
+        sizes in vec(select(&[0u32, 1, 2, 3, 100_001, 1 << 31, u32::MAX][..]), 0..4),
+        kind in select(&[(0x08, "|u1"), (0x0b, ">i2"), (0x0e, "<f8"), (0x09, "|b1")][..]),
+        order in select(&["True", "False"][..]),
+        elements in vec(any::<u8>(), 0..20),
+    ) {
+        let shape = format!("({})", sizes.iter().map(|size| format!("{size},")).collect::<String>());
+        let stored: Vec<_> = sizes.iter().flat_map(|size| size.to_be_bytes()).collect();
+        let idx = file([&[0, 0, kind.0, sizes.len() as u8], &stored[..], &elements].concat());
+        let npy = file(npy(kind.1, order, &shape, &elements));
+        let table = read_numeric_table(&npy, &options(|_| ()), &cpu());
+        let errors = [read_idx(&idx, &cpu()).err(), read_npy(&npy, &cpu()).err(), table.err()];
+        prop_assert!(errors.iter().flatten().all(|error| error.kind() == ErrorKind::File), "{errors:?}");
+    }
+
+    /// A padding that only the reader of text takes off keeps a cell from being read as a plain number.
+    #[test]
+    fn plain_numbers_are_read_as_their_spelling_is(
+        rows in vec(["-?[0-9]{1,2}([.,][0-9]{1,3})?|NA", "[-+]?[1-9]([.,e][0-9]{3})?", "[0-9]{15,17}|0[.,]5"], 1..5),
+        delimiter in select(&[";", "\t"][..]),
+    ) {
+        let text = |padding: &str| {
+            let first = ["1", "1", "1"].map(str::to_owned);
+            let line = |row: &[String; 3]| row.join(&format!("{padding}{delimiter}")) + padding + "\n";
+            ["x", "y", "z\n"].join(delimiter) + &[first].iter().chain(&rows).map(line).collect::<String>()
+        };
+        prop_assert_eq!(read(text("")), read(text("\u{a0}")));
     }
 
     #[test]

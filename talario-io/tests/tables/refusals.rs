@@ -12,8 +12,21 @@ fn faults_name_their_place_and_the_way_out() {
         ("a\n1\n\nten\n3", "line 4, column 'a': 'ten' is not an integer; correct it, or pass types: ['a' => 'string']"),
         ("a\n\"1,234\"", "line 2, column 'a': '1,234' may have decimals or thousands; pass decimal:"),
         ("a;b\n1.234;1", "line 2, column 'a': '1.234' may have decimals or thousands"),
+        ("a\n500\n3.000", "line 3, column 'a': '3.000' may have decimals or thousands"),
         ("a\n03/04/2025", "line 2, column 'a': '03/04/2025' may start with the day or the month; pass dateFormat:"),
         ("a\n2025-02-27\n2025-02-28\n2025-02-30", "line 4, column 'a': '2025-02-30' is not a date"),
+        ("a,b\n\"5 inch,1\n\"x\",2", "line 2: a quote is not closed at the end of its cell"),
+        ("a\n1.5\n007", "line 3, column 'a': '007' would lose digits as a float"),
+        ("a\n1.23457E+18\n1234567890123456789", "line 3, column 'a': '1234567890123456789' would lose digits"),
+        ("a\n1.5\n2.5\n1e999", "line 4, column 'a': '1e999' is not a number"),
+        ("a\n$5\n6\n7 €", "line 4, column 'a': '7 €' is not in $"),
+        ("a,b\nx,1\ny,2\n\nTotal:,3", "line 5 has the totals of the rows above; remove it, or keep it with types:"),
+        ("name,b\nx\0,1", "line 2 has a zero byte"),
+        ("{\"a\":\"1,234\"}", "line 1, column 'a': '1,234' may have decimals or thousands"),
+        ("{\"a\":1e999}", "line 1: the value of 'a' is past the range of floats"),
+        ("{\"a\":1,\"a\":2}", "line 1: a row has the key 'a' twice"),
+        ("\"a\":1,\"b\":2}\n{\"a\":1,\"b\":2}", "line 1: it is not one JSON object"),
+        ("{\n  \"a\": 1\n}", "it is indented JSON"),
         ("a,a\n1,2", "two columns are named 'a'"),
         (" \n", "it is empty"),
         ("{\"a\":1}\n\n{\"a\":2}\n{\"a\":\"x\"}", "line 4, column 'a': 'x' is not an integer"),
@@ -44,6 +57,9 @@ fn limits_hold() {
     assert!(read(format!("a\n{}", "x".repeat((16 << 20) + 1))).contains("line 2: a cell is past the limit"));
     assert!(read(format!("{{\"a\":{}", "[".repeat(1 << 20))).starts_with("File: line 1"));
     assert!(read((0..5000).map(|key| format!("{{\"{key}\":1}}\n")).collect::<String>()).contains("distinct keys"));
+    assert!(read(format!("a\n\"{}", "x\n".repeat(9 << 20))).contains("line 2: a cell is past the limit"));
+    assert!(read(format!("{{\"a\":\"{}\"}}", "x".repeat((16 << 20) + 1))).contains("line 1: a cell of column 'a'"));
+    assert!(read(format!("a,b\n1,2\n{}3,4", " ".repeat(65 << 20))).contains("line 3 is past the limit of 67108864"));
     assert!(read(npy("<f4", "False", "(1000000000, 2)", &[])).contains("truncated"));
     let bomb = [gzip("{\"a\":1}\n"), gzip(" ".repeat(1 << 20) + "\n").repeat(130)].concat();
     assert!(read(bomb).contains("expands past the limit"));

@@ -1,6 +1,7 @@
-use talario_data::ColumnType;
+use talario_data::{ColumnType, Values};
+use talario_io::read_table;
 
-use crate::{gzip, options, read, read_with};
+use crate::{file, gzip, options, read, read_with};
 
 const CLEAN: &str = "name,price,count\nZoë,1234.5,3\nAl,0.25,4000\n";
 const EXPECTED: &str = "name:string=Zoë|Al price:float=1234.5|0.25 count:int=3|4000";
@@ -16,6 +17,11 @@ fn dialects_give_the_same_data() {
         "name,price,count\nZoë,\"1,234.5\",3\nAl,0.25,\"4,000\"\n",
         "name , price , count\n \"Zoë\" ,  1234.5 , 3\n Al , \"0.25\", 4000 \n",
         "Sales, March\n\nname,price,count,\nZoë,1234.5,3,\nAl,0.25,4000,\n",
+        "name\tprice\tcount\nZoë\t1234,5\t3\nAl\t0,25\t4.000\n",
+        "name,price,count\nZoë,\"1234,5\",3\nAl,\"0,25\",4.000\n",
+        "name,price,count\nZoë,\"$1,234.50\",3\nAl,$ 0.25,4000\n",
+        "name;price;count\nZoë;1.234,50 €;3\nAl;0,25 €;4000\n",
+        "name,price,count\n\"\",\"\",\"\"\n\t\"Zoë\",\t1234.5\t,3\nAl,0.25,4000\n",
         &format!("sep=:\n{}", CLEAN.replace(',', ":")),
         &format!("\u{feff}{CLEAN}"),
         &format!("Sales\n{CLEAN}"),
@@ -51,6 +57,41 @@ fn encodings_give_the_same_data() {
 fn quotes_hold_line_breaks_and_delimiters() {
     assert_eq!(read("a,b\n\"x\ny, \"\"z\"\"\",1\n"), "a:string=x\ny, \"z\" b:int=1");
     assert_eq!(read("a\n1\n\"\"\n2"), "a:int=1||2");
+    assert_eq!(read("a,b\r\n\"x\r\ny\",1\r\n"), "a:string=x\ny b:int=1");
+}
+
+#[test]
+fn quotes_that_enclose_no_cell_are_kept() {
+    assert_eq!(read("a,b\n\"Big\" Al,5\"\n\"x\" or \"y\",6\""), "a:string=\"Big\" Al|\"x\" or \"y\" b:string=5\"|6\"");
+}
+
+#[test]
+fn forms_combine() {
+    let text = "\u{feff}sep=;\r\nSales, March;;;\r\n;;;\r\n name ; price ; day ;\r\n\"Zoë\r\nB\" ; 1.234,5 ; 13/04/2025;\r\n\r\nAl;n/a;03/04/2025;\r\n";
+    let bytes = gzip(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_eq!(read(bytes), "name:string=Zoë\nB|Al price:float=1234.5| day:date=2025-04-13|2025-04-03");
+}
+
+#[test]
+fn spaces_may_separate_numbers() {
+    assert_eq!(read("1.5e+00 2.0e+00\n 3.0e+00  -4.0e+00\n"), "0:float=1.5|3.0 1:float=2.0|-4.0");
+    assert_eq!(read("my phone\n030 1234\n040 5678"), "my phone:string=030 1234|040 5678");
+}
+
+#[test]
+fn json_lines_may_have_comments_and_pythons_constants() {
+    let text = "// prices\n{\"a\":NaN,\"b\":\"\\\"NaN\"}\n# more\n{\"a\":-Infinity}\n{\"a\":1.5}";
+    assert_eq!(read(text), "a:float=|-inf|1.5 b:string=\"NaN||");
+}
+
+#[test]
+fn a_dictionary_has_only_values_that_occur() {
+    let text = file("a,y\nNA,NULL\n x ,p\n,\n#N/A,NA\n(null),q\nx,nan");
+    let frame = read_table(text, &options(|o| o.label = Some("y".into()))).unwrap();
+    for (name, expected) in [("a", &["x"][..]), ("y", &["p", "q"])] {
+        let (Values::Text(texts), _) = frame.column(name).unwrap().stored() else { panic!("{name} is not text") };
+        assert_eq!(texts.dictionary.iter().collect::<Vec<_>>(), expected);
+    }
 }
 
 #[test]
@@ -67,6 +108,10 @@ fn cells_are_inferred() {
         ("9234567890123456789|1", "string=9234567890123456789|1"),
         ("-9223372036854775808|1", "string=-9223372036854775808|1"),
         ("1.234|1e3|-inf|\u{2212}2", "float=1.234|1000.0|-inf|-2.0"),
+        ("0.5|100000000000000000000", "float=0.5|1e20"),
+        ("-$5|$-6|$7", "int=-5|-6|7"),
+        ("$|$$|$$$", "string=$|$$|$$$"),
+        ("5%|7%", "string=5%|7%"),
         ("1,234|12,34,567", "int=1234|1234567"),
         ("1,234|1,5", "float=1.234|1.5"),
         ("1.2.10|1.3.11", "string=1.2.10|1.3.11"),
@@ -90,6 +135,10 @@ fn options_settle_what_is_ambiguous() {
     assert_eq!(read_with("a\n03/04/2025", &format("d/m/Y")), "a:date=2025-04-03");
     assert_eq!(read_with("a\n03/04/2025 10:30", &format("m/d/Y")), "a:date=2025-03-04 10:30:00");
     assert_eq!(read_with("a,b\n20250403,7", &format("Ymd")), "a:date=2025-04-03 b:int=7");
+    let declared = |kind| options(|o| o.types = vec![("a".into(), kind)]);
+    assert_eq!(read_with("a\n1.5\n007", &declared(ColumnType::Float)), "a:float=1.5|7.0");
+    assert_eq!(read_with("a,b\nx,1\ny,2\nTotal,3", &declared(ColumnType::Text)), "a:string=x|y|Total b:int=1|2|3");
+    assert_eq!(read("a,b\nx,1\ny,2\ntotal,7"), "a:string=x|y|total b:int=1|2|7");
     let types = options(|o| o.types = vec![("a".into(), ColumnType::Text), ("b".into(), ColumnType::Int)]);
     assert_eq!(read_with("a,b\n1,007\nNA,2.0", &types), "a:string=1|NA b:int=7|2");
 }

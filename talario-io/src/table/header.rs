@@ -1,0 +1,106 @@
+//! Telling titles, the header and data apart.
+
+use talario_core::{Result, bail};
+use talario_data::{is_missing, is_number};
+
+use super::sample::{Record, column, usual_width};
+
+/// Counts the rows above something that is clearly a header. Anything less clear is left to be a ragged row.
+pub(super) fn count_titles(rows: &[Record]) -> usize {
+    let usual = usual_width(rows).1;
+    let width = rows.iter().filter(|row| row.cells.len() == usual).map(Record::extent).max().unwrap_or(0);
+    let count = |is_title: &dyn Fn(&Record) -> bool| {
+        let count = rows.iter().take_while(|row| is_title(row) && !is_all_numbers(row)).count();
+        Some(count).filter(|&count| are_titles(rows, count, width))
+    };
+    // A sentence may have as many commas as the table.
+    let has_tight_rows = rows.last().is_some_and(|last| !last.is_prose);
+    let with_prose = count(&|row| row.extent() != width || row.is_prose && has_tight_rows);
+    count(&|row| row.extent() != width).or(with_prose).unwrap_or(0)
+}
+
+fn are_titles(rows: &[Record], count: usize, width: usize) -> bool {
+    let (titles @ [.., last], [header, below @ ..]) = rows.split_at(count) else { return false };
+    let Some(first) = below.first() else { return false };
+
+    let is_named =
+        numbers(header).all(|(_, cell)| is_year(cell)) && !is_all_numbers(header) || is_series(header, below);
+    let is_set_off = last.lines.end < header.lines.start && header.lines.end == first.lines.start;
+    // One word above pairs may as well be the name of a column whose cells have the delimiter in them.
+    let is_short = |title: &Record| 2 * title.extent() <= width && (width > 2 || title.cells[0].contains(' '));
+    let is_clear =
+        words_over_numbers(header, below) > 0 || (is_set_off || titles.iter().all(is_short)) && !recurs(header, below);
+    is_named && is_clear
+}
+
+/// Whether a row names the columns of the rows below it.
+pub(super) fn is_header(row: &Record, below: &[Record], label: Option<&str>) -> Result<bool> {
+    let (count, words) = (numbers(row).count(), words_over_numbers(row, below));
+    let has_label = label.is_some_and(|label| !is_number(label) && row.cells().any(|cell| cell == label));
+    let has_only_integers = numbers(row).all(|(_, cell)| integer(cell).is_some());
+    if words >= count || words > 0 && has_only_integers || has_label || is_series(row, below) {
+        return Ok(true);
+    }
+    let is_data = match is_all_numbers(row) {
+        true => count < 3 || !counts_from(row, 0) || below.first().is_none_or(|next| counts_from(next, count as i64)),
+        false => words == 0 && recurs(row, below),
+    };
+    if !is_data {
+        bail!(File, "line {} may be names or data; pass header: true or header: false", row.lines.start);
+    }
+    Ok(false)
+}
+
+/// Whether its numbers are names: rising years above other numbers, or positions as pandas writes them.
+fn is_series(row: &Record, below: &[Record]) -> bool {
+    let (count, cells) = (numbers(row).count(), || numbers(row).map(|(_, cell)| cell));
+    let are_years = cells().all(is_year) && cells().is_sorted_by(|a, b| a < b);
+    let has_below = |test: fn(&str) -> bool| numbers(row).all(|(at, _)| column(below, at).any(test));
+    if count > 1 && are_years {
+        return has_below(|cell| !is_year(cell));
+    }
+    match is_all_numbers(row) {
+        true => count > 2 && counts_from(row, 0) && has_below(|cell| is_number(cell) && integer(cell).is_none()),
+        false if row.cells[0].is_empty() => counts_from(row, 0),
+        false => count > 2 && (counts_from(row, 0) || counts_from(row, 1)),
+    }
+}
+
+fn counts_from(row: &Record, first: i64) -> bool {
+    numbers(row).zip(first..).all(|((_, cell), expected)| integer(cell) == Some(expected))
+}
+
+/// How many of its words are above columns that are mostly numbers.
+fn words_over_numbers(row: &Record, below: &[Record]) -> usize {
+    let is_numeric = |at| {
+        let cells = column(below, at).filter(|cell| !is_missing(cell));
+        2 * cells.clone().filter(|cell| is_number(cell)).count() > cells.count()
+    };
+    words(row).filter(|&(at, _)| is_numeric(at)).count()
+}
+
+/// Whether one of its words comes again in its column, as a category does.
+fn recurs(row: &Record, below: &[Record]) -> bool {
+    words(row).any(|(at, word)| column(below, at).any(|cell| cell == word))
+}
+
+/// Missing cells count, unless the first is empty: a header often leaves the name of the index so.
+fn is_all_numbers(row: &Record) -> bool {
+    !row.cells[0].is_empty() && numbers(row).next().is_some() && words(row).next().is_none()
+}
+
+fn numbers(row: &Record) -> impl Iterator<Item = (usize, &str)> {
+    row.cells().enumerate().filter(|(_, cell)| is_number(cell))
+}
+
+fn words(row: &Record) -> impl Iterator<Item = (usize, &str)> {
+    row.cells().enumerate().filter(|(_, cell)| !is_missing(cell) && !is_number(cell))
+}
+
+fn integer(cell: &str) -> Option<i64> {
+    cell.parse().ok()
+}
+
+fn is_year(cell: &str) -> bool {
+    cell.len() == 4 && matches!(integer(cell), Some(1800..2200))
+}

@@ -1,0 +1,35 @@
+//! The line on which each row starts, for errors.
+
+use talario_core::{MAX_ELEMENTS, Result, ensure};
+use talario_data::out_of_memory;
+
+#[derive(Default)]
+pub(super) struct Lines {
+    /// The rows that are not on the line after the row before, with their lines.
+    jumps: Vec<(usize, u64)>,
+    rows: usize,
+    last: u64,
+}
+
+impl Lines {
+    #[inline]
+    pub fn push(&mut self, line: u64) {
+        if self.rows == 0 || line != self.last + 1 {
+            self.jumps.push((self.rows, line));
+        }
+        (self.rows, self.last) = (self.rows + 1, line);
+    }
+
+    pub fn append(&mut self, more: &Self) -> Result<()> {
+        ensure!(self.rows + more.rows <= MAX_ELEMENTS, File, "its rows are past the limit of {MAX_ELEMENTS}");
+        self.jumps.try_reserve(more.jumps.len()).map_err(out_of_memory)?;
+        self.jumps.extend(more.jumps.iter().map(|&(row, line)| (self.rows + row, line)));
+        (self.rows, self.last) = (self.rows + more.rows, self.last.max(more.last));
+        Ok(())
+    }
+
+    pub fn place(&self, row: usize) -> String {
+        let (start, line) = self.jumps.iter().rfind(|&&(start, _)| start <= row).copied().unwrap_or_default();
+        format!("line {}", line + (row - start) as u64)
+    }
+}
