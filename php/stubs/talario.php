@@ -1317,7 +1317,7 @@ final class Functional
      */
     public static function klDiv(\Talario\Tensor $input, \Talario\Tensor $target, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean', bool $logTarget = false): \Talario\Tensor {}
     /**
-     * `input` times the transpose of `weight`, plus `bias`.
+     * `input` times the transpose of `weight`, plus `bias`. A weight that needs no gradient may be 16-bit.
      */
     public static function linear(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null): \Talario\Tensor {}
     /**
@@ -1497,6 +1497,10 @@ final class Tables
      * With another's columns, in place of those of the same names.
      */
     public static function join(\Talario\Internal\Handle $frame, \Talario\Internal\Handle $other): \Talario\Internal\Handle {}
+    /**
+     * With another's columns in the place of this one.
+     */
+    public static function splice(\Talario\Internal\Handle $frame, string $column, \Talario\Internal\Handle $other): \Talario\Internal\Handle {}
     /**
      * Each cell.
      * @return list<null|bool|int|float|string>
@@ -1709,6 +1713,57 @@ final class Encodings
      * @param array<string, list<float>> $axes
      */
     public static function project(\Talario\Internal\Handle $frame, array $columns, array $means, array $axes): \Talario\Internal\Handle {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Published
+{
+    /**
+     * Where a repository's file is, once it is downloaded.
+     */
+    public static function file(string $repository, string $revision, string $file): string|null {}
+    /**
+     * From the contents of tokenizer.json.
+     */
+    public static function tokenizer(string $json): \Talario\Internal\Handle {}
+    /**
+     * A tokenizer from the contents of vocab.txt.
+     * @param array<array-key, string> $special
+     */
+    public static function wordPieces(string $vocabulary, array $special, bool $lowercase, bool $stripAccents, bool $splitChinese): \Talario\Internal\Handle {}
+    /**
+     * The ids of a text's tokens.
+     * @return list<int>
+     */
+    public static function encode(\Talario\Internal\Handle $tokenizer, string $text, bool $framed, int|null $limit = null): array {}
+    /**
+     * Ids padded with -1, segments, and whether any row is padded.
+     * @param array<array-key, string> $texts
+     * @return array{\Talario\Tensor, \Talario\Tensor, bool}
+     */
+    public static function batch(\Talario\Internal\Handle $tokenizer, array $texts, int $limit, string|null $first = null): array {}
+    /**
+     * The text of some tokens.
+     * @param array<array-key, int> $ids
+     */
+    public static function decode(\Talario\Internal\Handle $tokenizer, array $ids, bool $skipSpecial): string {}
+    /**
+     * The id of each special token.
+     * @return array<array-key, int>
+     */
+    public static function specialTokens(\Talario\Internal\Handle $tokenizer): array {}
+    /**
+     * Fills a chat template from a JSON object.
+     */
+    public static function renderChat(string $template, string $variables): string {}
+    /**
+     * An image as uint8 of shape [3, side, side], on the CPU.
+     */
+    public static function image(string $source, bool $isPath, int $side, int|null $shorter, bool $bicubic): \Talario\Tensor {}
 }
 }
 

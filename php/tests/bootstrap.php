@@ -8,3 +8,4 @@ require_once __DIR__ . '/TestCase.php';
 foreach (glob(__DIR__ . '/Saved/*.php') as $file) {
     require_once $file;
 }
+require_once __DIR__ . '/Pretrained/PublishedCase.php';

@@ -141,6 +141,20 @@ pub(crate) unsafe fn load<S: Simd>(from: *const f32) -> S::f32s {
     unsafe { from.cast::<S::f32s>().read_unaligned() }
 }
 
+/// Each lane gets 16 bits, with zeros above them.
+///
+/// # Safety
+/// That many can be read at `from`.
+#[inline(always)]
+pub(crate) unsafe fn load_halves<S: Simd>(from: *const u16) -> S::f32s {
+    let mut vector: S::f32s = bytemuck::Zeroable::zeroed();
+    for (at, lane) in bytemuck::cast_slice_mut::<_, u32>(std::slice::from_mut(&mut vector)).iter_mut().enumerate() {
+        // SAFETY: the caller vouches for the memory.
+        *lane = unsafe { *from.add(at) }.into();
+    }
+    vector
+}
+
 /// # Safety
 /// A vector's worth of floats can be written at `to`.
 #[inline(always)]

@@ -3,14 +3,22 @@
 //! Applications depend on `talario`, which re-exports what is stable.
 
 mod atomic;
+#[cfg(feature = "hub")]
+pub mod hub;
 mod idx;
 mod npy;
+#[cfg(feature = "images")]
+mod picture;
 pub mod safetensors;
 mod source;
 mod table;
+#[cfg(feature = "tokenizers")]
+pub mod text;
 
 pub use idx::read_idx;
 pub use npy::read_npy;
+#[cfg(feature = "images")]
+pub use picture::Framing;
 pub use table::{Table, TableOptions, read_numeric_table, read_table};
 
 /// Opening a pipe could block for good, and a rename would replace a device.

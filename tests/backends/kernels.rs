@@ -157,6 +157,30 @@ fn division_and_square_root_are_ieee_over_the_whole_range() {
 }
 
 #[test]
+fn a_16_bit_weight_gives_the_bits_of_its_float32_copy() {
+    // Packed or not, with a narrow last panel, several passes, and k in chunks.
+    for [m, n, k] in [[1, 150, 70], [7, 65, 600], [2, 9, 2100], [3, 5, 4], [513, 33, 130]] {
+        let results = assert_agree(&exact_variants(), "16-bit weights", |device| {
+            let (x, bias) = (Tensor::randn([m, k], device)?, Tensor::randn([n], device)?);
+            let mut results = Vec::new();
+            for dtype in [DType::BFloat16, DType::Float16] {
+                let scales = Tensor::randn([n, 1], device)?.mul(4.0)?.exp()?.clamp_max(1e3)?;
+                let rows = Tensor::randn([n, k], device)?.mul(&scales)?.to_dtype(dtype)?;
+                let columns = rows.t()?.contiguous()?.t()?;
+                device.synchronize()?;
+                for weight in [&rows.float()?, &rows, &rows, &columns] {
+                    results.push(F::linear_with(&x, weight, Some(&bias))?);
+                }
+            }
+            Ok(results)
+        });
+        for same in results.chunks(4) {
+            assert!(same.iter().all(|result| result.values == same[0].values), "{m}x{n}x{k}");
+        }
+    }
+}
+
+#[test]
 fn a_product_that_underflows_keeps_its_sign() {
     let results = assert_agree(&exact_variants(), "matmul", |device| {
         Ok(vec![floats(&[-1e-30], &[1, 1], device).matmul(&floats(&[1e-30], &[1, 1], device))?])

@@ -125,7 +125,7 @@ impl Tensor {
 
 #[ops]
 impl Functional {
-    /// `input` times the transpose of `weight`, plus `bias`.
+    /// `input` times the transpose of `weight`, plus `bias`. A weight that needs no gradient may be 16-bit.
     #[op(samples(
         "[m,k], [n,k], [n]",
         "[a,b,k], [n,k]",
@@ -146,7 +146,9 @@ impl Functional {
             w[1]
         );
         input.expect_float32("the input")?;
-        weight.expect_float32("the weight")?;
+        if !weight.dtype().is_float() || weight.requires_grad() {
+            weight.expect_float32("the weight")?;
+        }
         if let Some(bias) = bias {
             bias.expect_float32("the bias")?;
             let fits = bias.dim() == 0 || bias.shape() == [w[0]] || bias.shape() == [1];

@@ -27,6 +27,7 @@ pub(super) enum Form {
     /// Of `[a, b, bias?]`.
     Matmul,
     /// The same for one pair of matrices, where `b` is `[panels, k, width]` and has this many columns.
+    /// It may hold 16-bit floats.
     PackedMatmul(usize),
     /// Of `[weight, input, bias?]`.
     Conv(Convolution),
@@ -80,7 +81,8 @@ fn chunk_len(outputs: usize, k: usize) -> usize {
 
 /// Records a product of this shape. `bias` has been broadcast to it.
 fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shape: Shape, k: usize) -> Result<Array> {
-    assert!(factors.iter().chain(&bias).all(|array| array.dtype() == DType::Float32));
+    let wide = if matches!(form, Form::PackedMatmul(_)) { &factors[..1] } else { &factors };
+    assert!(wide.iter().chain(&bias).all(|array| array.dtype() == DType::Float32));
     let (device, outputs) = (factors[0].device().clone(), crate::Layout::contiguous(shape)?.shape.numel());
     let sums = if outputs == 0 || k == 0 {
         fill(shape, Scalar::Int(0), DType::Float32, &device)?
@@ -98,7 +100,7 @@ fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shape: Shape, k
 }
 
 /// `a` of `[.., m, k]` times `b` of `[.., k, n]`, plus a bias that broadcasts to the result.
-/// All are float32, and the leading dimensions of `a` and `b` are equal.
+/// The leading dimensions of `a` and `b` are equal. `b` is of any float type, and the others are float32.
 pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     let (batch, &[m, k]) = a.shape().split_last_chunk().expect("a matrix");
     let (b_batch, &[b_k, n]) = b.shape().split_last_chunk().expect("a matrix");
@@ -110,12 +112,23 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     {
         return product(Form::PackedMatmul(n), [a.clone(), panels], bias, shape, k);
     }
+    if b.dtype() != DType::Float32 {
+        return matmul(a, &widened(b)?, bias.as_ref());
+    }
     if batch.len() <= MAX_BATCH_DIMS {
         return product(Form::Matmul, [a.clone(), b.clone()], bias, shape, k);
     }
     let flat = |array: &Array, rows, columns| array.reshape(Shape::new(&[batch.iter().product(), rows, columns])?);
     let bias = bias.map(|bias| flat(&bias, m, n)).transpose()?;
     matmul(&flat(a, m, k)?, &flat(b, k, n)?, bias.as_ref())?.reshape(shape)
+}
+
+/// A float32 copy of matrices, which are read along their rows or their columns, as they lie.
+fn widened(matrices: &Array) -> Result<Array> {
+    let rank = matrices.shape().len();
+    let along = if matrices.layout().strides[rank - 1] == 1 { rank - 1 } else { rank - 2 };
+    let turned = |array: &Array| array.view(array.layout().transpose(along, rank - 1));
+    Ok(turned(&map([&turned(matrices)], DType::Float32, |[element]| element)?))
 }
 
 impl Convolution {

@@ -1,6 +1,11 @@
 //! The micro-kernel: a few rows by a few vectors of the result, held in registers for a whole pass over k.
 
-use crate::simd::{Isa, Vectorized, load, outlined, store};
+use std::marker::PhantomData;
+
+use talario_core::DType;
+use talario_core::math::{Word, WordOp};
+
+use crate::simd::{Isa, Vectorized, Vectors, load, load_halves, outlined, store};
 
 /// Six rows of two vectors are twelve accumulators. That covers the latency of two FMA units, and leaves AVX2
 /// the registers for two vectors of B and a broadcast of A.
@@ -15,6 +20,8 @@ pub(super) const fn panel_vectors<S: Isa>() -> usize {
 #[derive(Clone, Copy)]
 pub(super) struct Panels {
     pub start: *const f32,
+    /// What the elements really are. The strides count those.
+    pub dtype: DType,
     /// From one panel to the next.
     pub stride: isize,
     /// From one k to the next.
@@ -25,14 +32,14 @@ impl Panels {
     /// A matrix whose rows are contiguous, where it lies.
     #[inline(always)]
     pub fn in_rows<S: Isa>(start: *const f32, row_stride: isize) -> Self {
-        Self { start, stride: (panel_vectors::<S>() * S::F32_LANES) as isize, step: row_stride }
+        Self { start, dtype: DType::Float32, stride: (panel_vectors::<S>() * S::F32_LANES) as isize, step: row_stride }
     }
 
     /// Panels of this depth that lie one after another.
     #[inline(always)]
     pub fn packed<S: Isa>(start: *const f32, depth: usize) -> Self {
         let step = (panel_vectors::<S>() * S::F32_LANES) as isize;
-        Self { start, stride: step * depth as isize, step }
+        Self { start, dtype: DType::Float32, stride: step * depth as isize, step }
     }
 }
 
@@ -56,20 +63,66 @@ impl Strip<'_> {
     /// Every element that the fields describe is in live memory, and the result overlaps neither factor.
     #[inline(always)]
     pub unsafe fn multiply<S: Isa>(&self, simd: S) {
+        match self.b.dtype {
+            DType::BFloat16 => self.multiply_by::<S, Brain>(simd),
+            DType::Float16 => self.multiply_by::<S, Half>(simd),
+            _ => self.multiply_by::<S, f32>(simd),
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_by<S: Isa, B: Factor>(&self, simd: S) {
         match self.rows.len() {
-            1 => outlined(simd, Rows::<1>(self)),
-            2 => outlined(simd, Rows::<2>(self)),
-            3 => outlined(simd, Rows::<3>(self)),
-            4 => outlined(simd, Rows::<4>(self)),
-            5 => outlined(simd, Rows::<5>(self)),
-            _ => outlined(simd, Rows::<MAX_ROWS>(self)),
+            1 => outlined(simd, Rows::<B, 1>(self, PhantomData)),
+            2 => outlined(simd, Rows::<B, 2>(self, PhantomData)),
+            3 => outlined(simd, Rows::<B, 3>(self, PhantomData)),
+            4 => outlined(simd, Rows::<B, 4>(self, PhantomData)),
+            5 => outlined(simd, Rows::<B, 5>(self, PhantomData)),
+            _ => outlined(simd, Rows::<B, MAX_ROWS>(self, PhantomData)),
         }
     }
 }
 
-struct Rows<'a, const ROWS: usize>(&'a Strip<'a>);
+/// An element of B.
+trait Factor {
+    /// # Safety
+    /// A vector's worth of them can be read at `from`.
+    unsafe fn widen<S: Isa>(simd: S, from: *const Self) -> S::f32s;
+}
 
-impl<const ROWS: usize> Vectorized for Rows<'_, ROWS> {
+#[repr(transparent)]
+struct Brain(u16);
+
+#[repr(transparent)]
+struct Half(u16);
+
+impl Factor for f32 {
+    #[inline(always)]
+    unsafe fn widen<S: Isa>(_: S, from: *const Self) -> S::f32s {
+        // SAFETY: the same contract.
+        unsafe { load::<S>(from) }
+    }
+}
+
+impl Factor for Brain {
+    #[inline(always)]
+    unsafe fn widen<S: Isa>(simd: S, from: *const Self) -> S::f32s {
+        // SAFETY: the same contract.
+        (Word::new(Vectors(simd), unsafe { load_halves::<S>(from.cast()) }) << 16).raw()
+    }
+}
+
+impl Factor for Half {
+    #[inline(always)]
+    unsafe fn widen<S: Isa>(simd: S, from: *const Self) -> S::f32s {
+        // SAFETY: the same contract.
+        WordOp::FromHalf.apply([Word::new(Vectors(simd), unsafe { load_halves::<S>(from.cast()) }); 3]).raw()
+    }
+}
+
+struct Rows<'a, B, const ROWS: usize>(&'a Strip<'a>, PhantomData<B>);
+
+impl<B: Factor, const ROWS: usize> Vectorized for Rows<'_, B, ROWS> {
     type Output = ();
 
     #[inline(always)]
@@ -79,10 +132,10 @@ impl<const ROWS: usize> Vectorized for Rows<'_, ROWS> {
         unsafe {
             for panel in 0..strip.vectors.div_ceil(panel_vectors::<S>()) {
                 match (strip.vectors - panel * panel_vectors::<S>()).min(panel_vectors::<S>()) {
-                    1 => tile::<S, ROWS, 1>(simd, strip, panel),
-                    2 => tile::<S, ROWS, 2>(simd, strip, panel),
-                    3 => tile::<S, ROWS, 3>(simd, strip, panel),
-                    _ => tile::<S, ROWS, 4>(simd, strip, panel),
+                    1 => tile::<S, B, ROWS, 1>(simd, strip, panel),
+                    2 => tile::<S, B, ROWS, 2>(simd, strip, panel),
+                    3 => tile::<S, B, ROWS, 3>(simd, strip, panel),
+                    _ => tile::<S, B, ROWS, 4>(simd, strip, panel),
                 }
             }
         }
@@ -91,7 +144,7 @@ impl<const ROWS: usize> Vectorized for Rows<'_, ROWS> {
 
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "constant bounds are what makes these loops unroll into registers")]
-unsafe fn tile<S: Isa, const ROWS: usize, const VECTORS: usize>(simd: S, strip: &Strip<'_>, panel: usize) {
+unsafe fn tile<S: Isa, B: Factor, const ROWS: usize, const VECTORS: usize>(simd: S, strip: &Strip<'_>, panel: usize) {
     let (lanes, width) = (S::F32_LANES, panel_vectors::<S>() * S::F32_LANES);
     let rows: [*const f32; ROWS] = std::array::from_fn(|row| strip.rows[row]);
     let (result, result_stride) = (strip.result.wrapping_add(panel * width), strip.result_stride);
@@ -105,12 +158,12 @@ unsafe fn tile<S: Isa, const ROWS: usize, const VECTORS: usize>(simd: S, strip: 
                 }
             }
         }
-        let (mut b, b_step) = (strip.b.start.offset(panel as isize * strip.b.stride), strip.b.step);
+        let (mut b, b_step) = (strip.b.start.cast::<B>().offset(panel as isize * strip.b.stride), strip.b.step);
         for &step in strip.steps {
             for row in 0..ROWS {
                 let a = simd.splat_f32s(*rows[row].offset(step));
                 for vector in 0..VECTORS {
-                    sums[row][vector] = simd.mul_add_f32s(a, load::<S>(b.add(vector * lanes)), sums[row][vector]);
+                    sums[row][vector] = simd.mul_add_f32s(a, B::widen(simd, b.add(vector * lanes)), sums[row][vector]);
                 }
             }
             b = b.wrapping_offset(b_step);

@@ -43,7 +43,10 @@ pub fn read_idx(call: &Call<'_>) -> Outcome {
 
 /// The first argument, if the script may use that path.
 pub fn path<'a>(call: &Call<'a>, verb: &str) -> Fallible<&'a Path> {
-    let bytes = call.bytes(0).unwrap_or_default();
+    allowed(call.bytes(0).unwrap_or_default(), verb)
+}
+
+pub fn allowed<'a>(bytes: &'a [u8], verb: &str) -> Fallible<&'a Path> {
     let refuse = |cause| error!(File, "cannot {verb} {}: {cause}", String::from_utf8_lossy(bytes));
     if !zend::may_open(&CString::new(bytes).map_err(|_| refuse("the path has a NUL byte"))?)? {
         return Err(refuse("it is outside open_basedir, or its path is too long").into());

@@ -9,6 +9,7 @@ mod frames;
 mod native;
 pub mod operators;
 mod ops;
+mod pretrained;
 mod progress;
 mod protocols;
 mod statistics;
@@ -44,6 +45,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Frames", "@internal", &[], frames::methods()),
         class("Talario\\Internal\\Statistics", "@internal", &[], statistics::methods()),
         class("Talario\\Internal\\Encodings", "@internal", &[], encodings::methods()),
+        class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
         class(

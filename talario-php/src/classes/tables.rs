@@ -75,6 +75,11 @@ pub fn methods() -> Vec<Method> {
             reply(call.held::<DataFrame>(0)?.with(columns))
         })
         .takes("other", Type::HANDLE),
+        on_column("splice", Type::HANDLE, "With another's columns in the place of this one.", |call| {
+            let columns = call.held::<DataFrame>(2)?.columns().map(|(name, column)| (name, column.clone()));
+            reply(call.held::<DataFrame>(0)?.splice(&[cells::name(call, 1)?], columns))
+        })
+        .takes("other", Type::HANDLE),
         on_column("cells", Type::ARRAY, "Each cell.", |call| {
             Ok(Reply::List(column(call)?.1.cells().map(Reply::from).collect()))
         })

@@ -69,6 +69,19 @@ final class Disk
         }
     }
 
+    /** Writes a file so that a reader finds the old one or the new. */
+    public static function replace(string $path, string $bytes): void
+    {
+        self::createFolder(dirname($path));
+        $temporary = dirname($path) . '/.talario-' . bin2hex(random_bytes(8)) . '.tmp';
+        try {
+            self::write($temporary, $bytes);
+            self::move($temporary, $path);
+        } finally {
+            self::tryRemove($temporary);
+        }
+    }
+
     public static function move(string $from, string $to): void
     {
         rename($from, $to);

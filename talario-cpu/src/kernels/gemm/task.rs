@@ -70,9 +70,10 @@ impl Vectorized for Block<'_> {
 
         for pass in pieces(self.depth.clone(), self.depth.len().div_ceil(passes)) {
             let a_steps = Offsets::new(&a.columns, pass.start).fill(&mut a_steps[..pass.len()]);
-            let first = self.b.wrapping_offset(b.rows.offset(pass.start) + b_columns[0]);
+            let (dtype, start) = (b.view.dtype, b.rows.offset(pass.start) + b_columns[0]);
+            let first = self.b.wrapping_byte_offset(start * dtype.size() as isize);
             let b = match b.rows.uniform_stride() {
-                _ if self.problem.packed => Panels::packed::<S>(first, b.rows.count()),
+                _ if self.problem.packed => Panels { dtype, ..Panels::packed::<S>(first, b.rows.count()) },
                 Some(stride)
                     if has_whole_rows
                         && (self.rows.len() <= MAX_ROWS || stride as usize * pass.len() <= UNPACKED_FLOATS) =>

@@ -1,0 +1,47 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Pretrained;
+
+use Closure;
+use Talario\Dataset;
+use Talario\Exception\ArgumentException;
+use Talario\Tensor;
+
+/**
+ * The texts in a dataset.
+ *
+ * @internal
+ */
+final class TextColumns
+{
+    /** How many texts PHP holds at a time. */
+    private const ROWS_AT_ONCE = 1024;
+
+    /**
+     * @param ?list<int|string> $named
+     * @return list<string> those that are named, or else all of text but the label
+     */
+    public static function of(Dataset $data, ?array $named): array
+    {
+        $schema = $named === null ? array_intersect($data->schema(), ['string']) : $data->select($named)->schema();
+        $columns = array_values(array_diff(array_map(strval(...), array_keys($schema)), [$data->label()]));
+        return $columns !== []
+            ? $columns
+            : throw new ArgumentException('the dataset has no column of text but its label');
+    }
+
+    /**
+     * @param Closure(list<string>): Tensor $run
+     * @return list<Tensor> for one part of the column after another
+     */
+    public static function map(Dataset $data, string $column, Closure $run): array
+    {
+        [$texts, $results] = [$data->select($column)->cast([$column => 'string']), []];
+        for ($start = 0; $start < count($texts); $start += self::ROWS_AT_ONCE) {
+            $results[] = $run(array_map(strval(...), $texts->slice($start, self::ROWS_AT_ONCE)->column($column)));
+        }
+        return $results;
+    }
+}

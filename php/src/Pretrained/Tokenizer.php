@@ -1,0 +1,59 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Pretrained;
+
+use Talario\Internal\Pretrained\ChatTemplate;
+use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\Vocabulary;
+use Talario\Internal\Published;
+
+/** Turns text into a published model's tokens, and back. */
+final class Tokenizer
+{
+    private function __construct(
+        private readonly Vocabulary $vocabulary,
+        private readonly ChatTemplate $template,
+    ) {}
+
+    /** @param ?string $revision a branch, a tag or a commit on the hub */
+    public static function load(string $repoOrFolder, ?string $revision = null): self
+    {
+        return Repository::load($repoOrFolder, $revision, self::of(...));
+    }
+
+    /** @internal */
+    public static function of(Repository $repository): self
+    {
+        $vocabulary = new Vocabulary($repository);
+        return new self($vocabulary, new ChatTemplate($vocabulary, $repository));
+    }
+
+    /**
+     * @param bool $addSpecialTokens whether to add those that go around a text, such as [CLS] and [SEP]
+     * @param ?int $maxLength past which the text loses its end
+     * @return list<int>
+     */
+    public function encode(string $text, bool $addSpecialTokens = true, ?int $maxLength = null): array
+    {
+        return Published::encode($this->vocabulary->native, $text, $addSpecialTokens, $maxLength);
+    }
+
+    /** @param list<int> $ids */
+    public function decode(array $ids, bool $skipSpecialTokens = false): string
+    {
+        return Published::decode($this->vocabulary->native, $ids, $skipSpecialTokens);
+    }
+
+    /**
+     * A conversation as a prompt. A special token within a message stays plain text.
+     *
+     * @param list<array{role: string, content: string}> $messages
+     * @param bool $addGenerationPrompt whether to open the assistant's turn
+     */
+    public function applyChatTemplate(array $messages, bool $addGenerationPrompt = false): string
+    {
+        return $this->template->render($messages, $addGenerationPrompt);
+    }
+}

@@ -1,0 +1,47 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Tests\Pretrained;
+
+use Talario\Tests\Saved\StoreCase;
+
+abstract class PublishedCase extends StoreCase
+{
+    protected const TINY = __DIR__ . '/../fixtures/published';
+
+    /** A copy of a tiny model in `$this->dir`, with changes to one of its JSON files. */
+    protected function copy(string $name, array $changes = [], string $file = 'config.json'): string
+    {
+        [$from, $to] = [escapeshellarg(self::TINY . "/{$name}"), escapeshellarg($this->dir)];
+        exec("rm -rf {$to} && cp -r {$from} {$to}");
+        $old = is_file("{$this->dir}/{$file}") ? json_decode(file_get_contents("{$this->dir}/{$file}"), true) : [];
+        file_put_contents("{$this->dir}/{$file}", json_encode($changes + $old));
+        return $this->dir;
+    }
+
+    /** By model: the tiny ones and MiniLM, and with TALARIO_TEST_ALL_MODELS=1, the other real ones. */
+    protected static function cases(string $task): array
+    {
+        $isRun = static fn($name) => (
+            !str_contains($name, '/')
+            || str_contains($name, 'all-MiniLM')
+            || getenv('TALARIO_TEST_ALL_MODELS')
+        );
+        $cases = [];
+        foreach (array_filter(self::recorded($task), $isRun, ARRAY_FILTER_USE_KEY) as $name => $expected) {
+            $cases[str_contains($name, '/') ? $name : self::TINY . "/{$name}"] = $expected;
+        }
+        return $cases;
+    }
+
+    protected static function images(): array
+    {
+        return array_map(static fn($name) => self::TINY . "/images/{$name}", self::recorded('images'));
+    }
+
+    protected static function recorded(string $key): mixed
+    {
+        return json_decode(file_get_contents(self::TINY . '.json'), true)[$key];
+    }
+}
