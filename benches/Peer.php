@@ -7,7 +7,7 @@ namespace Talario\Benches;
 use RuntimeException;
 use Talario\Engine;
 
-/** PyTorch, in a process of its own that runs `peer.py`. */
+/** A Python script, in a process of its own. */
 final class Peer
 {
     /** Its workers spin for 200 ms after their last job, and would take cores from the next run. */
@@ -24,13 +24,14 @@ final class Peer
 
     public function __construct(
         string $python,
+        string $script,
         public readonly bool $onCpu,
         float $secondsPerRun,
     ) {
         $pipes = [];
         $arguments = [$onCpu ? 'cpu' : 'cuda', (string) Engine::threads(), (string) $secondsPerRun];
         $streams = [['pipe', 'r'], ['pipe', 'w'], STDERR];
-        $process = proc_open([$python, __DIR__ . '/peer.py', ...$arguments], $streams, $pipes);
+        $process = proc_open([$python, __DIR__ . "/{$script}", ...$arguments], $streams, $pipes);
         if ($process === false || !array_key_exists(0, $pipes) || !array_key_exists(1, $pipes)) {
             throw new RuntimeException("cannot start {$python}");
         }
@@ -42,6 +43,6 @@ final class Peer
         $isSent = proc_get_status($this->process)['running'] && fwrite($this->requests, "{$request}\n") !== false;
         $answer = $isSent ? fgets($this->answers) : false;
         usleep($this->onCpu ? self::PAUSE_MICROSECONDS : 0);
-        return $answer === false ? throw new RuntimeException("PyTorch did not answer '{$request}'") : trim($answer);
+        return $answer === false ? throw new RuntimeException("Python did not answer '{$request}'") : trim($answer);
     }
 }

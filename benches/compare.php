@@ -10,10 +10,10 @@ declare(strict_types=1);
 
 namespace Talario\Benches;
 
-use Talario\Engine;
 use ValueError;
 
 require __DIR__ . '/measures.php';
+require __DIR__ . '/report.php';
 
 const EVERYWHERE = 'tabular,mlp,cnn,gpt,tabular-odd,mlp-odd,cnn-odd,gpt-odd,mlp@32,mlp@512,mlp@128+128+37,cnn@32,gpt@4,mobile';
 
@@ -33,26 +33,12 @@ function report(string $row, Peer $peer): void
         'shapes' => $name === 'gpt' ? shapes() : throw new ValueError('only gpt has changing shapes'),
         default => throw new ValueError("there is no measure '{$measure}'"),
     };
-    [$ours, $unit] = [array_shift($figures) ?? NAN, $measure === 'memory' ? 'MB' : 'us'];
-    foreach (array_filter($figures) as $other => $theirs) {
-        printf("%-16s %10.1f %s  %-9s %10.1f %s %6.2fx\n", $row, $ours, $unit, $other, $theirs, $unit, $theirs / $ours);
-    }
-}
-
-/** @param array<string, string> $options */
-function main(array $options): void
-{
-    Engine::setDefaultDevice($options['device'] ?? Engine::defaultDevice());
-    Engine::setThreads((int) ($options['threads'] ?? 0));
-    $device = array_column(Engine::devices(), null, 'id')[Engine::defaultDevice()];
-    $peer = new Peer($options['python'] ?? 'python3', $device['id'] === 'cpu', SECONDS_PER_RUN);
-    printf("Talario on %s, PHP %s, %d threads\n", $device['name'], PHP_VERSION, Engine::threads());
-    printf("%s\n\n%-16s %13s  %-23s %7s\n", $peer->ask('describe'), 'workload', 'Talario', 'against', 'ratio');
-    foreach (explode(',', $options['only'] ?? ($peer->onCpu ? ON_CPU : ON_GPU)) as $row) {
-        report($row, $peer);
-    }
+    printRatios($row, $figures, $measure === 'memory' ? 'MB' : 'us');
 }
 
 /** @var array<string, string> $options */
 $options = getopt('', ['python:', 'device:', 'threads:', 'only:']);
-main($options);
+$peer = introduce($options, 'peer.py');
+foreach (explode(',', $options['only'] ?? ($peer->onCpu ? ON_CPU : ON_GPU)) as $row) {
+    report($row, $peer);
+}

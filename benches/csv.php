@@ -3,7 +3,7 @@
 /**
  * Loads a CSV file of floats beside Polars, and prints the ratios, the peak memory and the cost of ten times the rows.
  *
- *     php -d memory_limit=128M csv.php [--python=PROGRAM] [--threads=N] [--rows=N] [--columns=N] [--decimals=N]
+ *     csv.php [--python=PROGRAM] [--threads=N] [--rows=N] [--columns=N] [--decimals=N]
  */
 
 declare(strict_types=1);
@@ -97,9 +97,8 @@ function compareLoaders(string $python, string $path, string $tenth, int $tensor
 /** @param array<string, string> $options */
 function benchmarkCsv(array $options): void
 {
-    if (ini_get('memory_limit') !== '128M') {
-        throw new RuntimeException('run this with php -d memory_limit=128M');
-    }
+    // @mago-expect lint:no-ini-set
+    ini_set('memory_limit', '128M');
     Engine::setDefaultDevice('cpu');
     Engine::setThreads((int) ($options['threads'] ?? 0));
     putenv('POLARS_MAX_THREADS=' . Engine::threads());

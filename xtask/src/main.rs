@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser};
+use clap::{Args, Parser, ValueEnum};
 
 use crate::php::Php;
 
@@ -62,20 +62,29 @@ enum Task {
     },
     /// Compiles the GLSL to SPIR-V
     Shaders,
-    /// Times Talario beside PyTorch
+    /// Times Talario beside PyTorch, ONNX Runtime and Polars
     Bench {
+        /// What to time [default: all]
+        suite: Option<Suite>,
         #[command(flatten)]
         hardware: Hardware,
         /// Rows of docs/benchmarks.md, separated by commas, such as mlp,cnn-odd,mlp@32,gpt:memory
-        #[arg(long)]
+        #[arg(long, requires = "suite")]
         only: Option<String>,
-        /// A Python that has PyTorch [default: python3, or else one from conda-forge]
+        /// A Python that has the peers [default: python3, or else one from conda-forge]
         #[arg(long)]
         python: Option<PathBuf>,
     },
 }
 
-#[derive(Args)]
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    Training,
+    Pretrained,
+    Csv,
+}
+
+#[derive(Args, Clone)]
 struct Hardware {
     /// cpu, vulkan, vulkan:N or auto
     #[arg(long)]
@@ -117,13 +126,17 @@ fn run(task: Task) -> Result<()> {
         Task::Lint => checks::lint(),
         Task::Census { check } => census::take(check),
         Task::Shaders => shaders::compile(),
-        Task::Bench { hardware, only, python } => {
-            let python = python.map_or_else(tools::python_with_pytorch, Ok)?;
-            run_script(
-                "benches/compare.php",
-                hardware,
-                [option("only", only), option("python", Some(python.display()))],
-            )
+        Task::Bench { suite, hardware, only, python } => {
+            let suites = suite.as_ref().map_or(Suite::value_variants(), std::slice::from_ref);
+            suites.iter().try_for_each(|suite| {
+                let (script, find_python): (_, fn() -> _) = match suite {
+                    Suite::Training => ("benches/compare.php", tools::python_with_pytorch),
+                    Suite::Pretrained => ("benches/pretrained.php", tools::python_with_libraries),
+                    Suite::Csv => ("benches/csv.php", tools::python_with_libraries),
+                };
+                let python = python.clone().map_or_else(find_python, Ok)?;
+                run_script(script, hardware.clone(), [option("only", only.as_ref()), option("python", Some(python.display()))])
+            })
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Tools that Debian lacks or has too old. They are installed into the cache folder, not into the system.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -40,6 +40,24 @@ pub fn python_with_pytorch() -> Result<PathBuf> {
     }
     Ok(conda_environment("pytorch", &["pytorch-cpu>=2.13", "numpy", "libopenblas"], "lib/libopenblas.so.0")?
         .join("bin/python"))
+}
+
+/// The same with the libraries for published models, and Polars.
+pub fn python_with_libraries() -> Result<PathBuf> {
+    let has_all = |python: &Path| {
+        let imports = "import onnx, onnxruntime, polars, sentence_transformers, timm";
+        Command::new(python).args(["-c", imports]).output().is_ok_and(|output| output.status.success())
+    };
+    if has_all(Path::new("python3")) {
+        return Ok("python3".into());
+    }
+    let packages = ["pytorch-cpu>=2.13", "sentence-transformers", "timm", "onnx", "pip"];
+    let python = conda_environment("inference", &packages, "bin/pip")?.join("bin/python");
+    if !has_all(&python) {
+        // Their makers' own builds are the ones to beat.
+        Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnxruntime", "polars"]).run()?;
+    }
+    Ok(python)
 }
 
 /// One of the linters for Python and shell scripts.

@@ -1,0 +1,110 @@
+"""The workloads of pretrained.php in ONNX Runtime and in PyTorch. It reads requests, and answers each in a line."""
+
+import io
+import math
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import timm
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer
+
+DEVICE, THREADS, SECONDS_PER_RUN = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+WRITERS = {"distilgpt2": "distilbert/distilgpt2", "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+
+Step = Callable[[], Any]
+
+
+def session(model: str | bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def minilm(mode: str, count: int, tokens: int = 16) -> Step:
+    texts = ["word " * (tokens - 2)] * count
+    if mode == "PyTorch":
+        model = SentenceTransformer(MINILM, device=DEVICE)
+        return lambda: model.encode(texts)
+    network = session(hf_hub_download(MINILM, "onnx/model.onnx"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+
+    def step() -> Any:
+        ids = np.array([tokenizer.encode(text).ids for text in texts])
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        means = network.run(None, inputs)[0].mean(1)
+        return means / np.linalg.norm(means, axis=1, keepdims=True)
+
+    return step
+
+
+def resnet18(mode: str, count: int) -> Step:
+    model = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True).eval().to(DEVICE)
+    pixels = torch.randn(count, 3, 224, 224, device=DEVICE)
+    if mode == "PyTorch":
+        return lambda: model(pixels).cpu()
+    exported = io.BytesIO()
+    torch.onnx.export(model, (pixels,), exported, input_names=["pixels"], dynamo=False)  # type: ignore[arg-type, unused-ignore]
+    network, inputs = session(exported.getvalue()), {"pixels": pixels.numpy()}
+    return lambda: network.run(None, inputs)
+
+
+def writer(name: str, tokens: int) -> Step:
+    """In the published type, which is bfloat16 for SmolLM2, or in float32 if that is faster."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    prompt = tokenizer("PHP is", return_tensors="pt").to(DEVICE)
+
+    def in_type(dtype: Any) -> Step:
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(DEVICE)
+        lengths = {"min_new_tokens": tokens, "max_new_tokens": tokens}
+        return lambda: tokenizer.decode(model.generate(**prompt, **lengths, do_sample=False)[0])
+
+    return min(map(in_type, ["auto", torch.float32]), key=lambda step: min(time_steps(step, 1), time_steps(step, 1)))
+
+
+def time_steps(step: Step, steps: int) -> float:
+    start = time.perf_counter()
+    for _ in range(steps):
+        step()
+    return (time.perf_counter() - start) / steps
+
+
+@cache
+def workload(name: str, mode: str) -> Step:
+    model, _, sizes = name.partition("@")
+    numbers = [int(size) for size in (sizes or "1").split("x")]
+    builders: dict[str, Callable[..., Step]] = {"minilm": minilm, "resnet18": resnet18}
+    step = writer(WRITERS[model], *numbers) if model in WRITERS else builders[model](mode, *numbers)
+    time_steps(step, 2)
+    return step
+
+
+def answer(request: str) -> object:
+    if request == "describe":
+        versions = f"PyTorch {torch.__version__}, transformers {transformers.__version__}"
+        return f"{versions}, ONNX Runtime {onnxruntime.__version__}, on {DEVICE} with {THREADS} threads"
+    name, mode = request.split()
+    if mode == "ONNX" and (DEVICE != "cpu" or name.partition("@")[0] in WRITERS):
+        return 0
+    step = workload(name, mode)
+    return time_steps(step, math.ceil(SECONDS_PER_RUN / time_steps(step, 1)))
+
+
+torch.set_grad_enabled(False)
+torch.set_num_threads(THREADS)
+torch.backends.cudnn.allow_tf32 = False
+transformers.logging.set_verbosity_error()
+for line in sys.stdin:
+    print(answer(line.strip()), flush=True)
