@@ -81,7 +81,7 @@ function coldStart(string $python): array
             : throw new RuntimeException("{$command[0]} failed");
     };
     $found = [];
-    preg_match('~/\S*talario\S*\.so$~m', (string) file_get_contents('/proc/self/maps'), $found);
+    preg_match('~/\S*talario\w*\.so$~m', (string) file_get_contents('/proc/self/maps'), $found);
     $php = [
         PHP_BINARY,
         '-d',

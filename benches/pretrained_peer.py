@@ -36,7 +36,7 @@ def minilm(mode: str, count: int, tokens: int = 16) -> Step:
     if mode == "PyTorch":
         model = SentenceTransformer(MINILM, device=DEVICE)
         return lambda: model.encode(texts)
-    network = session(hf_hub_download(MINILM, "onnx/model.onnx"))
+    network = session(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
     tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()

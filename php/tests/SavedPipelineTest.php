@@ -39,6 +39,15 @@ final class SavedPipelineTest extends StoreCase
         }
     }
 
+    public function testALargeVocabularyTrainsInUnderAGigabyte(): void
+    {
+        [$status, $output] = self::php(['-d', 'memory_limit=128M', __DIR__ . '/fixtures/many_texts.php']);
+        $result = json_decode($output, true);
+        self::assertSame([0, 50_000], [$status, $result['terms'] ?? null], $output);
+        self::assertGreaterThan(0.9, $result['score']);
+        self::assertLessThan(1e9, $result['peakBytes']);
+    }
+
     public function testTheExamplesRun(): void
     {
         $endings = [

@@ -93,6 +93,29 @@ fn a_weight_stays_packed_until_it_is_written() -> Result<()> {
 }
 
 #[test]
+fn filters_stay_packed_until_they_are_written() -> Result<()> {
+    for set in InstructionSet::available() {
+        let device = Device::new(Cpu::new(set));
+        // The second has k in chunks.
+        for (channels, filters) in [(7, 70), (250, 3)] {
+            let (x, weight) =
+                (Tensor::randn([2, channels, 9, 8], &device)?, Tensor::randn([filters, channels, 3, 3], &device)?);
+            device.synchronize()?;
+            let (used, first) = (device.stats().used_bytes, values(&F::conv2d(&x, &weight)?));
+            for _ in 0..2 {
+                assert_eq!(values(&F::conv2d(&x, &weight)?), first);
+            }
+            assert!(device.stats().used_bytes >= used + weight.numel() * 4);
+            weight.neg_()?;
+            for _ in 0..3 {
+                assert_eq!(values(&F::conv2d(&x, &weight)?.neg()?), first);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn eager_mode_fuses_and_drops_nothing() -> Result<()> {
     let device = Device::new(Cpu::new(InstructionSet::best()));
     let x = Tensor::randn([3, 3], &device)?;

@@ -135,7 +135,11 @@ fn run(task: Task) -> Result<()> {
                     Suite::Csv => ("benches/csv.php", tools::python_with_libraries),
                 };
                 let python = python.clone().map_or_else(find_python, Ok)?;
-                run_script(script, hardware.clone(), [option("only", only.as_ref()), option("python", Some(python.display()))])
+                run_script(
+                    script,
+                    hardware.clone(),
+                    [option("only", only.as_ref()), option("python", Some(python.display()))],
+                )
             })
         }
     }

@@ -165,6 +165,8 @@ final class TasksTest extends PublishedCase
             $classifier->fineTune("{$this->dir}/in", epochs: 80, lr: 2e-2, freezeBody: $freezeBody);
             self::assertSame(['1', '1', 'two', 'two'], $classifier->predict($paths), $name);
             $this->assertReloads($classifier, $paths);
+            $names = static fn($dir) => array_keys(SafeTensorsIO::load("{$dir}/model.safetensors"));
+            self::assertEqualsCanonicalizing($names(self::TINY . "/{$name}"), $names("{$this->dir}/saved"));
         }
         touch("{$this->dir}/in/two/phone.heic");
         self::assertThrows(

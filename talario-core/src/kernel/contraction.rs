@@ -133,6 +133,7 @@ impl Contraction {
     /// Spells out a [`super::Kernel::Product`] step.
     pub fn of(product: &Product, step: &Step) -> Self {
         let (a, b, c, bias) = (step.inputs[0], step.inputs[1], step.outputs[0], step.inputs.get(2));
+        let packed = matches!(product.form, Form::PackedMatmul(_) | Form::PackedConv(_));
         let ([a, b, c], window, bias) = match product.form {
             Form::Matmul => {
                 let (a, b) = (Matrix::of(a), Matrix::of(b));
@@ -143,13 +144,10 @@ impl Contraction {
                 )
             }
             Form::PackedMatmul(n) => {
-                let (a, panels) = (Matrix::of(a), Matrix::of(b));
-                let columns =
-                    Axis::strided([b.layout.dims().next(), b.layout.dims().next_back()].into_iter().flatten());
-                let b = Matrix { batch: a.batch, columns, ..panels };
+                let (a, b) = (Matrix::of(a), of_panels(b));
                 ([a, b, row_major(c, 1, a.rows.count(), n)], None, bias.copied().map(Matrix::of))
             }
-            Form::Conv(conv) => {
+            Form::Conv(conv) | Form::PackedConv(conv) => {
                 let c = conv.channels_by_pixels(c, conv.out_channels, conv.output);
                 let (b, window) = conv.patches(b);
                 let bias = bias.map(|&view| {
@@ -162,7 +160,7 @@ impl Contraction {
                         columns: Axis::new([(c.columns.count(), 0)]),
                     }
                 });
-                ([conv.filters(a), b, c], Some(window), bias)
+                ([if packed { of_panels(a).transposed() } else { conv.filters(a) }, b, c], Some(window), bias)
             }
             Form::ConvInputGradient(conv) => {
                 let (filters, taps) = (conv.filters(a), conv.taps());
@@ -187,7 +185,7 @@ impl Contraction {
         Self {
             a,
             b,
-            packed: matches!(product.form, Form::PackedMatmul(_)),
+            packed,
             factors: product.factors,
             window,
             c,
@@ -207,6 +205,12 @@ impl Contraction {
     pub fn chunks(&self) -> usize {
         self.a.columns.count().div_ceil(self.chunk)
     }
+}
+
+/// `[panels, k, width]` as one matrix of k rows.
+fn of_panels(view: View) -> Matrix {
+    let columns = Axis::strided([view.layout.dims().next(), view.layout.dims().next_back()].into_iter().flatten());
+    Matrix { batch: Axis::strided([(1, 0)]), columns, ..Matrix::of(view) }
 }
 
 fn row_major(view: View, matrices: usize, rows: usize, columns: usize) -> Matrix {

@@ -3,9 +3,6 @@
 use super::{fill, write};
 use crate::{Array, DType, ErrorKind, Layout, Result, Shape};
 
-/// With more rows than this, packing within the GEMM is too small a part of its work to spend memory on.
-const MAX_ROWS: usize = 512;
-
 /// A smaller matrix is packed in less time than a lookup saves.
 const MIN_ELEMENTS: usize = 4096;
 
@@ -18,9 +15,9 @@ pub(crate) struct LastUse {
 /// The matrix as `[panels, k, width]`, if it is used for the second time since it was written. A training step uses
 /// a weight once in each direction, so only inference and recurrent layers pay the memory.
 /// A 16-bit weight is not trained, and is packed at once, in its own type.
-pub(super) fn packed(matrix: &Array, rows: usize) -> Result<Option<Array>> {
+pub(super) fn packed(matrix: &Array) -> Result<Option<Array>> {
     let (storage, layout) = (matrix.storage(), *matrix.layout());
-    let worthwhile = rows <= MAX_ROWS && layout.shape.numel() >= MIN_ELEMENTS && storage.has_buffer();
+    let worthwhile = layout.shape.numel() >= MIN_ELEMENTS && storage.has_buffer();
     let Some(width) = matrix.device().preferences().panel_width.filter(|_| worthwhile) else { return Ok(None) };
     let last = storage.last_use.take().filter(|last| last.layout == layout);
     let panels = match last.map(|last| last.panels) {

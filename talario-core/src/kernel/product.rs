@@ -13,6 +13,9 @@ use crate::{Array, DType, Result, Scalar, Shape};
 /// The batch dimensions that a kernel can step through.
 pub(super) const MAX_BATCH_DIMS: usize = 3;
 
+/// With more rows than this, packing within the GEMM is too small a part of a matmul to spend memory on.
+const MAX_PACKED_ROWS: usize = 512;
+
 /// A matmul or convolution kernel. Its output is a contiguous `[chunks, results]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
@@ -31,6 +34,8 @@ pub(super) enum Form {
     PackedMatmul(usize),
     /// Of `[weight, input, bias?]`.
     Conv(Convolution),
+    /// The same for one group, where the weight is `[panels, k, width]`.
+    PackedConv(Convolution),
     /// Of `[weight, output gradient]`.
     ConvInputGradient(Convolution),
     /// Of `[output gradient, input]`.
@@ -108,7 +113,8 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     let shape: Shape = batch.iter().copied().chain([m, n]).collect();
     let bias = bias.map(|bias| bias.broadcast_to(&shape)).transpose()?;
     if batch.is_empty()
-        && let Some(panels) = packed(b, m)?
+        && m <= MAX_PACKED_ROWS
+        && let Some(panels) = packed(b)?
     {
         return product(Form::PackedMatmul(n), [a.clone(), panels], bias, shape, k);
     }
@@ -136,8 +142,12 @@ impl Convolution {
     pub fn forward(self, input: &Array, weight: &Array, bias: Option<&Array>) -> Result<Array> {
         let shape = self.output_shape();
         let per_channel = |bias: &Array| bias.reshape(Shape::new(&[shape[1], 1, 1])?)?.broadcast_to(&shape);
-        let factors = [dense(weight, self.weight_shape())?, dense(input, self.input_shape())?];
-        product(Form::Conv(self), factors, bias.map(per_channel).transpose()?, shape, self.in_channels * self.taps())
+        let (weight, k) = (dense(weight, self.weight_shape())?, self.in_channels * self.taps());
+        let filters = weight.reshape(Shape::new(&[shape[1], k])?)?;
+        // However many pixels there are, each block of a few hundred would pack the filters again.
+        let panels = if self.groups == 1 { packed(&filters.view(filters.layout().transpose(0, 1)))? } else { None };
+        let (form, weight) = panels.map_or((Form::Conv(self), weight), |panels| (Form::PackedConv(self), panels));
+        product(form, [weight, dense(input, self.input_shape())?], bias.map(per_channel).transpose()?, shape, k)
     }
 
     /// The gradient of the input, from that of the output.

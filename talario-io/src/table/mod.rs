@@ -1,6 +1,7 @@
 //! Tables in files: delimited text, JSON Lines and NPY.
 
 mod blocks;
+mod decimal;
 mod delimited;
 mod header;
 mod json_lines;

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use talario_core::Result;
 use talario_data::{ColumnType, DateFormat, is_missing};
 
-use super::TableOptions;
 use super::layout::Layout;
+use super::{TableOptions, decimal};
 
 /// Integers below this are exact in float64.
 const EXACT: f64 = (1u64 << 53) as f64;
@@ -45,17 +45,16 @@ pub(super) fn number(pointed: &[u8], form: Form) -> Option<(Number, usize)> {
     let is_negative = *pointed.first()? == b'-';
     let sign = usize::from(is_negative | (pointed[0] == b'+'));
     let unsigned = Some(&pointed[sign..]).filter(|unsigned| matches!(unsigned.first(), Some(b'.'..=b'9')))?;
-    let (size, len): (f64, _) = fast_float2::parse_partial(unsigned).ok().filter(|&(_, len)| len <= MAX_LEN)?;
+    let (size, len, is_integer) = decimal::parse(unsigned).filter(|&(_, len, _)| len <= MAX_LEN)?;
     let value = f64::from_bits(size.to_bits() | u64::from(is_negative) << 63);
-
-    let digits = &unsigned[..len];
-    if !digits.iter().all(u8::is_ascii_digit) {
+    if !is_integer {
         return (form != Form::Integer && size.is_finite())
             .then_some((Number { value, is_integer: false }, sign + len));
     }
     // The integer -0 has no sign.
     let integer = Number { value: value + 0.0, is_integer: true };
-    (form != Form::Fraction && size < EXACT && !matches!(digits, [b'0', _, ..])).then_some((integer, sign + len))
+    (form != Form::Fraction && size < EXACT && !matches!(unsigned[..len], [b'0', _, ..]))
+        .then_some((integer, sign + len))
 }
 
 /// Which columns look plain in the first rows. Being wrong costs another pass, and never changes the result.

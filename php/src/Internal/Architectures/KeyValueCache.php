@@ -49,7 +49,7 @@ final class KeyValueCache
             $stored->narrow(3, 0, $this->length)->copy_($fresh);
             return F::scaledDotProductAttention($queries, $keys, $values, isCausal: true, enableGqa: true);
         }
-        $stored->scatter_(3, $this->position->expandAs($fresh), $fresh);
+        $stored[[':', ':', ':', $this->position]] = $fresh;
         // With one token, a group's heads can stand in a row as if they were tokens, and nothing is repeated.
         $grouped = $queries->reshape([1, $keys->size(1), -1, $keys->size(3)]);
         return F::scaledDotProductAttention($grouped, $stored[0], $stored[1], $this->visible)->reshape(

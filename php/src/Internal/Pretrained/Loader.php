@@ -6,6 +6,7 @@ namespace Talario\Internal\Pretrained;
 
 use ArrayObject;
 use Closure;
+use Talario\DType;
 use Talario\Exception\FileException;
 use Talario\Internal\Estimators\Seeded;
 use Talario\Internal\Settings;
@@ -148,6 +149,8 @@ final class Loader
         $tensors = array_map($take, ['weight', 'bias', 'running_mean', 'running_var']);
         $layer = new BatchNorm2d($channels);
         [$layer->weight, $layer->bias, $layer->runningMean, $layer->runningVar] = $tensors;
+        // Nothing depends on it, but transformers warns of a file that lacks it.
+        $this->taken["{$this->prefix}{$name}.num_batches_tracked"] = Tensor::zeros([], DType::Int64, 'cpu');
         return $layer;
     }
 

@@ -1,0 +1,57 @@
+//! A shortcut past the float parser for short numbers, where it spends most of its time on branches between digits.
+
+const ONES: u64 = 0x0101_0101_0101_0101;
+const POWERS: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// The unsigned number at the start of some text, its length, and whether it is only digits.
+#[inline(always)]
+pub(super) fn parse(text: &[u8]) -> Option<(f64, usize, bool)> {
+    text.first_chunk().and_then(short).or_else(|| general(text))
+}
+
+fn general(text: &[u8]) -> Option<(f64, usize, bool)> {
+    let (value, len) = fast_float2::parse_partial(text).ok()?;
+    Some((value, len, text[..len].iter().all(u8::is_ascii_digit)))
+}
+
+/// Up to 7 digits, and up to 8 after a point. Those and the power of ten are exact, so the division rounds correctly.
+#[inline(always)]
+fn short(text: &[u8; 24]) -> Option<(f64, usize, bool)> {
+    let (whole, point) = digits(text).filter(|&(_, len)| len < 8)?;
+    let (fraction, places) = if text[point] == b'.' { digits(&text[point + 1..])? } else { (0, 0) };
+    let len = point + usize::from(places > 0) + places;
+    let value = (whole * POWERS[places] + fraction) as i64 as f64 / POWERS[places] as i64 as f64;
+    (!matches!(text[len], b'0'..=b'9' | b'e' | b'E')).then_some((value, len, places == 0))
+}
+
+/// The value of the digits that start the next 8 bytes, and how many there are, unless none.
+#[inline(always)]
+fn digits(text: &[u8]) -> Option<(u64, usize)> {
+    let values = u64::from_le_bytes(*text.first_chunk()?) ^ (ONES * u64::from(b'0'));
+    // Adding 0x76 sets the top bit of a byte above 9. A carry only reaches the bytes after such a one.
+    let len = ((values.wrapping_add(ONES * 0x76) | values) & (ONES * 0x80)).trailing_zeros() as usize / 8;
+    let mut value = values.checked_shl(64 - 8 * len as u32)?;
+    // Neighbours join into numbers of 2, 4 and 8 digits.
+    for (scale, bits, mask) in
+        [(10, 8, 0x00ff_00ff_00ff_00ff), (100, 16, 0x0000_ffff_0000_ffff), (10_000, 32, 0xffff_ffff)]
+    {
+        value = value.wrapping_mul(scale).wrapping_add(value >> bits) & mask;
+    }
+    Some((value, len))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 20_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_shortcut_agrees_with_the_parser(text in "[0-9]{0,9}[.]?[0-9]{0,10}[-.,eE/:é ]{0,2}[0-9]{0,2}") {
+            let text = format!("{text:24}");
+            prop_assert_eq!(super::parse(text.as_bytes()), super::general(text.as_bytes()));
+        }
+    }
+}
