@@ -55,7 +55,7 @@ impl Reader {
             readings
         });
         let has_floats = has_floats[numbers.winner().or(self.fallback.decimal).unwrap_or(0)];
-        let may_be_classes = || !has_floats || repeat_few(values.clone());
+        let may_be_classes = || !has_floats || has_ids || repeat_few(values.clone());
         let are_classes = keeps_spelling && may_be_classes() && (numbers.has_misfits() || values.clone().all(is_text));
         if has_ids && !has_floats || are_classes {
             return as_text();
