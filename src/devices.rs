@@ -1,4 +1,4 @@
-//! Devices by name. Each thread opens a device once, on first use.
+//! Devices by name. Each thread opens a device on first use, and again if it was lost.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -35,9 +35,11 @@ pub fn device(name: &str) -> Result<Device> {
 }
 
 fn open(id: &str, create: impl FnOnce() -> Result<Device>) -> Result<Device> {
-    if let Some(device) = OPEN.with_borrow(|open| open.iter().find(|device| device.info().id == id).cloned()) {
+    let known = OPEN.with_borrow(|open| open.iter().find(|device| device.info().id == id).cloned());
+    if let Some(device) = known.filter(|device| !device.is_lost()) {
         return Ok(device);
     }
+    OPEN.with_borrow_mut(|open| open.retain(|device| !device.is_lost()));
     let device = create()?;
     OPEN.with_borrow_mut(|open| open.push(device.clone()));
     Ok(device)
@@ -99,14 +101,14 @@ pub fn devices() -> Vec<DeviceInfo> {
     ids.filter_map(|id| Some(device(&id).ok()?.info().clone())).collect()
 }
 
-/// Calls `action` on each device that this thread has opened, and returns the first error.
-pub fn for_each_open_device(action: fn(&Device) -> Result<()>) -> Result<()> {
-    OPEN.with_borrow(|open| open.iter().map(action).fold(Ok(()), Result::and))
+/// Calls `action` on each device that this thread has opened and not lost, and returns the first error.
+pub fn for_each_open_device(action: impl Fn(&Device) -> Result<()>) -> Result<()> {
+    OPEN.with_borrow(|open| open.iter().filter(|device| !device.is_lost()).map(action).fold(Ok(()), Result::and))
 }
 
 /// The device given to [`set_default_device`] on this thread, or else the one that `TALARIO_DEVICE` names, or else `auto`.
 pub fn default_device() -> Result<Device> {
-    if let Some(device) = DEFAULT.with_borrow(Option::clone) {
+    if let Some(device) = DEFAULT.with_borrow(Option::clone).filter(|device| !device.is_lost()) {
         return Ok(device);
     }
     let name = std::env::var("TALARIO_DEVICE").ok().filter(|name| !name.is_empty());

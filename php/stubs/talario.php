@@ -1825,6 +1825,10 @@ final class Engine
      */
     public static function setPrecision(\Talario\Precision $precision): void {}
     /**
+     * Puts the modes and the seed back to how a request starts, in a long-lived worker.
+     */
+    public static function reset(): void {}
+    /**
      * Starts the peak of a device, or of the default one, afresh.
      */
     public static function resetPeakMemoryStats(string|null $device = null): void {}
@@ -1904,6 +1908,21 @@ final class Native
      */
     public static function readIdx(string $path): \Talario\Tensor {}
     /**
+     * A model's tensors, which the worker keeps.
+     * @param (callable(): void)|null $check
+     * @return array<string, \Talario\Tensor>
+     */
+    public static function loadWeights(string $path, bool $mmap, callable|null $check = null): array {}
+    /**
+     * Gives a tensor another's storage, if no view shares its own.
+     */
+    public static function adopt(\Talario\Tensor $tensor, \Talario\Tensor $source): bool {}
+    /**
+     * Every Vulkan device, with why it cannot be used.
+     * @return list<array{id: string, name: string, gpu: bool, problem: ?string}>
+     */
+    public static function adapters(): array {}
+    /**
      * Converts a leaf and its gradient in place, as to() would.
      */
     public static function relocate(\Talario\Tensor $tensor, \Talario\DType|string|null $device = null, \Talario\DType|null $dtype = null): void {}
@@ -1936,3 +1955,4 @@ final class Native
     public static function releasedGradients(): array {}
 }
 }
+

@@ -9,3 +9,7 @@ foreach (glob(__DIR__ . '/Saved/*.php') as $file) {
     require_once $file;
 }
 require_once __DIR__ . '/Pretrained/PublishedCase.php';
+
+foreach (glob(__DIR__ . '/../../benches/serving/*.php') as $file) {
+    require_once $file;
+}

@@ -219,6 +219,19 @@ impl Tensor {
         Ok(())
     }
 
+    /// Has the effect of copying a tensor that is not used again, without a copy. It says false, and does nothing, if
+    /// that could be told from a copy.
+    #[doc(hidden)]
+    pub fn adopt_storage(&self, source: &Self) -> bool {
+        let is_alike =
+            self.shape() == source.shape() && self.dtype() == source.dtype() && self.device() == source.device();
+        let can = is_alike && self.is_leaf() && self.array().owns_storage() && source.array().owns_storage();
+        if can {
+            self.0.array.replace(source.array().clone());
+        }
+        can
+    }
+
     /// A dimension as an index from the front. A 0-d tensor takes 0 and -1, as in PyTorch.
     pub(crate) fn resolve_dim(&self, dim: i64) -> Result<usize> {
         crate::arguments::resolve_dim(dim, self.dim().max(1), self.array().shape())

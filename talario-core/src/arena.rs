@@ -64,6 +64,7 @@ struct Arena {
     doomed: BlockList,
     dropping: Cell<bool>,
     live: Cell<usize>,
+    live_bytes: Cell<usize>,
     thread_ended: Cell<bool>,
 }
 
@@ -86,6 +87,7 @@ thread_local! {
             doomed: BlockList::new(),
             dropping: Cell::new(false),
             live: Cell::new(0),
+            live_bytes: Cell::new(0),
             thread_ended: Cell::new(false),
         }
     };
@@ -95,6 +97,7 @@ thread_local! {
 impl Arena {
     fn allocate(&self, size_class: usize) -> NonNull<Header> {
         self.live.set(self.live.get() + 1);
+        self.live_bytes.update(|bytes| bytes + size_class * GRANULE);
         self.free[size_class].pop().unwrap_or_else(|| self.carve(size_class))
     }
 
@@ -120,6 +123,7 @@ impl Arena {
             // dropped once, before the block moves to its free list.
             unsafe {
                 ((*block).drop_value)(block);
+                self.live_bytes.update(|bytes| bytes - (*block).size_class * GRANULE);
                 self.free[(*block).size_class].push(block);
             }
             self.live.set(self.live.get() - 1);
@@ -139,6 +143,11 @@ impl Arena {
 /// The bytes that this thread's arena has taken from the heap.
 pub fn reserved_bytes() -> usize {
     ARENA.with(|arena| arena.bump.borrow().as_ref().map_or(0, Bump::allocated_bytes))
+}
+
+/// The part of those that holds no value.
+pub(crate) fn spare_bytes() -> usize {
+    reserved_bytes().saturating_sub(ARENA.with(|arena| arena.live_bytes.get()))
 }
 
 /// The number of values alive in this thread's arena.

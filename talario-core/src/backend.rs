@@ -100,6 +100,11 @@ pub trait Backend {
         false
     }
 
+    /// Fails if it can never work again.
+    fn expect_alive(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// What it asks of plans.
     fn preferences(&self) -> Preferences {
         Preferences { shortest_row: 2, panel_width: None }

@@ -104,6 +104,37 @@ impl Device {
         self.0.memory.peak.set(self.0.memory.used.get());
     }
 
+    /// Drops the recorded work and any fault. What that work was to write can no longer be used.
+    #[doc(hidden)]
+    pub fn abandon(&self) {
+        let mut stream = self.0.stream.borrow_mut();
+        stream.spoil();
+        stream.clear();
+        _ = self.backend().wait().and_then(|()| self.report_fault());
+    }
+
+    /// Gives back the workspace and the buffers that are kept for reuse, if they are more than `allowance` together.
+    #[doc(hidden)]
+    pub fn trim(&self, allowance: usize) {
+        let (memory, workspace) = (&self.0.memory, &mut self.0.runner.borrow_mut().workspace);
+        if memory.cached.get() + workspace.as_ref().map_or(0, Storage::bytes) > allowance {
+            *workspace = None;
+            memory.empty_cache();
+        }
+    }
+
+    /// Empties the cache of plans.
+    #[doc(hidden)]
+    pub fn forget_plans(&self) {
+        self.0.runner.borrow_mut().plans.clear();
+    }
+
+    /// Whether it can never work again.
+    #[doc(hidden)]
+    pub fn is_lost(&self) -> bool {
+        self.backend().expect_alive().is_err()
+    }
+
     /// Overrides `TALARIO_EAGER`: each kernel runs alone, as soon as it is recorded.
     #[doc(hidden)]
     pub fn set_eager(&self, eager: bool) {
@@ -137,6 +168,9 @@ impl Device {
                 plan.executable.run(bindings)
             }
         };
+        if outcome.is_err() {
+            stream.spoil();
+        }
         stream.clear();
         *flushes += 1;
         *kernels += plan.kernels as u64;
@@ -151,6 +185,9 @@ impl Device {
     }
 
     pub(crate) fn record(&self, launch: &Launch<'_>) -> Result<()> {
+        self.backend().expect_alive()?;
+        launch.inputs.iter().chain(launch.outputs).try_for_each(|array| array.storage().expect_sound())?;
+        launch.outputs.iter().try_for_each(|output| output.storage().prepare_for_write())?;
         self.make_room(launch)?;
         self.0.stream.borrow_mut().record(launch);
         if self.0.eager.get() { self.synchronize() } else { Ok(()) }

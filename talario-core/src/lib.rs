@@ -14,12 +14,14 @@ pub mod kernel;
 mod layout;
 pub mod math;
 mod memory;
+pub mod original;
 pub mod plan;
 pub mod precision;
+mod process;
 pub mod profile;
 pub mod random;
-mod signals;
 mod stream;
+pub mod supervision;
 
 pub use array::Array;
 pub use device::{Device, Stats};
@@ -29,4 +31,4 @@ pub use error::{Error, ErrorKind, Result};
 pub use layout::{Layout, MAX_ELEMENTS, broadcast_shapes};
 pub use memory::host_vec;
 #[doc(hidden)]
-pub use signals::with_signals_blocked;
+pub use process::{generation, with_signals_blocked};

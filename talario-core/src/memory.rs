@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use crate::backend::{ALIGNMENT, Backend, Buffer};
 use crate::kernel::LastUse;
-use crate::{DType, Result, ensure};
+use crate::original::Original;
+use crate::{DType, Result, ensure, supervision};
 
 /// Size classes per doubling. Eight waste at most an eighth of a buffer.
 const STEPS: usize = 8;
@@ -25,7 +26,12 @@ fn size_class(bytes: usize) -> (usize, usize) {
 
 /// An empty vector with room for `len` items, or an error where `Vec::with_capacity` would abort.
 pub fn host_vec<T>(len: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
+    /// Less is left to the next check, so that reading a number costs nothing more.
+    const CHECKED_BYTES: usize = 1 << 16;
+    let (mut items, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
+    if bytes >= CHECKED_BYTES {
+        supervision::checkpoint(bytes)?;
+    }
     ensure!(items.try_reserve_exact(len).is_ok(), Memory, "out of memory on the host, for {len} values");
     Ok(items)
 }
@@ -33,6 +39,7 @@ pub fn host_vec<T>(len: usize) -> Result<Vec<T>> {
 /// A backend, with the buffers that were given back kept for reuse.
 pub(crate) struct Memory {
     pub backend: Box<dyn Backend>,
+    is_host: bool,
     cache: RefCell<Vec<Vec<Buffer>>>,
     pub used: Cell<usize>,
     pub peak: Cell<usize>,
@@ -44,6 +51,7 @@ impl Memory {
     pub fn new(backend: Box<dyn Backend>) -> Self {
         let zero = || Cell::new(0);
         Self {
+            is_host: backend.uses_host_memory(),
             backend,
             cache: RefCell::default(),
             used: zero(),
@@ -55,7 +63,8 @@ impl Memory {
 
     /// The bytes that are not in use.
     pub fn available(&self) -> usize {
-        self.backend.info().memory.saturating_sub(self.used.get())
+        let limit = if self.is_host { supervision::memory_limit() } else { usize::MAX };
+        self.backend.info().memory.min(limit).saturating_sub(self.used.get())
     }
 
     pub fn take(&self, bytes: usize) -> Result<Buffer> {
@@ -75,6 +84,12 @@ impl Memory {
 
     #[cold]
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        if self.is_host {
+            supervision::checkpoint(bytes).or_else(|_| {
+                self.empty_cache();
+                supervision::checkpoint(bytes)
+            })?;
+        }
         let (info, available) = (self.backend.info(), self.available());
         ensure!(
             bytes <= available,
@@ -105,7 +120,7 @@ impl Memory {
         self.cached.update(|cached| cached + buffer.bytes);
     }
 
-    fn empty_cache(&self) {
+    pub fn empty_cache(&self) {
         for buffer in self.cache.borrow_mut().iter_mut().flat_map(|class| class.drain(..)) {
             // SAFETY: a cached buffer belongs to nobody, and has just left the cache.
             unsafe { self.backend.free(buffer) };
@@ -128,6 +143,10 @@ pub(crate) struct Storage {
     buffer: Cell<Option<Buffer>>,
     /// What keeps the buffer alive, if that did not come from the pool.
     lender: Option<Rc<dyn Any>>,
+    /// What it stands for, and reads the buffer of, until its first write.
+    original: RefCell<Option<Rc<Original>>>,
+    /// Whether work that was to write it never finished.
+    pub is_spoiled: Cell<bool>,
     /// Counts in-place writes, so that the tape can tell when a value that it saved has changed.
     pub version: Cell<u64>,
     pub last_use: Cell<Option<LastUse>>,
@@ -143,6 +162,8 @@ impl Storage {
             len,
             buffer: Cell::new(None),
             lender: None,
+            original: RefCell::new(None),
+            is_spoiled: Cell::new(false),
             version: Cell::new(0),
             last_use: Cell::new(None),
             slot: Cell::new(None),
@@ -154,6 +175,45 @@ impl Storage {
         self.buffer.set(Some(Buffer { address, bytes: self.bytes() }));
         self.lender = Some(lender);
         self
+    }
+
+    /// Gives new storage the buffer of an original of its size.
+    pub fn stand_for(&self, original: Rc<Original>) -> Result<()> {
+        self.buffer.set(Some(original.array.storage().buffer()?));
+        self.original.replace(Some(original));
+        Ok(())
+    }
+
+    pub fn original(&self) -> Option<Rc<Original>> {
+        self.original.borrow().clone()
+    }
+
+    /// Takes a copy of its original. Kernels that are recorded already will read that copy.
+    #[inline]
+    pub fn prepare_for_write(&self) -> Result<()> {
+        if self.original.borrow().is_some() { self.leave_original() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn leave_original(&self) -> Result<()> {
+        let (backend, from, to) = (&self.memory.backend, self.buffer()?, self.memory.take(self.bytes())?);
+        // SAFETY: both buffers are live and as large as the storage, the original has been written, and no array has
+        // the new buffer yet.
+        unsafe { backend.upload_with(&to, self.bytes(), &mut |bytes| backend.download(&from, 0, bytes)) }
+            .inspect_err(|_| self.memory.give_back(to))?;
+        self.buffer.set(Some(to));
+        self.original.take();
+        Ok(())
+    }
+
+    #[inline]
+    pub fn expect_sound(&self) -> Result<()> {
+        ensure!(
+            !self.is_spoiled.get(),
+            Device,
+            "a tensor has no values, since the work that computes them was stopped"
+        );
+        Ok(())
     }
 
     pub fn bytes(&self) -> usize {
@@ -179,7 +239,8 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some(buffer) = self.buffer.take().filter(|_| self.lender.is_none()) {
+        if let Some(buffer) = self.buffer.take().filter(|_| self.lender.is_none() && self.original.get_mut().is_none())
+        {
             self.memory.give_back(buffer);
         }
     }

@@ -151,6 +151,12 @@ impl Stream {
         }));
     }
 
+    /// Marks all that the segment writes, when it will not run to its end.
+    pub fn spoil(&self) {
+        let outputs = self.segment.nodes.iter().flat_map(|node| self.segment.views(node.outputs.clone()));
+        outputs.for_each(|view| self.pinned[view.slot].storage.is_spoiled.set(true));
+    }
+
     pub fn clear(&mut self) {
         self.pinned.drain(..).for_each(|pinned| pinned.storage.slot.set(None));
         self.segment.nodes.clear();

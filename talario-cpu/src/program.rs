@@ -8,6 +8,7 @@ use std::time::Instant;
 use talario_core::Result;
 use talario_core::backend::{Bindings, Executable, Preferences, Timing};
 use talario_core::plan::Plan;
+use talario_core::supervision::Deadline;
 
 use crate::InstructionSet;
 use crate::float_mode::KernelMode;
@@ -21,6 +22,10 @@ const CYCLES_PER_THREAD: usize = 16_000;
 
 /// A plan with less work than this to share out, about 50 µs, is over before a sleeping worker wakes.
 const CYCLES_PER_WAKE: usize = 150_000;
+
+/// Under a time limit, the tasks that run at once have about this much work together: a tenth of a second or so.
+const CYCLES_PER_CHECK: usize = 1 << 28;
+const MAX_SLICES: usize = 1 << 14;
 
 /// The most stages in a round, so that their task counts fit on the stack.
 const MAX_ROUND: usize = 32;
@@ -113,17 +118,23 @@ impl Program {
         let context = Context { instruction_set: *instruction_set, bindings, faults };
         let scratch = &mut *scratch.borrow_mut();
         let mut crew = self.worth_waking.then(Crew::gather).flatten();
-        let _mode = KernelMode::enter();
+        let (_mode, deadline) = (KernelMode::enter(), Deadline::current());
         for round in groups {
             let available = crew.as_ref().map_or(1, Crew::size).min(useful_threads(round));
             let mut shares = [Task { index: 0, count: 0, threads: 0 }; MAX_ROUND];
             let mut tasks = 0;
             for (share, own) in shares.iter_mut().zip(round) {
                 let threads = available.min(useful_threads(std::slice::from_ref(own)));
+                // No result depends on the number of threads, so a long stage is cut as if there were more.
+                let slices = if deadline.is_set() { own.cycles.div_ceil(CYCLES_PER_CHECK) } else { 1 };
+                let threads = threads * slices.clamp(1, MAX_SLICES);
                 *share = Task { index: tasks, count: own.stage.tasks(threads), threads };
                 tasks += share.count;
             }
             let job = |index: usize, scratch: &mut Scratch| {
+                if deadline.has_passed() {
+                    return;
+                }
                 let own = shares[..round.len()].partition_point(|share| share.index <= index) - 1;
                 // SAFETY: the caller vouches for the bindings, and each task runs once, after the earlier rounds.
                 unsafe {
@@ -134,6 +145,7 @@ impl Program {
                 Some(crew) if available > 1 && tasks > 1 => crew.run(tasks, scratch, &job)?,
                 _ => (0..tasks).for_each(|index| job(index, scratch)),
             }
+            deadline.check()?;
             done(round);
         }
         Ok(())

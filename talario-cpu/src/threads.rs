@@ -4,7 +4,7 @@
 //! long job, and takes tasks from a board that the caller posts to and works from as well.
 #![allow(unsafe_code)]
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::hint::spin_loop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -26,20 +26,21 @@ const LINGER: Duration = Duration::from_micros(200);
 /// A waiting thread spins this often, about 10 µs, between offers of its core to other processes.
 const SPINS_PER_YIELD: usize = 256;
 
-static REQUESTED: AtomicUsize = AtomicUsize::new(0);
 static POOL: Mutex<Option<Pool>> = Mutex::new(None);
 
-/// Sets how many threads the CPU kernels use, in the whole process. 0 means one for each core it may use.
+thread_local!(static REQUESTED: Cell<usize> = const { Cell::new(0) });
+
+/// Sets how many threads run this thread's CPU kernels. 0 means one for each core that the process may use.
 pub fn set_threads(count: usize) -> Result<()> {
     ensure!(count <= MAX_THREADS, Argument, "{count} threads are more than the limit of {MAX_THREADS}");
-    REQUESTED.store(count, Relaxed);
+    REQUESTED.set(count);
     Ok(())
 }
 
-/// How many threads the CPU kernels use.
+/// How many threads run this thread's CPU kernels.
 pub fn threads() -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
-    match REQUESTED.load(Relaxed) {
+    match REQUESTED.get() {
         // This respects the affinity mask and the cgroup's quota.
         0 => {
             *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS)))
@@ -130,7 +131,7 @@ fn spin_until(mut condition: impl FnMut() -> bool) -> bool {
 struct Pool {
     board: Arc<Board>,
     threads: usize,
-    process: u32,
+    generation: u32,
     _workers: rayon::ThreadPool,
 }
 
@@ -142,7 +143,7 @@ impl Pool {
         let board = Arc::new(Board::default());
         let served = board.clone();
         workers.spawn_broadcast(move |_| served.serve());
-        Some(Self { board, threads, process: std::process::id(), _workers: workers })
+        Some(Self { board, threads, generation: talario_core::generation(), _workers: workers })
     }
 }
 
@@ -158,11 +159,11 @@ pub(crate) struct Crew(MutexGuard<'static, Option<Pool>>);
 impl Crew {
     /// Wakes the workers. Gives `None` if there are none, or if another thread's plan has them.
     pub fn gather() -> Option<Self> {
-        let (threads, mut pool) = (threads(), POOL.try_lock().ok()?);
+        let (threads, mut pool) = (Some(threads()).filter(|&threads| threads > 1)?, POOL.try_lock().ok()?);
         // A fork copies the pool but not its threads, so the child must not even shut it down.
-        std::mem::forget(pool.take_if(|pool| pool.process != std::process::id()));
+        std::mem::forget(pool.take_if(|pool| pool.generation != talario_core::generation()));
         pool.take_if(|pool| pool.threads != threads);
-        if pool.is_none() && threads > 1 {
+        if pool.is_none() {
             *pool = Pool::new(threads);
         }
         let board = &pool.as_ref()?.board;

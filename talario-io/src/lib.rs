@@ -3,8 +3,10 @@
 //! Applications depend on `talario`, which re-exports what is stable.
 
 mod atomic;
+mod commons;
 #[cfg(feature = "hub")]
 pub mod hub;
+mod identity;
 mod idx;
 mod npy;
 #[cfg(feature = "images")]
@@ -15,6 +17,7 @@ mod table;
 #[cfg(feature = "tokenizers")]
 pub mod text;
 
+pub use identity::Identity;
 pub use idx::read_idx;
 pub use npy::read_npy;
 #[cfg(feature = "images")]

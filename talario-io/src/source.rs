@@ -74,8 +74,16 @@ impl<R: BufRead> Read for Gunzip<R> {
 
 /// Reads exactly `len` bytes. Memory grows with what is there, not with what a header claims.
 pub(crate) fn read_part(file: &mut impl Read, len: usize, part: &str) -> Result<Vec<u8>> {
+    const PIECE: usize = 1 << 24;
     let mut bytes = Vec::new();
-    let found = file.take(len as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+    for start in (0..len).step_by(PIECE) {
+        let piece = PIECE.min(len - start);
+        talario_core::supervision::checkpoint(piece)?;
+        if file.take(piece as u64).read_to_end(&mut bytes).map_err(unreadable)? < piece {
+            break;
+        }
+    }
+    let found = bytes.len();
     ensure!(found == len, File, "it is truncated: {part} should take {len} bytes, but only {found} are there");
     Ok(bytes)
 }

@@ -8,12 +8,18 @@ mod nested;
 mod room;
 mod settings;
 mod stubs;
+mod warm;
+mod worker;
 mod zend;
 
 use phper::enums::EnumEntity;
 use phper::modules::Module;
 use talario::{DType, Precision};
+use talario_core::supervision::CountedHeap;
 use talario_cpu::InstructionSet;
+
+#[global_allocator]
+static HEAP: CountedHeap = CountedHeap;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -50,7 +56,12 @@ pub fn get_module() -> Module {
     }
     module.add_enum(precisions);
 
-    module.on_module_init(|| zend::register(classes::all()));
-    module.on_request_init(settings::start_request);
+    module.on_module_init(|| {
+        zend::register(classes::all());
+        settings::declare_sizes();
+        worker::install();
+    });
+    module.on_request_init(worker::start_request);
+    module.on_module_shutdown(warm::clear);
     module
 }

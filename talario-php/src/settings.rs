@@ -1,4 +1,4 @@
-//! The ini settings, and the state that each request starts afresh.
+//! The ini settings.
 
 use std::cell::RefCell;
 use std::ffi::CStr;
@@ -6,6 +6,9 @@ use std::ffi::CStr;
 use phper::ini::{Policy, ini_get};
 use phper::modules::Module;
 use talario::{Device, Result};
+
+use crate::zend::is_command_line;
+use crate::zend::lifecycle::declare_size;
 
 const BLAS: &str = "talario.blas";
 const DEVICE: &str = "talario.device";
@@ -25,17 +28,29 @@ thread_local! {
 pub fn declare(module: &mut Module) {
     module.add_ini(BLAS, "builtin".to_owned(), Policy::System);
     module.add_ini(DEVICE, "auto".to_owned(), Policy::All);
-    module.add_ini(THREADS, 0, Policy::System);
+    // A web server has its own workers on the other cores.
+    module.add_ini(THREADS, i64::from(!is_command_line()), Policy::System);
 }
 
-pub fn start_request() {
+/// These are declared later than the others, while the module starts.
+pub fn declare_sizes() {
+    fn size(bytes: i64) -> usize {
+        usize::try_from(bytes).unwrap_or(usize::MAX)
+    }
+    extern "C" fn set_memory_limit(bytes: i64) {
+        talario_core::supervision::set_memory_limit(size(bytes));
+    }
+    extern "C" fn set_model_cache(bytes: i64) {
+        crate::warm::set_budget(size(bytes));
+    }
+    declare_size("talario.memory_limit", if is_command_line() { "-1" } else { "512M" }, true, set_memory_limit);
+    declare_size("talario.model_cache", "2G", false, set_model_cache);
+}
+
+/// Undoes what a script has chosen in their place.
+pub fn apply() {
     DEFAULT_DEVICE.set(DefaultDevice::Undecided);
     talario::set_default_blas(&ini_get::<Option<&CStr>>(BLAS).unwrap_or_default().to_string_lossy());
-    talario_autograd::set_grad_enabled(true);
-    talario::set_precision(talario::Precision::Exact);
-    talario_core::random::forget_seed();
-    // The last request's tensors are gone by now, so this only drops its work, and any fault in it.
-    _ = talario::synchronize();
     if let Err(error) = set_threads(ini_get(THREADS)) {
         phper::warning!("{THREADS}: {error}");
     }
@@ -52,7 +67,7 @@ pub fn set_threads(count: i64) -> Result<()> {
 pub fn device(name: Option<&[u8]>) -> Result<Device> {
     match name {
         // A web server has many workers, and each would take its own share of the GPU.
-        Some(b"auto") if !crate::zend::is_command_line() => talario::device("cpu"),
+        Some(b"auto") if !is_command_line() => talario::device("cpu"),
         Some(name) => talario::device(&String::from_utf8_lossy(name)),
         None => default_device(),
     }
@@ -66,10 +81,12 @@ fn default_device() -> Result<Device> {
     let ini = ini_get::<Option<&CStr>>(DEVICE).unwrap_or_default().to_bytes();
     let known = DEFAULT_DEVICE.with_borrow(|default| match default {
         DefaultDevice::Set(device) => Some(device.clone()),
-        DefaultDevice::Configured(seen, device) if seen == ini => Some(device.clone()),
+        DefaultDevice::Configured(seen, device) if seen == ini && !device.is_lost() => Some(device.clone()),
         _ => None,
     });
-    known.map(Ok).unwrap_or_else(|| {
+    // A GPU that was lost is opened again.
+    let known = known.map(|known| if known.is_lost() { talario::device(&known.info().id) } else { Ok(known) });
+    known.unwrap_or_else(|| {
         let variable = std::env::var_os("TALARIO_DEVICE").unwrap_or_default();
         let name = [variable.as_encoded_bytes(), ini, b"auto"].into_iter().find(|name| !name.is_empty());
         device(name).inspect(|device| DEFAULT_DEVICE.set(DefaultDevice::Configured(ini.to_vec(), device.clone())))

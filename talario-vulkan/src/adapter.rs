@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_void};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use ash::vk;
 use talario_core::{Result, bail};
@@ -45,7 +45,7 @@ pub struct Adapter {
     pub(crate) memory: vk::PhysicalDeviceMemoryProperties,
     /// What it offers, or the requirement that it lacks.
     abilities: std::result::Result<Abilities, &'static str>,
-    gpu: OnceLock<Result<Gpu>>,
+    gpu: Mutex<Option<&'static Gpu>>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Adapter {
         } else {
             Abilities::query(instance, handle, &properties.limits)
         };
-        Self { index, handle, properties, memory, abilities, gpu: OnceLock::new() }
+        Self { index, handle, properties, memory, abilities, gpu: Mutex::new(None) }
     }
 
     /// `vulkan:N`.
@@ -131,14 +131,17 @@ impl Adapter {
         [bytemuck::bytes_of(&[vendor_id, device_id, driver_version]), &pipeline_cache_uuid].concat()
     }
 
-    /// The logical device, which all threads share.
+    /// The logical device, which all threads share. A lost one is replaced.
     pub(crate) fn gpu(&'static self) -> Result<&'static Gpu> {
         let abilities = match self.abilities {
             Ok(abilities) => abilities,
             Err(missing) => bail!(Device, "{} ({}) cannot be used: it lacks {missing}", self.id(), self.name()),
         };
-        let instance = Instance::get()?;
-        self.gpu.get_or_init(|| Gpu::open(instance, self, abilities)).as_ref().map_err(Clone::clone)
+        let (instance, mut current) = (Instance::get()?, self.gpu.lock().unwrap_or_else(PoisonError::into_inner));
+        match current.filter(|gpu| gpu.expect_alive().is_ok()) {
+            Some(gpu) => Ok(gpu),
+            None => Ok(current.insert(Box::leak(Box::new(Gpu::open(instance, self, abilities)?)))),
+        }
     }
 }
 

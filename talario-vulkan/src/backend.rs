@@ -114,8 +114,12 @@ impl Backend for Vulkan {
         &self.info
     }
 
+    fn expect_alive(&self) -> Result<()> {
+        self.gpu.expect_alive()
+    }
+
     fn allocate(&self, bytes: usize) -> Result<backend::Buffer> {
-        self.gpu.instance.expect_same_process()?;
+        self.gpu.expect_alive()?;
         let buffer = Buffer::new(
             self.gpu,
             bytes,
@@ -188,7 +192,7 @@ impl Backend for Vulkan {
     }
 
     fn compile(&self, plan: &Plan) -> Result<Box<dyn Executable>> {
-        self.gpu.instance.expect_same_process()?;
+        self.gpu.expect_alive()?;
         Ok(Box::new(Program::new(plan, self.gpu, self.limits, self.session.clone())?))
     }
 
@@ -199,7 +203,7 @@ impl Backend for Vulkan {
 
     fn take_fault(&self) -> Result<Option<Fault>> {
         // A forked child may not even have the mapping.
-        self.gpu.instance.expect_same_process()?;
+        self.gpu.expect_alive()?;
         let Session { frames, faults, .. } = &mut *self.session.borrow_mut();
         faults.take(frames)
     }

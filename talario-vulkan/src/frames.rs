@@ -134,7 +134,7 @@ impl Frames {
         fill: impl FnOnce(&mut [u8]),
         record: impl FnOnce(&Recorder<'_>),
     ) -> Result<usize> {
-        self.gpu.instance.expect_same_process()?;
+        self.gpu.expect_alive()?;
         let index = self.choose(name);
         let (gpu, frame) = (self.gpu, self.finish(index)?);
         fill(frame.staging.bytes());
@@ -175,8 +175,10 @@ impl Frames {
     }
 
     fn is_done(&self, frame: &Frame) -> bool {
-        // SAFETY: the fence is this thread's. An error is reported by the wait that follows.
-        !frame.in_flight || unsafe { self.gpu.api.get_fence_status(frame.fence) }.unwrap_or(true)
+        // SAFETY: the fence is this thread's.
+        let status = || self.gpu.watched(unsafe { self.gpu.api.get_fence_status(frame.fence) }, "vkGetFenceStatus");
+        // An error is reported by the wait that follows.
+        !frame.in_flight || status().unwrap_or(true)
     }
 
     /// Waits for one frame.
@@ -188,14 +190,15 @@ impl Frames {
                 std::hint::spin_loop();
             }
             // SAFETY: the fence was submitted.
-            unsafe { self.gpu.api.wait_for_fences(&[frame.fence], true, u64::MAX) }.checked("vkWaitForFences")?;
+            let status = unsafe { self.gpu.api.wait_for_fences(&[frame.fence], true, u64::MAX) };
+            self.gpu.watched(status, "vkWaitForFences").and_then(|()| self.gpu.expect_alive())?;
         }
         self.frames[index].in_flight = false;
         Ok(&mut self.frames[index])
     }
 
     pub fn finish_all(&mut self) -> Result<()> {
-        self.gpu.instance.expect_same_process()?;
+        self.gpu.expect_alive()?;
         (0..self.frames.len()).try_for_each(|index| self.finish(index).map(drop))
     }
 }

@@ -1,12 +1,13 @@
-//! A logical device: the part of the backend that all threads share. It is never destroyed.
+//! A logical device: the part of the backend that all threads share. It is never destroyed, even once it is lost.
 #![allow(unsafe_code)]
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ash::vk;
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
-use talario_core::{Result, error};
+use talario_core::{Result, ensure, error};
 
 use crate::Checked;
 use crate::adapter::{Abilities, Adapter, FMA_FEATURES, NewerFeatures, SHADER_FMA};
@@ -26,6 +27,7 @@ pub(crate) struct Gpu {
     pub pipelines: Pipelines,
     /// What the probe found, once it has run.
     pub exact: OnceLock<bool>,
+    is_lost: AtomicBool,
     queue: Mutex<vk::Queue>,
     allocator: Mutex<Allocator>,
 }
@@ -90,9 +92,25 @@ impl Gpu {
             abilities,
             pipelines,
             exact: OnceLock::new(),
+            is_lost: AtomicBool::new(false),
             queue: Mutex::new(queue),
             allocator: Mutex::new(allocator),
         })
+    }
+
+    /// Once it is lost, a driver may claim that work has finished which never ran.
+    pub fn expect_alive(&self) -> Result<()> {
+        self.instance.expect_same_process()?;
+        ensure!(!self.is_lost.load(Relaxed), Device, "this tensor's GPU was lost; make or load the tensor again");
+        Ok(())
+    }
+
+    /// Like [`Checked::checked`], for the calls that can find the device lost.
+    pub fn watched<T>(&self, status: ash::prelude::VkResult<T>, call: &str) -> Result<T> {
+        if matches!(status, Err(vk::Result::ERROR_DEVICE_LOST)) {
+            self.is_lost.store(true, Relaxed);
+        }
+        status.checked(call)
     }
 
     pub fn allocator(&self) -> MutexGuard<'_, Allocator> {
@@ -105,7 +123,8 @@ impl Gpu {
         expect_no_validation_error()?;
         let (queue, commands) = (self.queue.lock().unwrap_or_else(PoisonError::into_inner), [commands]);
         // SAFETY: the lock gives this thread the queue, and the caller vouches for the rest.
-        unsafe { self.api.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence) }
-            .checked("vkQueueSubmit")
+        let status =
+            unsafe { self.api.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence) };
+        self.watched(status, "vkQueueSubmit")
     }
 }

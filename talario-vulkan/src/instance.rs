@@ -17,7 +17,7 @@ pub(crate) struct Instance {
     pub entry: ash::Entry,
     /// Whether the validation layer is on and is too old for cooperative matrices, whose use it would report as errors.
     pub has_outdated_validation: bool,
-    process: u32,
+    generation: u32,
 }
 
 impl Instance {
@@ -31,7 +31,7 @@ impl Instance {
     /// A driver's threads and queues do not survive a fork, and a call from the child can hang.
     pub fn expect_same_process(&self) -> Result<()> {
         ensure!(
-            self.process == std::process::id(),
+            self.generation == talario_core::generation(),
             Device,
             "Vulkan was opened before this process was forked, so the child cannot use it"
         );
@@ -88,7 +88,7 @@ impl Instance {
         let layer = installed.iter().find(|layer| validate && layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
         let has_outdated_validation =
             layer.is_some_and(|layer| layer.spec_version < vk::make_api_version(0, 1, 4, 311));
-        Ok(Self { api, entry, has_outdated_validation, process: std::process::id() })
+        Ok(Self { api, entry, has_outdated_validation, generation: talario_core::generation() })
     }
 }
 

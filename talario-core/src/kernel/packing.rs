@@ -1,6 +1,7 @@
 //! Weights that are kept in the order that a backend's GEMM reads them, for as long as they do not change.
 
 use super::{fill, write};
+use crate::original::Original;
 use crate::{Array, DType, ErrorKind, Layout, Result, Shape};
 
 /// A smaller matrix is packed in less time than a lookup saves.
@@ -16,14 +17,15 @@ pub(crate) struct LastUse {
 /// a weight once in each direction, so only inference and recurrent layers pay the memory.
 /// A 16-bit weight is not trained, and is packed at once, in its own type.
 pub(super) fn packed(matrix: &Array) -> Result<Option<Array>> {
-    let (storage, layout) = (matrix.storage(), *matrix.layout());
+    let (layout, original) = (*matrix.layout(), matrix.storage().original());
+    let storage = original.as_ref().map_or(matrix, |original| &original.array).storage();
     let worthwhile = layout.shape.numel() >= MIN_ELEMENTS && storage.has_buffer();
     let Some(width) = matrix.device().preferences().panel_width.filter(|_| worthwhile) else { return Ok(None) };
     let last = storage.last_use.take().filter(|last| last.layout == layout);
     let panels = match last.map(|last| last.panels) {
-        Some(Some(panels)) => Some(panels),
+        Some(Some(panels)) if !panels.storage().is_spoiled.get() => Some(panels),
         None if matrix.dtype() == DType::Float32 => None,
-        _ => pack(matrix, width)
+        _ => pack_once(matrix, width, original.as_deref())
             .map(Some)
             .or_else(|error| if error.kind() == ErrorKind::Memory { Ok(None) } else { Err(error) })?,
     };
@@ -31,9 +33,18 @@ pub(super) fn packed(matrix: &Array) -> Result<Option<Array>> {
     Ok(panels)
 }
 
-fn pack(matrix: &Array, width: usize) -> Result<Array> {
-    let [k, n] = [0, 1].map(|dim| matrix.shape()[dim]);
-    let panels = fill(Shape::new(&[n.div_ceil(width), k, width])?, 0.into(), matrix.dtype(), matrix.device())?;
+/// Another process may have packed an original already.
+fn pack_once(matrix: &Array, width: usize, original: Option<&Original>) -> Result<Array> {
+    let Layout { shape, strides, offset } = *matrix.layout();
+    let panels = Shape::new(&[shape[1].div_ceil(width), shape[0], width])?;
+    let Some(original) = original else { return pack(matrix, panels) };
+    let name = format!("{offset}-{}x{}-{}x{}-{width}", shape[0], shape[1], strides[0], strides[1]);
+    original.derived(&name, panels, || pack(matrix, panels))
+}
+
+fn pack(matrix: &Array, shape: Shape) -> Result<Array> {
+    let (n, width) = (matrix.shape()[1], shape[2]);
+    let panels = fill(shape, 0.into(), matrix.dtype(), matrix.device())?;
     // The last panel may be narrower.
     for (first, count, columns) in [(0, n / width, width), (n / width, usize::from(n % width > 0), n % width)] {
         let mut source = matrix.layout().slice(1, first * width, columns, 1).unsqueeze(0)?;

@@ -49,6 +49,10 @@ impl PlanCache {
         self.misses
     }
 
+    pub fn clear(&mut self) {
+        (self.entries, self.nodes) = Default::default();
+    }
+
     #[cold]
     fn compile(&mut self, hash: u64, segment: &Segment, backend: &dyn Backend) -> Result<()> {
         let (plan, placements, workspace_bytes) = super::plan(segment, backend.preferences());

@@ -5,7 +5,10 @@
 mod elements;
 mod header;
 mod read;
+mod resident;
 mod write;
 
 pub use read::{load, map, metadata};
+#[doc(hidden)]
+pub use resident::Resident;
 pub use write::save;

@@ -6,13 +6,14 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::rc::Rc;
 
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::MmapRaw;
 use safetensors::tensor::TensorInfo;
 use talario_autograd::Tensor;
 use talario_core::{Array, Device, Error, ErrorKind, Layout, Result, Shape};
 
 use super::elements::{Conversion, loaded_as};
 use super::header::{Header, unreadable};
+use crate::commons::map_privately;
 
 /// Elements are converted this many at a time.
 const PIECE: usize = 1 << 14;
@@ -35,8 +36,7 @@ pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Vec<(String, Tens
 pub unsafe fn map(path: impl AsRef<Path>, device: &Device) -> Result<Vec<(String, Tensor)>> {
     with_file(path.as_ref(), |mut source| {
         // SAFETY: the caller vouches that the file stays as it is.
-        let pages = unsafe { MmapOptions::new().no_reserve_swap().map_copy(&source.file) }.map_err(unreadable)?;
-        source.pages = Some(Rc::new(pages.into()));
+        source.pages = Some(unsafe { map_privately(&source.file) }.map_err(unreadable)?);
         source.tensors(device)
     })
 }
@@ -46,7 +46,7 @@ pub fn metadata(path: impl AsRef<Path>) -> Result<Vec<(String, String)>> {
     with_file(path.as_ref(), |source| Ok(source.header.metadata.0))
 }
 
-fn with_file<T>(path: &Path, action: impl FnOnce(Source) -> Result<T>) -> Result<T> {
+pub(super) fn with_file<T>(path: &Path, action: impl FnOnce(Source) -> Result<T>) -> Result<T> {
     Source::open(path).and_then(action).map_err(|cause| blame(format!("cannot read {}", path.display()), &cause))
 }
 
@@ -57,11 +57,11 @@ fn blame(subject: String, cause: &Error) -> Error {
 }
 
 /// An open file whose header agrees with its length.
-struct Source {
-    file: File,
+pub(super) struct Source {
+    pub file: File,
     header: Header,
     data_start: u64,
-    pages: Option<Rc<MmapRaw>>,
+    pub pages: Option<Rc<MmapRaw>>,
 }
 
 impl Source {
@@ -73,9 +73,13 @@ impl Source {
     }
 
     fn tensors(&self, device: &Device) -> Result<Vec<(String, Tensor)>> {
+        Ok(self.arrays(device)?.into_iter().map(|(name, array)| (name, Tensor::new(array))).collect())
+    }
+
+    pub fn arrays(&self, device: &Device) -> Result<Vec<(String, Array)>> {
         // A tensor that cannot be loaded is refused before gigabytes of others are read.
         self.for_each(|info| loaded_as(info.dtype).and(Layout::contiguous(Shape::new(&info.shape)?)).map(drop))?;
-        self.for_each(|info| self.array(info, device).map(Tensor::new))
+        self.for_each(|info| self.array(info, device))
     }
 
     fn for_each<T>(&self, action: impl Fn(&TensorInfo) -> Result<T>) -> Result<Vec<(String, T)>> {

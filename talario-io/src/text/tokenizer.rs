@@ -3,14 +3,16 @@
 //! Only the crate's methods for one text are used, and never its padding. The others run on rayon's global pool, which
 //! has no threads after a fork.
 
-use talario_core::{Error, Result, ensure, error};
+use talario_core::{Error, Result, ensure, error, supervision};
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::processors::bert::BertProcessing;
 use tokenizers::{AddedToken, PostProcessor, TruncationParams, decoders};
 
-/// Working on a text takes about a hundred times its size.
+/// Working on a text takes about this many times its size.
+const WORKING_FACTOR: usize = 100;
+
 const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// Few texts have more bytes than this for each token.
@@ -108,13 +110,14 @@ impl Tokenizer {
         let mut bytes = enough.saturating_mul(USUAL_TOKEN_BYTES);
         while bytes < text.len().min(MAX_TEXT_BYTES) {
             let start = &text[..text.floor_char_boundary(bytes)];
+            supervision::checkpoint(WORKING_FACTOR * start.len())?;
             if guarded(|| self.0.encode_fast(start, false))?.len() > enough {
                 return Ok(start);
             }
             bytes *= 4;
         }
         ensure!(text.len() <= MAX_TEXT_BYTES, Argument, "a text is past the limit of {MAX_TEXT_BYTES} bytes");
-        Ok(text)
+        supervision::checkpoint(WORKING_FACTOR * text.len()).map(|()| text)
     }
 
     /// An id that has no token is passed over. A character that is not whole becomes U+FFFD.

@@ -62,6 +62,11 @@ pub fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: bool) ->
     root.backward_with(gradient, retain_graph).map_err(|error| INTERRUPTION.take().unwrap_or(error.into()))
 }
 
+/// The functions are gone with their request.
+pub fn forget_released() {
+    RELEASED.take();
+}
+
 fn attach(call: &Call<'_>) -> Outcome {
     let [inputs, outputs, saved] = [0, 1, 2].map(|position| nested::tensors(call.input(position), "a list"));
     TICKETS_ISSUED.set(TICKETS_ISSUED.get() + 1);
@@ -75,17 +80,16 @@ fn run(ticket: &Ticket, saved: &[Tensor], gradients: &[Tensor]) -> Result<Vec<Op
     ensure!(DEPTH.get() < MAX_DEPTH, Autograd, "backward() is nested more than {MAX_DEPTH} deep");
     let list = |tensors: &[Tensor]| Reply::Tensors(tensors.iter().cloned().collect());
     DEPTH.set(DEPTH.get() + 1);
-    let outcome = zend::call_function(
-        "Talario\\Internal\\CustomGradients::run",
-        [ticket.0.into(), list(saved), list(gradients)],
-        |result| {
-            let Input::Array(results) = result else { return Vec::new() };
-            results
-                .entries()
-                .map(|(_, result)| if let Input::Tensor(tensor) = result { Some(tensor.clone()) } else { None })
-                .collect()
-        },
-    );
+    let tensors = |result: Input<'_>| {
+        let Input::Array(results) = result else { return Vec::new() };
+        let tensor = |(_, result)| if let Input::Tensor(tensor) = result { Some(tensor.clone()) } else { None };
+        results.entries().map(tensor).collect()
+    };
+    let arguments = [ticket.0.into(), list(saved), list(gradients)];
+    // Another fiber would find the tape in the middle of this pass.
+    let outcome = zend::lifecycle::without_fiber_switches(|| {
+        zend::call_function("Talario\\Internal\\CustomGradients::run", arguments, tensors)
+    });
     DEPTH.set(DEPTH.get() - 1);
     outcome.map_err(|failure| {
         INTERRUPTION.set(Some(failure));

@@ -52,6 +52,10 @@ pub fn methods() -> Vec<Method> {
             Ok(Reply::Null)
         })
         .takes("precision", Type::PRECISION),
+        Method::new_static("reset", Type::VOID, "Puts the modes and the seed back to how a request starts, in a long-lived worker.", |_| {
+            crate::worker::reset();
+            Ok(Reply::Null)
+        }),
         Method::new_static("resetPeakMemoryStats", Type::VOID, "Starts the peak of a device, or of the default one, afresh.", |call| {
             reply(settings::device(call.bytes(0)).map(|device| device.reset_peak_memory()))
         })

@@ -4,12 +4,12 @@ use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use talario::{Result, safetensors};
+use talario::{Device, Result, Tensor, safetensors};
 use talario_core::error;
 
 use crate::method::{Fallible, Input, Method, Outcome, Reply, Type, reply};
-use crate::settings;
 use crate::zend::{self, Call};
+use crate::{settings, warm};
 
 pub fn safetensors_methods() -> Vec<Method> {
     vec![
@@ -54,15 +54,33 @@ pub fn allowed<'a>(bytes: &'a [u8], verb: &str) -> Fallible<&'a Path> {
     Ok(Path::new(OsStr::from_bytes(bytes)))
 }
 
-#[expect(unsafe_code)]
 fn load(call: &Call<'_>) -> Outcome {
-    let (path, device) = (path(call, "read")?, settings::device(call.bytes(1))?);
-    let tensors = match call.flag(2) {
+    Ok(keyed(read(path(call, "read")?, &settings::device(call.bytes(1))?, call.flag(2))?))
+}
+
+#[expect(unsafe_code)]
+fn read(path: &Path, device: &Device, mmap: bool) -> Result<Vec<(String, Tensor)>> {
+    match mmap {
         // SAFETY: a script that asks for a mapping vouches that the file is not rewritten, as the manual says.
-        true => unsafe { safetensors::map(path, &device) },
-        false => safetensors::load(path, &device),
-    };
-    Ok(keyed(tensors?))
+        true => unsafe { safetensors::map(path, device) },
+        false => safetensors::load(path, device),
+    }
+}
+
+/// Like `load`, through the warm models. The third argument is called before a file is read, to check it.
+#[expect(unsafe_code)]
+pub fn load_weights(call: &Call<'_>) -> Outcome {
+    let (path, device, mmap) = (path(call, "read")?, settings::device(None)?, call.flag(1));
+    let file = warm::Weights::at(path, &device, mmap);
+    if let Some(tensors) = file.as_ref().map_or(Ok(None), warm::Weights::lend)? {
+        return Ok(keyed(tensors));
+    }
+    if !matches!(call.input(2), Input::Null) {
+        call.invoke(2)?;
+    }
+    // SAFETY: as in `read`.
+    let kept = file.map_or(Ok(None), |file| unsafe { file.keep() })?;
+    Ok(keyed(kept.map_or_else(|| read(path, &device, mmap), Ok)?))
 }
 
 fn save(call: &Call<'_>) -> Outcome {

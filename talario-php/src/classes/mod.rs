@@ -1,7 +1,7 @@
 //! The classes that PHP sees.
 
 mod cells;
-mod custom;
+pub mod custom;
 mod encodings;
 mod engine;
 mod files;
@@ -10,7 +10,7 @@ mod native;
 pub mod operators;
 mod ops;
 mod pretrained;
-mod progress;
+pub mod progress;
 mod protocols;
 mod statistics;
 mod subscripts;

@@ -2,7 +2,7 @@
 
 use talario::{Device, KernelTotal};
 
-use super::files::read_idx;
+use super::files::{load_weights, read_idx};
 use crate::method::{Method, Outcome, Reply, Type, reply};
 use crate::stubs;
 use crate::zend::Call;
@@ -14,6 +14,19 @@ pub fn methods() -> Vec<Method> {
         }),
         Method::new_static("readIdx", Type::TENSOR, "Reads an IDX file onto the default device.", read_idx)
             .takes("path", Type::STRING),
+        Method::new_static("loadWeights", Type::ARRAY, "A model's tensors, which the worker keeps.", load_weights)
+            .takes("path", Type::STRING)
+            .takes("mmap", Type::BOOL)
+            .may_take("check", Type::CALLABLE)
+            .of("(callable(): void)")
+            .returning("array<string, \\Talario\\Tensor>"),
+        Method::new_static("adopt", Type::BOOL, "Gives a tensor another's storage, if no view shares its own.", |call| {
+            Ok(call.tensor(0).zip(call.tensor(1)).is_some_and(|(tensor, source)| tensor.adopt_storage(source)).into())
+        })
+        .takes("tensor", Type::TENSOR)
+        .takes("source", Type::TENSOR),
+        Method::new_static("adapters", Type::ARRAY, "Every Vulkan device, with why it cannot be used.", adapters)
+            .returning("list<array{id: string, name: string, gpu: bool, problem: ?string}>"),
         Method::new_static(
             "relocate",
             Type::VOID,
@@ -40,6 +53,15 @@ pub fn methods() -> Vec<Method> {
             Ok(stubs::render(&super::all()).into())
         }),
     ]
+}
+
+fn adapters(_: &Call<'_>) -> Outcome {
+    let describe = |adapter: &talario_vulkan::Adapter| {
+        let problem = talario::device(&adapter.id()).map_or_else(|problem| problem.to_string().into(), |_| Reply::Null);
+        let (id, name, gpu) = (adapter.id().into(), adapter.name().into(), adapter.is_gpu().into());
+        Reply::Map(vec![("id", id), ("name", name), ("gpu", gpu), ("problem", problem)])
+    };
+    Ok(Reply::List(talario_vulkan::adapters()?.iter().map(describe).collect()))
 }
 
 fn profile(call: &Call<'_>) -> Outcome {

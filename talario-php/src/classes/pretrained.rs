@@ -13,8 +13,8 @@ use talario_io::text::{self, Tokenizer, WordPieceSettings};
 use super::cells::{self, borrowed, count, name, texts};
 use super::files::{allowed, path};
 use crate::method::{Input, Method, Outcome, Reply, Type, reply};
-use crate::settings;
 use crate::zend::Call;
+use crate::{settings, warm};
 
 const STRINGS: &str = "array<array-key, string>";
 
@@ -34,7 +34,8 @@ pub fn methods() -> Vec<Method> {
         .takes("revision", Type::STRING)
         .takes("file", Type::STRING),
         Method::new_static("tokenizer", Type::HANDLE, "From the contents of tokenizer.json.", |call| {
-            Ok(Reply::handle(RefCell::new(Tokenizer::from_json(name(call, 0)?)?)))
+            let build = || Tokenizer::from_json(name(call, 0)?).map(RefCell::new);
+            Ok(Reply::Handle(warm::tokenizer(&[call.bytes(0).unwrap_or_default()], build)?))
         })
         .takes("json", Type::STRING),
         Method::new_static("wordPieces", Type::HANDLE, "A tokenizer from the contents of vocab.txt.", word_pieces)
@@ -113,7 +114,8 @@ fn word_pieces(call: &Call<'_>) -> Outcome {
     let special = texts(call.input(1))?;
     let [lowercase, strip_accents, split_chinese] = [2, 3, 4].map(|position| call.flag(position));
     let settings = WordPieceSettings { lowercase, strip_accents, split_chinese, special: &borrowed(&special) };
-    Ok(Reply::handle(RefCell::new(Tokenizer::from_word_pieces(name(call, 0)?, &settings)?)))
+    let build = || Tokenizer::from_word_pieces(name(call, 0)?, &settings).map(RefCell::new);
+    Ok(Reply::Handle(warm::tokenizer(&[call.bytes(0).unwrap_or_default(), format!("{settings:?}").as_bytes()], build)?))
 }
 
 /// With a `first` text, each of the others makes a pair with it.

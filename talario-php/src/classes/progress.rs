@@ -15,6 +15,10 @@ fn new_bar() -> ProgressBar {
     ProgressBar::no_length().with_style(style.progress_chars("=> "))
 }
 
+pub fn clear() {
+    BAR.take().inspect(ProgressBar::finish_and_clear);
+}
+
 pub fn methods() -> Vec<Method> {
     vec![
         Method::new_static("show", Type::VOID, "Draws or updates the bar.", |call| {
@@ -34,7 +38,7 @@ pub fn methods() -> Vec<Method> {
         .takes("total", Type::INT)
         .takes("message", Type::STRING),
         Method::new_static("clear", Type::VOID, "Removes the bar.", |_| {
-            BAR.take().inspect(ProgressBar::finish_and_clear);
+            clear();
             Ok(Reply::Null)
         }),
     ]

@@ -41,8 +41,14 @@ pub(super) unsafe extern "C" fn handler(frame: *mut sys::zend_execute_data, resu
         let this = if method.is_static { std::ptr::null_mut() } else { (*frame).This.value.obj };
         enter(|| {
             check(method, arguments)?;
+            if method.returns.intersects(Type::TENSOR | Type::HANDLE) {
+                crate::worker::expect_within_memory_limit()?;
+            }
             let state = (!this.is_null() && Object::is_ours(this)).then(|| Object::of(this));
             let reply = (method.body)(&Call { method, arguments, this: state })?;
+            if matches!(reply, Reply::Handle(_)) {
+                crate::worker::expect_within_memory_limit()?;
+            }
             crate::room::expect_for(&reply)?;
             write::write(&reply, result, this)
         });
@@ -63,7 +69,7 @@ pub fn call_function<T, const N: usize>(
     unsafe {
         write::write(&name.to_owned().into(), callable, std::ptr::null_mut())?;
         (0..N).try_for_each(|at| write::write(&arguments[at], values.add(at), std::ptr::null_mut()))?;
-        guarded(|| {
+        run_php(|| {
             sys::_call_user_function_impl(none, callable, result, N as u32, values, std::ptr::null_mut());
             (0..N).for_each(|at| sys::zval_ptr_dtor(values.add(at)));
             sys::zval_ptr_dtor(callable);
@@ -72,6 +78,10 @@ pub fn call_function<T, const N: usize>(
         guarded(|| sys::zval_ptr_dtor(result))?;
         if talario_exception_is_pending() { Err(Failure::Thrown) } else { Ok(seen) }
     }
+}
+
+fn run_php(body: impl FnOnce() + Copy) -> Fallible<()> {
+    super::lifecycle::with_hard_timeout(|| guarded(body))
 }
 
 fn check(method: &Method, arguments: &mut [zval]) -> Fallible<()> {
@@ -185,7 +195,7 @@ impl<'a> Call<'a> {
         let (result, none) = (&raw mut value, std::ptr::null_mut());
         // SAFETY: the frame holds the callable, and Zend does not write to it. A function that returns by
         // reference gives a reference, which the caller of this method must not see.
-        guarded(|| unsafe {
+        run_php(|| unsafe {
             sys::_call_user_function_impl(none, callable, result, 0, none, std::ptr::null_mut());
             if type_of(&*result) == sys::IS_REFERENCE {
                 let mut reference = *result;

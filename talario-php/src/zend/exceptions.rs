@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use phper::sys;
 use talario::ErrorKind;
+use talario_core::supervision::Deadline;
 
 use super::guarded;
 use super::register::{find_class, implement, new_class, new_interface};
@@ -46,6 +47,12 @@ pub(super) enum Thrown {
 
 pub(super) fn throw(failure: Failure) -> Thrown {
     let (class, message) = match failure {
+        // Work that was stopped ends the request as any timeout does, and not with an exception that could be caught.
+        Failure::Talario(_) if Deadline::current().has_passed() => {
+            // SAFETY: it reports the fatal error and bails out.
+            _ = guarded(|| unsafe { sys::zend_timeout() });
+            return Thrown::Bailout;
+        }
         Failure::Talario(error) => {
             let index = EXCEPTIONS.iter().position(|(kind, ..)| *kind == error.kind()).unwrap_or(EXCEPTIONS.len() - 1);
             (CLASSES[index].load(Relaxed), error.to_string())

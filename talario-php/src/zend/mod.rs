@@ -9,6 +9,7 @@
 
 mod call;
 mod exceptions;
+pub mod lifecycle;
 mod object;
 mod read;
 mod register;
@@ -56,7 +57,7 @@ fn guarded<T: Copy, F: FnOnce() -> T + Copy>(body: F) -> Fallible<T> {
 /// # Safety
 /// The caller's frame has nothing to drop, since a bailout jumps over it.
 unsafe fn enter(body: impl FnOnce() -> Fallible<()>) -> bool {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+    let outcome = lifecycle::without_hard_timeout(|| catch_unwind(AssertUnwindSafe(body))).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(error!(Internal, "Talario has a bug, please report it: {}", cause.unwrap_or("a panic")).into())
     });

@@ -7,8 +7,8 @@ namespace Talario\Internal\Pretrained;
 use ErrorException;
 use Talario\Exception\FileException;
 use Talario\Internal\Memory;
+use Talario\Internal\Native;
 use Talario\Internal\Published;
-use Talario\SafeTensorsIO;
 use Talario\Tensor;
 
 /**
@@ -49,7 +49,7 @@ final class Location
     public function tensors(): array
     {
         // The hub's files are named by their content, and so are never rewritten.
-        $read = fn(string $file): array => SafeTensorsIO::load(
+        $read = fn(string $file): array => Native::loadWeights(
             $this->path($file) ?? throw new FileException("it has no {$file}"),
             mmap: !$this->isFolder,
         );

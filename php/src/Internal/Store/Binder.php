@@ -70,7 +70,9 @@ final class Binder
         if ($blank->dtype() !== $saved->dtype()) {
             Native::relocate($blank->requiresGrad_(false), $saved->dtype());
         }
-        $blank->detach()->copy_($saved);
+        if (!Native::adopt($blank, $saved)) {
+            $blank->detach()->copy_($saved);
+        }
         $this->overwritten[spl_object_id($blank)] = true;
         $this->bound[$name] = $this->marked($blank, $name);
     }

@@ -7,6 +7,7 @@ namespace Talario\Internal\Store;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
 use Talario\Internal\Memory;
+use Talario\Internal\Native;
 use Talario\SafeTensorsIO;
 
 /**
@@ -71,11 +72,14 @@ final class Folder
         $manifest = Manifest::read((string) file_get_contents($this->path(self::METADATA)));
         $name = self::weightsName($manifest->weightsHash);
         [$path, $bytes] = [$this->path($name), $this->size($name)];
-        $manifest->expectWeights($bytes, $mmap ? null : (string) hash_file(Manifest::HASH, $path));
-        // Each entry of the header becomes a PHP object.
-        $header = (int) unpack('P', (string) file_get_contents($path, length: 8))[1];
-        Memory::expect(16 * min($header, $bytes));
-        return $manifest->with(SafeTensorsIO::load($path, mmap: $mmap));
+        $manifest->expectWeights($bytes, null);
+        $check = static function () use ($manifest, $path, $bytes, $mmap): void {
+            $manifest->expectWeights($bytes, $mmap ? null : (string) hash_file(Manifest::HASH, $path));
+            // Each entry of the header becomes a PHP object.
+            $header = (int) unpack('P', (string) file_get_contents($path, length: 8))[1];
+            Memory::expect(16 * min($header, $bytes));
+        };
+        return $manifest->with(Native::loadWeights($path, $mmap, $check));
     }
 
     /** @return string the name of the weights */

@@ -1,0 +1,45 @@
+//! Telling whether a file is still the one that was read, without reading it.
+
+use std::fmt;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+/// One version of one file. It has the time of the last change, which, unlike that of modification, cannot be set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    device: u64,
+    inode: u64,
+    bytes: u64,
+    changed: Duration,
+}
+
+impl Identity {
+    /// Of the file at a path, if there is one.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|metadata| Self::of(&metadata))
+    }
+
+    pub(crate) fn of(file: &Metadata) -> Self {
+        let changed = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+        Self { device: file.dev(), inode: file.ino(), bytes: file.len(), changed }
+    }
+
+    /// The file's size.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Whether the next change will show. One within the same tick of the file system's clock would not.
+    pub fn is_settled(&self) -> bool {
+        let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2000 } else { 20 });
+        SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(self.changed) > tick)
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:x}-{:x}-{:x}-{:x}", self.device, self.inode, self.bytes, self.changed.as_nanos())
+    }
+}

@@ -1,0 +1,142 @@
+//! Weights and tokenizers that outlive a request, within `talario.model_cache`.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use talario::safetensors::Resident;
+use talario::{Device, Result, Tensor};
+use talario_io::Identity;
+
+const MAX_ENTRIES: usize = 256;
+
+/// What a tokenizer takes, as a multiple of its file.
+const TOKENIZER_FACTOR: usize = 16;
+
+#[derive(PartialEq)]
+pub struct Weights {
+    path: PathBuf,
+    identity: Identity,
+    device: Device,
+    in_place: bool,
+}
+
+enum Key {
+    Weights(Weights),
+    /// All that a tokenizer is made from.
+    Text(Vec<Vec<u8>>),
+}
+
+struct Entry {
+    key: Key,
+    bytes: usize,
+    /// Without one, the entry only notes that the file was asked for.
+    value: Option<Rc<dyn Any>>,
+}
+
+thread_local! {
+    /// The one used longest ago comes first.
+    static ENTRIES: RefCell<Vec<Entry>> = const { RefCell::new(Vec::new()) };
+    static BUDGET: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn set_budget(bytes: usize) {
+    BUDGET.set(bytes);
+}
+
+/// Says whether there was one.
+pub fn drop_oldest() -> bool {
+    ENTRIES.with_borrow_mut(|entries| (!entries.is_empty()).then(|| entries.remove(0))).is_some()
+}
+
+pub fn clear() {
+    ENTRIES.take();
+}
+
+/// The outer option is whether there is an entry.
+fn find<T: Any>(is_wanted: impl Fn(&Key) -> bool) -> Option<Option<Rc<T>>> {
+    ENTRIES.with_borrow_mut(|entries| {
+        let at = entries.iter().position(|entry| is_wanted(&entry.key))?;
+        entries[at..].rotate_left(1);
+        Some(entries.last()?.value.clone().and_then(|value| value.downcast().ok()))
+    })
+}
+
+fn insert(entry: Entry) {
+    let is_outdated = |old: &Key| match old {
+        Key::Weights(old) => {
+            Identity::at(&old.path) != Some(old.identity)
+                || old.device.is_lost()
+                || matches!(&entry.key, Key::Weights(new) if new == old)
+        }
+        Key::Text(_) => false,
+    };
+    ENTRIES.with_borrow_mut(|entries| entries.retain(|old| !is_outdated(&old.key)));
+    ENTRIES.with_borrow_mut(|entries| {
+        entries.push(entry);
+        while entries.len() > MAX_ENTRIES || entries.iter().map(|entry| entry.bytes).sum::<usize>() > BUDGET.get() {
+            entries.remove(0);
+        }
+    });
+}
+
+/// What `build` made of the same parts before, or makes now.
+pub fn tokenizer<T: Any>(parts: &[&[u8]], build: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+    if let Some(kept) = find(|key| matches!(key, Key::Text(known) if known == parts)).flatten() {
+        return Ok(kept);
+    }
+    let bytes = TOKENIZER_FACTOR * parts.iter().map(|part| part.len()).sum::<usize>();
+    talario_core::supervision::checkpoint(bytes)?;
+    let built = Rc::new(build()?);
+    if bytes <= BUDGET.get() {
+        let key = Key::Text(parts.iter().map(|part| part.to_vec()).collect());
+        insert(Entry { key, bytes, value: Some(built.clone()) });
+    }
+    Ok(built)
+}
+
+impl Weights {
+    /// Gives `None` for a file that is not there, or is not to be kept.
+    pub fn at(path: &Path, device: &Device, in_place: bool) -> Option<Self> {
+        let (path, identity) = (std::path::absolute(path).ok()?, Identity::at(path)?);
+        Some(Self { path, identity, device: device.clone(), in_place }).filter(|file| file.bytes() <= BUDGET.get())
+    }
+
+    /// The packed form may take as much again.
+    fn bytes(&self) -> usize {
+        (self.identity.bytes() as usize).saturating_mul(2)
+    }
+
+    fn find(&self) -> Option<Option<Rc<Resident>>> {
+        find(|key| matches!(key, Key::Weights(known) if known == self))
+    }
+
+    /// The tensors, if they are kept.
+    pub fn lend(&self) -> Result<Option<Vec<(String, Tensor)>>> {
+        self.find().flatten().map(|resident| resident.lend()).transpose()
+    }
+
+    /// Loads and keeps the tensors, unless it is too early for that.
+    ///
+    /// # Safety
+    /// As for [`Resident::load`].
+    #[expect(unsafe_code)]
+    pub unsafe fn keep(self) -> Result<Option<Vec<(String, Tensor)>>> {
+        // A script that loads a model once should not pay for sharing it.
+        if crate::zend::is_command_line() && self.find().is_none() {
+            insert(Entry { key: Key::Weights(self), bytes: 0, value: None });
+            return Ok(None);
+        }
+        if !self.identity.is_settled() {
+            return Ok(None);
+        }
+        // SAFETY: the same contract.
+        let Some(resident) = unsafe { Resident::load(&self.path, self.identity, &self.device, self.in_place) }? else {
+            return Ok(None);
+        };
+        let lent = resident.lend()?;
+        insert(Entry { bytes: self.bytes(), key: Key::Weights(self), value: Some(Rc::new(resident)) });
+        Ok(Some(lent))
+    }
+}
