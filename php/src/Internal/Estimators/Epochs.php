@@ -52,17 +52,13 @@ final class Epochs
     public function run(Learner $learner, Loss $loss): Model
     {
         [$training, $validation] = $this->split($loss);
-        [$best, $least, $idle, $epoch] = [null, INF, 0, 0];
-        do {
+        $progress = new Progress($learner, $this->maxIter, Supervisor::current());
+        while ($progress->epoch < $this->maxIter && $progress->idle < $this->nIterNoChange) {
             $error = $this->pass($learner, $loss, $training);
-            $error = count($validation) === 0 ? $error : $this->validate($learner, $loss, $validation);
-            $epoch++;
-            $idle = $error < ($least - $this->tol) ? 0 : $idle + 1;
-            if ($best === null || $error < $least) {
-                [$best, $least] = [$learner->model($epoch, false), $error];
-            }
-        } while ($epoch < $this->maxIter && $idle < $this->nIterNoChange);
-        return $best;
+            $heldOut = count($validation) === 0 ? null : $this->validate($learner, $loss, $validation);
+            $progress->advance($error, $heldOut, $this->tol);
+        }
+        return $progress->best();
     }
 
     /**

@@ -27,4 +27,18 @@ interface Learner
      * @return M
      */
     public function model(int $epochs, bool $resumable): Model;
+
+    /** @return array<array-key, Tensor> copies */
+    public function weights(): array;
+
+    /** @return array<array-key, mixed> which shares the optimizer's tensors */
+    public function optimizerState(): array;
+
+    /**
+     * Goes back to what those two returned.
+     *
+     * @param array<array-key, Tensor> $weights
+     * @param array<array-key, mixed> $optimizerState
+     */
+    public function restore(array $weights, array $optimizerState): void;
 }

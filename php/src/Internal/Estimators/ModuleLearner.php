@@ -63,6 +63,25 @@ final class ModuleLearner implements Learner
         return $this->model->copy($epochs, $resumable ? $this->optimizer->stateDict() : null);
     }
 
+    #[Override]
+    public function weights(): array
+    {
+        return array_map(static fn(Tensor $tensor): Tensor => $tensor->clone(), $this->model->module->stateDict());
+    }
+
+    #[Override]
+    public function optimizerState(): array
+    {
+        return $this->optimizer->stateDict();
+    }
+
+    #[Override]
+    public function restore(array $weights, array $optimizerState): void
+    {
+        $this->model->module->loadStateDict($weights);
+        $this->optimizer->loadStateDict($optimizerState);
+    }
+
     /** Changing the mode walks the whole module, which is too slow for every step. */
     private function enter(bool $training): void
     {

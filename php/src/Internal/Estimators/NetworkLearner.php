@@ -86,6 +86,30 @@ final class NetworkLearner implements Learner
         );
     }
 
+    #[Override]
+    public function weights(): array
+    {
+        return self::copies($this->parameters);
+    }
+
+    #[Override]
+    public function optimizerState(): array
+    {
+        return (new Momenta($this->means, $this->squares, $this->steps))->toSaved();
+    }
+
+    #[Override]
+    public function restore(array $weights, array $optimizerState): void
+    {
+        $momenta = Momenta::fromSaved(new Saved($optimizerState), $this->parameters);
+        array_map(
+            static fn(Tensor $own, Tensor $saved): Tensor => $own->copy_($saved),
+            [...$this->parameters, ...$this->means, ...$this->squares],
+            [...array_values($weights), ...$momenta->means, ...$momenta->squares],
+        );
+        $this->steps = $momenta->steps;
+    }
+
     /**
      * @param list<Tensor> $parameters
      * @param list<Tensor> $means
