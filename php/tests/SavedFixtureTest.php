@@ -40,6 +40,8 @@ final class SavedFixtureTest extends StoreCase
         foreach (glob(self::FIXTURES . '/*/talario-model.json') as $path) {
             array_push($saved, ...array_column(json_decode(file_get_contents($path), true)['objects'], 'class'));
         }
+        // The bridge's classes extend Laravel's.
+        require_once __DIR__ . '/Laravel/app/autoload.php';
         $source = self::ROOT . '/php/src';
         $wanted = [];
         foreach (new RecursiveIteratorIterator(new RecursiveDirectoryIterator($source)) as $path => $file) {

@@ -1,0 +1,39 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Laravel\Internal;
+
+use Illuminate\Console\Command;
+use Talario\Exception\ArgumentException;
+use Talario\TalarioException;
+
+/** @internal */
+final class DownloadCommand extends Command
+{
+    protected $signature = 'talario:download {names?* : Models in config/talario.php; by default, all pretrained ones}';
+
+    protected $description = 'Download pretrained models, and check that they load';
+
+    public function handle(Catalogue $catalogue): int
+    {
+        /** @var list<string> $names */
+        $names = (array) $this->argument('names');
+        $status = 0;
+        foreach ($names === [] ? $catalogue->names() : $names as $name) {
+            try {
+                $model = $catalogue->find($name);
+                if ($model instanceof PretrainedModel) {
+                    $model->load();
+                    $this->info("{$name}: {$model->repository} is ready.");
+                } elseif ($names !== []) {
+                    throw new ArgumentException("it has no 'repository' to download");
+                }
+            } catch (TalarioException $error) {
+                $this->error("{$name}: {$error->getMessage()}");
+                $status = 1;
+            }
+        }
+        return $status;
+    }
+}

@@ -1,0 +1,89 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Laravel\Internal;
+
+use Illuminate\Contracts\Container\Container;
+use Illuminate\Contracts\Events\Dispatcher;
+use Talario\Exception\ArgumentException;
+use Talario\Exception\FileException;
+use Talario\Internal\Estimators\Seeded;
+use Talario\Internal\Estimators\Supervisor;
+use Talario\Laravel\Events\EpochCompleted;
+use Talario\Laravel\Events\ModelTrained;
+use Talario\Laravel\Recipe;
+use Talario\ModelStore;
+
+/**
+ * Trains a named model, for the job and for the command.
+ *
+ * @internal
+ */
+final class Training
+{
+    public function __construct(
+        private readonly Container $container,
+        private readonly Catalogue $catalogue,
+        private readonly Dispatcher $events,
+    ) {}
+
+    public function run(string $name): void
+    {
+        if (!$this->tryRun($name, null)) {
+            throw new FileException("the model '{$name}' is being trained by another process");
+        }
+    }
+
+    /**
+     * @param ?string $jobId a queue hands out a long job again, which must not train once more after it has finished
+     * @return bool false if another process is training the model
+     */
+    public function tryRun(string $name, ?string $jobId): bool
+    {
+        $model = $this->catalogue->trainable($name);
+        $recipe = $this->recipe($model);
+        $workspace = Workspace::claim($model->path);
+        if ($workspace === null) {
+            return false;
+        }
+        try {
+            if ($jobId === null || $jobId !== $workspace->lastJob()) {
+                // With one seed for all attempts, a recipe that shuffles or builds a module does so alike in each.
+                $rows = Seeded::run($workspace->seed(), fn(): int => $this->fit($model, $recipe, $workspace));
+                $this->events->dispatch(new ModelTrained($name, $rows));
+                $workspace->finish($jobId);
+            }
+            return true;
+        } finally {
+            $workspace->release();
+        }
+    }
+
+    /** @return int the number of rows */
+    private function fit(SavedModel $model, Recipe $recipe, Workspace $workspace): int
+    {
+        [$data, $estimator] = [$recipe->dataset(), $recipe->estimator()];
+        $report = function (int $epoch, int $maxEpochs, float $loss, ?float $validationLoss) use ($model): void {
+            $this->events->dispatch(new EpochCompleted($model->name, $epoch, $maxEpochs, $loss, $validationLoss));
+        };
+        $checkpoints = $workspace->checkpoints(Fingerprint::of($data, $estimator, $workspace->scratch()));
+        (new Supervisor($checkpoints, $report))->watch(static fn(): object => $estimator->fit($data));
+        ModelStore::save($estimator, $model->path);
+        return count($data);
+    }
+
+    private function recipe(SavedModel $model): Recipe
+    {
+        $class = (string) $model->recipe;
+        if (!is_subclass_of($class, Recipe::class)) {
+            throw new ArgumentException(
+                "the recipe of the model '{$model->name}' must be a class that implements "
+                . Recipe::class
+                . ", and {$class} is not",
+            );
+        }
+        /** @var Recipe */
+        return $this->container->make($class);
+    }
+}

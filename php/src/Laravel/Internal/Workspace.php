@@ -1,0 +1,109 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Laravel\Internal;
+
+use Closure;
+use Talario\Exception\FileException;
+use Talario\Internal\Store\Disk;
+use Talario\Internal\Store\Guard;
+
+/**
+ * What training keeps between attempts, in the model's folder. One process has it at a time.
+ *
+ * @internal
+ */
+final class Workspace
+{
+    /** @param resource $lock which the system releases if the process is killed */
+    private function __construct(
+        private readonly string $folder,
+        private readonly mixed $lock,
+    ) {}
+
+    /** Null if another process has it. */
+    public static function claim(string $modelFolder): ?self
+    {
+        $folder = "{$modelFolder}/.talario-training";
+        return Guard::run("cannot train in {$folder}", static function () use ($folder): ?self {
+            Disk::createFolder($folder);
+            $path = "{$folder}/lock";
+            // Another user's lock file can still be locked, by opening it to read.
+            [$lock, $isTaken] = [Disk::open($path, is_file($path) && !is_writable($path) ? 're' : 'ce'), 0];
+            if (flock($lock, LOCK_EX | LOCK_NB, $isTaken)) {
+                return new self($folder, $lock);
+            }
+            return $isTaken === 1 ? null : throw new FileException("{$path} cannot be locked");
+        });
+    }
+
+    public function release(): void
+    {
+        flock($this->lock, LOCK_UN);
+    }
+
+    /** The last one to finish. */
+    public function lastJob(): ?string
+    {
+        return $this->read('last-job');
+    }
+
+    /** The same until a run finishes. */
+    public function seed(): int
+    {
+        if ($this->read('seed') === null) {
+            $this->guard(function (): void {
+                Disk::removeFolder("{$this->folder}/checkpoints");
+                Disk::replace("{$this->folder}/seed", (string) random_int(0, PHP_INT_MAX));
+            });
+        }
+        return (int) $this->read('seed');
+    }
+
+    public function scratch(): string
+    {
+        return "{$this->folder}/scratch";
+    }
+
+    /** Their folder, which is emptied if they come from other data or settings. */
+    public function checkpoints(string $fingerprint): string
+    {
+        if ($this->read('checkpoints/fingerprint') !== $fingerprint) {
+            $this->guard(function () use ($fingerprint): void {
+                Disk::removeFolder("{$this->folder}/checkpoints");
+                Disk::replace("{$this->folder}/checkpoints/fingerprint", $fingerprint);
+            });
+        }
+        return "{$this->folder}/checkpoints";
+    }
+
+    public function finish(?string $jobId): void
+    {
+        $this->guard(function () use ($jobId): void {
+            if ($jobId !== null) {
+                Disk::replace("{$this->folder}/last-job", $jobId);
+            }
+            unlink("{$this->folder}/seed");
+            Disk::removeFolder("{$this->folder}/checkpoints");
+            Disk::removeFolder($this->scratch());
+        });
+    }
+
+    private function read(string $name): ?string
+    {
+        $path = "{$this->folder}/{$name}";
+        clearstatcache();
+        return is_file($path) ? (string) $this->guard(static fn(): string|false => file_get_contents($path)) : null;
+    }
+
+    /**
+     * @template T
+     * @param Closure(): T $work
+     * @return T
+     */
+    private function guard(Closure $work): mixed
+    {
+        return Guard::run("cannot train in {$this->folder}", $work);
+    }
+}

@@ -1,0 +1,48 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Laravel;
+
+use Illuminate\Contracts\Events\Dispatcher;
+use Illuminate\Queue\Events\JobProcessing;
+use Illuminate\Queue\Jobs\SyncJob;
+use Illuminate\Support\ServiceProvider;
+use Override;
+use Talario\Engine;
+use Talario\Laravel\Internal\DownloadCommand;
+use Talario\Laravel\Internal\TrainCommand;
+
+final class TalarioServiceProvider extends ServiceProvider
+{
+    private const CONFIG = __DIR__ . '/../../resources/laravel-config.php';
+
+    /** By name, as Octane need not be installed. */
+    private const OCTANE_EVENTS = [
+        'Laravel\Octane\Events\RequestReceived',
+        'Laravel\Octane\Events\TaskReceived',
+        'Laravel\Octane\Events\TickReceived',
+    ];
+
+    #[Override]
+    public function register(): void
+    {
+        $this->mergeConfigFrom(self::CONFIG, 'talario');
+    }
+
+    public function boot(Dispatcher $events): void
+    {
+        $this->publishes([self::CONFIG => $this->app->configPath('talario.php')], 'talario-config');
+        $this->commands([TrainCommand::class, DownloadCommand::class]);
+
+        $events->listen(self::OCTANE_EVENTS, static function (): void {
+            Engine::reset();
+        });
+        $events->listen(JobProcessing::class, static function (JobProcessing $event): void {
+            // A sync job is part of the request or job that dispatched it.
+            if (!$event->job instanceof SyncJob) {
+                Engine::reset();
+            }
+        });
+    }
+}

@@ -1,0 +1,133 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Laravel\Testing;
+
+use Closure;
+use Override;
+use PHPUnit\Framework\Assert;
+use Talario\Dataset;
+use Talario\DType;
+use Talario\Exception\ArgumentException;
+use Talario\Laravel\Internal\CannedAnswer;
+use Talario\Laravel\Internal\Catalogue;
+use Talario\Laravel\Internal\Inputs;
+use Talario\Laravel\Internal\Models;
+use Talario\Tensor;
+
+/** What `Talario::fake()` puts behind the facade. It loads no model. */
+final class TalarioFake extends Models
+{
+    /** @var array<array-key, list<list<mixed>>> by model, the inputs of each call */
+    private array $calls = [];
+
+    /**
+     * @internal
+     * @param array<array-key, mixed> $answers
+     */
+    public function __construct(
+        Catalogue $catalogue,
+        private readonly array $answers,
+    ) {
+        parent::__construct($catalogue);
+    }
+
+    #[Override]
+    public function model(string $name): object
+    {
+        $this->record($name, []);
+        return $this->load($name);
+    }
+
+    #[Override]
+    public function predict(string $name, Dataset|Tensor|iterable $inputs): array
+    {
+        $rows = $this->record($name, $inputs);
+        $answer = $this->canned($name);
+        return $answer === null ? parent::predict($name, $rows) : array_map($answer->label(...), $rows);
+    }
+
+    #[Override]
+    public function predictProba(string $name, Dataset|Tensor|iterable $inputs): array
+    {
+        $rows = $this->record($name, $inputs);
+        $answer = $this->canned($name);
+        return $answer === null ? parent::predictProba($name, $rows) : array_map($answer->probabilities(...), $rows);
+    }
+
+    #[Override]
+    public function embed(string $name, string|iterable $texts): Tensor
+    {
+        $all = $this->record($name, is_string($texts) ? [$texts] : Inputs::texts($texts));
+        $answer = $this->canned($name);
+        $vectors = $answer === null
+            ? parent::embed($name, $all)
+            : Tensor::from(array_map($answer->vector(...), $all), DType::Float32);
+        return is_string($texts) ? $vectors->select(0, 0) : $vectors;
+    }
+
+    /** @param ?callable(list<mixed>): bool $callback takes the inputs of a call, and must accept one call */
+    public function assertUsed(string $name, ?callable $callback = null): void
+    {
+        $how = $callback === null ? '' : ' with the expected inputs';
+        Assert::assertTrue($this->times($name, $callback) > 0, "The model [{$name}] was not used{$how}.");
+    }
+
+    public function assertUsedTimes(string $name, int $times): void
+    {
+        $actual = $this->times($name, null);
+        Assert::assertSame($times, $actual, "The model [{$name}] was used {$actual} times, not {$times}.");
+    }
+
+    /** @param ?callable(list<mixed>): bool $callback */
+    public function assertNotUsed(string $name, ?callable $callback = null): void
+    {
+        Assert::assertSame(0, $this->times($name, $callback), "The model [{$name}] was used.");
+    }
+
+    public function assertNothingUsed(): void
+    {
+        $names = array_keys($this->calls);
+        Assert::assertSame([], $names, 'These models were used: [' . implode(', ', $names) . '].');
+    }
+
+    #[Override]
+    protected function load(string $name): object
+    {
+        return $this->canned($name) === null
+            ? (object) $this->answers[$name]
+            : throw new ArgumentException("model: give Talario::fake() an object to stand in for '{$name}'");
+    }
+
+    /** Null where an object stands in for the model. */
+    private function canned(string $name): ?CannedAnswer
+    {
+        // @mago-expect analysis:mixed-assignment
+        $answer = $this->answers[$name] ?? throw new ArgumentException(
+            "Talario::fake() was given no answer for the model '{$name}'",
+        );
+        $isModel = is_object($answer) && !$answer instanceof Closure && !$answer instanceof Tensor;
+        return $isModel ? null : new CannedAnswer($name, $answer);
+    }
+
+    /**
+     * @param Dataset|Tensor|iterable<mixed> $inputs
+     * @return list<mixed>
+     */
+    private function record(string $name, Dataset|Tensor|iterable $inputs): array
+    {
+        $this->catalogue->find($name);
+        $rows = iterator_to_array(Inputs::each($inputs instanceof Tensor ? (array) $inputs->toArray() : $inputs), false);
+        $this->calls[$name][] = $rows;
+        return $rows;
+    }
+
+    /** @param ?callable(list<mixed>): bool $callback */
+    private function times(string $name, ?callable $callback): int
+    {
+        // A misspelt name would pass for a model that was not used.
+        $this->catalogue->find($name);
+        return count(array_filter($this->calls[$name] ?? [], $callback ?? static fn(array $_): bool => true));
+    }
+}
