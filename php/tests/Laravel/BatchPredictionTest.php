@@ -78,7 +78,10 @@ final class BatchPredictionTest extends LaravelCase
         $table('codes')->insert([['code' => "o'x"], ['code' => '007'], ['code' => '7']]);
         Talario::fake(['churn' => static fn(array $row) => "<{$row['code']}>"]);
         self::runAll(PredictRows::chunks('churn', $table('codes as c'), 'a "b"', chunkSize: 2, key: 'c.code'));
-        self::assertSame(["<o'x>", '<007>', '<7>'], array_map(static fn($row) => $row->{'a "b"'}, $table('codes')->get()->all()));
+        self::assertSame(
+            ["<o'x>", '<007>', '<7>'],
+            array_map(static fn($row) => $row->{'a "b"'}, $table('codes')->get()->all()),
+        );
     }
 
     public function testPretrainedModelsTakeTheOneColumnOfText(): void
@@ -108,7 +111,9 @@ final class BatchPredictionTest extends LaravelCase
         TrainModel::dispatchSync('churn');
         $this->startRedis();
         $kept = Bus::batch(PredictRows::chunks('churn', Customer::where('id', '<=', 50), 'will_churn', 20))->dispatch();
-        Bus::batch(PredictRows::chunks('churn', Customer::where('id', '>', 50), 'will_churn'))->dispatch()->cancel();
+        Bus::batch(PredictRows::chunks('churn', Customer::where('id', '>', 50), 'will_churn'))
+            ->dispatch()
+            ->cancel();
         $this->work();
         self::assertSame([3, true], [$kept->fresh()->processedJobs(), $kept->fresh()->finished()]);
         self::assertSame(range(1, 50), Customer::whereNotNull('will_churn')->pluck('id')->all());

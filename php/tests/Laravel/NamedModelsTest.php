@@ -53,7 +53,11 @@ final class NamedModelsTest extends LaravelCase
     public function testABadEntryIsNamed(): void
     {
         $load = static fn() => Talario::model('odd');
-        self::assertThrows(ArgumentException::class, "no model 'odd'; it has 'churn', 'spend', 'search', 'mood'", $load);
+        self::assertThrows(
+            ArgumentException::class,
+            "no model 'odd'; it has 'churn', 'spend', 'search', 'mood'",
+            $load,
+        );
         $cases = [
             "'odd' in config/talario.php must be of type array, not string" => 'storage/odd',
             "needs a 'path' or a 'repository'" => ['path' => null],
@@ -61,7 +65,10 @@ final class NamedModelsTest extends LaravelCase
             "'recipe' of the model 'odd' in config/talario.php must be of type string" => ['recipe' => $load],
             "needs a 'class'" => ['repository' => $this->dir],
             "needs a 'repository'" => ['class' => Embedder::class],
-            'must be one in Talario\Pretrained, not App\Customer' => ['class' => Customer::class, 'repository' => $this->dir],
+            'must be one in Talario\Pretrained, not App\Customer' => [
+                'class' => Customer::class,
+                'repository' => $this->dir,
+            ],
         ];
         foreach ($cases as $message => $entry) {
             config(['talario.models.odd' => $entry]);
@@ -74,10 +81,10 @@ final class NamedModelsTest extends LaravelCase
         $entry = ['class' => Embedder::class, 'repository' => 'test/model', 'revision' => 'v1'];
         $config = ['models' => ['churn' => ['path' => 'churn'], 'search' => $entry]];
         file_put_contents("{$this->dir}/config/talario.php", '<?php return ' . var_export($config, true) . ';');
-        $this->start(
-            [PHP_BINARY, '-n', '-S', '127.0.0.1:0', __DIR__ . '/../fixtures/hub.php'],
-            ['HUB_STATE' => $this->dir, 'HUB_FILES' => "{$this->dir}/published/embedder"],
-        );
+        $this->start([PHP_BINARY, '-n', '-S', '127.0.0.1:0', __DIR__ . '/../fixtures/hub.php'], [
+            'HUB_STATE' => $this->dir,
+            'HUB_FILES' => "{$this->dir}/published/embedder",
+        ]);
         $endpoint = fn() => preg_match('~\((http://[\d.:]+)\)~', $this->logs(), $found) === 1 ? $found[1] : null;
         $this->waitUntil('the hub listens', $endpoint);
         $environment = ['HF_ENDPOINT' => $endpoint(), 'HF_HOME' => "{$this->dir}/hub", 'NO_PROXY' => '127.0.0.1'];

@@ -17,10 +17,10 @@ final class QueryDatasetTest extends LaravelCase
         Customer::whereKey(2)->delete();
         $data = Talario::dataset(Customer::select('plan', 'spend', 'churned'), label: 'churned');
         self::assertSame('churned', $data->label());
-        self::assertSame(
-            [['plan' => 'free', 'spend' => 0.5, 'churned' => true], ['plan' => 'solo', 'spend' => 26.5, 'churned' => false]],
-            [...$data->rows()],
-        );
+        self::assertSame([
+            ['plan' => 'free', 'spend' => 0.5, 'churned' => true],
+            ['plan' => 'solo', 'spend' => 26.5, 'churned' => false],
+        ], [...$data->rows()]);
         $plain = Talario::dataset(DB::table('customers')->select('visits', 'churned'), types: ['visits' => 'string']);
         self::assertSame([3, ['visits' => 'string', 'churned' => 'int']], [count($plain), $plain->schema()]);
         $cast = Talario::dataset(Customer::select('visits')->withCasts(['visits' => 'bool']));
@@ -71,7 +71,10 @@ final class QueryDatasetTest extends LaravelCase
             "several rows whose 'id' is 1" => [$joined()->select('d.visits'), 'chunkSize' => 1],
             'must name its columns' => [$joined()],
             'distinct() or union()' => [Customer::select('plan')->distinct()],
-            "the key 'note' must be a whole number or text in every row, not null" => [Customer::query(), 'key' => 'note'],
+            "the key 'note' must be a whole number or text in every row, not null" => [
+                Customer::query(),
+                'key' => 'note',
+            ],
             "cannot read the query by its key 'id\" or 1 --'" => [Customer::query(), 'key' => 'id" or 1 --'],
             "the column 'embedding' holds tensors" => [Customer::query()],
             'the query has no rows' => [Customer::where('plan', "' or 1 --")],

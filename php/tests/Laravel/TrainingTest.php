@@ -59,7 +59,10 @@ final class TrainingTest extends LaravelCase
     {
         $this->artisan('talario:train churn');
         [$status, $output] = $this->artisan('talario:train churn');
-        self::assertSame([0, 12], [$status, preg_match_all('~^Epoch \d+/12: loss [\d.]+, validation [\d.]+$~m', $output)]);
+        self::assertSame([0, 12], [
+            $status,
+            preg_match_all('~^Epoch \d+/12: loss [\d.]+, validation [\d.]+$~m', $output),
+        ]);
         self::assertStringEndsWith("Trained churn, and saved it in {$this->dir}/storage/churn.\n", $output);
         self::assertIsAPlainFit();
     }

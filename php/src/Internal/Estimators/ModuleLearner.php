@@ -69,6 +69,7 @@ final class ModuleLearner implements Learner
         return array_map(static fn(Tensor $tensor): Tensor => $tensor->clone(), $this->model->module->stateDict());
     }
 
+    /** @return array<string, mixed> */
     #[Override]
     public function optimizerState(): array
     {
@@ -78,6 +79,7 @@ final class ModuleLearner implements Learner
     #[Override]
     public function restore(array $weights, array $optimizerState): void
     {
+        /** @var array<string, Tensor> $weights */
         $this->model->module->loadStateDict($weights);
         $this->optimizer->loadStateDict($optimizerState);
     }

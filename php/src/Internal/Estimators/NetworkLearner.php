@@ -92,6 +92,7 @@ final class NetworkLearner implements Learner
         return self::copies($this->parameters);
     }
 
+    /** @return array<string, mixed> */
     #[Override]
     public function optimizerState(): array
     {

@@ -34,6 +34,7 @@ final class Catalogue
             throw new ArgumentException("config/talario.php has no model '{$name}'; it has {$known}");
         }
         $subject = "the model '{$name}' in config/talario.php";
+        /** @var array<array-key, mixed> $entry */
         $entry = Expect::like($entries[$name], [], $subject);
         if (array_key_exists('repository', $entry) || array_key_exists('class', $entry)) {
             $settings = self::settings($entry, ['class', 'repository', 'revision'], $subject);

@@ -18,7 +18,7 @@ final class DownloadCommand extends Command
     public function handle(Catalogue $catalogue): int
     {
         /** @var list<string> $names */
-        $names = (array) $this->argument('names');
+        $names = $this->argument('names');
         $status = 0;
         foreach ($names === [] ? $catalogue->names() : $names as $name) {
             try {

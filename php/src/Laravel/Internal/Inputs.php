@@ -73,7 +73,9 @@ final class Inputs
             $column = array_key_first(array_filter($row, static fn(mixed $cell): bool => $cell instanceof Tensor));
             yield $column === null
                 ? $row
-                : throw new ArgumentException("dataset: the column '{$column}' holds tensors; leave it out of select()");
+                : throw new ArgumentException(
+                    "dataset: the column '{$column}' holds tensors; leave it out of select()",
+                );
         }
     }
 
@@ -83,7 +85,9 @@ final class Inputs
         $isRow = is_array($input) || is_object($input) && !$input instanceof Stringable;
         $cells = $isRow ? array_values(RowReader::cells($input, $number)) : [$input];
         if (count($cells) !== 1) {
-            throw new ArgumentException("row {$number} has " . count($cells) . ' columns, and this model takes one, of text');
+            throw new ArgumentException(
+                "row {$number} has " . count($cells) . ' columns, and this model takes one, of text',
+            );
         }
         return is_string($cells[0]) || $cells[0] instanceof Stringable && !$cells[0] instanceof Tensor
             ? (string) $cells[0]

@@ -21,19 +21,17 @@ final class KeyedQuery
     private readonly Builder $query;
     private readonly ?Model $blank;
     private readonly string $key;
-
-    /** Null if it reads from a subquery. */
-    private readonly ?string $table;
-    private readonly ?string $alias;
+    private readonly ?Table $table;
 
     public function __construct(EloquentBuilder|Relation|Builder $query, ?string $key)
     {
         $query = $query instanceof Relation ? $query->getQuery() : $query;
         $this->query = clone ($query instanceof EloquentBuilder ? $query->toBase() : $query);
-        $this->blank = $query instanceof EloquentBuilder ? $query->getModel()->newInstance() : null;
+        /** @var ?Model $model */
+        $model = $query instanceof EloquentBuilder ? $query->getModel() : null;
+        $this->blank = $model?->newInstance();
         $this->key = $key ?? $this->blank?->getKeyName() ?? 'id';
-        $names = self::tableNames($this->query->from);
-        [$this->table, $this->alias] = [$names[0] ?? null, $names[1] ?? $names[0] ?? null];
+        $this->table = Table::from($this->query->from);
     }
 
     public function connection(): Connection
@@ -45,23 +43,27 @@ final class KeyedQuery
     public function selection(): Selection
     {
         $query = clone $this->query;
-        if ($query->distinct !== false || (array) $query->unions !== []) {
+        if ($query->distinct !== false || self::has($query->unions)) {
             throw new ArgumentException(
                 'a query with distinct() or union() has no key to be read by; wrap it in fromSub(), and name a key:',
             );
         }
-        if ((array) $query->columns === []) {
-            (array) $query->joins === []
-                ? $query->select('*')
-                : throw new ArgumentException('a query with a join must name its columns with select()');
+        if (!self::has($query->columns)) {
+            self::has($query->joins)
+                ? throw new ArgumentException('a query with a join must name its columns with select()')
+                : $query->select('*');
         }
-        $key = $this->alias === null || str_contains($this->key, '.') ? $this->key : "{$this->alias}.{$this->key}";
-        $query->addSelect("{$key} as " . Selection::KEY);
+        $query->addSelect(($this->table?->qualified($this->key) ?? $this->key) . ' as ' . Selection::KEY);
         if (!$this->isLimited()) {
             $query->reorder();
         }
         $sql = $query->toSql();
-        return new Selection($sql, $this->connection()->prepareBindings($query->getBindings()), $this->key, $this->blank);
+        return new Selection(
+            $sql,
+            $this->connection()->prepareBindings($query->getBindings()),
+            $this->key,
+            $this->blank,
+        );
     }
 
     /** That column of the table that the query reads. */
@@ -73,15 +75,13 @@ final class KeyedQuery
                 'predictions need a query without limit() or offset(), whose rows would shift as they are written',
             );
         }
-        $key = str_starts_with($this->key, "{$this->alias}.") ? substr($this->key, strlen("{$this->alias}.")) : $this->key;
-        foreach ([$key, $column] as $name) {
-            if (!$this->connection()->getSchemaBuilder()->hasColumn($table, $name)) {
-                throw new ArgumentException("the table '{$table}' has no column '{$name}'");
-            }
-        }
+        [$key, $column] = [
+            $table->column($this->connection(), $this->key),
+            $table->column($this->connection(), $column),
+        ];
         return strcasecmp($key, $column) === 0
             ? throw new ArgumentException("predictions cannot go into '{$column}', which is the key")
-            : new Destination($table, $key, $column, $this->blank);
+            : new Destination($table->name, $key, $column, $this->blank);
     }
 
     private function isLimited(): bool
@@ -89,10 +89,9 @@ final class KeyedQuery
         return array_filter([$this->query->limit, $this->query->offset], is_int(...)) !== [];
     }
 
-    /** @return list<string> the table, and its alias if it has one */
-    private static function tableNames(mixed $from): array
+    /** @param ?array<array-key, mixed> $clauses null until the builder is given one */
+    private static function has(?array $clauses): bool
     {
-        $names = is_string($from) ? preg_split('/\s+as\s+/i', $from) : false;
-        return $names === false ? [] : $names;
+        return $clauses !== null && $clauses !== [];
     }
 }

@@ -77,21 +77,23 @@ final class Selection
         Settings::between('a query', 1, 1_000_000, ['chunkSize' => $size]);
         // One row more shows whether there is another chunk, and whether a key repeats across the cut.
         $next = $query->orderBy(self::COLUMN)->limit($size + 1);
-        do {
+        while ($next !== null) {
             $rows = $this->fetch($next);
             $keys = $this->keys($rows);
             if ($rows !== []) {
                 yield [array_slice($keys, 0, $size), array_slice($rows, 0, $size)];
             }
             $next = count($rows) > $size ? (clone $query)->where(self::COLUMN, '>=', $keys[$size]) : null;
-        } while ($next !== null);
+        }
     }
 
     /** @return list<array<array-key, mixed>> */
     private function fetch(Builder $query): array
     {
         try {
-            return array_map(static fn(mixed $row): array => (array) $row, array_values($query->get()->all()));
+            /** @var list<object> $rows */
+            $rows = $query->get()->all();
+            return array_map(get_object_vars(...), $rows);
         } catch (QueryException $error) {
             throw new ArgumentException(
                 "cannot read the query by its key '{$this->keyName}': {$error->getMessage()}",
@@ -106,7 +108,7 @@ final class Selection
      */
     private function keys(array $rows): array
     {
-        $keys = array_map($this->key(...), array_column($rows, self::KEY));
+        $keys = array_map(fn(array $row): int|string => $this->key($row[self::KEY] ?? null), $rows);
         $repeated = array_values(array_diff_key($keys, array_unique($keys)));
         return $repeated === []
             ? $keys

@@ -34,7 +34,8 @@ final class TensorText
     {
         [$marker, $format, $dtype, $shape, $data] = array_pad(is_string($text) ? explode(':', $text, 5) : [], 5, null);
         if ($marker !== self::MARKER) {
-            throw new ArgumentException('the stored value is not a tensor, which is text that starts with ' . self::MARKER);
+            throw new ArgumentException('the stored value is not a tensor, which is text that starts with '
+            . self::MARKER);
         }
         if ($format !== self::FORMAT && ctype_digit((string) $format)) {
             throw new ArgumentException(

@@ -59,7 +59,13 @@ final class TrainCommand extends Command
     {
         if ($this->isTraining) {
             $validation = $event->validationLoss === null ? '' : sprintf(', validation %.4f', $event->validationLoss);
-            $this->line(sprintf('Epoch %d/%d: loss %.4f%s', $event->epoch, $event->maxEpochs, $event->loss, $validation));
+            $this->line(sprintf(
+                'Epoch %d/%d: loss %.4f%s',
+                $event->epoch,
+                $event->maxEpochs,
+                $event->loss,
+                $validation,
+            ));
         }
     }
 }

@@ -63,7 +63,11 @@ final class PredictRows implements ShouldQueue
     ): array {
         (new Catalogue(Container::getInstance()))->find($name);
         $source = new KeyedQuery($query, $key);
-        [$connection, $destination, $selection] = [$source->connection(), $source->destination($into), $source->selection()];
+        [$connection, $destination, $selection] = [
+            $source->connection(),
+            $source->destination($into),
+            $source->selection(),
+        ];
         $jobs = [];
         foreach ($selection->ranges($connection, $chunkSize) as $range) {
             $jobs[] = new self($name, $connection->getName(), $selection, $destination, $range, $chunkSize);
@@ -84,9 +88,10 @@ final class PredictRows implements ShouldQueue
         }
         [$model, $rows] = [$catalogue->find($this->name), array_column($found, 1)];
         try {
-            $values = $model instanceof PretrainedModel && $model->class === Embedder::class
-                ? iterator_to_array($models->embed($this->name, $rows)->to('cpu'), false)
-                : $models->predict($this->name, $rows);
+            $values =
+                $model instanceof PretrainedModel && $model->class === Embedder::class
+                    ? iterator_to_array($models->embed($this->name, $rows)->to('cpu'), false)
+                    : $models->predict($this->name, $rows);
         } catch (ArgumentException $error) {
             [$first, $last] = $this->range;
             throw new ArgumentException(
@@ -94,6 +99,10 @@ final class PredictRows implements ShouldQueue
                 previous: $error,
             );
         }
-        $this->destination->write($connection, array_column($found, 0), $values);
+        $this->destination->write(
+            $connection,
+            array_map(static fn(array $pair): int|string => $pair[0], $found),
+            $values,
+        );
     }
 }

@@ -118,7 +118,10 @@ final class TalarioFake extends Models
     private function record(string $name, Dataset|Tensor|iterable $inputs): array
     {
         $this->catalogue->find($name);
-        $rows = iterator_to_array(Inputs::each($inputs instanceof Tensor ? (array) $inputs->toArray() : $inputs), false);
+        $rows = iterator_to_array(
+            Inputs::each($inputs instanceof Tensor ? (array) $inputs->toArray() : $inputs),
+            false,
+        );
         $this->calls[$name][] = $rows;
         return $rows;
     }
