@@ -48,7 +48,7 @@ final class Report
     }
 
     /** In a terminal's columns. mb_strwidth() needs an extension, and counts combining marks. */
-    private static function width(string $text): int
+    public static function width(string $text): int
     {
         $characters = [];
         preg_match_all('/\X/u', $text, $characters);

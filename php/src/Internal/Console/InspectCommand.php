@@ -1,0 +1,79 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Console;
+
+use Override;
+use Symfony\Component\Console\Command\Command;
+use Symfony\Component\Console\Input\InputArgument;
+use Symfony\Component\Console\Input\InputInterface;
+use Symfony\Component\Console\Output\OutputInterface;
+use Talario\Internal\Settings;
+use Talario\Internal\Transformers\ColumnTransformer;
+use Talario\NN\Module;
+
+/** @internal */
+final class InspectCommand extends Command
+{
+    #[Override]
+    protected function configure(): void
+    {
+        $this
+            ->setName('inspect')
+            ->setDescription('Describe a CSV file or a saved model')
+            ->addArgument('path', InputArgument::REQUIRED, "The CSV file, or the model's folder");
+        TableFile::addOptions($this);
+    }
+
+    #[Override]
+    protected function execute(InputInterface $input, OutputInterface $output): int
+    {
+        $flags = new Flags($input);
+        $file = new TableFile($flags->path('path'), $flags);
+        Installation::expectExtension();
+        is_dir($file->path) ? self::model(new SavedModel($file->path)) : self::table($file);
+        return self::SUCCESS;
+    }
+
+    private static function table(TableFile $file): void
+    {
+        $data = $file->load();
+        $rows = array_map(static fn(ColumnSummary $column): array => array_map(Wording::brief(...), [
+            $column->name,
+            $column->type,
+            $column->missing,
+            $column->distinct,
+            ...($column->isNumeric() ? [$column->min, $column->median, $column->mean, $column->max] : ['', '', '', '']),
+            $column->commonest,
+        ]), ColumnSummary::all($data));
+        Terminal::say("{$file->path}: " . Wording::count(count($data), 'row') . ', ' . Wording::count(count($rows), 'column'), '');
+        Terminal::table([['column', 'type', 'missing', 'distinct', 'min', 'median', 'mean', 'max', 'commonest'], ...$rows]);
+    }
+
+    private static function model(SavedModel $saved): void
+    {
+        $size = Wording::bytes((int) array_sum(array_map(filesize(...), $saved->files())));
+        $isFitted = $saved->isFitted();
+        Terminal::say("{$saved->folder}: " . Settings::owner($saved->model) . ", {$size}" . ($isFitted ? '' : ', not trained'));
+        Terminal::section('Steps', array_map(self::step(...), array_values(array_filter([...$saved->transformers(), $saved->estimator()]))));
+        if ($saved->model instanceof Module) {
+            Terminal::say('', ...explode("\n", rtrim((string) $saved->model)));
+        }
+        if ($isFitted) {
+            $schema = $saved->schema() ?? [];
+            $column = static fn(int|string $name, string $type): array => [(string) $name, $type];
+            Terminal::section('Needed columns', array_map($column, array_keys($schema), $schema));
+            $class = static fn(bool|int|float|string $label): array => [Wording::value($label)];
+            Terminal::section('Classes', array_map($class, $saved->classes()));
+        }
+    }
+
+    /** @return list<string> its name, and the columns that it works on */
+    private static function step(object $step): array
+    {
+        /** @var array<array-key, string> $schema */
+        $schema = $step instanceof ColumnTransformer ? $step->toSaved()['schema'] : [];
+        return [Settings::owner($step), Wording::some(array_keys($schema), 8)];
+    }
+}

@@ -1,0 +1,30 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Console;
+
+/**
+ * What `train` makes of a column. The values are shown to the user.
+ *
+ * @internal
+ */
+enum Role: string
+{
+    case Number = 'number';
+    case Truth = 'yes or no';
+    case Date = 'date';
+    case Time = 'date and time';
+    case Category = 'category';
+    case Words = 'text, by words';
+    case Characters = 'text, by characters';
+    case Id = 'left out: it looks like an id';
+    case Constant = 'left out: it never varies';
+    case Blank = 'left out: it is empty';
+    case Ignored = 'left out: --ignore';
+
+    public function isUsed(): bool
+    {
+        return !in_array($this, [self::Id, self::Constant, self::Blank, self::Ignored], true);
+    }
+}

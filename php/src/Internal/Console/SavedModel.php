@@ -1,0 +1,83 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Console;
+
+use Talario\Classifier;
+use Talario\Estimator;
+use Talario\Exception\FileException;
+use Talario\Internal\Estimators\BaseEstimator;
+use Talario\Internal\Store\Disk;
+use Talario\ModelStore;
+use Talario\Persistable;
+use Talario\Pipeline;
+use Talario\Transformer;
+
+/**
+ * A model from a folder, whether a pipeline, a bare estimator or something else.
+ *
+ * @internal
+ */
+final class SavedModel
+{
+    public readonly Persistable $model;
+
+    public function __construct(
+        public readonly string $folder,
+    ) {
+        if (!is_dir($folder)) {
+            $cause = file_exists($folder) ? 'it is a file, and a model is a folder' : 'there is no such folder';
+            throw new FileException("cannot load the model in {$folder}: {$cause}");
+        }
+        $this->model = ModelStore::load($folder);
+    }
+
+    /** @return list<string> */
+    public function files(): array
+    {
+        $names = (array) preg_grep('/^talario-(model\.json|\w+\.safetensors)$/D', Disk::names($this->folder));
+        return array_values(array_map(fn(string $name): string => "{$this->folder}/{$name}", $names));
+    }
+
+    /** @return list<Transformer> */
+    public function transformers(): array
+    {
+        return $this->model instanceof Pipeline ? $this->model->transformers() : [];
+    }
+
+    /** The step that predicts, if there is one. */
+    public function estimator(): ?Estimator
+    {
+        /** @var mixed $last */
+        $last = $this->model instanceof Pipeline ? $this->model->toSaved()['estimator'] : $this->model;
+        return $last instanceof Estimator ? $last : null;
+    }
+
+    public function isFitted(): bool
+    {
+        return match (true) {
+            $this->model instanceof Pipeline => $this->model->toSaved()['isFitted'] === true,
+            $this->model instanceof BaseEstimator => $this->model->toSaved()['fit'] !== null,
+            default => true,
+        };
+    }
+
+    /** @return ?array<array-key, string> the columns that a fitted model needs, if it knows them by name */
+    public function schema(): ?array
+    {
+        if ($this->model instanceof BaseEstimator) {
+            /** @var array{fit: array{columns: array{schema: ?array<array-key, string>}}} $saved */
+            $saved = $this->model->toSaved();
+            return $saved['fit']['columns']['schema'];
+        }
+        return $this->model instanceof Pipeline ? $this->model->schema() : null;
+    }
+
+    /** @return list<bool|int|float|string> none, unless it is a classifier */
+    public function classes(): array
+    {
+        $estimator = $this->estimator();
+        return $estimator instanceof Classifier ? $estimator->classes() : [];
+    }
+}
