@@ -21,8 +21,12 @@ abstract class ConsoleCase extends StoreCase
     }
 
     /** Its exit status, stdout and stderr. `$stdout` is a descriptor for proc_open(). */
-    protected function talario(array $arguments, array $ini = [], array $environment = [], array $stdout = ['pipe', 'w']): array
-    {
+    protected function talario(
+        array $arguments,
+        array $ini = [],
+        array $environment = [],
+        array $stdout = ['pipe', 'w'],
+    ): array {
         $ini = ['extension=' . getenv('TALARIO_TEST_EXTENSION'), 'display_errors=1', ...$ini];
         $options = array_map(static fn(string $setting): string => "-d{$setting}", $ini);
         return $this->execute([PHP_BINARY, ...$options, self::PROGRAM, ...$arguments], $environment, $stdout);
@@ -32,7 +36,13 @@ abstract class ConsoleCase extends StoreCase
     {
         $errors = tmpfile();
         $environment += ['TALARIO_DEVICE' => 'cpu'] + getenv();
-        $process = proc_open($command, [['file', '/dev/null', 'r'], $stdout, $errors], $pipes, $this->dir, $environment);
+        $process = proc_open(
+            $command,
+            [['file', '/dev/null', 'r'], $stdout, $errors],
+            $pipes,
+            $this->dir,
+            $environment,
+        );
         // The end of a terminal's output is a read error.
         set_error_handler(static fn(): bool => true, E_NOTICE);
         $output = $pipes === [] ? '' : stream_get_contents($pipes[1]);

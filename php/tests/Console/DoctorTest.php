@@ -24,6 +24,14 @@ final class DoctorTest extends ConsoleCase
         self::assertSame([], $this->names());
     }
 
+    public function testALoaderThatDoesNotOpenIsNamed(): void
+    {
+        $this->file('libvulkan.so.1', '');
+        [$status, $output] = $this->talario(['doctor'], environment: ['LD_LIBRARY_PATH' => $this->dir]);
+        self::assertSame(0, $status);
+        self::assertStringContainsString('There is no Vulkan loader', $output);
+    }
+
     public function testAVulkanDeviceIsComparedWithTheCpu(): void
     {
         $device = self::vulkan();

@@ -18,7 +18,9 @@ final class PredictTest extends ConsoleCase
     public function testItAnswersAsThePipelineDoesInPhp(): void
     {
         $data = Dataset::load(self::PENGUINS, 'species');
-        $model = (new Pipeline([new SimpleImputer(), new OneHotEncoder()], new LogisticRegression(C: 0.01)))->fit($data);
+        $model = (new Pipeline([new SimpleImputer(), new OneHotEncoder()], new LogisticRegression(C: 0.01)))->fit(
+            $data,
+        );
         $model->save("{$this->dir}/model");
         $rows = $this->predict(self::PENGUINS, '--probabilities');
         self::assertSame($model->predict($data), array_column($rows, 'prediction'));
@@ -29,7 +31,11 @@ final class PredictTest extends ConsoleCase
     public function testCellsStayAsTheyWereWrittenEvenWhereTheirTypeIsUnclear(): void
     {
         $this->trainThreshold();
-        $rows = ['007,1.50,03/04/2025,yes,1,"a ""b"", c"', "010,9e0,04/03/2025,NO,2,\"two\nlines\"", '011,NA,,y,oops,é'];
+        $rows = [
+            '007,1.50,03/04/2025,yes,1,"a ""b"", c"',
+            "010,9e0,04/03/2025,NO,2,\"two\nlines\"",
+            '011,NA,,y,oops,é',
+        ];
         $file = $this->file('new.csv', "id,x,day,ok,stray,prediction\n" . implode("\n", $rows));
         self::assertStringStartsWith(
             "id,x,day,ok,stray,prediction,prediction_2\n{$rows[0]},low\n{$rows[1]},high\n{$rows[2]},",
@@ -40,7 +46,11 @@ final class PredictTest extends ConsoleCase
     public function testTheModelDecidesTheTypesOfItsColumns(): void
     {
         $codes = ['007', '7', 'none', 'yes', 'A1'];
-        $this->train($this->table('code,y', 50, static fn(int $i): string => $codes[$i % 5] . ',c' . ($i % 5)), 'y', '--type=code=string');
+        $this->train(
+            $this->table('code,y', 50, static fn(int $i): string => $codes[$i % 5] . ',c' . ($i % 5)),
+            'y',
+            '--type=code=string',
+        );
         foreach (array_slice($codes, 0, 4) as $at => $code) {
             $rows = $this->predict($this->file('one.csv', "code\n{$code}\n"), '--header');
             self::assertSame([['code' => $code, 'prediction' => "c{$at}"]], $rows);
@@ -58,12 +68,18 @@ final class PredictTest extends ConsoleCase
 
     public function testABareRegressorPredictsWithEveryDigit(): void
     {
-        $model = (new LinearRegression())->fit(Dataset::fromRows([['x' => 0, 'y' => 0.0], ['x' => 3, 'y' => -1.0]], 'y'));
+        $model = (new LinearRegression())->fit(Dataset::fromRows([
+            ['x' => 0, 'y' => 0.0],
+            ['x' => 3, 'y' => -1.0],
+        ], 'y'));
         ModelStore::save($model, "{$this->dir}/model");
         $file = $this->file('new.csv', "other;x\na;1,5\nb;1\n");
         $rows = $this->predict($file);
         self::assertSame(['1,5', '1'], array_column($rows, 'x'));
-        self::assertSame($model->predict([['x' => 1.5], ['x' => 1]]), array_map(floatval(...), array_column($rows, 'prediction')));
+        self::assertSame(
+            $model->predict([['x' => 1.5], ['x' => 1]]),
+            array_map(floatval(...), array_column($rows, 'prediction')),
+        );
         $this->assertFails('--probabilities needs a classifier', ['predict', 'model', $file, '--probabilities']);
     }
 
@@ -138,7 +154,11 @@ final class PredictTest extends ConsoleCase
         $padding = str_repeat('z', 80);
         $line = static fn(int $i): string => "{$padding}{$i}," . ($i % 10) . (($i % 10) > 4 ? ',high' : ',low');
         $file = $this->table('ref,x,y', 150_000, $line);
-        $commands = [['inspect', $file], ['train', $file, '--label=y', '-o', 'model'], ['predict', 'model', $file, '--probabilities']];
+        $commands = [
+            ['inspect', $file],
+            ['train', $file, '--label=y', '-o', 'model'],
+            ['predict', 'model', $file, '--probabilities'],
+        ];
         foreach ($commands as $arguments) {
             [$status, $output, $errors] = $this->talario($arguments, ['memory_limit=12M']);
             self::assertSame([0, ''], [$status, $errors]);

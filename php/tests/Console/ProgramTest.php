@@ -99,11 +99,18 @@ final class ProgramTest extends ConsoleCase
         $this->execute(['cp', '-r', self::ROOT . '/php/bin', self::ROOT . '/php/src', 'source/php']);
         $this->file('source/composer.json', json_encode(['version' => '9.8.7'] + $package));
         $this->file('composer.json', json_encode([
-            'repositories' => [['type' => 'path', 'url' => 'source', 'options' => ['symlink' => false]], ['packagist.org' => false]],
+            'repositories' => [
+                ['type' => 'path', 'url' => 'source', 'options' => ['symlink' => false]],
+                ['packagist.org' => false],
+            ],
             'require' => [$package['name'] => '*'],
             'provide' => ['symfony/console' => '5.4.0', 'ext-talario' => '1'],
         ]));
-        $environment = ['COMPOSER_HOME' => "{$this->dir}/home", 'COMPOSER_DISABLE_NETWORK' => '1', 'COMPOSER_ALLOW_SUPERUSER' => '1'];
+        $environment = [
+            'COMPOSER_HOME' => "{$this->dir}/home",
+            'COMPOSER_DISABLE_NETWORK' => '1',
+            'COMPOSER_ALLOW_SUPERUSER' => '1',
+        ];
         [$status, , $errors] = $this->execute(['composer', 'install', '--no-interaction'], $environment);
         self::assertSame(0, $status, $errors);
         foreach (['vendor/bin/talario', 'vendor/talario/talario/php/bin/talario'] as $program) {

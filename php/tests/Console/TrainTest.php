@@ -64,26 +64,33 @@ final class TrainTest extends ConsoleCase
 
     public function testEachKindOfColumnGetsItsPreprocessing(): void
     {
-        $file = $this->table('n,userId,code,day,at,paid,note,same,blank,junk,y', 60, static fn(int $i): string => implode(',', [
-            $i + 1,
-            1000 + (7 * $i),
-            "K{$i}",
-            ($i % 9) === 0 ? '' : '2025-03-' . (10 + ($i % 20)),
-            '2025-03-10 ' . (10 + ($i % 7)) . ':00',
-            ['yes', 'no', ''][$i % 3],
-            (($i % 2) === 0 ? 'really great' : 'truly awful') . " item{$i}",
-            'x',
-            '',
-            $i === 5 ? 'oops' : $i,
-            ($i % 2) === 0 ? 'happy' : 'sad',
-        ]));
+        $file = $this->table(
+            'n,userId,code,day,at,paid,note,same,blank,junk,y',
+            60,
+            static fn(int $i): string => implode(',', [
+                $i + 1,
+                1000 + (7 * $i),
+                "K{$i}",
+                ($i % 9) === 0 ? '' : '2025-03-' . (10 + ($i % 20)),
+                '2025-03-10 ' . (10 + ($i % 7)) . ':00',
+                ['yes', 'no', ''][$i % 3],
+                (($i % 2) === 0 ? 'really great' : 'truly awful') . " item{$i}",
+                'x',
+                '',
+                $i === 5 ? 'oops' : $i,
+                ($i % 2) === 0 ? 'happy' : 'sad',
+            ]),
+        );
         $output = $this->train($file, 'y', '--ignore=junk');
         foreach (['n', 'userId', 'code'] as $id) {
             self::assertRow([$id, 'left out: it looks like an id'], $output);
         }
         self::assertRow(['at', 'date and time'], $output);
         self::assertRow(['note', 'text, by words'], $output);
-        self::assertSame(['day' => 'date', 'at' => 'date', 'paid' => 'bool', 'note' => 'string'], $this->model()->schema());
+        self::assertSame(
+            ['day' => 'date', 'at' => 'date', 'paid' => 'bool', 'note' => 'string'],
+            $this->model()->schema(),
+        );
         $row = ['day' => null, 'at' => null, 'paid' => null];
         $rows = [$row + ['note' => 'awful, truly'], $row + ['note' => 'really great']];
         self::assertSame(['sad', 'happy'], $this->model()->predict($rows));

@@ -14,9 +14,13 @@ final class Advice
     /** @return list<string> */
     public static function onMissingExtension(): array
     {
-        $installed = (string) ini_get('extension_dir') . '/talario.' . PHP_SHLIB_SUFFIX;
+        $installed = (string) ini_get('extension_dir') . '/talario.so';
         $ini = Installation::iniFile() ?? PHP_CONFIG_FILE_PATH . '/php.ini';
-        $build = 'Build it for PHP ' . PHP_MAJOR_VERSION . '.' . PHP_MINOR_VERSION
+        $build =
+            'Build it for PHP '
+            . PHP_MAJOR_VERSION
+            . '.'
+            . PHP_MINOR_VERSION
             . " with 'cargo xtask build' in Talario's source, and copy the file that it prints to {$installed}.";
         return [
             'PHP has not loaded the talario extension.',
@@ -33,6 +37,7 @@ final class Advice
         if (!extension_loaded('Zend OPcache') || ini_get('opcache.enable') !== '1') {
             $advice[] = 'OPcache is off, so a web server compiles the package for each request. Load it, with opcache.enable=1.';
         }
+        // @mago-expect lint:no-debug-symbols
         if (function_exists('xdebug_info') && xdebug_info('mode') !== []) {
             $advice[] = 'Xdebug is on, which slows every call. Set XDEBUG_MODE=off to train or serve.';
         }
@@ -46,8 +51,10 @@ final class Advice
     public static function onVersions(): array
     {
         [$package, $extension] = [ltrim(Installation::packageVersion(), 'v'), Installation::extensionVersion()];
-        return preg_match('/^\d+\.\d+\.\d+$/D', $package) === 1 && $package !== $extension
-            ? ["The package is {$package} and the extension is {$extension}. Install the same version of both."]
-            : [];
+        return (
+            preg_match('/^\d+\.\d+\.\d+$/D', $package) === 1 && $package !== $extension
+                ? ["The package is {$package} and the extension is {$extension}. Install the same version of both."]
+                : []
+        );
     }
 }

@@ -36,7 +36,7 @@ final class CsvWriter
     /** @param list<string> $cells */
     public function row(array $cells): void
     {
-        foreach ((array) preg_grep(self::FORMULA, $cells) as $at => $cell) {
+        foreach (self::matching(self::FORMULA, $cells) as $at => $cell) {
             $cells[$at] = preg_match(self::NEGATIVE_NUMBER, $cell) === 1 ? $cell : "'{$cell}";
         }
         $this->line($cells);
@@ -51,6 +51,16 @@ final class CsvWriter
         $this->buffer = '';
     }
 
+    /**
+     * @param array<string> $cells
+     * @return array<string>
+     */
+    private static function matching(string $pattern, array $cells): array
+    {
+        $found = preg_grep($pattern, $cells);
+        return $found === false ? $cells : $found;
+    }
+
     private static function asText(string $name): string
     {
         return preg_match(self::FORMULA, $name) === 1 ? "'{$name}" : $name;
@@ -61,7 +71,7 @@ final class CsvWriter
     {
         $cells = $this->isTerminal ? array_map(Terminal::printable(...), $cells) : $cells;
         // Unlike fputcsv(), this also quotes semicolons, at which a spreadsheet may start a new cell.
-        foreach ((array) preg_grep('/[",;\t\r\n]/', $cells) as $at => $cell) {
+        foreach (self::matching('/[",;\t\r\n]/', $cells) as $at => $cell) {
             $cells[$at] = '"' . str_replace('"', '""', $cell) . '"';
         }
         $this->buffer .= implode(',', $cells) . "\n";

@@ -10,7 +10,7 @@ use Talario\Internal\Store\Disk;
 use Talario\Internal\Store\Guard;
 
 /**
- * Where results go. It is checked before the work starts.
+ * Where predictions go, which is never over an input.
  *
  * @internal
  */
@@ -31,20 +31,7 @@ final class Destination
             }
         }
         if ($path !== null) {
-            self::expectFile($path);
-        }
-    }
-
-    /** It may be missing, if it can be made. */
-    public static function expectFolder(string $path): void
-    {
-        $existing = $path;
-        while (!file_exists($existing) && dirname($existing) !== $existing) {
-            $existing = dirname($existing);
-        }
-        if (!is_dir($existing) || !is_writable($existing)) {
-            $cause = is_dir($existing) ? 'is not writable' : 'is a file, and not a folder';
-            throw new FileException("cannot write in {$path}: {$existing} {$cause}");
+            Writable::expectFile($path);
         }
     }
 
@@ -75,18 +62,6 @@ final class Destination
         } finally {
             Disk::tryRemove($temporary);
         }
-    }
-
-    private static function expectFile(string $path): void
-    {
-        if (str_ends_with($path, '/') || file_exists($path) && !is_file($path)) {
-            throw new FileException("cannot write {$path}: it is not a regular file");
-        }
-        // Making the folder could change which file a path with '..' names.
-        if (!is_dir(dirname($path))) {
-            throw new FileException('cannot write in ' . dirname($path) . ': there is no such folder');
-        }
-        self::expectFolder(dirname($path));
     }
 
     /** @return resource */

@@ -42,9 +42,11 @@ final class Holdout
     public function report(Pipeline $model): array
     {
         $rows = [['trained on', Wording::count(count($this->train), 'row')]];
-        return count($this->test) === 0
-            ? $rows
-            : [...$rows, ['held out', Wording::count(count($this->test), 'row')], ...$this->scores($model)];
+        return (
+            count($this->test) === 0
+                ? $rows
+                : [...$rows, ['held out', Wording::count(count($this->test), 'row')], ...$this->scores($model)]
+        );
     }
 
     /** @return list<list<string>> */

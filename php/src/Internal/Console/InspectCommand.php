@@ -47,16 +47,27 @@ final class InspectCommand extends Command
             ...($column->isNumeric() ? [$column->min, $column->median, $column->mean, $column->max] : ['', '', '', '']),
             $column->commonest,
         ]), ColumnSummary::all($data));
-        Terminal::say("{$file->path}: " . Wording::count(count($data), 'row') . ', ' . Wording::count(count($rows), 'column'), '');
-        Terminal::table([['column', 'type', 'missing', 'distinct', 'min', 'median', 'mean', 'max', 'commonest'], ...$rows]);
+        Terminal::say(
+            "{$file->path}: " . Wording::count(count($data), 'row') . ', ' . Wording::count(count($rows), 'column'),
+            '',
+        );
+        Terminal::table([
+            ['column', 'type', 'missing', 'distinct', 'min', 'median', 'mean', 'max', 'commonest'],
+            ...$rows,
+        ]);
     }
 
     private static function model(SavedModel $saved): void
     {
-        $size = Wording::bytes((int) array_sum(array_map(filesize(...), $saved->files())));
+        $size = Wording::bytes($saved->bytes());
         $isFitted = $saved->isFitted();
-        Terminal::say("{$saved->folder}: " . Settings::owner($saved->model) . ", {$size}" . ($isFitted ? '' : ', not trained'));
-        Terminal::section('Steps', array_map(self::step(...), array_values(array_filter([...$saved->transformers(), $saved->estimator()]))));
+        Terminal::say(
+            "{$saved->folder}: " . Settings::owner($saved->model) . ", {$size}" . ($isFitted ? '' : ', not trained'),
+        );
+        Terminal::section('Steps', array_map(
+            self::step(...),
+            array_values(array_filter([...$saved->transformers(), $saved->estimator()])),
+        ));
         if ($saved->model instanceof Module) {
             Terminal::say('', ...explode("\n", rtrim((string) $saved->model)));
         }

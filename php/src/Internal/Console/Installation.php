@@ -17,7 +17,13 @@ use Talario\Engine;
 final class Installation
 {
     private const PACKAGE = 'talario/talario';
-    private const VARIABLES = ['TALARIO_DEVICE', 'TALARIO_BLAS', 'TALARIO_CACHE_DIR', 'TALARIO_EAGER', 'TALARIO_VULKAN_VALIDATE'];
+    private const VARIABLES = [
+        'TALARIO_DEVICE',
+        'TALARIO_BLAS',
+        'TALARIO_CACHE_DIR',
+        'TALARIO_EAGER',
+        'TALARIO_VULKAN_VALIDATE',
+    ];
 
     public static function packageVersion(): string
     {
@@ -34,7 +40,9 @@ final class Installation
     public static function expectExtension(): void
     {
         if (self::extensionVersion() === null) {
-            throw new RuntimeException("PHP has not loaded the talario extension; run 'talario doctor' to see what to do");
+            throw new RuntimeException(
+                "PHP has not loaded the talario extension; run 'talario doctor' to see what to do",
+            );
         }
     }
 
@@ -42,7 +50,10 @@ final class Installation
     public static function versions(): array
     {
         return [
-            ['PHP', PHP_VERSION . (PHP_ZTS ? ' ZTS' : '') . ', ' . PHP_OS_FAMILY . ' ' . php_uname('m') . ', ' . PHP_BINARY],
+            [
+                'PHP',
+                PHP_VERSION . (PHP_ZTS ? ' ZTS' : '') . ', ' . PHP_OS_FAMILY . ' ' . php_uname('m') . ', ' . PHP_BINARY,
+            ],
             ['extension', self::extensionVersion() ?? 'not loaded'],
             ['package', self::packageVersion()],
         ];

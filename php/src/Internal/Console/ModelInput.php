@@ -20,7 +20,22 @@ use Talario\Transformers\OrdinalEncoder;
 final class ModelInput
 {
     /** What the reader takes for a missing cell in text, unless it is told that the column is text. */
-    private const NULLS = ['NA', 'N/A', 'n/a', 'N.A.', 'n.a.', '#NA', '#N/A', '<NA>', 'NULL', 'null', '(null)', '\N', 'NaN', 'nan'];
+    private const NULLS = [
+        'NA',
+        'N/A',
+        'n/a',
+        'N.A.',
+        'n.a.',
+        '#NA',
+        '#N/A',
+        '<NA>',
+        'NULL',
+        'null',
+        '(null)',
+        '\N',
+        'NaN',
+        'nan',
+    ];
 
     public readonly Dataset $written;
     public readonly Dataset $samples;
@@ -33,8 +48,8 @@ final class ModelInput
         $lacking = array_keys(array_diff_key($schema ?? [], $found));
         if ($lacking !== []) {
             throw new ArgumentException(
-                "the model needs columns that {$file->path} lacks: " . Wording::some($lacking)
-                . '; it has ' . Wording::some(array_keys($found)),
+                "the model needs columns that {$file->path} lacks: " . Wording::some($lacking) . '; it has '
+                    . Wording::some(array_keys($found)),
             );
         }
         $this->written = $file->loadAsWritten(array_keys($found));
@@ -65,9 +80,11 @@ final class ModelInput
                 yield in_array($row[$name], $nulls, true) ? [$name => null] : $row;
             }
         };
-        return count($column->filter($name, 'in', $nulls)) === 0
-            ? $column
-            : Dataset::fromRows($rows(), types: [$name => 'string']);
+        return (
+            count($column->filter($name, 'in', $nulls)) === 0
+                ? $column
+                : Dataset::fromRows($rows(), types: [$name => 'string'])
+        );
     }
 
     /** @return list<bool|int|float|string> such as 'NA', if the model knows it as a country */

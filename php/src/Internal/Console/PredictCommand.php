@@ -39,13 +39,15 @@ final class PredictCommand extends Command
         $table = new ModelInput($file, $saved);
         $header = $predictions->header(array_map(strval(...), array_keys($table->written->schema())));
 
-        $destination->fill(/** @param resource $stream */ static function (mixed $stream) use ($header, $predictions, $table): void {
-            $csv = new CsvWriter($stream, $header);
-            foreach ($predictions->rows($table) as $row) {
-                $csv->row($row);
-            }
-            $csv->flush();
-        });
+        $destination->fill(
+            /** @param resource $stream */ static function (mixed $stream) use ($header, $predictions, $table): void {
+                $csv = new CsvWriter($stream, $header);
+                foreach ($predictions->rows($table) as $row) {
+                    $csv->row($row);
+                }
+                $csv->flush();
+            },
+        );
         return self::SUCCESS;
     }
 }

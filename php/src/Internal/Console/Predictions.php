@@ -75,7 +75,8 @@ final class Predictions
     {
         try {
             $labels = $this->model->predict($samples);
-            $chances = $this->model instanceof Classifier && $this->classes !== [] ? $this->model->predictProba($samples) : [];
+            $chances =
+                $this->model instanceof Classifier && $this->classes !== [] ? $this->model->predictProba($samples) : [];
         } catch (TalarioException $error) {
             // The model counts rows from the start of the batch.
             $shift = static fn(array $match): string => 'row ' . ($start + (int) $match[1]);

@@ -53,26 +53,42 @@ final class Preprocessing
     /** @return list<list<string>> */
     public function report(): array
     {
-        return array_values(array_map(static fn(ColumnSummary $column, Role $role): array => [
-            Wording::brief($column->name),
-            $role->value . ($role->isUsed() && $column->missing > 0 ? ', ' . number_format($column->missing) . ' missing' : ''),
-        ], $this->columns, $this->roles));
+        return array_values(array_map(
+            static fn(ColumnSummary $column, Role $role): array => [
+                Wording::brief($column->name),
+                $role->value
+                    . (
+                        $role->isUsed() && $column->missing > 0
+                            ? ', ' . number_format($column->missing) . ' missing'
+                            : ''
+                    ),
+            ],
+            $this->columns,
+            $this->roles,
+        ));
     }
 
     /** The label and the columns that are used, so that the model will need no others. */
     public function usedColumns(): Dataset
     {
         $used = array_keys(array_filter($this->roles, static fn(Role $role): bool => $role->isUsed()));
-        return $used === []
-            ? throw new ArgumentException('no column is left to learn from; to keep an id, give its type with --type')
-            : $this->data->select([...$used, (string) $this->data->label()]);
+        return (
+            $used === []
+                ? throw new ArgumentException(
+                    'no column is left to learn from; to keep an id, give its type with --type',
+                )
+                : $this->data->select([...$used, (string) $this->data->label()])
+        );
     }
 
     /** @return list<Transformer> */
     public function transformers(): array
     {
         $hasNumbers = $this->named(Role::Number, Role::Date, Role::Time) !== [];
-        $categories = array_filter($this->named(Role::Category), fn(string $name): bool => $this->columns[$name]->distinct <= self::MOST_TERMS);
+        $categories = array_filter(
+            $this->named(Role::Category),
+            fn(string $name): bool => $this->columns[$name]->distinct <= self::MOST_TERMS,
+        );
         $terms = [...$this->named(Role::Words), ...array_diff($this->named(Role::Category), $categories)];
         $width = array_sum(array_map(fn(string $name): int => min(100, $this->columns[$name]->distinct), $categories));
         $steps = [
@@ -80,7 +96,10 @@ final class Preprocessing
             new DateFeatures($this->named(Role::Time), ['year', 'month', 'day', 'dayOfWeek', 'hour']),
             ...($hasNumbers ? [new SimpleImputer(strategy: 'median'), new StandardScaler()] : []),
             new SimpleImputer($this->named(Role::Truth)),
-            new OneHotEncoder(array_values($categories), sparseOutput: ($width * count($this->data)) > self::DENSE_CELLS),
+            new OneHotEncoder(
+                array_values($categories),
+                sparseOutput: ($width * count($this->data)) > self::DENSE_CELLS,
+            ),
             new TfidfVectorizer($terms, maxFeatures: self::MOST_TERMS),
             new TfidfVectorizer($this->named(Role::Characters), [1, 2], 'char', maxFeatures: self::MOST_TERMS),
         ];

@@ -76,7 +76,9 @@ final class Program extends Application
     private static function catchPhpErrors(): void
     {
         error_reporting(E_ALL & ~E_DEPRECATED & ~E_USER_DEPRECATED);
+        // @mago-expect lint:no-ini-set
         ini_set('display_errors', '0');
+        // @mago-expect lint:no-ini-set
         ini_set('log_errors', '0');
         set_error_handler(static fn(int $level, string $message): bool => (error_reporting() & $level) === 0
             ? true

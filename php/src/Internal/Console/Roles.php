@@ -38,11 +38,8 @@ final class Roles
     private static function ofText(ColumnSummary $column, Dataset $data, bool $isDeclared): Role
     {
         $role = TextKind::of($column, self::sample($column, $data));
-        $isId = self::isNamedId($column) || $role === Role::Category && $column->isVaried(0.9);
-        return match (true) {
-            $isId && !$isDeclared && $column->present >= self::FEWEST_IDS => Role::Id,
-            default => $role,
-        };
+        $areCodes = $role === Role::Category && $column->isVaried(0.9) && $column->present >= self::FEWEST_IDS;
+        return !$isDeclared && ($areCodes || self::isNamedId($column)) ? Role::Id : $role;
     }
 
     private static function isNumberedId(ColumnSummary $column, Dataset $data): bool

@@ -36,8 +36,14 @@ final class SavedModel
     /** @return list<string> */
     public function files(): array
     {
-        $names = (array) preg_grep('/^talario-(model\.json|\w+\.safetensors)$/D', Disk::names($this->folder));
+        /** @var array<string> $names */
+        $names = preg_grep('/^talario-(model\.json|\w+\.safetensors)$/D', Disk::names($this->folder));
         return array_values(array_map(fn(string $name): string => "{$this->folder}/{$name}", $names));
+    }
+
+    public function bytes(): int
+    {
+        return array_sum(array_map(static fn(string $file): int => (int) filesize($file), $this->files()));
     }
 
     /** @return list<Transformer> */

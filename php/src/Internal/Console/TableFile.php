@@ -56,7 +56,7 @@ final class TableFile
     }
 
     /**
-     * The same, but a column whose type is unclear is text, unless it was given one. That suits columns that are not used.
+     * The same, but a column whose type is unclear and not given is text. That suits columns that are not used.
      *
      * @param array<array-key, string> $types
      */

@@ -36,7 +36,9 @@ enum Task: string
         $subject = "the label '{$label->name}'";
         $isFew = $label->distinct <= (self::FEW[$label->type] ?? INF) && !$label->isVaried(0.5);
         return match (true) {
-            $label->distinct < 2 => throw new ArgumentException("{$subject} never varies, so there is nothing to learn"),
+            $label->distinct < 2 => throw new ArgumentException(
+                "{$subject} never varies, so there is nothing to learn",
+            ),
             $wanted === self::Regression->value && !$label->isNumeric() => throw new ArgumentException(
                 "regression predicts numbers, and {$subject} has type {$label->type}",
             ),

@@ -42,9 +42,8 @@ final class Terminal
                 $widths[$at] = max($widths[$at] ?? 0, Report::width($cell));
             }
         }
-        $pad = static fn(string $cell, int $at): string => (
-            $cell . str_repeat(' ', max(0, ($widths[$at] ?? 0) - Report::width($cell)))
-        );
+        $pad = static fn(string $cell, int $at): string => $cell
+        . str_repeat(' ', max(0, ($widths[$at] ?? 0) - Report::width($cell)));
         foreach ($rows as $row) {
             self::say(rtrim('  ' . implode('  ', array_map($pad, $row, array_keys($row)))));
         }

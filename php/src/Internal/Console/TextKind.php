@@ -20,7 +20,9 @@ final class TextKind
     /** @param list<string> $sample */
     public static function of(ColumnSummary $column, array $sample): Role
     {
-        $mostly = static fn(string $pattern): bool => (2 * count((array) preg_grep($pattern, $sample))) >= count($sample);
+        $mostly = static fn(string $pattern): bool => (
+            (2 * count((array) preg_grep($pattern, $sample))) >= count($sample)
+        );
         return match (true) {
             $column->distinct <= self::FEW_CATEGORIES && !$column->isVaried(0.5) => Role::Category,
             $mostly(self::WITHOUT_SPACES) => Role::Characters,

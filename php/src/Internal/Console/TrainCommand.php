@@ -47,14 +47,14 @@ final class TrainCommand extends Command
         $file = new TableFile($flags->path('data'), $flags);
         $label = $flags->text('label') ?? throw new InvalidOptionException('name the column to predict with --label');
         $folder = $flags->output() ?? throw new InvalidOptionException('name a folder for the model with --output');
-        $wanted = $flags->choice('task', array_column(Task::cases(), 'value'));
+        $wanted = $flags->choice('task', [Task::Classification->value, Task::Regression->value]);
         $kind = (string) $flags->choice('estimator', Task::ESTIMATORS);
         [$ignored, $share, $seed] = [$flags->texts('ignore'), $flags->share('holdout'), $flags->integer('seed')];
         if (in_array($label, $ignored, true)) {
             throw new InvalidOptionException("--ignore names the label, '{$label}'");
         }
         Installation::expectExtension();
-        Destination::expectFolder($folder);
+        Writable::expectFolder($folder);
 
         // As text, an ignored column cannot be unreadable.
         $all = $file->load(array_fill_keys($ignored, 'string'), $label);
@@ -90,10 +90,15 @@ final class TrainCommand extends Command
         foreach (array_keys($data->schema(), 'float', true) as $name) {
             $column = $data->select([$name]);
             foreach (['>' => self::LARGEST, '<' => -self::LARGEST] as $operator => $bound) {
-                $cells = $column->filter((string) $name, $operator, $bound)->head(1)->column((string) $name);
+                $cells = $column
+                    ->filter((string) $name, $operator, $bound)
+                    ->head(1)
+                    ->column((string) $name);
                 if ($cells !== []) {
                     throw new ArgumentException(
-                        "column '{$name}' has " . Wording::value($cells[0]) . ', which is too large; correct it, or empty the cell',
+                        "column '{$name}' has "
+                        . Wording::value($cells[0])
+                        . ', which is too large; correct it, or empty the cell',
                     );
                 }
             }

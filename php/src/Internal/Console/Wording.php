@@ -21,7 +21,7 @@ final class Wording
         'dateFormat: gives' => '--date-format gives',
         "dateFormat '" => "--date-format '",
         'decimal must be' => '--decimal must be',
-        'delimiter must be' => '--delimiter must be',
+        'the delimiter must be' => '--delimiter must be',
         "which types: 'float' allows" => 'which --type=COLUMN=float allows',
         'use a regressor, or cast it to string' => 'pass --task=regression, or --type=COLUMN=string',
         'use a SimpleImputer, or drop such rows' => 'this model fills no missing cells, so fill it or remove the row',
@@ -72,7 +72,7 @@ final class Wording
 
     private static function rounded(float $value): float
     {
-        return abs($value) < 1e5 ? (float) sprintf('%.5h', $value) : round($value);
+        return $value === 0.0 ? 0.0 : round($value, max(0, 4 - (int) floor(log10(abs($value)))));
     }
 
     /** Quoted if it has to be, so that it is safe to paste into a shell. */
