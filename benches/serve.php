@@ -44,7 +44,7 @@ function latency(Server $server): void
         'empty' => $page('empty'),
         'predict' => $page('predict'),
         'embed' => $page('embed'),
-        'forward' => static fn(): float => (float) substr($server->ask('embed.php?forward'), strlen('200 ')),
+        'forward' => static fn(): float => floatval(substr($server->ask('embed.php?forward'), strlen('200 '))),
     ]);
     printf("an empty request       %7.0f us\n", $empty);
     printf("a pipeline and one row %7.0f us, %.0f more\n", $predict, $predict - $empty);
@@ -52,11 +52,17 @@ function latency(Server $server): void
     printf("MiniLM and a sentence  %7.0f us, %.0f more than both\n", $embed, $embed - $forward - $empty);
 }
 
-function memory(Server $server, string $source): void
+function sharing(Server $server, string $source): void
 {
     $page = $source === 'the hub' ? 'embed.php' : Models::embedFromFolder($server, isPrivate: $source !== 'a folder');
     [$idle, $rate] = [$server->megabytes(), $server->load($page, $server->workers, 6)[1]];
-    printf("8 workers, from %-15s %5.0f MB, %.0f idle; %.0f requests a second\n", $source, $server->megabytes(), $idle, $rate);
+    printf(
+        "8 workers, from %-15s %5.0f MB, %.0f idle; %.0f requests a second\n",
+        $source,
+        $server->megabytes(),
+        $idle,
+        $rate,
+    );
 }
 
 function soak(Server $server, int $requests): void
@@ -78,7 +84,7 @@ if (in_array('latency', $parts, true)) {
 }
 if (in_array('memory', $parts, true)) {
     foreach (['the hub', 'a folder', 'private copies'] as $source) {
-        serve(8, [], static fn(Server $server): mixed => memory($server, $source));
+        serve(8, [], static fn(Server $server): mixed => sharing($server, $source));
     }
 }
 if (in_array('soak', $parts, true)) {

@@ -23,7 +23,7 @@ final class Server
         public readonly int $workers = 1,
         array $ini = [],
     ) {
-        $probe = stream_socket_server('tcp://127.0.0.1:0') ?: throw new RuntimeException('there is no free port');
+        $probe = self::opened(stream_socket_server('tcp://127.0.0.1:0'), 'there is no free port');
         $this->address = (string) stream_socket_get_name($probe, false);
         fclose($probe);
         $this->configure();
@@ -51,7 +51,7 @@ final class Server
     /** @return resource a connection whose request is sent, and which closes after the response */
     public function send(string $path, string $body = ''): mixed
     {
-        $socket = stream_socket_client("tcp://{$this->address}") ?: throw new RuntimeException('nginx is gone');
+        $socket = self::opened(stream_socket_client("tcp://{$this->address}"), 'nginx is gone');
         stream_set_timeout($socket, 600);
         fwrite($socket, "POST /{$path} HTTP/1.0\r\nContent-Length: " . strlen($body) . "\r\n\r\n{$body}");
         return $socket;
@@ -64,7 +64,7 @@ final class Server
     public static function receive(mixed $socket): string
     {
         $parts = explode("\r\n\r\n", (string) stream_get_contents($socket), 2);
-        return substr($parts[0], strlen('HTTP/1.1 '), 4) . ($parts[1] ?? '');
+        return substr($parts[0], strlen('HTTP/1.1 '), 3) . ' ' . ($parts[1] ?? '');
     }
 
     public function ask(string $path, string $body = ''): string
@@ -85,7 +85,7 @@ final class Server
         ) {
             throw new RuntimeException("not every request succeeded:\n{$report}{$this->ask($path)}");
         }
-        return [(float) $found[1] * (['ms' => 1e3, 's' => 1e6][$found[2]] ?? 1), (float) $found[3]];
+        return [floatval($found[1]) * (['ms' => 1e3, 's' => 1e6][$found[2]] ?? 1), floatval($found[3])];
     }
 
     /** @return list<string> */
@@ -124,10 +124,13 @@ final class Server
             env[TALARIO_SERVED] = {$dir}
             env[TMPDIR] = {$dir}
             INI);
-        $temporary = array_map(
-            static fn(string $kind): string => "{$kind}_temp_path {$dir}/nginx;",
-            ['client_body', 'fastcgi', 'proxy', 'scgi', 'uwsgi'],
-        );
+        $temporary = array_map(static fn(string $kind): string => "{$kind}_temp_path {$dir}/nginx;", [
+            'client_body',
+            'fastcgi',
+            'proxy',
+            'scgi',
+            'uwsgi',
+        ]);
         $temporary = implode(' ', $temporary);
         file_put_contents("{$dir}/nginx.conf", <<<NGINX
             daemon off; master_process off; pid {$dir}/nginx.pid; events {}
@@ -151,9 +154,18 @@ final class Server
     /** @param list<string> $command */
     private function start(array $command): void
     {
-        [$log, $pipes] = [['file', "{$this->dir}/server.log", 'a'], []];
+        [$log, $pipes] = [self::opened(fopen("{$this->dir}/server.log", 'a'), 'the log cannot be written'), []];
         $process = proc_open($command, [['file', '/dev/null', 'r'], $log, $log], $pipes);
-        $this->processes[] = $process ?: throw new RuntimeException("{$command[0]} did not start");
+        $this->processes[] = self::opened($process, "{$command[0]} did not start");
+    }
+
+    /**
+     * @param resource|false $resource
+     * @return resource
+     */
+    public static function opened(mixed $resource, string $failure): mixed
+    {
+        return $resource === false ? throw new RuntimeException($failure) : $resource;
     }
 
     /** The one that this process has loaded. */

@@ -65,7 +65,9 @@ final class Soak
                     $open[$sent] = $this->server->send("soak.php?kind={$kind}", $this->body($kind, $sent));
                 }
                 [$ready, $none] = [$open, null];
-                stream_select($ready, $none, $none, 600) > 0 || throw new RuntimeException('no response came');
+                if ((int) stream_select($ready, $none, $none, 600, 0) === 0) {
+                    throw new RuntimeException('no response came');
+                }
                 foreach ($ready as $number => $socket) {
                     $this->check((int) $number, Server::receive($socket));
                     unset($open[$number]);
@@ -87,10 +89,17 @@ final class Soak
     {
         $code = 'require $argv[1]; require $argv[2]; echo ' . Models::class . '::keepSaving($argv[3], (int) $argv[4]);';
         $arguments = [__DIR__ . '/../../php/autoload.php', __DIR__ . '/Models.php', $this->server->dir, self::VERSIONS];
-        $command = [PHP_BINARY, '-dextension=' . Server::extension(), '-dtalario.threads=1', '-r', $code, ...$arguments];
+        $command = [
+            PHP_BINARY,
+            '-dextension=' . Server::extension(),
+            '-dtalario.threads=1',
+            '-r',
+            $code,
+            ...$arguments,
+        ];
         $pipes = [];
         $saver = proc_open(array_map(strval(...), $command), [1 => ['pipe', 'w']], $pipes);
-        return [$saver ?: throw new RuntimeException('PHP did not start'), $pipes];
+        return [Server::opened($saver, 'PHP did not start'), $pipes];
     }
 
     /** A timeout takes a whole second, and so is rare. */

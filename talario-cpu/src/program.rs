@@ -115,10 +115,11 @@ impl Program {
     ) -> Result<()> {
         let Executor { instruction_set, scratch, faults, budget, .. } = &*self.executor;
         budget.touched();
-        let context = Context { instruction_set: *instruction_set, bindings, faults };
+        let deadline = Deadline::current();
+        let context = Context { instruction_set: *instruction_set, bindings, faults, deadline };
         let scratch = &mut *scratch.borrow_mut();
         let mut crew = self.worth_waking.then(Crew::gather).flatten();
-        let (_mode, deadline) = (KernelMode::enter(), Deadline::current());
+        let _mode = KernelMode::enter();
         for round in groups {
             let available = crew.as_ref().map_or(1, Crew::size).min(useful_threads(round));
             let mut shares = [Task { index: 0, count: 0, threads: 0 }; MAX_ROUND];

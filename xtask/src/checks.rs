@@ -13,9 +13,8 @@ use crate::{census, dataset, packages, tools, workspace};
 const PYTHON: [&str; 2] = ["benches", "php/tests/fixtures"];
 
 pub fn test(data: Option<PathBuf>) -> Result<()> {
-    packages::provide(
-        &[packages::EXTENSION, packages::VULKAN, packages::TESTS, dataset::needs(data.as_deref())].concat(),
-    )?;
+    use packages::{EXTENSION, LIBRARIES, SERVERS, TESTS, VULKAN};
+    packages::provide(&[EXTENSION, VULKAN, LIBRARIES, SERVERS, TESTS, dataset::needs(data.as_deref())].concat())?;
     let data = dataset::locate(data)?;
     let validate = (packages::VALIDATION.is_met)().then_some(("TALARIO_VULKAN_VALIDATE", "1"));
     workspace::cargo(["test"]).envs(validate).run()?;
@@ -27,11 +26,12 @@ pub fn test(data: Option<PathBuf>) -> Result<()> {
 }
 
 pub fn lint() -> Result<()> {
+    packages::provide(&[packages::EXTENSION, packages::LIBRARIES].concat())?;
     census::take(true)?;
     workspace::cargo(["fmt", "--all", "--check"]).run()?;
     clippy(&["--workspace"]).run()?;
     lint_php()?;
-    lint_shim()?;
+    lint_c()?;
     if which::which("micromamba").is_err() && std::env::var_os("CI").is_none() {
         eprintln!("note: without micromamba, the shader compiler, the Python and the shell script are not linted");
         return Ok(());
@@ -62,12 +62,12 @@ fn lint_php() -> Result<()> {
         .try_for_each(|check| tools::mago()?.args([check, "--minimum-fail-level", "note"]).run())
 }
 
-fn lint_shim() -> Result<()> {
+fn lint_c() -> Result<()> {
     let includes = Command::new(php_config()).arg("--includes").read()?.replace("-I", "-isystem ");
-    let shim = workspace::root().join("talario-php/src/zend/shim.c");
+    let files = ["talario-php/src/zend/shim.c", "php/tests/Serving/failing_loader.c", "tests/blas/double.c"];
     Command::new("cc")
         .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror"])
         .args(includes.split_whitespace())
-        .arg(shim)
+        .args(files.map(|file| workspace::root().join(file)))
         .run()
 }

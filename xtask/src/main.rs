@@ -11,13 +11,14 @@ mod tools;
 mod workspace;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::{Args, Parser, ValueEnum};
 
 use crate::php::Php;
+use crate::process::Run;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Talario's development commands")]
@@ -62,7 +63,7 @@ enum Task {
     },
     /// Compiles the GLSL to SPIR-V
     Shaders,
-    /// Times Talario beside PyTorch, ONNX Runtime and Polars
+    /// Times Talario beside PyTorch, ONNX Runtime and Polars, and under PHP-FPM
     Bench {
         /// What to time [default: all]
         suite: Option<Suite>,
@@ -82,6 +83,7 @@ enum Suite {
     Training,
     Pretrained,
     Csv,
+    Serve,
 }
 
 #[derive(Args, Clone)]
@@ -99,12 +101,16 @@ fn option(name: &str, value: Option<impl ToString>) -> Option<OsString> {
     value.map(|value| format!("--{name}={}", value.to_string()).into())
 }
 
-/// Runs one of the project's scripts within PHP's default memory limit.
-fn run_script(script: &str, hardware: Hardware, options: impl IntoIterator<Item = Option<OsString>>) -> Result<()> {
+/// One of the project's scripts, within PHP's default memory limit.
+fn script_command(
+    script: &str,
+    hardware: Hardware,
+    options: impl IntoIterator<Item = Option<OsString>>,
+) -> Result<Command> {
     let options =
         [option("device", hardware.device), option("threads", hardware.threads)].into_iter().chain(options).flatten();
     let start = ["-d".into(), "memory_limit=128M".into(), workspace::root().join(script).into()];
-    process::become_process(Php::build()?.command(start.into_iter().chain(options)))
+    Ok(Php::build()?.command(start.into_iter().chain(options)))
 }
 
 fn run(task: Task) -> Result<()> {
@@ -118,7 +124,7 @@ fn run(task: Task) -> Result<()> {
                 option("precision", precision),
                 option("data", Some(data.display())),
             ];
-            run_script("examples/fashion-mnist.php", hardware, options)
+            process::become_process(script_command("examples/fashion-mnist.php", hardware, options)?)
         }
         Task::Test { data } => checks::test(data),
         Task::Build => Php::build().map(|php| println!("{}", php.extension.display())),
@@ -129,17 +135,15 @@ fn run(task: Task) -> Result<()> {
         Task::Bench { suite, hardware, only, python } => {
             let suites = suite.as_ref().map_or(Suite::value_variants(), std::slice::from_ref);
             suites.iter().try_for_each(|suite| {
-                let (script, find_python): (_, fn() -> _) = match suite {
-                    Suite::Training => ("benches/compare.php", tools::python_with_pytorch),
-                    Suite::Pretrained => ("benches/pretrained.php", tools::python_with_libraries),
-                    Suite::Csv => ("benches/csv.php", tools::python_with_libraries),
+                let peers = |find: fn() -> Result<PathBuf>| python.clone().map_or_else(find, Ok).map(Some);
+                let (script, python) = match suite {
+                    Suite::Training => ("benches/compare.php", peers(tools::python_with_pytorch)?),
+                    Suite::Pretrained => ("benches/pretrained.php", peers(tools::python_with_libraries)?),
+                    Suite::Csv => ("benches/csv.php", peers(tools::python_with_libraries)?),
+                    Suite::Serve => ("benches/serve.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 };
-                let python = python.clone().map_or_else(find_python, Ok)?;
-                run_script(
-                    script,
-                    hardware.clone(),
-                    [option("only", only.as_ref()), option("python", Some(python.display()))],
-                )
+                let options = [option("only", only.as_ref()), option("python", python.as_deref().map(Path::display))];
+                script_command(script, hardware.clone(), options)?.run()
             })
         }
     }

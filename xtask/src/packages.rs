@@ -43,13 +43,38 @@ pub const VALIDATION: Need = optional("vulkan-validationlayers", "Vulkan's valid
     has_manifest("explicit_layer.d", "khronos_validation.json")
 });
 
+/// What the package and its tests build on. The type checker reads them too.
+pub const LIBRARIES: &[Need] = &[
+    required("phpunit", "PHPUnit 9 or later", || has_program("phpunit")),
+    required("php-symfony-console", "symfony/console", || has_php_library("Symfony/Component/Console")),
+    required("php-laravel-framework", "Laravel", || has_php_library("Illuminate/Foundation")),
+    required("composer", "Composer's runtime API", || has_php_library("Composer")),
+];
+
+pub const SERVERS: &[Need] = &[
+    required("php-fpm", "PHP-FPM", || has_file("/usr/sbin", |file| file.to_string_lossy().contains("php-fpm"))),
+    required("nginx-light", "nginx", || has_program("nginx")),
+    required("wrk", "wrk", || has_program("wrk")),
+    required("procps", "pgrep", || has_program("pgrep")),
+];
+
 pub const TESTS: &[Need] = &[
-    required("phpunit", "PHPUnit 9 or later", || which::which("phpunit").is_ok()),
-    required("curl", "curl", || which::which("curl").is_ok()),
+    required("curl", "curl", || has_program("curl")),
+    required("php-sqlite3", "PHP's SQLite driver", || php::has_module("pdo_sqlite")),
+    required("php-redis", "PHP's Redis client", || php::has_module("redis")),
+    required("redis-server", "Redis", || has_program("redis-server")),
     optional("libopenblas0-pthread", "OpenBLAS", || has_library("libopenblas.so.0")),
-    optional("php-psr-log", "psr/log", || Path::new("/usr/share/php/Psr/Log").exists()),
+    optional("php-psr-log", "psr/log", || has_php_library("Psr/Log")),
     VALIDATION,
 ];
+
+fn has_program(name: &str) -> bool {
+    which::which(name).is_ok() || Path::new("/usr/sbin").join(name).exists()
+}
+
+fn has_php_library(folder: &str) -> bool {
+    Path::new("/usr/share/php").join(folder).exists()
+}
 
 fn has_file(folder: impl AsRef<Path>, matches: impl Fn(&Path) -> bool) -> bool {
     workspace::files_in(folder.as_ref()).is_ok_and(|files| files.iter().any(|file| matches(file)))

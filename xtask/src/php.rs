@@ -31,6 +31,11 @@ pub fn program() -> Option<PathBuf> {
     Some(PathBuf::from(String::from_utf8_lossy(&output.stdout).trim())).filter(|program| program.is_file())
 }
 
+pub fn has_module(name: &str) -> bool {
+    let listed = Command::new(program().unwrap_or_else(|| "php".into())).arg("-m").output();
+    listed.is_ok_and(|listed| String::from_utf8_lossy(&listed.stdout).lines().any(|module| module == name))
+}
+
 impl Php {
     pub fn build() -> Result<Self> {
         packages::provide(packages::EXTENSION)?;

@@ -75,7 +75,7 @@ pub fn mago() -> Result<Command> {
     if !program.exists() {
         let mut install = workspace::cargo(["install", "mago", "--locked", "--version", MAGO_VERSION, "--root"]);
         // Its own profile takes several times as long to build.
-        let profile = [("OPT_LEVEL", "1"), ("LTO", "off"), ("CODEGEN_UNITS", "16")];
+        let profile = [("OPT_LEVEL", "0"), ("LTO", "off"), ("CODEGEN_UNITS", "16")];
         install
             .arg(&prefix)
             .env_remove("CARGO_TARGET_DIR")

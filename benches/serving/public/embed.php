@@ -8,8 +8,14 @@ namespace Talario\Benches\Serving;
 
 use Talario\Pretrained\Embedder;
 
-$embedder = Embedder::load(array_key_exists('folder', $_GET) ? (string) getenv('TALARIO_SERVED') . '/minilm' : 'sentence-transformers/all-MiniLM-L6-v2');
-$embed = static fn(): string => $embedder->embed('A worker keeps the model warm between one request and the next.')->toBytes();
+$embedder = Embedder::load(
+    array_key_exists('folder', $_GET)
+        ? (string) getenv('TALARIO_SERVED') . '/minilm'
+        : 'sentence-transformers/all-MiniLM-L6-v2',
+);
+$embed = static fn(): string => $embedder
+    ->embed('A worker keeps the model warm between one request and the next.')
+    ->toBytes();
 $time = static function () use ($embed): float {
     $start = hrtime(true);
     $embed();

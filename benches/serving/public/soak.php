@@ -70,14 +70,16 @@ function leave(bool $isFatal): never
 
 $body = (string) file_get_contents('php://input');
 try {
-    echo Engine::noGrad(static fn(): string => match ($_GET['kind'] ?? '') {
-        'network' => network((int) $body),
-        'timeout' => timeOut(),
-        'memory' => hoard(),
-        'fatal' => leave(true),
-        'exit' => leave(false),
-        default => predict($body),
-    });
+    echo
+        Engine::noGrad(static fn(): string => match ($_GET['kind'] ?? '') {
+            'network' => network((int) $body),
+            'timeout' => timeOut(),
+            'memory' => hoard(),
+            'fatal' => leave(true),
+            'exit' => leave(false),
+            default => predict($body),
+        })
+    ;
 } catch (TalarioException $error) {
     http_response_code($error instanceof MemoryException ? 507 : 400);
     echo $error->getMessage();

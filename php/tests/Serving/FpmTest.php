@@ -38,7 +38,9 @@ final class FpmTest extends StoreCase
 
     public function testWorkersShareWeightsAndPackedWeights(): void
     {
-        $vector = Embedder::load(Models::MINI_LM)->embed('A worker keeps the model warm between one request and the next.');
+        $vector = Embedder::load(Models::MINI_LM)->embed(
+            'A worker keeps the model warm between one request and the next.',
+        );
         $megabytes = [];
         foreach (['shared' => false, 'private' => true] as $name => $isPrivate) {
             $server = $this->serve(8);
@@ -81,10 +83,13 @@ final class FpmTest extends StoreCase
         $network = Models::network(1);
         ModelStore::save($network, "{$this->dir}/network");
         $root = self::ROOT;
-        file_put_contents("{$this->dir}/preload.php", "<?php require '{$root}/php/autoload.php';
+        file_put_contents(
+            "{$this->dir}/preload.php",
+            "<?php require '{$root}/php/autoload.php';
             Talario\\Engine::setThreads(3); \$x = Talario\\Tensor::ones([400, 400]); usleep(50000);
             Talario\\ModelStore::load(__DIR__ . '/network')(Talario\\Tensor::ones([1, 512]))->toBytes();
-            file_put_contents(__DIR__ . '/preloaded', \$x->matmul(\$x)->amax()->item());");
+            file_put_contents(__DIR__ . '/preloaded', \$x->matmul(\$x)->amax()->item());",
+        );
         $user = trim(shell_exec('id -un'));
         $server = $this->serve(2, ['opcache.preload' => "{$this->dir}/preload.php", 'opcache.preload_user' => $user]);
         symlink("{$this->dir}/network", "{$server->dir}/network");

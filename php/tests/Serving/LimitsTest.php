@@ -15,10 +15,14 @@ final class LimitsTest extends StoreCase
             'many tensors' => ['for ($all = [];; Engine::synchronize()) { $all[] = Tensor::zeros([10_000]); }'],
             'a workspace' => ['Tensor::ones([4000, 2])->matmul(Tensor::ones([2, 4000]))->sort()[0]->sum()->item()'],
             'a tape of views' => ['for ($x = Tensor::ones([2, 2], requiresGrad: true);;) { $x = $x->t(); }'],
-            'a file' => ['$file = gzopen($path = getenv("FILE"), "w1"); $rows = str_repeat("1,2,3,4\n", 100_000);
-                for ($i = 0; $i < 60; $i++) { gzwrite($file, $rows); } gzclose($file); Talario\Dataset::load($path)'],
-            'tables' => ['$data = Talario\Dataset::fromRows(array_fill(0, 20_000, [1.5, 2.5]));
-                for ($all = [];;) { $all[] = (new Talario\Transformers\MinMaxScaler())->fit($data)->transform($data); }'],
+            'a file' => [
+                '$file = gzopen($path = getenv("FILE"), "w1"); $rows = str_repeat("1,2,3,4\n", 100_000);
+                for ($i = 0; $i < 60; $i++) { gzwrite($file, $rows); } gzclose($file); Talario\Dataset::load($path)',
+            ],
+            'tables' => [
+                '$data = Talario\Dataset::fromRows(array_fill(0, 20_000, [1.5, 2.5]));
+                for ($all = [];;) { $all[] = (new Talario\Transformers\MinMaxScaler())->fit($data)->transform($data); }',
+            ],
             'a text' => ['Talario\Pretrained\Tokenizer::load(getenv("MODEL"))->encode(str_repeat("a ", 1_000_000))'],
         ];
     }
@@ -26,8 +30,11 @@ final class LimitsTest extends StoreCase
     /** @dataProvider hoards */
     public function testTheMemoryLimitThrowsAndTheScriptGoesOn(string $hoard): void
     {
-        $code = 'ini_set("talario.memory_limit", "48M"); $start = getrusage()["ru_maxrss"];
-            try { (function () { ' . $hoard . '; })(); } catch (Talario\Exception\MemoryException $error) { echo $error->getMessage(); }
+        $code =
+            'ini_set("talario.memory_limit", "48M"); $start = getrusage()["ru_maxrss"];
+            try { (function () { '
+            . $hoard
+            . '; })(); } catch (Talario\Exception\MemoryException $error) { echo $error->getMessage(); }
             echo "\n", (getrusage()["ru_maxrss"] - $start) >> 10, "\n", Tensor::ones([200_000])->sort()[0]->sum()->item();';
         $files = ['FILE' => $this->dir, 'MODEL' => __DIR__ . '/../fixtures/published/embedder'];
         [$status, $output] = self::script($code, ['-d', 'memory_limit=256M'], $files);
@@ -46,7 +53,9 @@ final class LimitsTest extends StoreCase
 
     public function testASizeThatIsNotOneIsRefused(): void
     {
-        [, $output] = self::script('var_dump(ini_set("talario.memory_limit", "lots"), ini_get("talario.memory_limit"));');
+        [, $output] = self::script(
+            'var_dump(ini_set("talario.memory_limit", "lots"), ini_get("talario.memory_limit"));',
+        );
         self::assertMatchesRegularExpression('/must be a size such as 512M, not "lots".*false.*"-1"/s', $output);
     }
 
@@ -55,8 +64,16 @@ final class LimitsTest extends StoreCase
     {
         return [
             'a product' => ['$x = Tensor::ones([1, 1])->expand([2000, 1 << 20]); $y = $x->matmul($x->t())'],
-            'attention' => ['$x = Tensor::ones([1, 1, 1 << 20, 16]); $y = Talario\NN\Functional::scaledDotProductAttention($x, $x, $x)'],
-            'a convolution' => ['$y = Talario\NN\Functional::conv2d(Tensor::ones([1, 1, 4000, 4000]), Tensor::ones([4, 1, 1000, 1000]))'],
+            'attention' => [
+                '$x = Tensor::ones([1, 1, 1 << 20, 16]); $y = Talario\NN\Functional::scaledDotProductAttention($x, $x, $x)',
+            ],
+            'a convolution' => [
+                '$y = Talario\NN\Functional::conv2d(Tensor::ones([1, 1, 4000, 4000]), Tensor::ones([4, 1, 1000, 1000]))',
+            ],
+            'a depthwise one' => [
+                '$y = Talario\NN\Functional::conv2d(Tensor::ones([1, 16, 1500, 1500]), Tensor::ones([16, 1, 700, 700]), groups: 16)',
+            ],
+            'max pooling' => ['$y = Talario\NN\Functional::maxPool2d(Tensor::ones([1, 1, 4000, 4000]), 1000, 1)'],
             'pooling' => ['$y = Talario\NN\Functional::avgPool2d(Tensor::ones([1, 1, 4000, 4000]), 1000, 1)'],
         ];
     }
@@ -69,7 +86,10 @@ final class LimitsTest extends StoreCase
             }); ' . $work . '; try { Engine::synchronize(); } catch (Throwable) { echo "caught"; }';
         [$status, $output] = self::script($code);
         self::assertSame(255, $status);
-        self::assertMatchesRegularExpression('/^\s*Fatal error: Maximum execution time of 1 second.*was stopped 8$/s', $output);
+        self::assertMatchesRegularExpression(
+            '/^\s*Fatal error: Maximum execution time of 1 second.*was stopped 8$/s',
+            $output,
+        );
     }
 
     public function testATimeLimitChangesNoBit(): void

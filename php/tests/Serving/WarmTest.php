@@ -127,7 +127,11 @@ final class WarmTest extends PublishedCase
 
     public function testATokenizerIsKnownByAllThatItIsMadeFrom(): void
     {
-        $ids = fn(bool $lower) => Tokenizer::load($this->copy('distilbert', ['do_lower_case' => $lower], 'tokenizer_config.json'))->encode('The');
+        $ids = fn(bool $lower) => Tokenizer::load($this->copy(
+            'distilbert',
+            ['do_lower_case' => $lower],
+            'tokenizer_config.json',
+        ))->encode('The');
         self::assertNotSame($ids(true), $ids(false));
     }
 
@@ -137,7 +141,10 @@ final class WarmTest extends PublishedCase
         $code = 'usleep(30000); foreach ([0, 0, 1, 1, 2, 2] as $name) { Talario\ModelStore::load(getenv("TMPDIR") . "/$name"); }
             echo count(glob(getenv("TMPDIR") . "/talario-*/*"));';
         foreach (['0' => '0', '2M' => '0', '5M' => '2', '1G' => '3'] as $budget => $kept) {
-            self::assertSame([0, $kept], self::script($code, ['-d', "talario.model_cache={$budget}"], ['TMPDIR' => $this->dir]));
+            self::assertSame(
+                [0, $kept],
+                self::script($code, ['-d', "talario.model_cache={$budget}"], ['TMPDIR' => $this->dir]),
+            );
             self::assertSame([], glob("{$this->dir}/talario-*/*"));
         }
     }

@@ -26,7 +26,11 @@ final class WorkerTest extends StoreCase
         Tensor::ones([3], device: 'cpu')[Tensor::from([9], device: 'cpu')];
         Engine::reset();
 
-        self::assertSame([$threads, Precision::Exact, 'cpu'], [Engine::threads(), Engine::precision(), Engine::defaultDevice()]);
+        self::assertSame([$threads, Precision::Exact, 'cpu'], [
+            Engine::threads(),
+            Engine::precision(),
+            Engine::defaultDevice(),
+        ]);
         self::assertFalse($seeded->equal(Engine::getRngState()));
         self::assertSame([2.0, 2.0], $kept->toArray());
     }
@@ -107,7 +111,10 @@ final class WorkerTest extends StoreCase
         mkdir($this->dir);
         exec('cc -shared -fPIC ' . escapeshellarg(__DIR__ . '/failing_loader.c') . " -o {$this->dir}/libvulkan.so.1");
         preg_match('~/\S*/libvulkan\.so\.1\S*~', file_get_contents('/proc/self/maps'), $loader);
-        $code = 'Engine::setDefaultDevice("vulkan"); $old = Tensor::ones([2]); $old->toArray(); putenv("FAILING_CALL=' . $call . '");
+        $code =
+            'Engine::setDefaultDevice("vulkan"); $old = Tensor::ones([2]); $old->toArray(); putenv("FAILING_CALL='
+            . $call
+            . '");
             try { Tensor::ones([20_000_000])[-1]->item(); } catch (Talario\TalarioException $error) { echo $error::class, ": ", $error->getMessage(); }
             putenv("FAILING_CALL"); echo "\n";
             try { echo $old->sum()->item(); } catch (Talario\Exception\DeviceException) { echo "lost"; }

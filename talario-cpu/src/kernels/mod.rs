@@ -25,6 +25,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use talario_core::backend::{Bindings, Fault};
 use talario_core::kernel::{Contraction, Kernel};
 use talario_core::plan::{Step, View};
+use talario_core::supervision::Deadline;
 use talario_core::{Error, Result};
 
 use crate::InstructionSet;
@@ -109,6 +110,7 @@ pub(crate) struct Context<'a> {
     pub instruction_set: InstructionSet,
     pub bindings: Bindings<'a>,
     pub faults: &'a Faults,
+    pub deadline: Deadline,
 }
 
 impl Context<'_> {

@@ -4,6 +4,7 @@ use std::slice::from_ref;
 
 use talario_core::kernel::{Divisor, Pool, PoolPass, Pooling};
 use talario_core::plan::{Step, View};
+use talario_core::supervision::Deadline;
 
 use super::lanes::MAX_LANES;
 use super::{Context, Scratch, Stage, Task, pieces};
@@ -46,8 +47,12 @@ impl Stage for Pooler {
         (self.planes * output[0] * output[1]).saturating_mul(2 * kernel[0] * kernel[1])
     }
 
+    fn tasks(&self, threads: usize) -> usize {
+        if threads == 1 { 1 } else { (2 * threads).min(self.planes.max(1)) }
+    }
+
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
-        let pooling = &self.kernel.pooling;
+        let (pooling, deadline) = (&self.kernel.pooling, context.deadline);
         if self.kernel.pass == PoolPass::Max && pooling.kernel[0] * pooling.kernel[1] <= TABLE_ENTRIES / MAX_LANES {
             // SAFETY: the scratch memory is initialised, and holds the table.
             let table = unsafe { std::slice::from_raw_parts_mut(scratch.start().cast(), TABLE_ENTRIES) };
@@ -59,10 +64,12 @@ impl Stage for Pooler {
                 let floats = |operand| self.plane::<f32>(context, operand, plane);
                 let positions = |operand| self.plane::<i64>(context, operand, plane);
                 match self.kernel.pass {
-                    PoolPass::Max => max(pooling, floats(0), floats(1), positions(2)),
+                    PoolPass::Max => max(pooling, deadline, floats(0), floats(1), positions(2)),
                     PoolPass::MaxGradient => max_gradient(floats(0), positions(1), floats(2)),
-                    PoolPass::Average(divisor) => average(pooling, divisor, floats(0), floats(1)),
-                    PoolPass::AverageGradient(divisor) => average_gradient(pooling, divisor, floats(0), floats(1)),
+                    PoolPass::Average(divisor) => average(pooling, deadline, divisor, floats(0), floats(1)),
+                    PoolPass::AverageGradient(divisor) => {
+                        average_gradient(pooling, deadline, divisor, floats(0), floats(1))
+                    }
                 }
             }
         }
@@ -87,6 +94,9 @@ impl Vectorized for MaxByVectors<'_> {
         let (pooling, lanes) = (&pooler.kernel.pooling, S::F32_LANES);
         let (taps, columns) = (pooling.kernel[0] * pooling.kernel[1], pooling.output[1]);
         for block in pieces(0..pooling.output[0] * columns, TABLE_ENTRIES / (taps * lanes) * lanes) {
+            if context.deadline.has_passed() {
+                return;
+            }
             let mut any_empty = false;
             for at in 0..block.len().next_multiple_of(lanes) {
                 // Repeating a window's last position changes neither its maximum nor where that is.
@@ -164,13 +174,15 @@ fn window(pooling: &Pooling, [row, column]: [usize; 2]) -> impl Iterator<Item = 
     pooling.taps(0, row).step_by(pooling.dilation[0]).flat_map(move |y| columns.clone().map(move |x| y * width + x))
 }
 
-fn windows(pooling: &Pooling) -> impl Iterator<Item = [usize; 2]> {
-    (0..pooling.output[0]).flat_map(|row| (0..pooling.output[1]).map(move |column| [row, column]))
+/// One plane is never cut into tasks, and can take hours, so they end early when time is up.
+fn windows(pooling: &Pooling, deadline: Deadline) -> impl Iterator<Item = [usize; 2]> {
+    let all = (0..pooling.output[0]).flat_map(|row| (0..pooling.output[1]).map(move |column| [row, column]));
+    all.take_while(move |_| !deadline.has_passed())
 }
 
 /// For windows too large for the table.
-fn max(pooling: &Pooling, input: &[f32], maxima: &mut [f32], positions: &mut [i64]) {
-    for (at, (maximum, position)) in windows(pooling).zip(maxima.iter_mut().zip(positions)) {
+fn max(pooling: &Pooling, deadline: Deadline, input: &[f32], maxima: &mut [f32], positions: &mut [i64]) {
+    for (at, (maximum, position)) in windows(pooling, deadline).zip(maxima.iter_mut().zip(positions)) {
         let best = window(pooling, at)
             .reduce(|best, next| if input[next] > input[best] || input[next].is_nan() { next } else { best });
         (*maximum, *position) = best.map_or(EMPTY_WINDOW, |best| (input[best], best as i64));
@@ -186,15 +198,15 @@ fn max_gradient(gradient: &[f32], positions: &[i64], result: &mut [f32]) {
     }
 }
 
-fn average(pooling: &Pooling, divisor: Divisor, input: &[f32], averages: &mut [f32]) {
-    for (at, average) in windows(pooling).zip(averages) {
+fn average(pooling: &Pooling, deadline: Deadline, divisor: Divisor, input: &[f32], averages: &mut [f32]) {
+    for (at, average) in windows(pooling, deadline).zip(averages) {
         *average = window(pooling, at).fold(0.0, |sum, position| sum + input[position]) / pooling.divisor(divisor, at);
     }
 }
 
-fn average_gradient(pooling: &Pooling, divisor: Divisor, gradient: &[f32], result: &mut [f32]) {
+fn average_gradient(pooling: &Pooling, deadline: Deadline, divisor: Divisor, gradient: &[f32], result: &mut [f32]) {
     result.fill(0.0);
-    for (at, gradient) in windows(pooling).zip(gradient) {
+    for (at, gradient) in windows(pooling, deadline).zip(gradient) {
         let share = gradient / pooling.divisor(divisor, at);
         window(pooling, at).for_each(|position| result[position] += share);
     }
