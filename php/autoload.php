@@ -10,3 +10,5 @@ spl_autoload_register(static function (string $class): void {
         require $file;
     }
 });
+
+require __DIR__ . '/guard.php';

@@ -10,7 +10,7 @@
 //! # Ok::<(), talario::Error>(())
 //! ```
 
-pub use talario_data::{Cell, Column, ColumnType, Comparison, Conventions, DataFrame, Date, Deck, FrameBuilder};
+pub use talario_data::{Cell, Column, ColumnType, Comparison, Conventions, DataFrame, Date, FrameBuilder, Splitter};
 pub use talario_io::{TableOptions, read_table};
 
 use crate::{Device, Result, Tensor};

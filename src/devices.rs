@@ -1,13 +1,11 @@
 //! Devices by name. Each thread opens a device on first use, and again if it was lost.
 
 use std::cell::RefCell;
-use std::cmp::Reverse;
 
 use talario_core::{bail, ensure, error};
 use talario_cpu::{Cpu, InstructionSet};
-use talario_vulkan::{Adapter, Limits, Vulkan, adapters};
 
-use crate::{Device, DeviceInfo, Result};
+use crate::{Device, DeviceInfo, Result, vulkan};
 
 thread_local! {
     static OPEN: RefCell<Vec<Device>> = const { RefCell::new(Vec::new()) };
@@ -29,7 +27,7 @@ pub fn device(name: &str) -> Result<Device> {
         "cpu" => open(name, || cpu(&configured_blas())),
         "auto" => best_vulkan(true).or_else(|_| device("cpu")),
         "vulkan" => best_vulkan(false).map_err(unavailable),
-        _ if name.starts_with("vulkan:") => open(name, || numbered_vulkan(name)).map_err(unavailable),
+        _ if name.starts_with("vulkan:") => open(name, || vulkan::open(name)).map_err(unavailable),
         _ => bail!(Device, "there is no device '{name}'; use 'cpu', 'vulkan', 'vulkan:N' or 'auto'"),
     }
 }
@@ -70,20 +68,9 @@ pub fn set_default_blas(blas: &str) {
     DEFAULT_BLAS.with_borrow_mut(|default| blas.clone_into(default));
 }
 
-fn numbered_vulkan(id: &str) -> Result<Device> {
-    let adapters = adapters()?;
-    let Some(adapter) = adapters.iter().find(|adapter| adapter.id() == id) else {
-        let known: Vec<_> = adapters.iter().map(|adapter| format!("{} ({})", adapter.id(), adapter.name())).collect();
-        bail!(Device, "the Vulkan devices are [{}]", known.join(", "));
-    };
-    Vulkan::open(adapter, Limits::of(adapter)).map(Device::new)
-}
-
 /// The best device that opens, or else the error of the best that does not.
 fn best_vulkan(only_gpus: bool) -> Result<Device> {
-    let mut ranked: Vec<&Adapter> = adapters()?.iter().filter(|adapter| adapter.is_gpu() || !only_gpus).collect();
-    ranked.sort_by_key(|adapter| Reverse(adapter.rank()));
-    let mut attempts = ranked.into_iter().map(Adapter::id).map(|id| open(&id, || numbered_vulkan(&id)));
+    let mut attempts = vulkan::ranked_ids(only_gpus)?.into_iter().map(|id| open(&id, || vulkan::open(&id)));
     let Some(best) = attempts.next() else {
         bail!(Device, "Vulkan lists no {}", if only_gpus { "hardware GPU" } else { "device" })
     };
@@ -97,7 +84,7 @@ pub fn auto_fallback_reason() -> Option<String> {
 
 /// Every device that can be used, the CPU first. This opens them all.
 pub fn devices() -> Vec<DeviceInfo> {
-    let ids = std::iter::once("cpu".to_owned()).chain(adapters().unwrap_or_default().iter().map(Adapter::id));
+    let ids = std::iter::once("cpu".to_owned()).chain(vulkan::ids());
     ids.filter_map(|id| Some(device(&id).ok()?.info().clone())).collect()
 }
 

@@ -25,15 +25,37 @@
 //!
 //! Ops have PyTorch's names and argument order. One with optional arguments comes as two functions: `sum()` takes
 //! PyTorch's defaults, and `sum_with(dim, keepdim, dtype)` takes everything.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `vulkan`, on by default | GPUs. It needs no SDK, and no loader until one is used |
+//! | `hub` | `hub::file` |
+//! | `images` | `read_image` |
+//! | `tokenizers` | `Tokenizer` |
+//!
+//! The crate needs Rust 1.94.
 
 pub mod data;
 mod devices;
+#[cfg(feature = "hub")]
+pub mod hub;
+#[cfg(feature = "images")]
+mod image;
 pub mod nn;
 mod profile;
+#[cfg(feature = "tokenizers")]
+mod tokenizer;
+mod vulkan;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
 
 #[doc(hidden)]
 pub use devices::{auto_fallback_reason, for_each_open_device, set_default_blas};
 pub use devices::{default_device, device, devices, set_blas, set_default_device, synchronize};
+#[cfg(feature = "images")]
+pub use image::read_image;
 pub use profile::{KernelTotal, Profile, profile};
 pub use talario_autograd::{
     Combine, Index, Ints, Operand, PerAxis, Rounding, Sizes, Subscript, Tensor, Tensors, enable_grad, is_grad_enabled,
@@ -46,3 +68,5 @@ pub use talario_core::random::{manual_seed, rng_state, set_rng_state};
 pub use talario_core::{DType, Device, Dims, Element, Error, ErrorKind, Result, Scalar, Shape, Stats};
 pub use talario_cpu::{set_threads, threads};
 pub use talario_io::{read_idx, read_npy, safetensors};
+#[cfg(feature = "tokenizers")]
+pub use tokenizer::Tokenizer;

@@ -1,6 +1,17 @@
 //! Tensors with reverse-mode automatic differentiation, the ops on them, and optimizers.
 //!
-//! Applications depend on `talario`, which re-exports what is stable and chooses devices.
+//! This crate is plumbing, and may change in any release. Applications depend on `talario`, which re-exports what is
+//! stable and chooses devices.
+//!
+//! ```
+//! use talario_autograd::Tensor;
+//!
+//! let cpu = talario_core::Device::new(talario_cpu::Cpu::new(talario_cpu::InstructionSet::best()));
+//! let x = Tensor::from_slice(&[1.0_f32, 2.0], [2], &cpu)?;
+//! x.requires_grad_(true)?.square()?.sum()?.backward()?;
+//! assert_eq!(x.grad().unwrap().to_vec::<f32>()?, [2.0, 4.0]);
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 mod arguments;
 mod choices;

@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use crate::arena::Shared;
 use crate::kernel::map;
-use crate::memory::{Storage, host_vec};
+use crate::memory::host_vec;
+use crate::storage::Storage;
 use crate::{DType, Device, Layout, Result, Shape, ensure};
 
 /// A strided view of storage on a device. Clones and views share that storage.

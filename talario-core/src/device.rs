@@ -6,8 +6,9 @@ use std::fmt;
 use std::rc::Rc;
 
 use crate::backend::{Backend, Bindings, DeviceInfo, Preferences};
-use crate::memory::{Memory, Storage};
+use crate::memory::Memory;
 use crate::plan::{CompiledPlan, Placement, PlanCache};
+use crate::storage::Storage;
 use crate::stream::{Launch, Stream};
 use crate::{Result, profile};
 
@@ -99,7 +100,7 @@ impl Device {
     }
 
     /// Starts the peak afresh, from what is in use now. The plans' workspace is given back first.
-    pub fn reset_peak_memory(&self) {
+    pub fn reset_peak_memory_stats(&self) {
         self.0.runner.borrow_mut().workspace = None;
         self.0.memory.peak.set(self.0.memory.used.get());
     }

@@ -1,7 +1,17 @@
 //! The layer under tensors: strided arrays, the stream that records kernels over them, the planner
 //! that turns a recorded segment into a [`plan::Plan`], and the [`backend::Backend`] trait that runs one.
 //!
-//! This crate is plumbing. Applications depend on `talario`, which re-exports what is stable.
+//! This crate is plumbing, and may change in any release. Applications depend on `talario`, which re-exports what is
+//! stable.
+//!
+//! ```
+//! use talario_core::{Shape, broadcast_shapes};
+//!
+//! let (column, row) = (Shape::new(&[4, 1])?, Shape::new(&[3])?);
+//! assert_eq!(broadcast_shapes(&column, &row)?, [4, 3]);
+//! assert!(broadcast_shapes(&row, &Shape::new(&[2])?).is_err());
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 pub mod arena;
 mod array;
@@ -20,6 +30,7 @@ pub mod precision;
 mod process;
 pub mod profile;
 pub mod random;
+mod storage;
 mod stream;
 pub mod supervision;
 

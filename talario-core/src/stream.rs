@@ -5,9 +5,9 @@ use std::ops::Range;
 use crate::arena::Shared;
 use crate::backend::ALIGNMENT;
 use crate::kernel::{Instruction, Kernel};
-use crate::memory::Storage;
 use crate::plan::View;
 use crate::profile::Origin;
+use crate::storage::Storage;
 use crate::{Array, DType, Layout};
 
 /// One recorded kernel. Its ranges index the segment's tables and the stream's scalars.

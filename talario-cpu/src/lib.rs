@@ -1,6 +1,17 @@
 //! Talario's CPU backend: SIMD kernels for the instruction set found at run time, on a pool of threads.
 //!
-//! This crate is plumbing. Applications depend on `talario`, which re-exports what is stable.
+//! This crate is plumbing, and may change in any release. Applications depend on `talario`, which re-exports what is
+//! stable.
+//!
+//! ```
+//! use talario_core::Device;
+//! use talario_cpu::{Cpu, InstructionSet};
+//!
+//! for set in InstructionSet::available() {
+//!     assert!(Device::new(Cpu::new(set)).info().name.contains(set.name()));
+//! }
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 mod backend;
 mod float_mode;

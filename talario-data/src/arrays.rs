@@ -33,6 +33,7 @@ fn expect_numbers(name: &str, kind: ColumnType) -> Result<()> {
 
 impl DataFrame {
     /// How many numbers a row stands for.
+    #[doc(hidden)]
     pub fn width(&self) -> usize {
         self.columns().map(|(_, column)| column.width()).sum()
     }
@@ -158,6 +159,7 @@ impl Column {
     }
 
     /// If it is text, the values that it may have, in order. Its slices and samples have the same ones.
+    #[doc(hidden)]
     pub fn categories(&self) -> Option<Vec<&str>> {
         let (Values::Text(texts), _) = self.stored() else { return None };
         let mut categories: Vec<_> = texts.dictionary.iter().collect();

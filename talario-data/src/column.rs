@@ -103,6 +103,7 @@ pub struct Column {
     rows: Range<usize>,
 }
 
+#[doc(hidden)]
 impl From<Values> for Column {
     fn from(values: Values) -> Self {
         Self { rows: 0..values.count(), values: Arc::new(values) }

@@ -94,6 +94,7 @@ impl DataFrame {
     }
 
     /// With new columns in the place of the first of some old ones, all of which go.
+    #[doc(hidden)]
     pub fn splice(&self, old: &[&str], new: impl IntoIterator<Item = (impl Into<Arc<str>>, Column)>) -> Result<Self> {
         let mut columns = self.drop(old)?.columns;
         let place = old.iter().map(|&name| self.positions[name]).min().unwrap_or(columns.len());

@@ -1,6 +1,16 @@
 //! Tables of named, typed columns, and the work on them that comes before tensors.
 //!
-//! Applications depend on `talario`, which re-exports what is stable.
+//! This crate is plumbing, and may change in any release. Applications depend on `talario`, which re-exports what is
+//! stable.
+//!
+//! ```
+//! use talario_data::{Cell, Column, ColumnType, Comparison, DataFrame};
+//!
+//! let ages = Column::of(ColumnType::Int, [Cell::Int(31), Cell::Int(17), Cell::Int(45)])?;
+//! let adults = DataFrame::new([("age", ages)])?.filter("age", ">=".parse::<Comparison>()?, &[Cell::Int(18)])?;
+//! assert_eq!(adults.rows(), 2);
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 mod arrays;
 mod builder;
@@ -28,6 +38,6 @@ pub use frame::{DataFrame, MAX_COLUMNS};
 pub use parse::{Collected, DateFormat, RawColumn, decimal_mark, is_missing, is_number, on_threads};
 pub use parse::{Conventions, parse_column};
 pub use rows::Comparison;
-pub use sampling::Deck;
+pub use sampling::Splitter;
 pub use sparse::{SparseVector, SparseVectors};
 pub use text::{Dictionary, Texts};

@@ -5,13 +5,13 @@ use talario_core::random::Key;
 use crate::Column;
 
 /// The rows of a table in some order, to be dealt out into two parts.
-pub struct Deck {
+pub struct Splitter {
     order: Vec<u32>,
     /// The same rows, with those of each class together.
     by_class: Option<Vec<u32>>,
 }
 
-impl Deck {
+impl Splitter {
     /// The rows in order, or with a seed, in any order with equal chance.
     pub fn new(rows: u32, seed: Option<u64>) -> Self {
         let mut order: Vec<_> = (0..rows).collect();
@@ -25,10 +25,10 @@ impl Deck {
 
     /// The same for the rows of a column, each of whose values is then dealt out in proportion, to within one row.
     pub fn stratified(classes: &Column, seed: Option<u64>) -> Self {
-        let (deck, keys) = (Self::new(classes.count() as u32, seed), classes.sort_keys());
-        let mut by_class = deck.order.clone();
+        let (splitter, keys) = (Self::new(classes.count() as u32, seed), classes.sort_keys());
+        let mut by_class = splitter.order.clone();
         by_class.sort_by_key(|&row| keys[row as usize]);
-        Self { by_class: Some(by_class), ..deck }
+        Self { by_class: Some(by_class), ..splitter }
     }
 
     /// This many rows, and the others.

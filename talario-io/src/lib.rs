@@ -1,6 +1,18 @@
 //! The file formats that Talario reads and writes.
 //!
-//! Applications depend on `talario`, which re-exports what is stable.
+//! This crate is plumbing, and may change in any release. Applications depend on `talario`, which re-exports what is
+//! stable.
+//!
+//! ```
+//! use talario_io::{TableOptions, read_table};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("prices.csv");
+//! std::fs::write(&path, "name;price\nZoë;1.234,5\n").unwrap();
+//! let table = read_table(&path, &TableOptions::default())?;
+//! assert_eq!(table.column("price")?.cell(0).number(), Some(1234.5));
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 mod atomic;
 mod commons;

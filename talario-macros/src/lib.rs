@@ -1,4 +1,13 @@
 //! The `#[ops]` attribute, for use inside `talario-autograd`. `docs/adding-an-op.md` shows it at work.
+//!
+//! ```
+//! # let cpu = talario_core::Device::new(talario_cpu::Cpu::new(talario_cpu::InstructionSet::best()));
+//! // One definition of `sum` gives both of these, and PHP's method.
+//! let x = talario_autograd::Tensor::ones([2, 3], &cpu)?;
+//! assert_eq!(x.sum()?.item::<f32>()?, 6.0);
+//! assert_eq!(x.sum_with(1, true, None)?.shape(), [2, 1]);
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 mod definition;
 mod expand;

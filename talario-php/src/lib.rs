@@ -8,6 +8,7 @@ mod nested;
 mod room;
 mod settings;
 mod stubs;
+mod value;
 mod warm;
 mod worker;
 mod zend;

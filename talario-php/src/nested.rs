@@ -3,8 +3,8 @@
 use talario::{DType, Device, Element, Ints, Result, Scalar, Shape, Tensor, Tensors};
 use talario_core::{Layout, MAX_RANK, bail, ensure, host_vec};
 
-use crate::method::{Input, Reply};
 use crate::room;
+use crate::value::{Input, Reply};
 use crate::zend::PhpArray;
 
 /// A list of integers, such as a shape.

@@ -5,7 +5,7 @@ use std::fmt::Arguments;
 use talario::Result;
 use talario_core::ensure;
 
-use crate::method::Reply;
+use crate::value::Reply;
 use crate::zend;
 
 const ARRAY_HEADER: usize = 64;

@@ -1,6 +1,18 @@
 //! GEMM and AXPY through Tessero or a CBLAS, loaded at run time.
 //!
 //! This crate is plumbing. Applications depend on `talario`, and choose a library with `talario::set_blas`.
+//!
+//! ```
+//! match talario_tessero::open("cblas") {
+//!     Ok(blas) => {
+//!         let mut y = [1.0, 1.0];
+//!         blas.axpy(2.0, &[1.0, 2.0], &mut y)?;
+//!         assert_eq!(y, [3.0, 5.0]);
+//!     }
+//!     Err(cause) => assert!(cause.to_string().contains("is not available")),
+//! }
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 #![allow(unsafe_code)]
 
 mod cblas;

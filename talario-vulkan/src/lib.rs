@@ -3,7 +3,21 @@
 //! The loader is opened at run time, so a machine without one simply has no adapters. `docs/architecture.md`
 //! explains how a plan becomes a command buffer.
 //!
-//! This crate is plumbing. Applications depend on `talario`, which re-exports what is stable.
+//! This crate is plumbing, and may change in any release. Applications depend on `talario`, which re-exports what is
+//! stable.
+//!
+//! ```
+//! use talario_core::Device;
+//! use talario_vulkan::{Limits, Vulkan, adapters};
+//!
+//! for adapter in adapters().unwrap_or_default() {
+//!     match Vulkan::open(adapter, Limits::of(adapter)) {
+//!         Ok(backend) => assert_eq!(Device::new(backend).info().id, adapter.id()),
+//!         Err(cause) => println!("{} cannot be used: {cause}", adapter.name()),
+//!     }
+//! }
+//! # Ok::<(), talario_core::Error>(())
+//! ```
 
 mod adapter;
 mod backend;

@@ -1,8 +1,12 @@
 //! Whole models.
 
-use talario::nn::{Conv2d, Functional as F, Linear, Module, Sequential};
-use talario::optim::{Adam, Optimizer, Sgd};
+use std::collections::BTreeSet;
+
+use sha2::{Digest, Sha256};
+use talario::nn::{Conv2d, Embedding, Functional as F, Linear, Lstm, Module, Sequential, TransformerEncoderLayer};
+use talario::optim::{Adam, AdamW, Optimizer, Sgd};
 use talario::{Device, Result, Tensor};
+use talario_cpu::{Cpu, InstructionSet};
 
 use crate::support::devices::{Subject, cpu, exact_variants};
 use crate::support::{assert_agree, leaf, values};
@@ -42,9 +46,46 @@ fn a_cnn_learns_to_the_same_bits_everywhere() {
     );
 }
 
+fn train_on_sequences(device: &Device) -> Result<Vec<Tensor>> {
+    let model = Sequential::new()
+        .then(Embedding::new(11, 24, device)?)
+        .then(TransformerEncoderLayer::new(24, 3, 40, 0.1, device)?)
+        .then(Lstm::new(24, 19, device)?)
+        .then(Linear::new(19, 11, device)?)
+        .then(|x: &Tensor| x.reshape([-1, 11]));
+    let tokens = Tensor::randint_with(0, 11, [13, 5], None, device, false)?;
+    let mut optimizer = AdamW::new(model.parameters(), 0.01)?;
+    for _ in 0..10 {
+        optimizer.zero_grad();
+        F::cross_entropy(&model.forward(&tokens)?, &tokens.flatten()?)?.backward()?;
+        optimizer.step()?;
+    }
+    Ok(model.parameters())
+}
+
+/// `.ci/release aarch64` compares what this prints on two architectures.
+#[test]
+fn every_instruction_set_gives_the_same_weight_hashes() -> Result<()> {
+    for (name, train) in [("cnn", train as fn(&Device) -> _), ("sequences", train_on_sequences)] {
+        let mut hashes = BTreeSet::new();
+        for set in InstructionSet::available() {
+            talario::manual_seed(1);
+            let mut hash = Sha256::new();
+            for tensor in train(&Device::new(Cpu::new(set)))? {
+                hash.update(tensor.to_bytes()?);
+            }
+            let hash: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+            println!("\nweights {} {name} {hash}", set.name());
+            hashes.insert(hash);
+        }
+        assert_eq!(hashes.len(), 1, "{name}");
+    }
+    Ok(())
+}
+
 #[test]
 fn the_thread_count_changes_no_bit() {
-    let other = Device::new(talario_cpu::Cpu::new(talario_cpu::InstructionSet::best()));
+    let other = Device::new(Cpu::new(InstructionSet::best()));
     for threads in [2, 3, 7] {
         assert_agree(&[Subject { name: format!("{threads} threads"), device: other.clone() }], "training", |device| {
             talario::set_threads(if *device == other { threads } else { 1 })?;

@@ -1,16 +1,20 @@
-//! `cargo xtask census`: the files that are written from the ops' definitions and the shaders.
+//! `cargo xtask census`: the files that are written from the code.
 
 use anyhow::{Result, ensure};
 
 use crate::php::Php;
 use crate::process::Run;
-use crate::workspace;
+use crate::{notices, packages, workspace};
 
 /// Writes them, or with `check`, fails if one is stale.
 pub fn take(check: bool) -> Result<()> {
+    packages::provide(&[packages::EXTENSION, packages::LIBRARIES].concat())?;
+    let php = Php::build()?;
     let files = [
         ("docs/capabilities.md", workspace::cargo(["run", "--quiet", "--package", "census"]).read()?),
-        ("php/stubs/talario.php", Php::build()?.command(["-r", r"echo Talario\Internal\Native::stubs();"]).read()?),
+        ("php/stubs/talario.php", php.command(["-r", r"echo Talario\Internal\Native::stubs();"]).read()?),
+        ("php/api/listing.txt", php.command([workspace::root().join("php/api/list.php")]).read()?),
+        (notices::FILE, notices::page()?),
     ];
     for (name, text) in files {
         let (path, text) = (workspace::root().join(name), text + "\n");

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::php::{Php, php_config};
 use crate::process::Run;
-use crate::{census, dataset, packages, tools, workspace};
+use crate::{census, dataset, packages, shaders, tools, workspace};
 
 /// The folders that have Python in them.
 const PYTHON: [&str; 2] = ["benches", "php/tests/fixtures"];
@@ -26,16 +26,18 @@ pub fn test(data: Option<PathBuf>) -> Result<()> {
 }
 
 pub fn lint() -> Result<()> {
-    packages::provide(&[packages::EXTENSION, packages::LIBRARIES].concat())?;
     census::take(true)?;
     workspace::cargo(["fmt", "--all", "--check"]).run()?;
     clippy(&["--workspace"]).run()?;
     lint_php()?;
     lint_c()?;
     if which::which("micromamba").is_err() && std::env::var_os("CI").is_none() {
-        eprintln!("note: without micromamba, the shader compiler, the Python and the shell script are not linted");
+        eprintln!(
+            "note: without micromamba, the shaders, their compiler, the Python and the shell scripts are not linted"
+        );
         return Ok(());
     }
+    shaders::validate()?;
     let mut with_shaderc = clippy(&["--package", "xtask", "--features", "shaderc"]);
     tools::use_shaderc(&mut with_shaderc)?;
     with_shaderc.run()?;
@@ -48,7 +50,10 @@ pub fn lint() -> Result<()> {
         .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy"])
         .args(PYTHON)
         .run()?;
-    tools::script_linter("shellcheck")?.arg(".ci/run").run()
+    tools::script_linter("shellcheck")?
+        .args([".ci/run", ".ci/release", ".ci/vulkan", ".cargo/cc"])
+        .arg("--external-sources")
+        .run()
 }
 
 fn clippy(selection: &[&str]) -> Command {

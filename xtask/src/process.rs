@@ -1,5 +1,6 @@
 //! Running other programs.
 
+use std::io::IsTerminal;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -35,6 +36,16 @@ impl Run for Command {
         ensure!(output.status.success(), "`{}` failed ({})\n{printed}", self.display(), output.status);
         Ok(printed.trim().to_owned())
     }
+}
+
+/// Through sudo, unless this is root already.
+pub fn as_root(program: &str) -> Command {
+    if Command::new("id").arg("-u").read().is_ok_and(|user| user == "0") {
+        return Command::new(program);
+    }
+    let mut sudo = Command::new("sudo");
+    sudo.args((!std::io::stdin().is_terminal()).then_some("--non-interactive")).arg(program);
+    sudo
 }
 
 /// Replaces this process with the command, so that its output, signals and exit status are the caller's own.

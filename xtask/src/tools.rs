@@ -33,6 +33,11 @@ pub fn use_shaderc(cargo: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Debian 12's does not know cooperative matrices.
+pub fn spirv_val() -> Result<Command> {
+    Ok(Command::new(conda_environment("shaderc", &["shaderc"], "bin/spirv-val")?.join("bin/spirv-val")))
+}
+
 /// A Python that has PyTorch: `python3` if it does, or else conda-forge's.
 pub fn python_with_pytorch() -> Result<PathBuf> {
     if Command::new("python3").args(["-c", "import torch"]).output().is_ok_and(|output| output.status.success()) {

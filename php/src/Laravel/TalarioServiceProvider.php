@@ -10,6 +10,7 @@ use Illuminate\Queue\Jobs\SyncJob;
 use Illuminate\Support\ServiceProvider;
 use Override;
 use Talario\Engine;
+use Talario\Internal\Extension;
 use Talario\Laravel\Internal\DownloadCommand;
 use Talario\Laravel\Internal\TrainCommand;
 
@@ -35,6 +36,10 @@ final class TalarioServiceProvider extends ServiceProvider
         $this->publishes([self::CONFIG => $this->app->configPath('talario.php')], 'talario-config');
         $this->commands([TrainCommand::class, DownloadCommand::class]);
 
+        // A worker without the extension still runs the application's other jobs.
+        if (!Extension::isUsable()) {
+            return;
+        }
         $events->listen(self::OCTANE_EVENTS, static function (): void {
             Engine::reset();
         });

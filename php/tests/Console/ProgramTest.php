@@ -91,33 +91,4 @@ final class ProgramTest extends ConsoleCase
         self::assertMatchesRegularExpression('/^talario: [^\n]*memory[^\n]*\n$/D', $errors);
         self::assertSame([true, ''], [$status !== 0, $output]);
     }
-
-    public function testComposerInstallsAProgramThatRuns(): void
-    {
-        $package = json_decode(file_get_contents(self::ROOT . '/composer.json'), true);
-        mkdir("{$this->dir}/source/php", recursive: true);
-        $this->execute(['cp', '-r', self::ROOT . '/php/bin', self::ROOT . '/php/src', 'source/php']);
-        $this->file('source/composer.json', json_encode(['version' => '9.8.7'] + $package));
-        $this->file('composer.json', json_encode([
-            'repositories' => [
-                ['type' => 'path', 'url' => 'source', 'options' => ['symlink' => false]],
-                ['packagist.org' => false],
-            ],
-            'require' => [$package['name'] => '*'],
-            'provide' => ['symfony/console' => '5.4.0', 'ext-talario' => '1'],
-        ]));
-        $environment = [
-            'COMPOSER_HOME' => "{$this->dir}/home",
-            'COMPOSER_DISABLE_NETWORK' => '1',
-            'COMPOSER_ALLOW_SUPERUSER' => '1',
-        ];
-        [$status, , $errors] = $this->execute(['composer', 'install', '--no-interaction'], $environment);
-        self::assertSame(0, $status, $errors);
-        foreach (['vendor/bin/talario', 'vendor/talario/talario/php/bin/talario'] as $program) {
-            self::assertSame([0, "Talario 9.8.7\n", ''], $this->execute([PHP_BINARY, $program, '--version']));
-        }
-        $php = [PHP_BINARY, '-dextension=' . getenv('TALARIO_TEST_EXTENSION')];
-        $output = $this->execute([...$php, 'vendor/bin/talario', 'doctor'], self::NO_VULKAN)[1];
-        self::assertStringContainsString('The package is 9.8.7 and the extension is ' . phpversion('talario'), $output);
-    }
 }

@@ -23,6 +23,7 @@ final class BatchPredictionTest extends LaravelCase
         array_map(Bus::dispatchSync(...), $jobs);
     }
 
+    /** @group redis */
     public function testEveryRowIsScoredThoughAWorkerIsKilled(): void
     {
         self::addCustomers(1050);
@@ -103,6 +104,7 @@ final class BatchPredictionTest extends LaravelCase
         );
     }
 
+    /** @group redis */
     public function testJobsGoInABatchThatCanBeCancelled(): void
     {
         DB::statement('create table job_batches (id, name, total_jobs int, pending_jobs int, failed_jobs int,

@@ -12,7 +12,11 @@ use Talario\Laravel\Facades\Talario;
 use Talario\Laravel\Jobs\TrainModel;
 use Talario\ModelStore;
 
-/** With real workers on Redis. */
+/**
+ * With real workers on Redis.
+ *
+ * @group redis
+ */
 final class QueuedTrainingTest extends LaravelCase
 {
     protected function setUp(): void

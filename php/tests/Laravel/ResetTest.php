@@ -27,6 +27,7 @@ final class ResetTest extends LaravelCase
         return Tensor::rand([2])->toArray();
     }
 
+    /** @group redis */
     public function testAWorkersNextJobStartsClean(): void
     {
         $this->startRedis();

@@ -11,7 +11,11 @@ use Talario\ModelStore;
 use Talario\Pretrained\Embedder;
 use Talario\Tests\Saved\StoreCase;
 
-/** Against a real PHP-FPM behind nginx. */
+/**
+ * Against a real PHP-FPM behind nginx.
+ *
+ * @group fpm
+ */
 final class FpmTest extends StoreCase
 {
     private ?Server $server = null;

@@ -6,7 +6,8 @@ use talario::{Result, Scalar};
 use talario_core::{MAX_ELEMENTS, bail, error};
 use talario_data::{Cell, Column, ColumnType, Conventions, DataFrame};
 
-use crate::method::{Input, Method, Outcome, Reply, Type};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply};
 use crate::zend::Call;
 
 /// What a cell can be made from.

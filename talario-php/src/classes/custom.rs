@@ -9,8 +9,9 @@ use talario::{Result, Tensor};
 use talario_autograd::with_custom_gradient;
 use talario_core::{ensure, error};
 
-use crate::method::{Failure, Fallible, Input, Method, Outcome, Reply, TENSOR_LIST, Type};
+use crate::method::{Method, TENSOR_LIST, Type};
 use crate::nested;
+use crate::value::{Failure, Fallible, Input, Outcome, Reply};
 use crate::zend::{self, Call};
 
 /// A gradient may call `backward()` itself. Each level takes C stack, whose end PHP does not check for.

@@ -6,7 +6,8 @@ use talario_data::features::{self, Analyzer, Vocabulary};
 use talario_data::{Cell, Column, DataFrame};
 
 use super::cells::{self, FLOATS, NAMES, column, entries, floats, on_column, on_frame, texts};
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 
 const CATEGORIES: &str = "list<bool|int|float|string>";

@@ -4,8 +4,9 @@ use talario::{DType, DeviceInfo, Result, Stats, Tensor};
 use talario_core::ensure;
 use talario_core::random::RNG_STATE_BYTES;
 
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
 use crate::settings;
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 
 pub fn methods() -> Vec<Method> {
@@ -57,7 +58,7 @@ pub fn methods() -> Vec<Method> {
             Ok(Reply::Null)
         }),
         Method::new_static("resetPeakMemoryStats", Type::VOID, "Starts the peak of a device, or of the default one, afresh.", |call| {
-            reply(settings::device(call.bytes(0)).map(|device| device.reset_peak_memory()))
+            reply(settings::device(call.bytes(0)).map(|device| device.reset_peak_memory_stats()))
         })
         .may_take("device", Type::STRING),
         Method::new_static("synchronize", Type::VOID, "Runs all recorded work and waits for it.", |_| reply(talario::synchronize())),

@@ -7,7 +7,8 @@ use std::path::Path;
 use talario::{Device, Result, Tensor, safetensors};
 use talario_core::error;
 
-use crate::method::{Fallible, Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
+use crate::value::{Fallible, Input, Outcome, Reply, reply};
 use crate::zend::{self, Call};
 use crate::{settings, warm};
 

@@ -2,10 +2,11 @@
 
 use talario::{Result, Scalar, Tensor};
 use talario_core::{bail, ensure, error};
-use talario_data::{DataFrame, Deck};
+use talario_data::{DataFrame, Splitter};
 
 use super::cells::{self, NAMES, TYPES, borrowed, count, entries, texts};
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 
 const ANYTHING: &str = "array<array-key, mixed>";
@@ -132,15 +133,18 @@ fn take(frame: &DataFrame, call: &Call<'_>) -> Result<DataFrame> {
 /// `rows` is their number, or a table whose first column has their classes.
 fn deal(call: &Call<'_>) -> Outcome {
     let seed = call.int(1).map(|seed| seed as u64);
-    let deck = match call.int(0) {
-        Some(_) => Deck::new(count(call, 0) as u32, seed),
+    let splitter = match call.int(0) {
+        Some(_) => Splitter::new(count(call, 0) as u32, seed),
         None => {
             let classes = call.held::<DataFrame>(0)?.columns().next();
-            Deck::stratified(classes.ok_or_else(|| error!(Argument, "there is no column of classes"))?.1, seed)
+            Splitter::stratified(classes.ok_or_else(|| error!(Argument, "there is no column of classes"))?.1, seed)
         }
     };
-    let parts =
-        if call.int(3).is_some() { deck.fold(count(call, 3), count(call, 2)) } else { deck.split(count(call, 2)) };
+    let parts = if call.int(3).is_some() {
+        splitter.fold(count(call, 3), count(call, 2))
+    } else {
+        splitter.split(count(call, 2))
+    };
     let tensor = |rows: Vec<u32>| {
         let rows: Vec<i64> = rows.into_iter().map(Into::into).collect();
         Tensor::from_slice(&rows, rows.len(), &talario::device("cpu")?).map(Reply::from)

@@ -3,8 +3,9 @@
 use talario::{Device, KernelTotal};
 
 use super::files::{load_weights, read_idx};
-use crate::method::{Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
 use crate::stubs;
+use crate::value::{Outcome, Reply, reply};
 use crate::zend::Call;
 
 pub fn methods() -> Vec<Method> {

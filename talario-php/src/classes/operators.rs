@@ -3,7 +3,7 @@
 use talario::{Operand, Result, Scalar, Tensor};
 use talario_core::bail;
 
-use crate::method::Input;
+use crate::value::Input;
 
 #[derive(Clone, Copy)]
 pub enum Operator {

@@ -6,7 +6,8 @@ use talario::{Result, Scalar, Tensors};
 use talario_autograd::registry::{self, Op, Output, Returns, Types, Value};
 use talario_core::{bail, error};
 
-use crate::method::{Input, Method, Outcome, Parameter, Reply, TENSOR_LIST, Type};
+use crate::method::{Method, Parameter, TENSOR_LIST, Type};
+use crate::value::{Input, Outcome, Reply};
 use crate::zend::Call;
 use crate::{nested, settings};
 

@@ -12,7 +12,8 @@ use talario_io::text::{self, Tokenizer, WordPieceSettings};
 
 use super::cells::{self, borrowed, count, name, texts};
 use super::files::{allowed, path};
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 use crate::{settings, warm};
 

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::method::{Method, Reply, Type};
+use crate::method::{Method, Type};
+use crate::value::Reply;
 
 thread_local! {
     static BAR: RefCell<Option<ProgressBar>> = const { RefCell::new(None) };

@@ -4,7 +4,8 @@ use talario::{Result, Scalar, Tensor};
 use talario_core::{bail, ensure, error};
 
 use super::tensor::from_bytes;
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 use crate::{dtype_named, nested};
 

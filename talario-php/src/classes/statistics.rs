@@ -6,7 +6,8 @@ use talario_data::features::{self, LeastSquares, Moments, Principal, TermLimits,
 
 use super::cells::{self, FLOATS, column, floats, on_column, on_frame};
 use super::encodings::{analyzer, takes_analyzer};
-use crate::method::{Input, Method, Outcome, Reply, Type};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply};
 use crate::zend::Call;
 
 pub fn methods() -> Vec<Method> {

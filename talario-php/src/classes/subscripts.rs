@@ -3,8 +3,9 @@
 use talario::{DType, Device, Index, Result, Scalar, Subscript};
 use talario_core::error;
 
-use crate::method::{Failure, Fallible, Input, Method, Outcome, Type, reply};
+use crate::method::{Method, Type};
 use crate::nested;
+use crate::value::{Failure, Fallible, Input, Outcome, reply};
 use crate::zend::Call;
 
 pub fn methods() -> Vec<Method> {

@@ -9,8 +9,9 @@ use talario_io::{Table, TableOptions};
 
 use super::cells::{self, CELL, NAMES, TYPES, column, entries, on_column, on_frame, text, texts};
 use super::files::path;
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
 use crate::settings;
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 
 type Builder = RefCell<Option<FrameBuilder>>;

@@ -3,7 +3,8 @@
 use talario::{Result, Tensor};
 use talario_core::{bail, ensure};
 
-use crate::method::{Input, Method, Outcome, Reply, Type, reply};
+use crate::method::{Method, Type};
+use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
 use crate::{dtype_named, nested, settings};
 

@@ -13,7 +13,8 @@ use super::object::Object;
 use super::read::{read, type_of};
 use super::register::{RESERVED_SLOT, type_mask};
 use super::{enter, guarded, talario_caller_is_strict, talario_exception_is_pending, write};
-use crate::method::{Failure, Fallible, Input, Method, Reply, Type};
+use crate::method::{Method, Type};
+use crate::value::{Failure, Fallible, Input, Reply};
 
 /// A call whose arguments have their declared types.
 pub struct Call<'a> {

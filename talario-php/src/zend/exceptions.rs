@@ -9,7 +9,7 @@ use talario_core::supervision::Deadline;
 
 use super::guarded;
 use super::register::{find_class, implement, new_class, new_interface};
-use crate::method::Failure;
+use crate::value::Failure;
 
 pub const EXCEPTION_INTERFACE: &str = "Talario\\TalarioException";
 

@@ -25,7 +25,7 @@ pub use read::PhpArray;
 pub use register::register;
 use talario_core::error;
 
-use crate::method::{Failure, Fallible};
+use crate::value::{Failure, Fallible};
 
 unsafe extern "C" {
     /// From `zend_extensions.h`, which phper has no bindings for.

@@ -15,7 +15,7 @@ use super::read::read;
 use super::register::TENSOR;
 use super::{enter, write};
 use crate::classes::operators::{self, Operator};
-use crate::method::{Input, Reply};
+use crate::value::{Input, Reply};
 
 /// The state comes first, since Zend's part ends in a flexible array.
 #[repr(C)]

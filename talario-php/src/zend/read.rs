@@ -7,7 +7,7 @@ use talario::Scalar;
 
 use super::object::Object;
 use super::register::{DTYPE, HANDLE, PRECISION, TENSOR};
-use crate::method::Input;
+use crate::value::Input;
 
 #[inline]
 pub(super) fn type_of(value: &zval) -> u32 {

@@ -9,8 +9,8 @@ use talario::{DType, Scalar, Tensor};
 use super::guarded;
 use super::object::{self, Object};
 use super::register::{DTYPE, HANDLE, PRECISION, ROWS, TENSOR};
-use crate::method::{Fallible, Reply};
 use crate::nested::Elements;
+use crate::value::{Fallible, Reply};
 
 /// # Safety
 /// `target` holds nothing that needs releasing, and `this` is the object that [`Reply::This`] means.

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::workspace;
+use crate::process::Run;
+use crate::{tools, workspace};
 
 const HASH_FILE: &str = "spirv/sources.sha256";
 
@@ -38,6 +39,14 @@ fn hash(sources: &BTreeMap<String, String>) -> String {
 #[cfg(any(test, not(feature = "shaderc")))]
 pub fn is_current() -> Result<bool> {
     Ok(std::fs::read_to_string(folder().join(HASH_FILE)).ok() == Some(hash(&sources()?)))
+}
+
+/// Runs spirv-val on each committed module. The validation layer runs it on those that are linked at run time.
+pub fn validate() -> Result<()> {
+    let mut modules = workspace::files_in(&folder().join("spirv"))?;
+    modules.retain(|file| file.extension().is_some_and(|extension| extension == "spv"));
+    anyhow::ensure!(!modules.is_empty(), "there is no SPIR-V to validate");
+    modules.iter().try_for_each(|module| tools::spirv_val()?.args(["--target-env", "vulkan1.2"]).arg(module).run())
 }
 
 #[cfg(feature = "shaderc")]
@@ -77,8 +86,6 @@ pub fn compile() -> Result<()> {
 /// Builds this program again with shaderc linked in, and has that do the work.
 #[cfg(not(feature = "shaderc"))]
 pub fn compile() -> Result<()> {
-    use crate::process::Run;
-
     if is_current()? {
         eprintln!("the SPIR-V is up to date");
         return Ok(());
@@ -86,7 +93,7 @@ pub fn compile() -> Result<()> {
     let mut cargo = workspace::cargo(["run", "--quiet", "--package", "xtask", "--features", "shaderc"]);
     // A folder of its own, so that the running program is not replaced.
     cargo.arg("--target-dir").arg(workspace::target_dir().join("shaderc")).args(["--", "shaders"]);
-    crate::tools::use_shaderc(&mut cargo)?;
+    tools::use_shaderc(&mut cargo)?;
     cargo.run()
 }
 

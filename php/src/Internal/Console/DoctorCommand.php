@@ -12,6 +12,7 @@ use Symfony\Component\Console\Input\InputInterface;
 use Symfony\Component\Console\Output\OutputInterface;
 use Talario\Engine;
 use Talario\Exception\DeviceException;
+use Talario\Internal\Extension;
 use Throwable;
 
 /** @internal */
@@ -31,9 +32,9 @@ final class DoctorCommand extends Command
     {
         Terminal::say('Versions');
         Terminal::table(Installation::versions());
-        if (Installation::extensionVersion() === null) {
-            self::advise(Advice::onMissingExtension());
-            throw new RuntimeException('the extension is not loaded');
+        if (!Extension::isUsable()) {
+            self::advise(Extension::remedy());
+            throw new RuntimeException(Extension::problem());
         }
         Terminal::section('Settings', Installation::settings());
         Terminal::section('CPU', Installation::processor());
@@ -44,7 +45,7 @@ final class DoctorCommand extends Command
         }
         Terminal::section('Devices', $devices->report);
         Terminal::section('Self-check', $this->checks($devices->usable));
-        self::advise([...Advice::onVersions(), ...$devices->advice, ...Advice::onPhp()]);
+        self::advise([...$devices->advice, ...Advice::onPhp()]);
         if ($this->failures !== []) {
             throw new RuntimeException('the self-check failed: ' . implode('; ', $this->failures));
         }

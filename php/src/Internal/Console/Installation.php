@@ -4,10 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Console;
 
-use Composer\InstalledVersions;
 use ReflectionExtension;
 use RuntimeException;
 use Talario\Engine;
+use Talario\Internal\Extension;
 
 /**
  * What is installed, and how it is set.
@@ -16,7 +16,6 @@ use Talario\Engine;
  */
 final class Installation
 {
-    private const PACKAGE = 'talario/talario';
     private const VARIABLES = [
         'TALARIO_DEVICE',
         'TALARIO_BLAS',
@@ -25,24 +24,11 @@ final class Installation
         'TALARIO_VULKAN_VALIDATE',
     ];
 
-    public static function packageVersion(): string
-    {
-        $isInstalled = class_exists(InstalledVersions::class) && InstalledVersions::isInstalled(self::PACKAGE);
-        return ($isInstalled ? InstalledVersions::getPrettyVersion(self::PACKAGE) : null) ?? 'checkout';
-    }
-
-    public static function extensionVersion(): ?string
-    {
-        return extension_loaded('talario') ? (string) phpversion('talario') : null;
-    }
-
     /** Talario's own exceptions come with the extension. */
     public static function expectExtension(): void
     {
-        if (self::extensionVersion() === null) {
-            throw new RuntimeException(
-                "PHP has not loaded the talario extension; run 'talario doctor' to see what to do",
-            );
+        if (!Extension::isUsable()) {
+            throw new RuntimeException(Extension::problem() . "; run 'talario doctor' to see what to do");
         }
     }
 
@@ -54,8 +40,8 @@ final class Installation
                 'PHP',
                 PHP_VERSION . (PHP_ZTS ? ' ZTS' : '') . ', ' . PHP_OS_FAMILY . ' ' . php_uname('m') . ', ' . PHP_BINARY,
             ],
-            ['extension', self::extensionVersion() ?? 'not loaded'],
-            ['package', self::packageVersion()],
+            ['extension', extension_loaded('talario') ? (string) phpversion('talario') : 'not loaded'],
+            ['package', Extension::VERSION],
         ];
     }
 
@@ -83,7 +69,7 @@ final class Installation
         return $rows;
     }
 
-    public static function iniFile(): ?string
+    private static function iniFile(): ?string
     {
         $file = php_ini_loaded_file();
         return $file === false ? null : $file;

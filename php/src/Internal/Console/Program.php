@@ -15,6 +15,7 @@ use Symfony\Component\Console\Input\ArgvInput;
 use Symfony\Component\Console\Input\InputArgument;
 use Symfony\Component\Console\Input\InputDefinition;
 use Symfony\Component\Console\Input\InputOption;
+use Talario\Internal\Extension;
 use Throwable;
 
 /**
@@ -28,7 +29,7 @@ final class Program extends Application
     public static function main(): int
     {
         self::catchPhpErrors();
-        $program = new self('Talario', Installation::packageVersion());
+        $program = new self('Talario', Extension::VERSION);
         $program->setAutoExit(false);
         $program->setCatchExceptions(false);
         $input = new ArgvInput();

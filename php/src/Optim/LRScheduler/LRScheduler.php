@@ -15,7 +15,11 @@ use Talario\Optim\ParamGroup;
 /** Changes an optimizer's learning rates. Call `step()` after the optimizer's. `LambdaLR` takes a rule of your own. */
 abstract class LRScheduler
 {
-    /** How many times it has stepped. */
+    /**
+     * How many times it has stepped.
+     *
+     * @internal
+     */
     protected int $lastEpoch = 0;
 
     /** @var list<float> The rate that each group started from. */

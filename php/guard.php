@@ -1,0 +1,7 @@
+<?php
+
+/** Every autoloader of the package runs this. */
+
+declare(strict_types=1);
+
+Talario\Internal\Extension::guard();

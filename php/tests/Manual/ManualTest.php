@@ -1,0 +1,179 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Tests\Manual;
+
+use Talario\Tests\Console\ConsoleCase;
+
+/** Runs each page's PHP from top to bottom. Laravel's page has a test among Laravel's, and Rust's is a doctest. */
+final class ManualTest extends ConsoleCase
+{
+    /** Tiny models of the same architectures stand in for these, as folders of the same names. */
+    private const MODELS = [
+        'cross-encoder/ms-marco-MiniLM-L6-v2' => 'reranker',
+        'distilbert/distilbert-base-uncased-finetuned-sst-2-english' => 'distilbert',
+        'distilbert/distilgpt2' => 'gpt2',
+        'HuggingFaceTB/SmolLM2-135M-Instruct' => 'llama',
+        'timm/resnet18.a1_in1k' => 'timm',
+    ];
+
+    private const ROW = '["island" => "Biscoe", "bill_length_mm" => "47.5", "bill_depth_mm" => "14.2",
+        "flipper_length_mm" => "215", "body_mass_g" => "5000", "sex" => "female", "year" => "2008"]';
+
+    /** What a page takes for granted, what to print after it, and a pattern for all that is printed. */
+    private const PAGES = [
+        'README.md' => ['', '', '/^\[0,1,1,0\]\n(1|0\.9\d+)\n/'],
+        'docs/deployment.md' => [
+            'require "Symfony/Contracts/Service/autoload.php"; $row = '
+                . self::ROW
+                . ';
+            (new Talario\Pipeline([new Talario\Transformers\SimpleImputer(), new Talario\Transformers\OneHotEncoder()], new Talario\Estimators\LogisticRegression()))
+                ->fit(Talario\Dataset::load("penguins.csv", label: "species"))->save("models/penguins");',
+            'Talario\Engine::setPrecision(Talario\Precision::Fast); (new TalarioReset())->reset(); echo Talario\Engine::precision()->value;',
+            '/^\["Gentoo"\]exact$/',
+        ],
+        'docs/estimators.md' => ['', '', '/^(1|0\.9\d+)$/'],
+        'docs/files.md' => [
+            '$model = new Talario\NN\Linear(2, 2);',
+            'echo Talario\SafeTensorsIO::metadata("model.safetensors")["epoch"];',
+            '/^12$/',
+        ],
+        'docs/getting-started.md' => ['', '', '/^(1|0\.9\d+)\nGentoo\n\[2,3\]\nHow do I reset my password\?\n$/'],
+        'docs/layers.md' => [
+            "use Talario\\NN\\Init;\n" . '$model = new Talario\NN\Linear(2, 2);',
+            '',
+            '/^Tagger.*LSTM/s',
+        ],
+        'docs/metrics.md' => ['', '', '/precision.*fox/s'],
+        'docs/pretrained.md' => [
+            "use Talario\\{Dataset, Trainer};\nuse Talario\\NN\\{Functional as F};\nuse Talario\\Optim\\AdamW;\n"
+                . '$documents = ["one", "two"]; $tickets = Dataset::load("tickets.csv", label: "team");',
+            'echo json_encode([$vectors->shape(), TextClassifier::load("models/tickets")->classes()]);',
+            '/\[\[2,384\],\["billing","delivery"\]\]$/',
+        ],
+        'docs/profiling.md' => [
+            '$step = fn () => Talario\Tensor::ones([8, 8])->matmul(Talario\Tensor::ones([8, 8]))->toBytes();',
+            '',
+            '/matmul/',
+        ],
+        'docs/saving-models.md' => [
+            '',
+            'ModelStore::save(new Net(7), "net"); echo ModelStore::load("net");',
+            '/^Net.*7/s',
+        ],
+        'docs/table-files.md' => [
+            "use Talario\\Dataset;\n",
+            'echo count($penguins), " ", $readings->samples()->numel();',
+            '/^344 2$/',
+        ],
+        'docs/tables.md' => ['$_POST = ' . self::ROW . ';', '', '/^(1|0\.9\d+)$/'],
+        'docs/tensors.md' => [
+            "use Talario\\{DType, Engine, Tensor};\n",
+            'echo (int) $w->grad()->allclose(3 * $w ** 2);',
+            '/^1$/',
+        ],
+        'docs/training.md' => [
+            "use Talario\\Checkpoint;\nuse Talario\\NN\\{Linear, Utils};\nuse Talario\\Optim\\{Adam, Optimizer};\n"
+                . "use Talario\\Optim\\LRScheduler\\{CosineAnnealingLR, LinearLR, SequentialLR};\n"
+                . '[$body, $head, $adapter, $path] = [new Linear(1, 1), new Linear(1, 1), new Linear(1, 1), "own.safetensors"];',
+            '(new Signum($model->parameters()))->step(); echo " ", Checkpoint::load($path, $parts)["epoch"];',
+            '/^(1|0\.9).* 10$/',
+        ],
+    ];
+
+    public static function pages(): array
+    {
+        $pages = array_filter(
+            array_diff(Page::all(), ['docs/laravel.md']),
+            static fn($page) => Page::blocks($page, 'php') !== [],
+        );
+        return array_combine($pages, array_map(static fn($page) => [$page], $pages));
+    }
+
+    /** @dataProvider pages */
+    public function testTheSamplesRun(string $page): void
+    {
+        if ($page === 'docs/tensors.md') {
+            self::vulkan();
+        }
+        [$scene, $after, $pattern] = self::PAGES[$page];
+        $this->setTheScene();
+        $samples = Page::samples($page, $scene);
+        $samples[array_key_last($samples)] .= $after;
+        $includes = array_map(
+            fn($at) => "require '" . $this->file("{$at}.php", "<?php {$samples[$at]}") . "';",
+            array_keys($samples),
+        );
+        [$status, $output] = self::script(
+            'chdir(getenv("SCENE")); ' . implode('', $includes),
+            ['-d', 'error_reporting=-1'],
+            ['SCENE' => $this->dir],
+        );
+        self::assertSame(0, $status, $output);
+        self::assertDoesNotMatchRegularExpression('/^(Warning|Notice|Deprecated): /m', $output);
+        self::assertMatchesRegularExpression($pattern, $output);
+    }
+
+    public function testTheCommandLinesRun(): void
+    {
+        $this->setTheScene();
+        copy(self::PENGUINS, "{$this->dir}/new.csv");
+        $program =
+            escapeshellarg(PHP_BINARY) . ' -dextension="$TALARIO_TEST_EXTENSION" ' . escapeshellarg(self::PROGRAM);
+        $script = str_replace('vendor/bin/talario', $program, Page::blocks('docs/command-line.md', 'sh')[0]);
+        [$status, , $errors] = $this->execute(['sh', '-ec', $script], self::NO_VULKAN);
+        self::assertSame([0, ''], [$status, $errors]);
+        self::assertCount(345, file("{$this->dir}/scored.csv"));
+    }
+
+    public function testTheOpThatIsShownIsTheRealOne(): void
+    {
+        $definition = implode("\n", array_slice(explode("\n", Page::blocks('docs/adding-an-op.md', 'rust')[0]), 2, -2));
+        self::assertStringContainsString('pub fn', $definition);
+        self::assertStringContainsString(
+            $definition,
+            file_get_contents(self::ROOT . '/talario-autograd/src/ops/activations.rs'),
+        );
+    }
+
+    public function testEveryLinkLeadsSomewhere(): void
+    {
+        foreach (Page::all() as $page) {
+            $text = preg_replace('/^```.*?^```|`[^`\n]*`/ms', '', file_get_contents(self::ROOT . "/{$page}"));
+            preg_match_all('/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/', $text, $links, PREG_SET_ORDER);
+            foreach ($links as $link) {
+                $target = self::ROOT . '/' . ($link[1] === '' ? $page : dirname($page) . "/{$link[1]}");
+                self::assertFileExists($target, "{$page}: {$link[0]}");
+                if (array_key_exists(2, $link)) {
+                    preg_match_all('/^#+ (.+)/m', file_get_contents($target), $headings);
+                    $anchors = array_map(static fn($heading) => strtr(
+                        preg_replace('/[^\w -]/', '', strtolower($heading)),
+                        ' ',
+                        '-',
+                    ), $headings[1]);
+                    self::assertContains($link[2], $anchors, "{$page}: {$link[0]}");
+                }
+            }
+        }
+    }
+
+    private function setTheScene(): void
+    {
+        $fixtures = realpath(__DIR__ . '/../fixtures/published');
+        $links = array_map(static fn($model) => "{$fixtures}/{$model}", self::MODELS)
+        + [
+            'examples' => realpath(self::ROOT . '/examples'),
+            'penguins.csv' => realpath(self::PENGUINS),
+            'cat.jpg' => "{$fixtures}/images/turned.jpg",
+            'photos/cats/1.jpg' => "{$fixtures}/images/turned.jpg",
+            'photos/dogs/1.png' => "{$fixtures}/images/plain.png",
+        ];
+        foreach ($links as $name => $target) {
+            is_dir(dirname("{$this->dir}/{$name}")) || mkdir(dirname("{$this->dir}/{$name}"), recursive: true);
+            symlink($target, "{$this->dir}/{$name}");
+        }
+        $this->file('tickets.csv', "text,team\nI was charged twice,billing\nMy parcel is late,delivery\n");
+        $this->file('readings.csv.gz', gzencode("x,y\n1.5,0\n2.5,1\n"));
+    }
+}

@@ -1,0 +1,24 @@
+//! Images as tensors.
+
+use std::path::Path;
+
+use talario_io::Framing;
+
+use crate::{DType, Device, Result, Tensor};
+
+/// A JPEG, PNG or WebP file as uint8 of shape `[3, side, side]`: upright, on white where it is transparent, scaled so
+/// that its shorter side fits, and cut around its centre.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("notes.txt");
+/// std::fs::write(&path, "no image").unwrap();
+/// let refusal = talario::read_image(&path, 224, &talario::device("cpu")?).unwrap_err();
+/// assert_eq!(refusal.kind(), talario::ErrorKind::File);
+/// # Ok::<(), talario::Error>(())
+/// ```
+pub fn read_image(path: impl AsRef<Path>, side: usize, device: &Device) -> Result<Tensor> {
+    let pixels = u32::try_from(side).unwrap_or(u32::MAX);
+    let planes = Framing { side: pixels, shorter: Some(pixels), bicubic: false }.read(path.as_ref())?;
+    Tensor::from_bytes(&planes, [3, side, side], DType::UInt8, device)
+}
