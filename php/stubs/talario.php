@@ -1955,4 +1955,3 @@ final class Native
     public static function releasedGradients(): array {}
 }
 }
-
