@@ -54,6 +54,7 @@ fn restore_modes() {
 
 /// What is kept may take no more than half of the next request's memory.
 fn make_room() {
+    let before = used_bytes();
     let is_crowded = || used_bytes() > memory_limit() / 2;
     each_device(|device| device.trim(if is_crowded() { 0 } else { SPARE_BYTES }));
     while is_crowded() && warm::drop_oldest() {
@@ -61,6 +62,9 @@ fn make_room() {
     }
     if is_crowded() {
         each_device(Device::forget_plans);
+    }
+    if used_bytes() < before {
+        lifecycle::release_free_pages();
     }
 }
 

@@ -15,6 +15,7 @@ abstract class PublishedCase extends StoreCase
     {
         [$from, $to] = [escapeshellarg(self::TINY . "/{$name}"), escapeshellarg($this->dir)];
         exec("rm -rf {$to} && cp -r {$from} {$to}");
+        clearstatcache();
         $old = is_file("{$this->dir}/{$file}") ? json_decode(file_get_contents("{$this->dir}/{$file}"), true) : [];
         file_put_contents("{$this->dir}/{$file}", json_encode($changes + $old));
         return $this->dir;

@@ -78,3 +78,14 @@ pub fn without_fiber_switches<T>(work: impl FnOnce() -> T) -> T {
     unsafe { zend_fiber_switch_unblock() };
     result
 }
+
+/// glibc keeps freed blocks of up to 32 MiB, so a worker would stay as large as its largest request.
+pub fn release_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}

@@ -39,7 +39,7 @@ final class Progress
         private readonly ?Supervisor $supervisor,
     ) {
         $this->checkpoint = $supervisor?->nextCheckpoint();
-        if ($this->checkpoint !== null && is_file($this->checkpoint)) {
+        if ($this->checkpoint !== null && file_exists($this->checkpoint)) {
             $this->resume($this->checkpoint);
         }
     }

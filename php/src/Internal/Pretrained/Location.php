@@ -26,6 +26,8 @@ final class Location
         private readonly string $name,
         private readonly ?string $revision,
     ) {
+        // A worker may remember a folder that has gone since.
+        clearstatcache();
         try {
             $this->isFolder = $revision === null && is_dir($name);
         } catch (ErrorException $error) {
