@@ -28,7 +28,12 @@ final class InstallationTest extends ConsoleCase
             'COMPOSER_DISABLE_NETWORK' => '1',
             'COMPOSER_ALLOW_SUPERUSER' => '1',
         ];
-        [$status, , $errors] = $this->execute(['composer', 'install', '--no-interaction'], $environment);
+        [$status, , $errors] = $this->execute([
+            PHP_BINARY,
+            exec('command -v composer'),
+            'install',
+            '--no-interaction',
+        ], $environment);
         self::assertSame(0, $status, $errors);
     }
 
