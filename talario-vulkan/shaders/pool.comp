@@ -75,7 +75,9 @@ void backward(uint index, int plane, ivec2 pixel) {
     // The windows whose span holds the pixel.
     ivec2 padded = pixel + params.padding, size = params.output_size;
     ivec2 first = (max(padded - span() + 1, 0) + STRIDE - 1) / STRIDE, end = min(padded / STRIDE + 1, size);
-    int position = pixel.x * params.input_size.y + pixel.y;
+    // Mesa 22 reads the first component of a vector in a buffer, whichever is named.
+    ivec2 input_size = params.input_size;
+    int position = pixel.x * input_size.y + pixel.y;
     precise float sum = 0.0;
     for (int y = first.x; y < end.x; y++) {
         for (int x = first.y; x < end.y; x++) {

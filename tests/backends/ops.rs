@@ -96,7 +96,9 @@ fn run(op: &Op, args: &[Arg], device: &Device) -> Result<Run> {
 #[test]
 fn values_and_gradients_have_the_same_bits_everywhere() {
     for_each_sample(2, false, |op, args, context| {
-        drop(assert_agree(&variants(), context, |device| run(op, args, device).map(Run::all)))
+        // One ULP in a weight changes every draw, so no tolerance holds. `random.rs` checks the frequencies everywhere.
+        let devices = if op.name == "multinomial" { exact_variants() } else { variants() };
+        drop(assert_agree(&devices, context, |device| run(op, args, device).map(Run::all)))
     });
 }
 

@@ -1,9 +1,9 @@
 //! The random ops have the distributions they claim. That devices agree on them is checked with the other ops.
 
 use talario::nn::Functional as F;
-use talario::{Result, Tensor, manual_seed};
+use talario::{Device, Result, Tensor, manual_seed};
 
-use crate::support::devices::cpu;
+use crate::support::devices::{backends, cpu};
 use crate::support::values;
 
 const DRAWS: usize = 100_000;
@@ -84,8 +84,12 @@ fn assert_frequencies(counts: &Tensor, shares: &[f64]) {
 
 #[test]
 fn classes_are_drawn_in_proportion_to_their_weights() -> Result<()> {
+    backends().iter().try_for_each(assert_drawn_in_proportion)
+}
+
+fn assert_drawn_in_proportion(device: &Device) -> Result<()> {
     manual_seed(2);
-    let weights = Tensor::from_slice(&[0.0f32, 1.0, 0.0, 3.0, 4.0], 5, &cpu())?;
+    let weights = Tensor::from_slice(&[0.0f32, 1.0, 0.0, 3.0, 4.0], 5, device)?;
     let counts = |draws: Tensor| F::one_hot_with(&draws.flatten()?, 5)?.sum_with(0, false, None);
     let (rows, shares) = (weights.expand([DRAWS, 5])?, [0.0, 0.125, 0.0, 0.375, 0.5]);
     assert_frequencies(&counts(weights.multinomial_with(DRAWS as i64, true)?)?, &shares);
