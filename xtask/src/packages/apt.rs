@@ -1,7 +1,7 @@
 //! On Debian and Ubuntu the missing packages are installed, and elsewhere they are listed.
 
+use std::fs::File;
 use std::io::IsTerminal;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 
@@ -10,6 +10,9 @@ use crate::process::{Run, as_root};
 
 /// Installs what is missing. It fails only if something that is required is still missing afterwards.
 pub fn provide(needs: &[Need]) -> Result<()> {
+    let debian = File::open("/etc/debian_version").ok();
+    // Commands take turns, since apt refuses a second one, and what it has half installed looks present.
+    debian.as_ref().map(File::lock).transpose()?;
     let missing: Vec<&Need> = needs.iter().filter(|need| !(need.is_met)()).collect();
     if missing.is_empty() {
         return Ok(());
@@ -18,7 +21,7 @@ pub fn provide(needs: &[Need]) -> Result<()> {
     for need in &missing {
         eprintln!("  {} (Debian's {}){}", need.what, need.package, if need.optional { ", optional" } else { "" });
     }
-    if Path::new("/etc/debian_version").exists()
+    if debian.is_some()
         && let Err(error) = install(missing.iter().map(|need| need.package))
     {
         eprintln!("They were not installed: {error:#}");
