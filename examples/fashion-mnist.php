@@ -4,6 +4,9 @@
  * Trains a classifier on Fashion-MNIST. `cargo xtask demo` runs this.
  *
  *     fashion-mnist.php [--model=mlp|cnn] [--device=NAME] [--epochs=N] [--threads=N] [--precision=fast] [--data=FOLDER]
+ *
+ * The two Internal classes may change in any release. In your own program, `Trainer` draws the bar, and
+ * `talario doctor` says why there is no GPU.
  */
 
 declare(strict_types=1);
