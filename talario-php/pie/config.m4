@@ -22,4 +22,6 @@ if test "$PHP_TALARIO" != "no"; then
   PHP_SUBST([TALARIO_LIBRARY])
   PHP_SUBST([TALARIO_PHP_CONFIG])
   PHP_ADD_MAKEFILE_FRAGMENT([$abs_srcdir/Makefile.frag], [$abs_srcdir], [$abs_builddir])
+  dnl Without one, configure prints an error.
+  PHP_ADD_BUILD_DIR([$abs_builddir/target])
 fi
