@@ -21,7 +21,7 @@ $penguins = Dataset::load(__DIR__ . '/data/penguins.csv', label: 'body_mass_g')-
 foreach ([
     'ridge' => new Ridge(),
     'neighbors' => new KNeighborsRegressor(),
-    'mlp' => new MLPRegressor(),
+    'mlp' => new MLPRegressor(randomState: 1),
 ] as $name => $estimator) {
     $pipeline = new Pipeline([new SimpleImputer(), new StandardScaler(), new OneHotEncoder()], $estimator);
     $scores = ModelSelection::crossValScore($pipeline, $train, randomState: 1);

@@ -52,7 +52,7 @@ final class SavedPipelineTest extends StoreCase
     {
         $endings = [
             'table-classification' => '/says: Gentoo\n$/',
-            'table-regression' => '/The best has R² 0\.[89]\d\d on the test rows/',
+            'table-regression' => '/mlp +R² 0\.850 .*The best has R² 0\.854 on the test rows/s',
             'text-classification' => '/REFUND +billing .*parcel +delivery .*password +account /s',
         ];
         foreach ($endings as $name => $ending) {

@@ -106,7 +106,7 @@ final class ManualTest extends ConsoleCase
             array_keys($samples),
         );
         [$status, $output] = self::script(
-            'chdir(getenv("SCENE")); ' . implode('', $includes),
+            'Engine::manualSeed(1); chdir(getenv("SCENE")); ' . implode('', $includes),
             ['-d', 'error_reporting=-1'],
             ['SCENE' => $this->dir],
         );
