@@ -78,20 +78,30 @@ final class AgreementTest extends PublishedCase
         }
     }
 
-    public function testAGpuGivesTheSameBits(): void
+    public static function runs(): iterable
     {
-        [$device, $texts] = [self::vulkan(), self::recorded('texts')];
-        $run = static fn() => [
-            Embedder::load(self::TINY . '/embedder')
-                ->embed($texts)
-                ->toArray(),
-            Reranker::load(self::TINY . '/reranker')->rank('cat', $texts),
-            TextClassifier::load(self::TINY . '/distilbert')->predictProba($texts),
-            ImageClassifier::load(self::TINY . '/timm')->predictProba(self::images()),
-            TextGenerator::load(self::TINY . '/gpt2')->generate('PHP is', 8),
-            TextGenerator::load(self::TINY . '/llama')->generate('PHP is', 8, topP: 0.9, seed: 1),
+        $texts = self::recorded('texts');
+        $tasks = [
+            'embed' => static fn($name) => Embedder::load($name)->embed($texts)->toArray(),
+            'rank' => static fn($name) => Reranker::load($name)->rank('cat', $texts),
+            'label' => static fn($name) => TextClassifier::load($name)->predictProba($texts),
+            'see' => static fn($name) => ImageClassifier::load($name)->predictProba(self::images()),
+            'generate' => static function ($name) {
+                $generator = TextGenerator::load($name);
+                return [$generator->generate('PHP is', 8), $generator->generate('PHP is', 8, topP: 0.9, seed: 1)];
+            },
         ];
-        $expected = $run();
+        foreach ($tasks as $task => $run) {
+            foreach (array_keys(self::cases($task)) as $name) {
+                yield basename($name) => [static fn() => $run($name)];
+            }
+        }
+    }
+
+    /** @dataProvider runs */
+    public function testAGpuGivesTheSameBits(callable $run): void
+    {
+        [$device, $expected] = [self::vulkan(), $run()];
         Engine::setDefaultDevice($device['id']);
         $device['exact'] ? self::assertSame($expected, $run()) : self::assertEqualsWithDelta($expected, $run(), 1e-4);
     }
