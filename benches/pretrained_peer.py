@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from tokenizers import Tokenizer
 DEVICE, THREADS, SECONDS_PER_RUN = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+RESNET = "timm/resnet18.a1_in1k"
 WRITERS = {"distilgpt2": "distilbert/distilgpt2", "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
 Step = Callable[[], Any]
@@ -51,7 +53,8 @@ def minilm(mode: str, count: int, tokens: int = 16) -> Step:
 
 
 def resnet18(mode: str, count: int) -> Step:
-    model = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True).eval().to(DEVICE)
+    source = "local-dir" if Path(RESNET).is_dir() else "hf-hub"
+    model = timm.create_model(f"{source}:{RESNET}", pretrained=True).eval().to(DEVICE)
     pixels = torch.randn(count, 3, 224, 224, device=DEVICE)
     if mode == "PyTorch":
         return lambda: model(pixels).cpu()

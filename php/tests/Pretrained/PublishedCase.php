@@ -24,14 +24,17 @@ abstract class PublishedCase extends StoreCase
     /** By model: the tiny ones and MiniLM, and with TALARIO_TEST_ALL_MODELS=1, the other real ones. */
     protected static function cases(string $task): array
     {
+        $standIns = getenv('TALARIO_TEST_STAND_INS');
         $isRun = static fn($name) => (
             !str_contains($name, '/')
             || str_contains($name, 'all-MiniLM')
             || getenv('TALARIO_TEST_ALL_MODELS')
+            || $standIns
         );
         $cases = [];
         foreach (array_filter(self::recorded($task), $isRun, ARRAY_FILTER_USE_KEY) as $name => $expected) {
-            $cases[str_contains($name, '/') ? $name : self::TINY . "/{$name}"] = $expected;
+            $folder = str_contains($name, '/') ? $standIns : self::TINY;
+            $cases[$folder ? "{$folder}/{$name}" : $name] = $expected;
         }
         return $cases;
     }
@@ -43,6 +46,7 @@ abstract class PublishedCase extends StoreCase
 
     protected static function recorded(string $key): mixed
     {
-        return json_decode(file_get_contents(self::TINY . '.json'), true)[$key];
+        $folder = getenv('TALARIO_TEST_STAND_INS');
+        return json_decode(file_get_contents($folder ? "{$folder}/published.json" : self::TINY . '.json'), true)[$key];
     }
 }
