@@ -163,6 +163,8 @@ pub(crate) unsafe fn store<S: Simd>(to: *mut f32, vector: S::f32s) {
     unsafe { to.cast::<S::f32s>().write_unaligned(vector) }
 }
 
+pub(crate) const CACHE_LINE_BYTES: usize = 64;
+
 /// Asks for the cache line at any address, which need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch(address: *const f32) {

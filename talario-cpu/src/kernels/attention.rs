@@ -155,6 +155,7 @@ unsafe fn multiply<S: Isa>(
             result: result.from(rows.start).start,
             result_stride: result.stride as usize,
             resume,
+            upcoming: None,
         };
         // SAFETY: the caller vouches for the three matrices.
         unsafe { strip.multiply(simd) };

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use talario_core::DType;
 use talario_core::math::{Word, WordOp};
 
-use crate::simd::{Isa, Vectorized, Vectors, load, load_halves, outlined, store};
+use crate::simd::{CACHE_LINE_BYTES, Isa, Vectorized, Vectors, load, load_halves, outlined, prefetch, store};
 
 /// Six rows of two vectors are twelve accumulators. That covers the latency of two FMA units, and leaves AVX2
 /// the registers for two vectors of B and a broadcast of A.
@@ -43,6 +43,41 @@ impl Panels {
     }
 }
 
+/// A core reads memory fastest from this many pages at once.
+const STREAMS: usize = 4;
+
+/// Memory that a strip asks for while it multiplies, so that a later one does not wait for it.
+#[derive(Clone, Copy)]
+pub(super) struct Upcoming {
+    start: *const f32,
+    stream_bytes: usize,
+    /// The steps along k from one request to the next, and the bytes that each stream moves on by.
+    interval: usize,
+    advance: usize,
+}
+
+impl Upcoming {
+    /// Shares `steps` times `row_bytes` among that many strips, each of which takes as many steps.
+    #[inline(always)]
+    pub fn shared(start: *const f32, steps: usize, row_bytes: usize, strips: usize) -> impl Iterator<Item = Self> {
+        let interval = (strips * STREAMS * CACHE_LINE_BYTES / row_bytes).max(1);
+        let stream_bytes = (steps * row_bytes).div_ceil(strips * STREAMS);
+        let advance = stream_bytes.div_ceil(steps.div_ceil(interval));
+        (0..strips).map(move |strip| Self {
+            start: start.wrapping_byte_add(strip * STREAMS * stream_bytes),
+            stream_bytes,
+            interval,
+            advance,
+        })
+    }
+
+    #[inline(always)]
+    fn request(&mut self) {
+        (0..STREAMS).for_each(|stream| prefetch(self.start.wrapping_byte_add(stream * self.stream_bytes)));
+        self.start = self.start.wrapping_byte_add(self.advance);
+    }
+}
+
 /// Up to [`MAX_ROWS`] rows of A times a block of B.
 pub(super) struct Strip<'a> {
     /// Where each row of A starts.
@@ -56,6 +91,7 @@ pub(super) struct Strip<'a> {
     pub result_stride: usize,
     /// Whether the chains go on from what the result holds, or start from zero.
     pub resume: bool,
+    pub upcoming: Option<Upcoming>,
 }
 
 impl Strip<'_> {
@@ -159,14 +195,20 @@ unsafe fn tile<S: Isa, B: Factor, const ROWS: usize, const VECTORS: usize>(simd:
             }
         }
         let (mut b, b_step) = (strip.b.start.cast::<B>().offset(panel as isize * strip.b.stride), strip.b.step);
-        for &step in strip.steps {
-            for row in 0..ROWS {
-                let a = simd.splat_f32s(*rows[row].offset(step));
-                for vector in 0..VECTORS {
-                    sums[row][vector] = simd.mul_add_f32s(a, B::widen(simd, b.add(vector * lanes)), sums[row][vector]);
+        let mut upcoming = strip.upcoming;
+        // With a prefetch in the inner loop, the compiler spills the sums.
+        for steps in strip.steps.chunks(upcoming.map_or(usize::MAX, |upcoming| upcoming.interval)) {
+            upcoming.iter_mut().for_each(Upcoming::request);
+            for &step in steps {
+                for row in 0..ROWS {
+                    let a = simd.splat_f32s(*rows[row].offset(step));
+                    for vector in 0..VECTORS {
+                        sums[row][vector] =
+                            simd.mul_add_f32s(a, B::widen(simd, b.add(vector * lanes)), sums[row][vector]);
+                    }
                 }
+                b = b.wrapping_offset(b_step);
             }
-            b = b.wrapping_offset(b_step);
         }
         for row in 0..ROWS {
             for vector in 0..VECTORS {

@@ -1,8 +1,9 @@
 //! Matmul and convolution, as one register-tiled GEMM.
 //!
-//! A task computes one block of the result. It packs its part of B into panels that stay in L2, unless it is packed already or too few rows use it, and runs strips
-//! of A's rows past them. A is read where it lies, through a table of offsets along k, so a convolution needs no
-//! im2col: its image is A, its filters are B, and the tables make the window slide.
+//! A task computes one block of the result. It packs its part of B into panels that stay in L2, unless too few rows
+//! use it, and runs strips of A's rows past them. A B that is packed already may instead be fetched a panel ahead.
+//! A is read where it lies, through a table of offsets along k, so a convolution needs no im2col: its image is A, its
+//! filters are B, and the tables make the window slide.
 
 mod canvas;
 mod depthwise;
@@ -14,7 +15,7 @@ use talario_core::plan::Step;
 
 use super::pointwise::Pointwise;
 use super::tile::{MAX_ROWS, panel_vectors};
-use super::{Context, Scratch, Stage, Task, part};
+use super::{Context, Scratch, Stage, Task, part, pieces};
 use crate::InstructionSet;
 use crate::simd::{Isa, Vectorized};
 use canvas::Canvas;
@@ -37,6 +38,9 @@ const MAX_STAGED_ROWS: usize = 768;
 
 /// A share this long, about half a millisecond, is split in two, so that a thread that is held up can be covered for.
 const LONG_TASK_CYCLES: usize = 1_500_000;
+
+/// At about this many rows, reading A for each panel of a weight costs what fetching the panels ahead saves.
+const FEW_ROWS: usize = 96;
 
 /// The strips of a transposed A that are packed at once. They take up three whole cache lines of each column.
 const PACKED_STRIPS: usize = 8;
@@ -95,6 +99,13 @@ struct Gemm {
 }
 
 impl Gemm {
+    /// Whether all strips go past one panel of B before any goes on to the next, which is fetched meanwhile. Otherwise
+    /// the first strip waits for memory, and memory for all the others. A is then read again for each panel, which
+    /// costs little if it has few rows or is an image.
+    fn goes_by_panels(&self) -> bool {
+        self.problem.packed && (self.problem.window.is_some() || self.problem.a.rows.count() <= FEW_ROWS)
+    }
+
     /// The independent products: each matrix of the batch, for each chunk of k.
     fn products(&self) -> usize {
         self.problem.c.batch.count() * self.problem.chunks()
@@ -107,7 +118,8 @@ impl Gemm {
         let widest = if self.problem.chunk > MAX_DEPTH / 2 { MAX_WIDTH.min(DEEP_PANELS * panel) } else { MAX_WIDTH };
         let (mut down, mut across) = (1, n.div_ceil(widest));
         if !self.in_place {
-            let rows = (STAGED_FLOATS / (panels.div_ceil(across) * panel)).min(MAX_STAGED_ROWS);
+            let staged_panels = if self.goes_by_panels() { 1 } else { panels.div_ceil(across) };
+            let rows = (STAGED_FLOATS / (staged_panels * panel)).min(MAX_STAGED_ROWS);
             down = strips.div_ceil(rows / MAX_ROWS);
         }
         // Cut until the tasks share out evenly, or are so many that it hardly matters. A cut down repeats the
@@ -150,18 +162,22 @@ impl Stage for Gemm {
         };
         let on_canvas =
             |origin| (context.bindings.scratch as *mut f32).wrapping_offset(origin + problem.a.batch.offset(matrix));
-        context.instruction_set.dispatch(task::Block {
-            problem,
-            a: self.canvas_origin.map_or_else(|| first(&problem.a), on_canvas),
-            b: first(&problem.b),
-            c: first(&problem.c).wrapping_add(chunk * problem.chunk_stride),
-            bias: problem.bias.as_ref().map_or(std::ptr::null_mut(), first),
-            rows: part(m, MAX_ROWS, block / across, down),
-            columns: part(n, self.panel_width, block % across, across),
-            depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
-            in_place: self.in_place,
-            scratch: scratch.start(),
-            epilogue: Epilogue::of(self.epilogue.as_ref(), problem, context, scratch),
-        });
+        let all_columns = part(n, self.panel_width, block % across, across);
+        for columns in pieces(all_columns.clone(), if self.goes_by_panels() { self.panel_width } else { n }) {
+            context.instruction_set.dispatch(task::Block {
+                problem,
+                a: self.canvas_origin.map_or_else(|| first(&problem.a), on_canvas),
+                b: first(&problem.b),
+                c: first(&problem.c).wrapping_add(chunk * problem.chunk_stride),
+                bias: problem.bias.as_ref().map_or(std::ptr::null_mut(), first),
+                rows: part(m, MAX_ROWS, block / across, down),
+                panels_left: self.goes_by_panels().then(|| (all_columns.end - columns.end).div_ceil(self.panel_width)),
+                columns,
+                depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
+                in_place: self.in_place,
+                scratch: scratch.start(),
+                epilogue: Epilogue::of(self.epilogue.as_ref(), problem, context, scratch),
+            });
+        }
     }
 }

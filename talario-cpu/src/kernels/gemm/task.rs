@@ -10,7 +10,7 @@ use super::epilogue::Epilogue;
 use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, PACKED_STRIPS, STAGED_FLOATS};
 use crate::kernels::copy::{Offsets, Scattered, run_length};
 use crate::kernels::pieces;
-use crate::kernels::tile::{MAX_ROWS, Panels, Strip, panel_vectors};
+use crate::kernels::tile::{MAX_ROWS, Panels, Strip, Upcoming, panel_vectors};
 use crate::simd::{Isa, Vectorized, Vectors, load, prefetch, store};
 
 /// A B with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
@@ -37,6 +37,8 @@ pub(super) struct Block<'a> {
     pub columns: Range<usize>,
     pub depth: Range<usize>,
     pub in_place: bool,
+    /// If the block is one panel of a packed B, how many more of those the task takes.
+    pub panels_left: Option<usize>,
     pub scratch: *mut f32,
     pub epilogue: Option<Epilogue<'a>>,
 }
@@ -98,6 +100,7 @@ impl Vectorized for Block<'_> {
                 }
             };
 
+            let mut upcoming = self.upcoming(b, &pass);
             let mut a_rows = Offsets::new(&a.rows, self.rows.start);
             for rows in pieces(self.rows.clone(), MAX_ROWS) {
                 let (mut offsets, mut starts) = ([MaybeUninit::uninit(); MAX_ROWS], [self.a.cast_const(); MAX_ROWS]);
@@ -127,8 +130,8 @@ impl Vectorized for Block<'_> {
                     }
                     let result = result.add((rows.start - self.rows.start) * result_stride);
                     let (vectors, resume) = (width.div_ceil(S::F32_LANES), pass.start > self.depth.start);
-                    Strip { rows: &starts[..rows.len()], steps, b, vectors, result, result_stride, resume }
-                        .multiply(simd);
+                    let (starts, upcoming) = (&starts[..rows.len()], upcoming.next());
+                    Strip { rows: starts, steps, b, vectors, result, result_stride, resume, upcoming }.multiply(simd);
                     if pass.end == self.depth.end {
                         self.finish(simd, rows.clone(), result, result_stride);
                         if let Some(epilogue) = self.epilogue.as_ref().filter(|_| self.in_place) {
@@ -171,6 +174,19 @@ unsafe fn pack_transposed(first: *const f32, steps: &[isize], strips: usize, pac
 }
 
 impl Block<'_> {
+    /// The part of B that the task reads after this pass, in a share for each strip.
+    #[inline(always)]
+    fn upcoming(&self, b: Panels, pass: &Range<usize>) -> impl Iterator<Item = Upcoming> + use<> {
+        let rows_on = self.panels_left.and_then(|left| match pass.end < self.depth.end {
+            true => Some(pass.len()),
+            false => (left > 0).then(|| self.problem.b.rows.count() + self.depth.start - pass.start),
+        });
+        let (row_bytes, strips) = (b.step.unsigned_abs() * b.dtype.size(), self.rows.len().div_ceil(MAX_ROWS));
+        let shared =
+            |rows| Upcoming::shared(b.start.wrapping_byte_add(rows * row_bytes), pass.len(), row_bytes, strips);
+        rows_on.map(shared).into_iter().flatten()
+    }
+
     /// Applies the bias and the ReLU to finished rows, while they are still in L1.
     ///
     /// # Safety
