@@ -77,6 +77,8 @@ pub struct Preferences {
     pub shortest_row: usize,
     /// If its GEMM packs the second factor, the columns of a panel.
     pub panel_width: Option<usize>,
+    /// Whether its GEMM takes 16-bit floats as the second factor of a matmul, without their being packed.
+    pub takes_16_bit_factor: bool,
 }
 
 /// When some consecutive steps of a plan ran, as one launch.
@@ -107,7 +109,7 @@ pub trait Backend {
 
     /// What it asks of plans.
     fn preferences(&self) -> Preferences {
-        Preferences { shortest_row: 2, panel_width: None }
+        Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factor: false }
     }
 
     /// Takes uninitialised memory.

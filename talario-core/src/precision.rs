@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use crate::DType;
+
 /// How matrix products and convolutions are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -22,6 +24,13 @@ pub enum Factors {
     AnyHalf,
     /// Only bfloat16, since gradients can be too small for float16.
     BFloat16,
+}
+
+impl Factors {
+    /// Whether they may be rounded to this 16-bit type.
+    pub fn allow(self, dtype: DType) -> bool {
+        self == Self::AnyHalf || (self, dtype) == (Self::BFloat16, DType::BFloat16)
+    }
 }
 
 thread_local! {

@@ -30,6 +30,8 @@ const uint NESTED_K = 4;       // k stands for more than one dimension
 const uint WINDOW = 8;
 const uint SPACED = 16;        // the window's canvas has zeros between its pixels
 const uint OVERWRITTEN = 32;   // the epilogue stores something else in C's place
+const uint BFLOAT16 = 64;      // the elements are of that type, and not float32
+const uint FLOAT16 = 128;
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     uint64_t a_start;
@@ -52,8 +54,10 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
     uint tiles;
 };
 
-#ifdef HALF
+#if defined(HALF)
 #include "gemm_cooperative.glsl"
+#elif defined(SMALL)
+#include "gemm_small.glsl"
 #else
 #include "gemm_exact.glsl"
 #endif

@@ -7,12 +7,14 @@
 #extension GL_KHR_shader_subgroup_basic : require
 
 #define HALF bfloat16_t
-#define HALF_QUAD bf16vec4
+#define HALF_ACCESS BFLOAT16
 
 // Vulkan leaves the direction of a conversion's rounding open, and NVIDIA's truncates, which would shrink every product.
-vec4 rounded(vec4 values) {
-    uvec4 bits = floatBitsToUint(values);
-    return mix(uintBitsToFloat(bits + 0x7fffu + (bits >> 16 & 1u) & 0xffff0000u), values, isnan(values));
+// So half a unit is added first, by an fma, which keeps a NaN. Ties to even would take a sixth longer on an H200.
+uvec2 halves(vec4 values) {
+    vec4 powers = uintBitsToFloat(floatBitsToUint(values) & 0xff800000u);
+    uvec4 bits = floatBitsToUint(fma(powers, vec4(1.0 / 256.0), values));
+    return bits.xz >> 16 | bits.yw & 0xffff0000u;
 }
 
 #include "gemm.glsl"

@@ -1,5 +1,5 @@
-// The GEMM's arithmetic on cooperative matrices. HALF is the type that the factors are rounded to, HALF_QUAD
-// a vector of four, and `rounded` is applied before the conversion.
+// The GEMM's arithmetic on cooperative matrices. HALF is the type that the factors are rounded to, HALF_ACCESS its
+// flag, and `halves` gives the bits of four of those.
 
 // One matrix instruction takes FRAGMENT_M by FRAGMENT_K of A, and FRAGMENT_K by FRAGMENT_N of B.
 layout(constant_id = 12) const uint FRAGMENT_M = 16;

@@ -7,6 +7,10 @@
 #extension GL_KHR_shader_subgroup_basic : require
 
 #define HALF float16_t
-#define HALF_QUAD f16vec4
-#define rounded(values) (values)
+#define HALF_ACCESS FLOAT16
+
+uvec2 halves(vec4 values) {
+    return uvec2(packFloat2x16(f16vec2(values.xy)), packFloat2x16(f16vec2(values.zw)));
+}
+
 #include "gemm.glsl"

@@ -90,7 +90,7 @@ impl Vulkan {
         let backend = |exact| {
             let mut info =
                 DeviceInfo::new(adapter.id(), adapter.name(), exact, adapter.is_gpu(), adapter.heap_bytes() as usize);
-            info.fast = limits.matrices.map(|units| if units.bfloat16 { DType::BFloat16 } else { DType::Float16 });
+            info.fast = limits.matrices.map(MatrixUnits::dtype);
             Self { info, gpu, limits, session: session.clone() }
         };
         let exact =
@@ -116,6 +116,10 @@ impl Backend for Vulkan {
 
     fn expect_alive(&self) -> Result<()> {
         self.gpu.expect_alive()
+    }
+
+    fn preferences(&self) -> backend::Preferences {
+        backend::Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factor: true }
     }
 
     fn allocate(&self, bytes: usize) -> Result<backend::Buffer> {

@@ -4,6 +4,7 @@
 use std::ffi::CStr;
 
 use ash::vk;
+use talario_core::DType;
 
 use crate::adapter::NewerFeatures;
 use crate::instance::{Instance, offers};
@@ -43,6 +44,10 @@ impl MatrixFeatures {
 }
 
 impl MatrixUnits {
+    pub fn dtype(self) -> DType {
+        if self.bfloat16 { DType::BFloat16 } else { DType::Float16 }
+    }
+
     pub fn extensions(self) -> impl Iterator<Item = &'static CStr> {
         [ash::khr::cooperative_matrix::NAME, ash::ext::subgroup_size_control::NAME]
             .into_iter()

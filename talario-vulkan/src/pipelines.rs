@@ -36,6 +36,7 @@ shaders! {
     Rows = "rows",
     Reduce = "reduce",
     Gemm = "gemm",
+    GemmSmall = "gemm_small",
     GemmFloat16 = "gemm_float16",
     GemmBFloat16 = "gemm_bfloat16",
     Attention = "attention",

@@ -15,7 +15,10 @@ fn product(
     op: impl Fn(&Tensor, &Tensor) -> Result<Tensor>,
 ) -> Result<Vec<Snapshot>> {
     let mut random = Random::new(4);
-    let factors = shapes.map(|shape| random.floats(shape));
+    // With an odd last bit none is a tie, which may go either way.
+    let odd = |random: &mut Random| f32::from_bits(random.between(-2.0, 2.0).to_bits() | 1);
+    let mut floats = |shape: &[usize]| random.data(shape, DType::Float32, odd);
+    let factors = shapes.map(&mut floats);
     let rounded =
         |tensor: Tensor, pass: usize| round[pass].map_or(Ok(tensor.clone()), |dtype| tensor.to_dtype(dtype)?.float());
     let leaves = |pass| {
@@ -25,7 +28,7 @@ fn product(
     };
     let ([a, b], for_gradient) = (leaves(0), leaves(1));
     let (result, again) = (op(&a, &b)?.tanh()?, op(&for_gradient[0], &for_gradient[1])?);
-    again.backward_with(Some(&rounded(random.floats(&again.shape()).on(device)?, 1)?), false)?;
+    again.backward_with(Some(&rounded(floats(&again.shape()).on(device)?, 1)?), false)?;
     Ok([result]
         .into_iter()
         .chain(for_gradient.iter().filter_map(Tensor::grad))
@@ -41,8 +44,9 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
     let conv = |x: &Tensor, weight: &Tensor| F::conv2d_with(x, weight, None, [1, 2], 1, 1, 1)?.div(16);
     let batched = |a: &Tensor, b: &Tensor| a.matmul(b)?.div(16);
     type Op<'a> = &'a dyn Fn(&Tensor, &Tensor) -> Result<Tensor>;
-    let cases: [([&[usize]; 2], Op<'_>); 6] = [
+    let cases: [([&[usize]; 2], Op<'_>); 7] = [
         ([&[37, 45], &[70, 45]], &linear),
+        ([&[1028, 24], &[40, 24]], &linear),
         ([&[3, 2100], &[4, 2100]], &linear),
         ([&[128, 64, 8], &[128, 8, 64]], &batched),
         ([&[32, 256, 4], &[32, 4, 256]], &batched),
@@ -62,6 +66,19 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
             }
             assert_eq!(expected[0].values == exact[0].values, round[0].is_none());
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn rounding_keeps_special_values() -> Result<()> {
+    let special = [f32::INFINITY, f32::NEG_INFINITY, f32::from_bits(0x7fff_ffff), f32::from_bits(0x7f80_0001), 0.0];
+    for device in backends() {
+        let (column, one) = (Tensor::from_slice(&special, [5, 1], &device)?, Tensor::ones([1, 1], &device)?);
+        set_precision(Precision::Fast);
+        let product = column.matmul(&one);
+        set_precision(Precision::Exact);
+        assert_eq!(format!("{:?}", values(&product?)), "[inf, -inf, NaN, NaN, 0.0]");
     }
     Ok(())
 }

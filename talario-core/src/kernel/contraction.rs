@@ -63,7 +63,7 @@ impl Axis {
     }
 }
 
-/// A batch of float32 matrices. An element's position is the sum of its three axes' offsets.
+/// A batch of matrices. An element's position is the sum of its three axes' offsets.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix {
     /// The operand that holds them.

@@ -16,6 +16,9 @@ pub(super) const MAX_BATCH_DIMS: usize = 3;
 /// With more rows than this, packing within the GEMM is too small a part of a matmul to spend memory on.
 const MAX_PACKED_ROWS: usize = 512;
 
+/// From this many rows on, fast precision rounds the second factor once, and not in each tile that uses it.
+const MIN_ROUNDED_ROWS: usize = 1024;
+
 /// A matmul or convolution kernel. Its output is a contiguous `[chunks, results]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
@@ -27,7 +30,7 @@ pub struct Product {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Form {
-    /// Of `[a, b, bias?]`.
+    /// Of `[a, b, bias?]`. `b` may hold 16-bit floats, if the backend takes those.
     Matmul,
     /// The same for one pair of matrices, where `b` is `[panels, k, width]` and has this many columns.
     /// It may hold 16-bit floats.
@@ -78,7 +81,7 @@ fn chunk_len(outputs: usize, k: usize) -> usize {
     const MIN_CHUNK: usize = 512;
     /// About this many chains keep a large GPU busy.
     const TARGET_CHAINS: usize = 1 << 20;
-    /// Every tile's depth divides this.
+    /// Chunks start on whole vectors, and most tiles' depths divide this.
     const GRANULE: usize = 32;
     let chunks = (TARGET_CHAINS / outputs).min(k / MIN_CHUNK);
     if k < MIN_CUT || chunks < 2 { k } else { k.div_ceil(chunks).next_multiple_of(GRANULE) }
@@ -86,7 +89,7 @@ fn chunk_len(outputs: usize, k: usize) -> usize {
 
 /// Records a product of this shape. `bias` has been broadcast to it.
 fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shape: Shape, k: usize) -> Result<Array> {
-    let wide = if matches!(form, Form::PackedMatmul(_)) { &factors[..1] } else { &factors };
+    let wide = if matches!(form, Form::Matmul | Form::PackedMatmul(_)) { &factors[..1] } else { &factors };
     assert!(wide.iter().chain(&bias).all(|array| array.dtype() == DType::Float32));
     let (device, outputs) = (factors[0].device().clone(), crate::Layout::contiguous(shape)?.shape.numel());
     let sums = if outputs == 0 || k == 0 {
@@ -118,9 +121,8 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     {
         return product(Form::PackedMatmul(n), [a.clone(), panels], bias, shape, k);
     }
-    if b.dtype() != DType::Float32 {
-        return matmul(a, &widened(b)?, bias.as_ref());
-    }
+    let dtype = factor_dtype(b, m);
+    let b = &if dtype == b.dtype() { b.clone() } else { converted(b, dtype)? };
     if batch.len() <= MAX_BATCH_DIMS {
         return product(Form::Matmul, [a.clone(), b.clone()], bias, shape, k);
     }
@@ -129,12 +131,21 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     matmul(&flat(a, m, k)?, &flat(b, k, n)?, bias.as_ref())?.reshape(shape)
 }
 
-/// A float32 copy of matrices, which are read along their rows or their columns, as they lie.
-fn widened(matrices: &Array) -> Result<Array> {
+/// The type that the GEMM is to read the second factor in, when the first has `m` rows.
+fn factor_dtype(b: &Array, m: usize) -> DType {
+    if !b.device().preferences().takes_16_bit_factor {
+        return DType::Float32;
+    }
+    let pays = m >= MIN_ROUNDED_ROWS && !b.layout().repeats_elements();
+    b.device().info().fast.filter(|&dtype| pays && precision::factors().allow(dtype)).unwrap_or(b.dtype())
+}
+
+/// A copy of matrices in another type, which are read along their rows or their columns, as they lie.
+fn converted(matrices: &Array, dtype: DType) -> Result<Array> {
     let rank = matrices.shape().len();
     let along = if matrices.layout().strides[rank - 1] == 1 { rank - 1 } else { rank - 2 };
     let turned = |array: &Array| array.view(array.layout().transpose(along, rank - 1));
-    Ok(turned(&map([&turned(matrices)], DType::Float32, |[element]| element)?))
+    Ok(turned(&map([&turned(matrices)], dtype, |[element]| element)?))
 }
 
 impl Convolution {

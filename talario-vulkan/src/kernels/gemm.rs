@@ -4,7 +4,7 @@ use talario_core::kernel::{self, Contraction, Window};
 use talario_core::plan::{Step, View};
 
 use super::pointwise::Mode;
-use super::tiles::Tile;
+use super::tiles::{Arithmetic, Tile};
 use super::{Axes, Launch, axes};
 use crate::Limits;
 use crate::pipelines::Shader;
@@ -16,6 +16,8 @@ const NESTED_K: u32 = 4;
 const WINDOW: u32 = 8;
 const SPACED: u32 = 16;
 const OVERWRITTEN: u32 = 32;
+const BFLOAT16: u32 = 64;
+const FLOAT16: u32 = 128;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -61,6 +63,8 @@ fn access(factor: &kernel::Matrix, window: Option<Window>) -> u32 {
         (k.uniform_stride().is_none(), NESTED_K),
         (window.is_some(), WINDOW),
         (window.is_some_and(|window| window.spacing != [1, 1]), SPACED),
+        (factor.view.dtype == DType::BFloat16, BFLOAT16),
+        (factor.view.dtype == DType::Float16, FLOAT16),
     ];
     flags.iter().filter(|(holds, _)| *holds).map(|(_, flag)| flag).sum()
 }
@@ -98,12 +102,14 @@ pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Lim
         relu.into(),
         limits.unroll.into(),
     ]);
-    constants.extend(
-        tile.units.iter().flat_map(|units| units.fragment.into_iter().chain([units.subgroup])).map(|size| size as u32),
-    );
-    let shader = tile
-        .units
-        .map_or(Shader::Gemm, |units| if units.bfloat16 { Shader::GemmBFloat16 } else { Shader::GemmFloat16 });
+    let shader = match tile.arithmetic {
+        Arithmetic::Squares => Shader::Gemm,
+        Arithmetic::Singles => Shader::GemmSmall,
+        Arithmetic::Matrices(units) => {
+            constants.extend(units.fragment.into_iter().chain([units.subgroup]).map(|size| size as u32));
+            if units.bfloat16 { Shader::GemmBFloat16 } else { Shader::GemmFloat16 }
+        }
+    };
     let views = [&a, &b, &c].into_iter().chain(&bias).map(|matrix| &matrix.view);
     let work = (tile.count(problem) * tile.m * tile.n) as u64 * problem.chunk as u64;
     let launch = Launch { work, ..Launch::new(shader, constants, params, views, tile.count(problem)) };

@@ -1,26 +1,34 @@
 //! Choosing what one workgroup of the GEMM computes.
 
 use talario_core::kernel::Contraction;
-use talario_core::precision::Factors;
 
 use crate::Limits;
 use crate::matrices::MatrixUnits;
+
+/// How the outputs of a tile are shared out.
+#[derive(Clone, Copy)]
+pub(super) enum Arithmetic {
+    /// Each invocation holds `parts` squares of 4 by 4, down and across.
+    Squares,
+    /// Each invocation has one.
+    Singles,
+    /// `parts` subgroups share them, down and across.
+    Matrices(MatrixUnits),
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
     pub m: usize,
     pub n: usize,
     pub slab: usize,
-    /// Down and across: the squares of 4 by 4 outputs that each invocation holds, or with matrix units, the
-    /// subgroups that share the tile.
     pub parts: [usize; 2],
-    pub units: Option<MatrixUnits>,
+    pub arithmetic: Arithmetic,
     /// With fewer workgroups than this, the next tile was faster on an H200: its cores had too little to hide their waits.
     least: usize,
 }
 
 const fn tile([m, n]: [usize; 2], slab: usize, parts: [usize; 2], least: usize) -> Tile {
-    Tile { m, n, slab, parts, units: None, least }
+    Tile { m, n, slab, parts, arithmetic: Arithmetic::Squares, least }
 }
 
 /// Largest first. Larger tiles do more arithmetic for each load, the narrow ones are for few channels or features,
@@ -37,6 +45,12 @@ const EXACT: [Tile; 9] = [
     tile([32, 32], 16, [1, 1], 0),
 ];
 
+const FEW_ROWS: Tile = Tile { arithmetic: Arithmetic::Singles, ..tile([4, 32], 128, [1, 1], 0) };
+const FEW_OUTPUTS: Tile = Tile { arithmetic: Arithmetic::Singles, ..tile([16, 16], 64, [1, 1], 0) };
+
+/// With more of those than this, squares were faster on an H200.
+const FEW_TILES: usize = 512;
+
 const COOPERATIVE: [Tile; 5] = [
     tile([128, 128], 32, [2, 4], 240),
     tile([64, 64], 32, [2, 2], 192),
@@ -48,18 +62,28 @@ const COOPERATIVE: [Tile; 5] = [
 impl Tile {
     pub fn invocations(&self) -> usize {
         let parts = self.parts[0] * self.parts[1];
-        self.units.map_or(self.m * self.n / (16 * parts), |units| parts * units.subgroup)
+        match self.arithmetic {
+            Arithmetic::Squares => self.m * self.n / (16 * parts),
+            Arithmetic::Singles => self.m * self.n,
+            Arithmetic::Matrices(units) => parts * units.subgroup,
+        }
     }
 
     /// `ELEMENTS` in `gemm_result.glsl`.
     pub fn results_at_once(&self) -> usize {
-        self.units.map_or(16, |units| units.fragment[0] * units.fragment[1] / units.subgroup)
+        match self.arithmetic {
+            Arithmetic::Squares => 16,
+            Arithmetic::Singles => 4,
+            Arithmetic::Matrices(units) => units.fragment[0] * units.fragment[1] / units.subgroup,
+        }
     }
 
     fn fits(&self, limits: Limits) -> bool {
-        let shared_bytes = match self.units {
-            None => 2 * self.slab * (self.m + 4 + self.n + 4) * size_of::<f32>(),
-            Some(MatrixUnits { fragment: [m, n, _], .. }) => {
+        let slabs = 2 * self.slab * (self.m + 4 + self.n + 4);
+        let shared_bytes = match self.arithmetic {
+            Arithmetic::Squares => slabs * size_of::<f32>(),
+            Arithmetic::Singles => (slabs + self.m * self.n) * size_of::<f32>(),
+            Arithmetic::Matrices(MatrixUnits { fragment: [m, n, _], .. }) => {
                 2 * (self.m + self.n) * (self.slab + 8) * size_of::<u16>()
                     + self.parts[0] * self.parts[1] * m * n * size_of::<f32>()
             }
@@ -84,12 +108,12 @@ impl Tile {
         let area = |tile: &Self| m.next_multiple_of(tile.m) * n.next_multiple_of(tile.n);
         // A larger tile does not pay if a quarter of its work is past the edge.
         let pays = |tile: &Self| tile.count(problem) >= tile.least && 3 * area(tile) <= 4 * area(&smallest);
-        let units = limits.matrices.filter(|units| match problem.factors {
-            Factors::Exact => false,
-            Factors::AnyHalf => true,
-            Factors::BFloat16 => units.bfloat16,
-        });
-        let cooperative = COOPERATIVE.iter().filter(|_| units.is_some()).map(|&tile| Self { units, ..tile });
-        cooperative.chain(EXACT).find(|tile| tile.fits(limits) && pays(tile)).unwrap_or(smallest)
+        let units = limits.matrices.filter(|units| problem.factors.allow(units.dtype()));
+        let on_units = |units| COOPERATIVE.map(|tile| Self { arithmetic: Arithmetic::Matrices(units), ..tile });
+        let cooperative = units.into_iter().flat_map(on_units);
+        let small = [(FEW_ROWS, m <= FEW_ROWS.m), (FEW_OUTPUTS, FEW_OUTPUTS.count(problem) <= FEW_TILES)];
+        let small = small.into_iter().filter_map(|(tile, suits)| suits.then_some(tile));
+        let large = EXACT.into_iter().filter(pays);
+        cooperative.filter(pays).chain(small).chain(large).find(|tile| tile.fits(limits)).unwrap_or(smallest)
     }
 }
