@@ -8,7 +8,7 @@ use std::rc::Rc;
 use ash::vk;
 use talario_core::backend::{self, Backend, DeviceInfo, Executable, Fault};
 use talario_core::plan::Plan;
-use talario_core::{DType, Device, Result};
+use talario_core::{Device, Result};
 
 use crate::Adapter;
 use crate::buffer::{Buffer, Place};
