@@ -159,8 +159,10 @@ fn division_and_square_root_are_ieee_over_the_whole_range() {
 
 #[test]
 fn a_16_bit_weight_gives_the_bits_of_its_float32_copy() {
-    // Packed or not, with a narrow last panel, several passes, and k in chunks. In a GPU's vectors or not, and in each kind of tile.
-    for [m, n, k] in [[1, 152, 72], [7, 65, 600], [2, 9, 2100], [3, 5, 4], [513, 33, 130], [520, 260, 12]] {
+    // Packed or not, by panels or by strips, with a narrow last panel, several passes, and k in chunks.
+    // On a GPU, in vectors or not, and with each kind of arithmetic.
+    for [m, n, k] in [[1, 152, 72], [7, 65, 600], [97, 65, 70], [2, 9, 2100], [3, 5, 4], [513, 33, 130], [520, 260, 12]]
+    {
         let results = assert_agree(&exact_variants(), "16-bit weights", |device| {
             let (x, bias) = (Tensor::randn([m, k], device)?, Tensor::randn([n], device)?);
             let mut results = Vec::new();
