@@ -77,8 +77,8 @@ pub struct Preferences {
     pub shortest_row: usize,
     /// If its GEMM packs the second factor, the columns of a panel.
     pub panel_width: Option<usize>,
-    /// Whether its GEMM takes 16-bit floats as the second factor of a matmul, without their being packed.
-    pub takes_16_bit_factor: bool,
+    /// Whether its GEMM takes 16-bit floats as the factors of a matmul, without their being packed.
+    pub takes_16_bit_factors: bool,
     /// A product with this many outputs keeps it busy. A long one with fewer is split along k.
     pub enough_outputs: usize,
 }
@@ -111,7 +111,7 @@ pub trait Backend {
 
     /// What it asks of plans.
     fn preferences(&self) -> Preferences {
-        Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factor: false, enough_outputs: 0 }
+        Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factors: false, enough_outputs: 0 }
     }
 
     /// Takes uninitialised memory.

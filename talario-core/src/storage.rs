@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crate::backend::Buffer;
-use crate::kernel::LastUse;
+use crate::kernel::{LastUse, Rounded};
 use crate::memory::Memory;
 use crate::original::Original;
 use crate::{DType, Result, ensure};
@@ -26,6 +26,7 @@ pub(crate) struct Storage {
     /// Counts in-place writes, so that the tape can tell when a value that it saved has changed.
     pub version: Cell<u64>,
     pub last_use: Cell<Option<LastUse>>,
+    pub rounded: RefCell<Option<Rounded>>,
     /// Its slot in the segment being recorded.
     pub slot: Cell<Option<u32>>,
 }
@@ -42,6 +43,7 @@ impl Storage {
             is_poisoned: Cell::new(false),
             version: Cell::new(0),
             last_use: Cell::new(None),
+            rounded: RefCell::new(None),
             slot: Cell::new(None),
         }
     }
@@ -99,6 +101,7 @@ impl Storage {
     pub fn note_write(&self) {
         self.version.update(|version| version + 1);
         self.last_use.take();
+        self.rounded.take();
     }
 
     pub fn has_buffer(&self) -> bool {

@@ -147,6 +147,8 @@ impl Stream {
         self.segment.slots.clear();
         self.segment.slots.extend(self.pinned.iter().map(|Pinned { storage, .. }| {
             let live = Shared::references(storage) > 1;
+            // Its 16-bit copy has a later slot, and is internal too unless something else holds it.
+            storage.rounded.borrow_mut().take_if(|_| !live);
             Slot { live, transient_bytes: (!live && !storage.has_buffer()).then(|| storage.bytes()) }
         }));
     }

@@ -7,7 +7,7 @@
 #include "attention.glsl"
 
 // The quads of a sum that are unrolled.
-layout(constant_id = 9) const uint UNROLLED = 1;
+layout(constant_id = 11) const uint UNROLLED = 1;
 
 const uint THREADS = 128, TILE = ATTENTION_TILE, TILES = BLOCK / TILE;
 const uint ROWS = BLOCK * BLOCK / 4 / THREADS, QUADS = BLOCK / 4;

@@ -20,6 +20,9 @@ layout(constant_id = 6) const uint KEY_WIDTH = 32;
 layout(constant_id = 7) const uint VALUE_WIDTH = 32;
 // The rows that a workgroup owns.
 layout(constant_id = 8) const uint BLOCK = 32;
+// A bit for each operand that is of that type, and not float32.
+layout(constant_id = 9) const uint BFLOAT16 = 0;
+layout(constant_id = 10) const uint FLOAT16 = 0;
 
 const uint QUERY = 0, KEY = 1, VALUE = 2, OUTPUT = 3, GRADIENT = 3, LOGSUMEXP = 4, DELTA = 5, FOR_QUERY = 6, FOR_KEY = 7, FOR_VALUE = 8, MASK = 9;
 
@@ -44,14 +47,33 @@ float scale;
 struct Rows {
     Floats data;
     uint stride;
+    uint operand;
 };
 
+bool is_among(uint operand, uint set) {
+    return (set >> operand & 1) != 0;
+}
+
 Rows rows_of(uint operand) {
-    uint64_t start = params.operands[operand] + 4ul * uint(offset(params.matrices[operand].batch, head));
-    return Rows(Floats(start), params.matrices[operand].rows.inner_stride);
+    uint64_t size = is_among(operand, BFLOAT16 | FLOAT16) ? 2 : 4;
+    uint64_t start = params.operands[operand] + size * uint(offset(params.matrices[operand].batch, head));
+    return Rows(Floats(start), params.matrices[operand].rows.inner_stride, operand);
+}
+
+// Four elements of a 16-bit operand, as two words.
+uvec2 load_pairs(Rows rows, uint row, uint quad) {
+    uint at = row * rows.stride + 4 * quad;
+    if (ALIGNED) return HalfQuads(rows.data).at[at / 4];
+    Halves data = Halves(rows.data);
+    return paired(uvec4(uint(data.at[at]), uint(data.at[at + 1]), uint(data.at[at + 2]), uint(data.at[at + 3])));
 }
 
 vec4 load_quad(Rows rows, uint row, uint quad) {
+    if (is_among(rows.operand, BFLOAT16 | FLOAT16)) {
+        uvec4 bits = unpacked(load_pairs(rows, row, quad));
+        if (is_among(rows.operand, BFLOAT16)) return uintBitsToFloat(bits << 16);
+        return uintBitsToFloat(uvec4(word_from_half(bits.x), word_from_half(bits.y), word_from_half(bits.z), word_from_half(bits.w)));
+    }
     uint at = row * rows.stride + 4 * quad;
     if (ALIGNED) return Quads(rows.data).at[at / 4];
     return vec4(rows.data.at[at], rows.data.at[at + 1], rows.data.at[at + 2], rows.data.at[at + 3]);

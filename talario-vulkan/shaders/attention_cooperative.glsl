@@ -1,4 +1,5 @@
 // Attention on cooperative matrices. Factors are rounded to HALF, and sums and the softmax stay float32.
+// HALF_OPERANDS has a bit for each operand that is of that type already.
 //
 // Each subgroup owns FRAGMENT_M rows of the block, which it keeps in registers. Which invocation holds which cell of a
 // fragment is the driver's secret, so scores go through shared memory to the PARTS invocations that share their row.
@@ -6,12 +7,12 @@
 #include "attention.glsl"
 
 // The other side's rows that are taken at a time.
-layout(constant_id = 9) const uint SPAN = 32;
+layout(constant_id = 11) const uint SPAN = 32;
 // One matrix instruction takes FRAGMENT_M by FRAGMENT_K of A, and FRAGMENT_K by FRAGMENT_N of B.
-layout(constant_id = 10) const uint FRAGMENT_M = 16;
-layout(constant_id = 11) const uint FRAGMENT_N = 16;
-layout(constant_id = 12) const uint FRAGMENT_K = 16;
-layout(constant_id = 13) const uint SUBGROUP = 32;
+layout(constant_id = 12) const uint FRAGMENT_M = 16;
+layout(constant_id = 13) const uint FRAGMENT_N = 16;
+layout(constant_id = 14) const uint FRAGMENT_K = 16;
+layout(constant_id = 15) const uint SUBGROUP = 32;
 
 const uint PARTS = SUBGROUP / FRAGMENT_M, THREADS = BLOCK * PARTS, OWN_QUADS = SPAN / 4 / PARTS;
 
@@ -69,8 +70,10 @@ void stage(uint kind, uint operand, uint first, uint count) {
     uint quads = width_of(kind) / 4;
     [[unroll]] for (uint done = 0; done < SPAN * quads; done += THREADS) {
         uint line = (done + thread) / quads, quad = (done + thread) % quads;
-        vec4 values = first + line < count ? load_quad(rows, first + line, quad) : vec4(0.0);
-        if (SPAN * quads % THREADS == 0 || line < SPAN) others[place(kind, line, 4 * quad)] = halves(values);
+        // Without a branch around them, the loads overlap.
+        uint inside = min(first + line, count - 1);
+        uvec2 pairs = is_among(operand, HALF_OPERANDS) ? load_pairs(rows, inside, quad) : halves(load_quad(rows, inside, quad));
+        if (SPAN * quads % THREADS == 0 || line < SPAN) others[place(kind, line, 4 * quad)] = first + line < count ? pairs : uvec2(0);
     }
 }
 

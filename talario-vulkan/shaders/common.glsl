@@ -14,6 +14,8 @@ layout(buffer_reference, std430, buffer_reference_align = 4) buffer Words { uint
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Floats { float at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Ints { int64_t at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Quads { vec4 at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer HalfQuads { uvec2 at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer WordQuads { uvec4 at[]; };
 
 // The first index that was out of range, for the host to read.
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Fault {
@@ -88,6 +90,15 @@ void store_bits(uint64_t address, uint size, uint at, uint64_t bits) {
     case 4: Words(address).at[at] = uint(bits); break;
     default: Ints(address).at[at] = int64_t(bits);
     }
+}
+
+// Four 16-bit elements, from two words to a word each, and back.
+uvec4 unpacked(uvec2 pairs) {
+    return pairs.xxyy >> uvec4(0, 16, 0, 16) & 0xffffu;
+}
+
+uvec2 paired(uvec4 halves) {
+    return halves.xz & 0xffffu | halves.yw << 16;
 }
 
 // The position of a row-major index over the dimensions from `first` to below `end` of a strided view. Both are constants.

@@ -29,10 +29,15 @@ const uint VECTOR = 2;         // each quad is one aligned vec4
 const uint NESTED = 4;         // k, or C's column, stands for more than one dimension
 const uint WINDOW = 8;
 const uint CHAINED = 16;       // C is a sum of several chains
-const uint OVERWRITTEN = 32;   // the epilogue stores something else in C's place
+const uint DISCARDED = 32;     // only the epilogue reads C
 const uint BFLOAT16 = 64;      // the elements are of that type, and not float32
 const uint FLOAT16 = 128;
 const uint BIAS_IN_QUADS = 256; // every four columns of the bias are one aligned vec4
+const uint OCTETS = 512;       // every two quads are 16 aligned bytes of the matrix units' type, and move together
+const uint CHANNELS_LAST = 1024; // the axis that quads run along is (y, x, channel)
+
+// Tiles are numbered down bands of this many rows, so that those at work together share both factors in the cache.
+const uint BAND = 8;
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     uint64_t a_start;
@@ -53,6 +58,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
     uint chunks;
     uint chunk_stride;
     uint tiles;
+    int pixel_stride;
 };
 
 // The slabs that shared memory holds of each factor. Matrix units finish one long before the next arrives, so they are
@@ -100,7 +106,9 @@ void kernel() {
     uint tile = workgroup();
     if (tile >= params.tiles) return;
     uint across = (params.n + TILE_N - 1) / TILE_N, down = (params.m + TILE_M - 1) / TILE_M;
-    uint left = tile % across * TILE_N, top = tile / across % down * TILE_M, product = tile / across / down;
+    uint product = tile / (across * down), own = tile % (across * down), band = own / (across * BAND) * BAND;
+    uint in_band = own - band * across, rows = min(BAND, down - band);
+    uint left = in_band / rows * TILE_N, top = (band + in_band % rows) * TILE_M;
     uint matrix = product / params.chunks, chunk = product % params.chunks;
     uint k_start = chunk * params.chunk, k_end = min(k_start + params.chunk, params.k);
 

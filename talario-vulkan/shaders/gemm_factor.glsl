@@ -3,72 +3,95 @@
 
 #define ALONG_K ((ACCESS & QUADS_ALONG_K) != 0)
 #define IS_16_BIT ((ACCESS & (BFLOAT16 | FLOAT16)) != 0)
-#define QUADS (TILE * SLAB / 4 / THREADS)
-// The quads in a row of the slab, as it is fetched.
-#define QUADS_ACROSS ((ALONG_K ? SLAB : TILE) / 4)
+#define IN_OCTETS ((ACCESS & OCTETS) != 0)
+// The elements of one fetch, the fetches in a row of the slab, and those of an invocation.
+#define WIDTH (IN_OCTETS ? 8 : 4)
+#define FETCHES_ACROSS ((ALONG_K ? SLAB : TILE) / WIDTH)
+#define FETCHES (TILE * SLAB / WIDTH / THREADS)
+// Elements that are loaded one by one lie this far apart, so that neighbouring invocations load neighbours.
+#ifdef HALF
+#define SPREAD 1
+#else
+#define SPREAD ((ACCESS & (QUADS_ALONG_K | VECTOR)) == 0 ? FETCHES_ACROSS : 1)
+#endif
 
 Words FACTOR(data);
 Axis FACTOR(steps);
-// Where this invocation's lines start: one for each quad along k, or else the four of its quads.
-// For a window that is (the plane's offset, y, x), and otherwise the offset comes first.
-ivec3 FACTOR(lines)[ALONG_K ? QUADS : 4];
+// Where this invocation's lines start: one for each fetch along k, or else the four of its quads.
+// Each is an offset, and for a window also a y and an x.
+ivec3 FACTOR(lines)[ALONG_K ? FETCHES : 4];
 ivec2 FACTOR(plane);
+int FACTOR(pixel_stride);
 // As they were loaded, so that nothing waits for them until they are published.
-uvec4 FACTOR(fetched)[QUADS];
+uvec4 FACTOR(fetched)[FETCHES];
 
-// The (line, step) in the slab where one of this invocation's quads starts.
-uvec2 FACTOR(corner)(uint quad) {
+// The (line, step) in the slab where one of this invocation's fetches starts.
+uvec2 FACTOR(corner)(uint fetch) {
     uint thread = gl_LocalInvocationID.x;
-    uint along = thread % QUADS_ACROSS * 4, beside = thread / QUADS_ACROSS + quad * (THREADS / QUADS_ACROSS);
+    uint along = thread % FETCHES_ACROSS * (SPREAD > 1 ? 1 : WIDTH), beside = thread / FETCHES_ACROSS + fetch * (THREADS / FETCHES_ACROSS);
     return ALONG_K ? uvec2(beside, along) : uvec2(along, beside);
+}
+
+ivec3 FACTOR(in_window)(Axis axis, uint index, bool has_quads, ivec2 origin) {
+    ivec3 at = locate(axis, index);
+    at = ((ACCESS & CHANNELS_LAST) != 0 && has_quads ? at.zxy : at) + ivec3(0, origin);
+    at.x += (at.y * FACTOR(plane).y + at.z) * ((ACCESS & CHANNELS_LAST) != 0 ? FACTOR(pixel_stride) : 1);
+    return at;
 }
 
 void FACTOR(open)(uint64_t start, int matrix_offset, Axis lines, uint first_line, uint line_count, Axis steps) {
     FACTOR(data) = Words(start + (IS_16_BIT ? 2ul : 4ul) * uint(matrix_offset));
     FACTOR(steps) = steps;
     FACTOR(plane) = params.plane;
-    uint last = line_count - ((ACCESS & (QUADS_ALONG_K | VECTOR)) == VECTOR ? 4 : 1);
-    [[unroll]] for (uint i = 0; i < (ALONG_K ? QUADS : 4); i++) {
-        uint line = min(first_line + (ALONG_K ? FACTOR(corner)(i).x : FACTOR(corner)(0).x + i), last);
-        FACTOR(lines)[i] = (ACCESS & WINDOW) != 0 ? locate(lines, line) + ivec3(0, params.origin) : ivec3(offset(lines, line), 0, 0);
+    FACTOR(pixel_stride) = params.pixel_stride;
+    uint last = line_count - ((ACCESS & (QUADS_ALONG_K | VECTOR)) == VECTOR ? WIDTH : 1);
+    [[unroll]] for (uint i = 0; i < (ALONG_K ? FETCHES : 4); i++) {
+        uint line = min(first_line + (ALONG_K ? FACTOR(corner)(i).x : FACTOR(corner)(0).x + i * SPREAD), last);
+        FACTOR(lines)[i] = (ACCESS & WINDOW) != 0 ? FACTOR(in_window)(lines, line, !ALONG_K, params.origin) : ivec3(offset(lines, line), 0, 0);
     }
 }
 
 ivec3 FACTOR(step_at)(uint k) {
-    if ((ACCESS & WINDOW) != 0) return locate(FACTOR(steps), k);
+    if ((ACCESS & WINDOW) != 0) return FACTOR(in_window)(FACTOR(steps), k, ALONG_K, ivec2(0));
     int stride = (ACCESS & (QUADS_ALONG_K | VECTOR)) == (QUADS_ALONG_K | VECTOR) ? 1 : FACTOR(steps).inner_stride;
     return ivec3((ACCESS & NESTED) != 0 ? offset(FACTOR(steps), k) : int(k) * stride, 0, 0);
 }
 
-uint FACTOR(element)(ivec3 at) {
-    if (IS_16_BIT) return uint(Halves(FACTOR(data)).at[at.x]);
-    if ((ACCESS & WINDOW) == 0) return FACTOR(data).at[at.x];
-    // As unsigned numbers, negative coordinates are past the end too.
-    bool is_inside = all(lessThan(uvec2(at.yz), uvec2(FACTOR(plane))));
-    return is_inside ? FACTOR(data).at[at.x + at.y * FACTOR(plane).y + at.z] : 0;
+// As unsigned numbers, negative coordinates are past the end too.
+bool FACTOR(is_padding)(ivec3 at) {
+    return (ACCESS & WINDOW) != 0 && any(greaterThanEqual(uvec2(at.yz), uvec2(FACTOR(plane))));
+}
+
+uint FACTOR(element)(uint at) {
+    return IS_16_BIT ? uint(Halves(FACTOR(data)).at[at]) : FACTOR(data).at[at];
+}
+
+uvec4 FACTOR(vector)(uint at) {
+    return IS_16_BIT && !IN_OCTETS ? uvec4(HalfQuads(FACTOR(data)).at[at / 4], 0, 0) : WordQuads(FACTOR(data)).at[at / WIDTH];
 }
 
 // Fetches the slab that ends at `k_end`, with zeros for its first `skipped` steps.
 void FACTOR(fetch)(uint k_end, uint skipped) {
-    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
-        uint step = FACTOR(corner)(quad).y;
+    [[unroll]] for (uint fetch = 0; fetch < FETCHES; fetch++) {
+        uint step = FACTOR(corner)(fetch).y;
         if ((ACCESS & VECTOR) != 0) {
-            int at = FACTOR(lines)[ALONG_K ? quad : 0].x + FACTOR(step_at)(k_end - SLAB + step).x;
-            if (IS_16_BIT) FACTOR(fetched)[quad].xy = step < skipped ? uvec2(0) : HalfQuads(FACTOR(data)).at[uint(at) / 4];
-            else FACTOR(fetched)[quad] = step < skipped ? uvec4(0) : FullQuads(FACTOR(data)).at[uint(at) / 4];
+            ivec3 at = FACTOR(lines)[ALONG_K ? fetch : 0] + FACTOR(step_at)(k_end - SLAB + step);
+            bool is_padding = FACTOR(is_padding)(at);
+            FACTOR(fetched)[fetch] = step < skipped || is_padding ? uvec4(0) : FACTOR(vector)(at.x);
         } else {
             [[unroll]] for (uint i = 0; i < 4; i++) {
                 uint own_step = ALONG_K ? step + i : step;
-                ivec3 at = FACTOR(lines)[ALONG_K ? quad : i] + FACTOR(step_at)(k_end - SLAB + own_step);
-                FACTOR(fetched)[quad][i] = own_step < skipped ? 0 : FACTOR(element)(at);
+                ivec3 at = FACTOR(lines)[ALONG_K ? fetch : i] + FACTOR(step_at)(k_end - SLAB + own_step);
+                bool is_padding = FACTOR(is_padding)(at);
+                FACTOR(fetched)[fetch][i] = own_step < skipped || is_padding ? 0 : FACTOR(element)(at.x);
             }
         }
     }
 }
 
-vec4 FACTOR(values)(uint quad) {
-    uvec4 bits = FACTOR(fetched)[quad];
-    if (IS_16_BIT && (ACCESS & VECTOR) != 0) bits = bits.xxyy >> uvec4(0, 16, 0, 16) & 0xffffu;
+vec4 FACTOR(values)(uint fetch) {
+    uvec4 bits = FACTOR(fetched)[fetch];
+    if (IS_16_BIT && (ACCESS & VECTOR) != 0) bits = unpacked(bits.xy);
     if ((ACCESS & BFLOAT16) != 0) bits <<= 16;
     if ((ACCESS & FLOAT16) != 0) bits = uvec4(word_from_half(bits.x), word_from_half(bits.y), word_from_half(bits.z), word_from_half(bits.w));
     return uintBitsToFloat(bits);
@@ -78,22 +101,26 @@ vec4 FACTOR(values)(uint quad) {
 
 // The slab lies as it is fetched, since a fragment can be loaded either way. Two more quads keep a row on the
 // 16 bytes that this needs, and put rows in different banks.
-shared uvec2 FACTOR(slabs)[SIDES * (ALONG_K ? TILE : SLAB) * (QUADS_ACROSS + 2)];
+#define PITCH ((ALONG_K ? SLAB : TILE) / 4 + 2)
+
+shared uvec2 FACTOR(slabs)[SIDES * (ALONG_K ? TILE : SLAB) * PITCH];
 
 const bool FACTOR(is_ready) = (ACCESS & (HALF_ACCESS | VECTOR)) == (HALF_ACCESS | VECTOR);
 
 uint FACTOR(pitch)() {
-    return QUADS_ACROSS + 2;
+    return PITCH;
 }
 
 uint FACTOR(place)(uint side, uint line, uint step) {
-    return ALONG_K ? (side * TILE + line) * FACTOR(pitch)() + step / 4 : (side * SLAB + step) * FACTOR(pitch)() + line / 4;
+    return ALONG_K ? (side * TILE + line) * PITCH + step / 4 : (side * SLAB + step) * PITCH + line / 4;
 }
 
 void FACTOR(publish)(uint side) {
-    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
-        uvec2 corner = FACTOR(corner)(quad);
-        FACTOR(slabs)[FACTOR(place)(side, corner.x, corner.y)] = FACTOR(is_ready) ? FACTOR(fetched)[quad].xy : halves(FACTOR(values)(quad));
+    [[unroll]] for (uint fetch = 0; fetch < FETCHES; fetch++) {
+        uvec2 corner = FACTOR(corner)(fetch);
+        uint at = FACTOR(place)(side, corner.x, corner.y);
+        FACTOR(slabs)[at] = FACTOR(is_ready) ? FACTOR(fetched)[fetch].xy : halves(FACTOR(values)(fetch));
+        if (IN_OCTETS) FACTOR(slabs)[at + 1] = FACTOR(fetched)[fetch].zw;
     }
 }
 
@@ -116,11 +143,11 @@ uint FACTOR(place)(uint side, uint line, uint step) {
 }
 
 void FACTOR(publish)(uint side) {
-    [[unroll]] for (uint quad = 0; quad < QUADS; quad++) {
-        uvec2 corner = FACTOR(corner)(quad);
-        vec4 values = FACTOR(values)(quad);
+    [[unroll]] for (uint fetch = 0; fetch < FETCHES; fetch++) {
+        uvec2 corner = FACTOR(corner)(fetch);
+        vec4 values = FACTOR(values)(fetch);
         [[unroll]] for (uint i = 0; i < 4; i++) {
-            FACTOR(slabs)[FACTOR(place)(side, corner.x + (ALONG_K ? 0 : i), corner.y + (ALONG_K ? i : 0))] = values[i];
+            FACTOR(slabs)[FACTOR(place)(side, corner.x + (ALONG_K ? 0 : i * SPREAD), corner.y + (ALONG_K ? i : 0))] = values[i];
         }
     }
 }

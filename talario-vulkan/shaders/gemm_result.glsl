@@ -60,7 +60,7 @@ void store_results() {
     EACH_ELEMENT attached[element] = U(results[element / 4][element % 4]);
     run_program();
 
-    if ((C_ACCESS & OVERWRITTEN) != 0) return;
+    if ((C_ACCESS & DISCARDED) != 0) return;
     EACH_ELEMENT {
         if (!in_vectors && is_inside(element)) c.at[places[element]] = results[element / 4][element % 4];
         if (in_vectors && element % 4 == 0 && is_inside(element)) Quads(c).at[places[element] / 4] = results[element / 4];

@@ -8,9 +8,10 @@ layout(local_size_x = 128) in;
 
 layout(constant_id = 0) const uint RANK = 1;
 layout(constant_id = 1) const bool GUARDED = false;
-// They are a workgroup's width apart.
 layout(constant_id = 2) const uint ELEMENTS = 1;
 layout(constant_id = 3) const bool BATCHED = false;
+// Whether an invocation's elements are four neighbours in a row, and not a workgroup's width apart.
+layout(constant_id = 4) const bool ADJACENT = false;
 
 #include "program.glsl"
 
@@ -24,17 +25,18 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
 uint first_index;
 
 uint row_major_index(uint element) {
-    return first_index + element * gl_WorkGroupSize.x;
+    return first_index + element * (ADJACENT ? 1 : gl_WorkGroupSize.x);
 }
 
 bool is_inside(uint element) {
-    return row_major_index(element) < program.count;
+    return ADJACENT || row_major_index(element) < program.count;
 }
 
 uint position(uint operand, uint element) {
     uint result;
-    POSITION(result, min(row_major_index(element), program.count - 1), RANK, program.shape, program.strides[operand])
-    return result;
+    uint index = ADJACENT ? first_index : min(row_major_index(element), program.count - 1);
+    POSITION(result, index, RANK, program.shape, program.strides[operand])
+    return ADJACENT ? result + element * program.strides[operand][RANK - 1] : result;
 }
 
 void kernel() {
@@ -47,6 +49,6 @@ void kernel() {
         }
     }
     program = Program(first_program + (BATCHED ? own * params.program_bytes : 0));
-    first_index = (group - start) * gl_WorkGroupSize.x * ELEMENTS + gl_LocalInvocationID.x;
-    if (is_inside(0) && !(GUARDED && faults.flag.at[0] == faults.epoch)) run_program();
+    first_index = (group - start) * gl_WorkGroupSize.x * ELEMENTS + gl_LocalInvocationID.x * (ADJACENT ? ELEMENTS : 1);
+    if (first_index < program.count && !(GUARDED && faults.flag.at[0] == faults.epoch)) run_program();
 }

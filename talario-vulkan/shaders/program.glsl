@@ -20,7 +20,7 @@ const uint IN_MEMORY = 0;
 const uint UNIFORM = 1;
 // It is `attached`, which the rest of the shader computes or consumes.
 const uint ATTACHED = 2;
-// Every four elements are one aligned vector of words.
+// Every four elements are one aligned vector of floats, of either size.
 const uint IN_QUADS = 3;
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Program {
@@ -30,8 +30,6 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pr
     uint count;
     uint strides[][MAX_RANK];
 };
-
-layout(buffer_reference, std430, buffer_reference_align = 16) buffer WordQuads { uvec4 at[]; };
 
 Program program;
 uint attached[ELEMENTS];
@@ -51,10 +49,20 @@ uint mode(uint operand) {
     return MODES >> 2 * operand & 3;
 }
 
+uvec4 load_quad(uint operand, uint quad) {
+    uint64_t start = program.operands[operand];
+    return element_size(operand) == 2 ? unpacked(HalfQuads(start).at[quad]) : WordQuads(start).at[quad];
+}
+
+void store_quad(uint operand, uint quad) {
+    if (element_size(operand) == 2) HalfQuads(program.operands[operand]).at[quad] = paired(words);
+    else WordQuads(program.operands[operand]).at[quad] = words;
+}
+
 INSTRUCTION(run_load) {
     if (mode(operand) == ATTACHED) return attached[element];
     if (mode(operand) == IN_QUADS) {
-        if (element % 4 == 0) words = WordQuads(program.operands[operand]).at[position(operand, element) / 4];
+        if (element % 4 == 0) words = load_quad(operand, position(operand, element) / 4);
         return words[element % 4];
     }
     uint64_t bits = load_bits(program.operands[operand], element_size(operand), position(operand, element));
@@ -71,7 +79,7 @@ INSTRUCTION(run_store) {
         attached[element] = uint(a);
     } else if (mode(operand) == IN_QUADS) {
         words[element % 4] = uint(a);
-        if (element % 4 == 3 && is_inside(element)) WordQuads(program.operands[operand]).at[position(operand, element - 3) / 4] = words;
+        if (element % 4 == 3 && is_inside(element)) store_quad(operand, position(operand, element - 3) / 4);
     } else if (is_inside(element) && (mode(operand) != UNIFORM || row_major_index(0) % program.shape[1] == 0)) {
         store_bits(program.operands[operand], size, position(operand, element), size == 1 ? uint(F(uint(a))) : a);
     }

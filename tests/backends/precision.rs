@@ -2,6 +2,7 @@
 
 use talario::nn::Functional as F;
 use talario::{DType, Device, Precision, Result, Tensor, set_precision};
+use talario_core::kernel::Convolution;
 
 use crate::support::data::Random;
 use crate::support::devices::{backends, cpu};
@@ -42,9 +43,14 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
         F::linear_with(x, weight, &Tensor::ones(weight.shape()[0], &x.device())?)?.div(16)
     };
     let conv = |x: &Tensor, weight: &Tensor| F::conv2d_with(x, weight, None, [1, 2], 1, 1, 1)?.div(16);
+    let strided = |x: &Tensor, weight: &Tensor| {
+        F::conv2d_with(x, weight, &Tensor::ones(weight.shape()[0], &x.device())?, 2, [2, 1], [2, 1], 1)?.div(16)
+    };
+    let transposed =
+        |x: &Tensor, weight: &Tensor| F::conv_transpose2d_with(x, weight, None, [1, 2], 1, 0, 1, 1)?.div(16);
     let batched = |a: &Tensor, b: &Tensor| a.matmul(b)?.div(16);
     type Op<'a> = &'a dyn Fn(&Tensor, &Tensor) -> Result<Tensor>;
-    let cases: [([&[usize]; 2], Op<'_>); 7] = [
+    let cases: [([&[usize]; 2], Op<'_>); 11] = [
         ([&[37, 45], &[70, 45]], &linear),
         ([&[1028, 24], &[40, 24]], &linear),
         ([&[3, 2100], &[4, 2100]], &linear),
@@ -52,6 +58,11 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
         ([&[32, 256, 4], &[32, 4, 256]], &batched),
         ([&[60, 256, 4], &[60, 4, 256]], &batched),
         ([&[2, 5, 9, 8], &[6, 5, 3, 3]], &conv),
+        // These read 16-bit copies.
+        ([&[264, 40], &[272, 40]], &linear),
+        ([&[257, 12], &[259, 12]], &linear),
+        ([&[3, 24, 19, 21], &[40, 24, 3, 3]], &strided),
+        ([&[2, 64, 13, 11], &[64, 8, 4, 3]], &transposed),
     ];
     for device in backends() {
         // Gradients are too small for float16.
@@ -70,11 +81,64 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
     Ok(())
 }
 
+/// Outside a backward pass, so that a device with only float16 rounds too.
+#[test]
+fn a_fast_weight_gradient_is_the_exact_one_of_rounded_factors() -> Result<()> {
+    let conv = Convolution {
+        images: 3,
+        groups: 1,
+        in_channels: 24,
+        out_channels: 48,
+        input: [19, 11],
+        output: [10, 9],
+        kernel: [3, 2],
+        stride: [2, 1],
+        padding: [1, 0],
+        dilation: [1, 2],
+    };
+    let mut random = Random::new(5);
+    // Small whole numbers are exact in either type, and so are their sums.
+    let factors = [[3, 48, 10, 9], [3, 24, 19, 11]]
+        .map(|shape| random.data(&shape, DType::Float32, |random| random.between(-9.0, 9.0).round()));
+    let on = |device: &Device| {
+        let [gradient, input] = factors.each_ref().map(|data| data.on(device).unwrap());
+        set_precision(Precision::Fast);
+        let filters = conv.weight_gradient(&gradient.array(), &input.array());
+        set_precision(Precision::Exact);
+        filters.map(|filters| values(&Tensor::new(filters)))
+    };
+    for device in backends() {
+        assert_eq!(on(&device)?, on(&cpu())?, "on {device}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rounded_copy_is_made_once_and_follows_writes() -> Result<()> {
+    for device in backends() {
+        let (x, weight) = (Tensor::ones([256, 8], &device)?, Tensor::ones([256, 8], &device)?);
+        let multiply = || {
+            device.synchronize()?;
+            let before = device.stats().kernels;
+            set_precision(Precision::Fast);
+            let product = F::linear(&x, &weight);
+            set_precision(Precision::Exact);
+            Result::Ok((values(&product?)[0], device.stats().kernels - before))
+        };
+        let (first, second) = (multiply()?, multiply()?);
+        weight.mul_(3)?;
+        assert_eq!((first.0, second.0, multiply()?.0), (8.0, 8.0, 24.0));
+        assert!(device.info().fast.is_none() || (first.1, second.1) == (3, 1), "{first:?}, then {second:?}");
+    }
+    Ok(())
+}
+
 #[test]
 fn fast_attention_is_near_the_exact_one() -> Result<()> {
     for (causal, masked, dropout, [queries, keys, key_width, value_width]) in [
         (true, false, 0.0, [200, 200, 64, 64]),
         (false, true, 0.2, [70, 97, 16, 32]),
+        (true, false, 0.0, [260, 270, 32, 16]),
         (true, true, 0.0, [130, 40, 128, 96]),
     ] {
         let attend = |device: &Device, precision| {

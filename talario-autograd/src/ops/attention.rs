@@ -1,6 +1,6 @@
 //! Attention.
 
-use talario_core::kernel::{AttentionSettings, HEAD_GRANULE, MAX_HEAD, map};
+use talario_core::kernel::{AttentionSettings, HEAD_GRANULE, MAX_HEAD, map, saved_factor};
 use talario_core::random::Key;
 use talario_core::{Array, DType, Layout, Result, Shape, broadcast_shapes, ensure};
 use talario_macros::ops;
@@ -131,8 +131,8 @@ fn fused(heads: [&Tensor; 3], mask: Option<Tensor>, scores: Shape, settings: Att
     let mask = mask.map(|mask| stretched(&mask.array()));
     let [output, logsumexp] = settings.forward([&query.array(), &key.array(), &value.array()], mask.as_ref())?;
 
-    let (saved, mask) =
-        ([&*query.array(), &key.array(), &value.array(), &output].map(Saved::new), mask.as_ref().map(Saved::new));
+    let [q, k, v] = [&query, &key, &value].map(|head| saved_factor(&head.array()));
+    let (saved, mask) = ([&q, &k, &v, &output].map(Saved::new), mask.as_ref().map(Saved::new));
     let output = Tensor::with_gradient(output, [Some(&query), Some(&key), Some(&value)], move |gradient, sink| {
         let [query, key, value, output] = saved.each_ref().map(Saved::array);
         let mask = mask.as_ref().map(Saved::array).transpose()?;

@@ -190,7 +190,7 @@ fn product(a: &Tensor, b: &Tensor, transpose_b: bool, bias: Option<&Tensor>) -> 
     let output = matmul(&a.array(), &orient(&b.array()), bias.map(Tensor::array).as_deref())?;
     // A gradient laid out like its factor needs no copy to become a weight's gradient, even through `t()`.
     let column_major = orient(&b.array()).layout().strides.last() != Some(&1);
-    let (saved_a, saved_b) = (Saved::for_gradient_of(b, a), Saved::for_gradient_of(a, b));
+    let (saved_a, saved_b) = (Saved::factor_for(b, a), Saved::factor_for(a, b));
     Ok(Tensor::with_gradient(output, [Some(a), Some(b), bias], move |gradient, sink| {
         sink.give(0, || matmul(gradient, &transposed(&orient(saved_b.array()?)), None))?;
         sink.give(1, || match column_major {

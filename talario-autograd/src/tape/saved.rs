@@ -1,4 +1,4 @@
-use talario_core::kernel::Input;
+use talario_core::kernel::{Input, saved_factor};
 use talario_core::{Array, Result, Scalar, bail, ensure};
 
 use crate::{Operand, Tensor};
@@ -26,6 +26,11 @@ impl Saved {
     /// Saves `value` if the gradient of `input` will be wanted.
     pub fn for_gradient_of<'a, 'b>(input: impl Into<Operand<'a>>, value: impl Into<Operand<'b>>) -> Self {
         if input.into().tensor().is_some_and(Tensor::is_tracked) { Self::operand(value.into()) } else { Self::Unneeded }
+    }
+
+    /// The same for a factor of a product that has been recorded. It saves the 16-bit copy, if the product read one.
+    pub fn factor_for(input: &Tensor, factor: &Tensor) -> Self {
+        if input.is_tracked() { Self::new(&saved_factor(&factor.array())) } else { Self::Unneeded }
     }
 
     pub fn array(&self) -> Result<&Array> {

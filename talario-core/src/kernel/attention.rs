@@ -14,6 +14,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::rounding::rounded;
 use super::{Kernel, Matrix, ReduceOp, map, record, reduce};
 use crate::plan::Step;
 use crate::precision::{self, Factors};
@@ -29,6 +30,9 @@ pub const HEAD_GRANULE: usize = 16;
 
 /// The most features of a head. A GPU keeps an output's row in registers.
 pub const MAX_HEAD: usize = 256;
+
+/// The inputs that come first, and are factors of products: the query, the key, the value and the output's gradient.
+const FACTORS: usize = 4;
 
 /// Which pass an [`Attention`] kernel is. A mask is the last input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +86,7 @@ impl AttentionSettings {
     }
 
     /// The gradients of the query, the key and the value, from that of the output and from what `forward` returned.
+    /// The inputs may be what [`super::saved_factor`] returned.
     pub fn backward(
         self,
         inputs: [&Array; 3],
@@ -121,12 +126,15 @@ impl AttentionSettings {
         );
         assert!(mask.is_none_or(|mask| mask.shape().split_last_chunk() == Some((query.0, &[query.1[0], key.1[0]]))));
         let mut inputs = ArrayVec::<Array, 7>::new();
-        for input in heads.iter().chain(more) {
+        for (at, input) in heads.iter().chain(more).enumerate() {
             let (size, stride) = input.layout().dims().next_back().expect("a matrix");
-            inputs.push(if size == 1 || stride == 1 { (*input).clone() } else { input.copy()? });
+            let input = if size == 1 || stride == 1 { (*input).clone() } else { input.copy()? };
+            inputs.push(if at < FACTORS { rounded(&input, query.1[0].min(key.1[0]))? } else { input });
         }
         inputs.extend(mask.cloned());
-        assert!(inputs.iter().all(|input| input.dtype() == DType::Float32));
+        let factors = if inputs[0].device().preferences().takes_16_bit_factors { FACTORS } else { 0 };
+        let factors = factors.min(heads.len() + more.len());
+        assert!(inputs[factors..].iter().all(|input| input.dtype() == DType::Float32));
 
         let (p, key) = self.dropout.unwrap_or((0.0, Key::fixed(0)));
         let word = |value: f32| u64::from(value.to_bits());

@@ -33,7 +33,7 @@ impl Axis {
         axis
     }
 
-    fn strided(dims: impl IntoIterator<Item = (usize, usize)>) -> Self {
+    pub(super) fn strided(dims: impl IntoIterator<Item = (usize, usize)>) -> Self {
         Self::new(dims.into_iter().map(|(size, stride)| (size, stride as isize)))
     }
 
@@ -101,6 +101,19 @@ pub struct Window {
     pub plane: [usize; 2],
     /// The pixel at row 0 and column 0.
     pub origin: [isize; 2],
+    /// Where the channels of a pixel are.
+    pub channels: Channels,
+}
+
+/// Where the channels of a pixel are. Only a device with matrix units is given them last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channels {
+    /// Each is in a plane of its own.
+    Planar,
+    /// This many lie side by side, and the factor's row axis is (y, x, channel).
+    LastInRows(usize),
+    /// The same for its column axis.
+    LastInColumns(usize),
 }
 
 /// `c = a * b`, then the bias and the ReLU if there are any.
@@ -151,17 +164,12 @@ impl Contraction {
             Form::Conv(conv) | Form::PackedConv(conv) => {
                 let c = conv.channels_by_pixels(c, conv.out_channels, conv.output);
                 let (b, window) = conv.patches(b);
-                let bias = bias.map(|&view| {
-                    let stride = view.layout.strides[1];
-                    let batch = Axis::strided([(conv.groups, conv.out_channels * stride)]);
-                    Matrix {
-                        view,
-                        batch,
-                        rows: Axis::strided([(conv.out_channels, stride)]),
-                        columns: Axis::new([(c.columns.count(), 0)]),
-                    }
-                });
+                let bias = bias.map(|&view| conv.per_channel(view, c));
                 ([if packed { of_panels(a).transposed() } else { conv.filters(a) }, b, c], Some(window), bias)
+            }
+            Form::ChannelsLast(conv, pass) => {
+                let (matrices, window) = pass.matrices(conv, [a, b, c]);
+                (matrices, Some(window), bias.map(|&view| conv.per_channel(view, matrices[2])))
             }
             Form::ConvInputGradient(conv) => {
                 let (filters, taps) = (conv.filters(a), conv.taps());
@@ -237,26 +245,38 @@ impl Convolution {
         row_major(view, self.groups, self.out_channels, self.in_channels * self.taps())
     }
 
+    /// The bias, in the shape of the output.
+    fn per_channel(&self, view: View, output: Matrix) -> Matrix {
+        let stride = view.layout.strides[1];
+        Matrix {
+            view,
+            batch: Axis::strided([(self.groups, self.out_channels * stride)]),
+            rows: Axis::strided([(self.out_channels, stride)]),
+            columns: Axis::new([(output.columns.count(), 0)]),
+        }
+    }
+
     /// A batch of images, with a row per channel and a column per pixel of every image.
-    fn channels_by_pixels(&self, view: View, channels: usize, plane: [usize; 2]) -> Matrix {
+    pub(super) fn channels_by_pixels(&self, view: View, channels: usize, plane: [usize; 2]) -> Matrix {
         let pixels = plane[0] * plane[1];
         let columns = Axis::strided([(self.images, self.groups * channels * pixels), (pixels, 1)]);
         Matrix { columns, ..row_major(view, self.groups, channels, pixels) }
     }
 
     /// The input, with a row per filter tap and a column per output pixel.
-    fn patches(&self, view: View) -> (Matrix, Window) {
+    pub(super) fn patches(&self, view: View) -> (Matrix, Window) {
         let rows = window_axis(self.in_channels, 1, self.kernel, self.dilation, 1);
         let columns = window_axis(self.images, self.groups * self.in_channels, self.output, self.stride, 1);
-        let window = Window { plane: self.input, origin: self.padding.map(|padding| -padding) };
+        let window =
+            Window { plane: self.input, origin: self.padding.map(|padding| -padding), channels: Channels::Planar };
         (Matrix { view, batch: Axis::strided([(self.groups, self.in_channels)]), rows, columns }, window)
     }
 
     /// The output's gradient, with a row per filter tap and a column per input pixel.
-    fn gradient_patches(&self, view: View) -> (Matrix, Window) {
+    pub(super) fn gradient_patches(&self, view: View) -> (Matrix, Window) {
         let rows = window_axis(self.out_channels, 1, self.kernel, self.dilation, -1);
         let columns = window_axis(self.images, self.groups * self.out_channels, self.input, [1, 1], 1);
-        let window = Window { plane: self.output, origin: self.padding };
+        let window = Window { plane: self.output, origin: self.padding, channels: Channels::Planar };
         (Matrix { view, batch: Axis::strided([(self.groups, self.out_channels)]), rows, columns }, window)
     }
 }

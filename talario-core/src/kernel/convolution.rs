@@ -1,5 +1,6 @@
 //! The three passes of a convolution, each recorded as matrix products.
 
+use super::channels_last::ChannelsLast;
 use super::packing::packed;
 use super::product::{Form, product};
 use super::{Input, write};
@@ -57,12 +58,16 @@ impl Convolution {
     pub fn forward(self, input: &Array, weight: &Array, bias: Option<&Array>) -> Result<Array> {
         let shape = self.output_shape();
         let per_channel = |bias: &Array| bias.reshape(Shape::new(&[shape[1], 1, 1])?)?.broadcast_to(&shape);
+        let (input, bias) = (dense(input, self.input_shape())?, bias.map(per_channel).transpose()?);
         let (weight, k) = (dense(weight, self.weight_shape())?, self.in_channels * self.taps());
+        if let Some(conv) = ChannelsLast::of(self, input.device()) {
+            return conv.forward(&input, &weight, bias);
+        }
         let filters = weight.reshape(Shape::new(&[shape[1], k])?)?;
         // However many pixels there are, each block of a few hundred would pack the filters again.
         let panels = if self.groups == 1 { packed(&filters.view(filters.layout().transpose(0, 1)))? } else { None };
         let (form, weight) = panels.map_or((Form::Conv(self), weight), |panels| (Form::PackedConv(self), panels));
-        product(form, [weight, dense(input, self.input_shape())?], bias.map(per_channel).transpose()?, shape, k)
+        product(form, [weight, input], bias, shape, k)
     }
 
     /// The gradient of the input, from that of the output.
@@ -72,6 +77,9 @@ impl Convolution {
     pub fn input_gradient(self, gradient: &Array, weight: &Array) -> Result<Array> {
         let (weight, gradient) = (dense(weight, self.weight_shape())?, dense(gradient, self.output_shape())?);
         if self.stride == [1, 1] {
+            if let Some(conv) = ChannelsLast::of(self, gradient.device()) {
+                return conv.input_gradient(&gradient, &weight);
+            }
             let k = self.out_channels * self.taps();
             return product(Form::ConvInputGradient(self), [weight, gradient], None, self.input_shape(), k);
         }
@@ -144,6 +152,9 @@ impl Convolution {
     /// The gradient of the weight, from that of the output.
     pub fn weight_gradient(self, gradient: &Array, input: &Array) -> Result<Array> {
         let factors = [dense(gradient, self.output_shape())?, dense(input, self.input_shape())?];
+        if let Some(conv) = ChannelsLast::of(self, input.device()) {
+            return conv.weight_gradient(&factors[0], &factors[1]);
+        }
         let k = self.images * self.output[0] * self.output[1];
         product(Form::ConvWeightGradient(self), factors, None, self.weight_shape(), k)
     }
@@ -152,11 +163,11 @@ impl Convolution {
         self.kernel[0] * self.kernel[1]
     }
 
-    fn input_shape(&self) -> Shape {
+    pub(super) fn input_shape(&self) -> Shape {
         [self.images, self.groups * self.in_channels].into_iter().chain(self.input).collect()
     }
 
-    fn output_shape(&self) -> Shape {
+    pub(super) fn output_shape(&self) -> Shape {
         [self.images, self.groups * self.out_channels].into_iter().chain(self.output).collect()
     }
 

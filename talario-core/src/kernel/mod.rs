@@ -3,6 +3,7 @@
 
 mod assembly;
 mod attention;
+mod channels_last;
 mod contraction;
 mod convolution;
 mod expr;
@@ -12,12 +13,13 @@ mod pointwise;
 mod pool;
 mod product;
 mod reduce;
+mod rounding;
 mod scan;
 mod sort;
 
 pub use assembly::Assembly;
 pub use attention::{ATTENTION_TILE, Attention, AttentionPass, AttentionSettings, HEAD_GRANULE, MAX_HEAD};
-pub use contraction::{Axis, Contraction, Matrix, Window};
+pub use contraction::{Axis, Channels, Contraction, Matrix, Window};
 pub use convolution::Convolution;
 pub use expr::Expr;
 pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
@@ -28,6 +30,8 @@ pub use pointwise::{
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{CHAIN, Product, matmul};
 pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
+pub(crate) use rounding::Rounded;
+pub use rounding::saved_factor;
 pub use scan::{SCAN_CHUNK, scan};
 pub use sort::{FIRST_RUN, Sort, argsort, search};
 

@@ -8,9 +8,11 @@
 
 use arrayvec::ArrayVec;
 
+use super::channels_last::Pass;
 use super::convolution::Convolution;
 use super::packing::packed;
 use super::reduce::add_rows_in_order;
+use super::rounding::{rounded, rounded_type};
 use super::{Kernel, REDUCE_CHUNK, fill, launch, map};
 use crate::precision::{self, Factors};
 use crate::{Array, DType, Device, Result, Scalar, Shape};
@@ -30,9 +32,6 @@ pub(super) const MAX_BATCH_DIMS: usize = 3;
 /// With more rows than this, packing within the GEMM is too small a part of a matmul to spend memory on.
 const MAX_PACKED_ROWS: usize = 512;
 
-/// From this many rows on, fast precision rounds the second factor once, and not in each tile that uses it.
-const MIN_ROUNDED_ROWS: usize = 1024;
-
 /// A matmul or convolution kernel. Its output is a contiguous `[chunks, results]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
@@ -45,7 +44,7 @@ pub struct Product {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Form {
-    /// Of `[a, b, bias?]`. `b` may hold 16-bit floats, if the backend takes those.
+    /// Of `[a, b, bias?]`. The factors may hold 16-bit floats, if the backend takes those.
     Matmul,
     /// The same for one pair of matrices, where `b` is `[panels, k, width]` and has this many columns.
     /// It may hold 16-bit floats.
@@ -58,6 +57,8 @@ pub(super) enum Form {
     ConvInputGradient(Convolution),
     /// Of `[output gradient, input]`.
     ConvWeightGradient(Convolution),
+    /// One of those three, from 16-bit factors that have their channels last.
+    ChannelsLast(Convolution, Pass),
 }
 
 /// How a sum over `k` is cut, as `[chunk, chain]`. A worker computes one chunk, and adds up the chains within it.
@@ -69,7 +70,7 @@ fn cut(outputs: usize, k: usize, device: &Device) -> [usize; 2] {
     let enough = device.preferences().enough_outputs;
     if k < LONG_SUM {
         [k, k]
-    } else if device.info().fast.is_some_and(|dtype| precision::factors().allow(dtype)) {
+    } else if rounded_type(device).is_some() {
         // Fast precision promises no order, so it makes no more chunks than fill the device.
         [k.div_ceil(enough.div_ceil(outputs).clamp(1, k / CHAIN)).next_multiple_of(GRANULE).min(k); 2]
     } else if outputs < enough && outputs * k.div_ceil(CHAIN) <= MAX_PARTIAL_SUMS {
@@ -82,7 +83,11 @@ fn cut(outputs: usize, k: usize, device: &Device) -> [usize; 2] {
 
 /// Records a product of this shape. `bias` has been broadcast to it.
 pub(super) fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shape: Shape, k: usize) -> Result<Array> {
-    let wide = if matches!(form, Form::Matmul | Form::PackedMatmul(_)) { &factors[..1] } else { &factors };
+    let wide = match form {
+        Form::Matmul | Form::ChannelsLast(..) if factors[0].device().preferences().takes_16_bit_factors => &[][..],
+        Form::PackedMatmul(_) => &factors[..1],
+        _ => &factors,
+    };
     assert!(wide.iter().chain(&bias).all(|array| array.dtype() == DType::Float32));
     let (device, outputs) = (factors[0].device().clone(), crate::Layout::contiguous(shape)?.shape.numel());
     let sums = if outputs == 0 || k == 0 {
@@ -101,7 +106,8 @@ pub(super) fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shap
 }
 
 /// `a` of `[.., m, k]` times `b` of `[.., k, n]`, plus a bias that broadcasts to the result.
-/// The leading dimensions of `a` and `b` are equal. `b` is of any float type, and the others are float32.
+/// The leading dimensions of `a` and `b` are equal. `b` is of any float type, and `a` is float32 or
+/// what [`super::saved_factor`] returned.
 pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     let (batch, &[m, k]) = a.shape().split_last_chunk().expect("a matrix");
     let (b_batch, &[b_k, n]) = b.shape().split_last_chunk().expect("a matrix");
@@ -114,29 +120,20 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     {
         return product(Form::PackedMatmul(n), [a.clone(), panels], bias, shape, k);
     }
-    let dtype = factor_dtype(b, m);
-    let b = &if dtype == b.dtype() { b.clone() } else { converted(b, dtype)? };
+    let is_readable = b.dtype() == DType::Float32 || b.device().preferences().takes_16_bit_factors;
+    let b = &if is_readable { b.clone() } else { widened(b)? };
     if batch.len() <= MAX_BATCH_DIMS {
-        return product(Form::Matmul, [a.clone(), b.clone()], bias, shape, k);
+        return product(Form::Matmul, [rounded(a, n)?, rounded(b, m)?], bias, shape, k);
     }
     let flat = |array: &Array, rows, columns| array.reshape(Shape::new(&[batch.iter().product(), rows, columns])?);
     let bias = bias.map(|bias| flat(&bias, m, n)).transpose()?;
     matmul(&flat(a, m, k)?, &flat(b, k, n)?, bias.as_ref())?.reshape(shape)
 }
 
-/// The type that the GEMM is to read the second factor in, when the first has `m` rows.
-fn factor_dtype(b: &Array, m: usize) -> DType {
-    if !b.device().preferences().takes_16_bit_factor {
-        return DType::Float32;
-    }
-    let pays = m >= MIN_ROUNDED_ROWS && !b.layout().repeats_elements();
-    b.device().info().fast.filter(|&dtype| pays && precision::factors().allow(dtype)).unwrap_or(b.dtype())
-}
-
-/// A copy of the matrices in another dtype. It is row-major or column-major as they are.
-fn converted(matrices: &Array, dtype: DType) -> Result<Array> {
+/// A float32 copy of the matrices. It is row-major or column-major as they are.
+fn widened(matrices: &Array) -> Result<Array> {
     let rank = matrices.shape().len();
     let along = if matrices.layout().strides[rank - 1] == 1 { rank - 1 } else { rank - 2 };
     let turned = |array: &Array| array.view(array.layout().transpose(along, rank - 1));
-    Ok(turned(&map([&turned(matrices)], dtype, |[element]| element)?))
+    Ok(turned(&map([&turned(matrices)], DType::Float32, |[element]| element)?))
 }

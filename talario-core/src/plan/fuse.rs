@@ -107,6 +107,7 @@ fn attach_epilogue(product: &Step, program: &Step, is_needed: &dyn Fn(usize) -> 
         kernel.relu = true;
         step.kernel = Kernel::Product(kernel);
     } else {
+        step.discards_product = !is_needed(result.slot) || epilogue.outputs.contains(&flat);
         step.epilogue = Some(Box::new(epilogue));
     }
     Some(step)

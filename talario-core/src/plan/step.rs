@@ -53,8 +53,10 @@ pub struct Step {
     /// A pointwise step whose output is this reduction's input, which then has a shape but no memory.
     pub prologue: Option<Box<Step>>,
     /// A pointwise step over the elements of this product, which is one of its inputs. Each operand is contiguous or
-    /// is one number. If it overwrites the product, a backend need not store that first.
+    /// is one number.
     pub epilogue: Option<Box<Step>>,
+    /// Whether only its epilogue reads this product, so that a backend need not store it.
+    pub discards_product: bool,
     /// Whether earlier steps must finish before it starts.
     pub barrier: bool,
     /// The recorded kernels that it does the work of.
@@ -64,7 +66,18 @@ pub struct Step {
 impl Step {
     pub(super) fn new(kernel: Kernel) -> Self {
         let (inputs, outputs, code, scalars, origins) = Default::default();
-        Self { kernel, inputs, outputs, code, scalars, prologue: None, epilogue: None, barrier: false, origins }
+        Self {
+            kernel,
+            inputs,
+            outputs,
+            code,
+            scalars,
+            prologue: None,
+            epilogue: None,
+            discards_product: false,
+            barrier: false,
+            origins,
+        }
     }
 
     /// Its own inputs, then its own outputs.

@@ -1,6 +1,7 @@
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
+use talario_core::DType;
 use talario_core::kernel::{ATTENTION_TILE, Attention, AttentionPass};
 use talario_core::plan::Step;
 
@@ -79,9 +80,13 @@ pub(super) fn launch(kernel: &Attention, step: &Step, limits: Limits) -> Launch 
     let Variant { shader, invocations, block, own_constants } = units
         .and_then(|units| Variant::on_matrix_units(units, widths, limits))
         .unwrap_or_else(|| Variant::exact(widths, blocks(LARGE_BLOCK), limits));
-    let is_aligned = operands.iter().all(|matrix| matrix.columns.count() == 1 || has_vector_rows(matrix));
+    let is_aligned = operands.iter().all(|matrix| matrix.columns.count() == 1 || has_vector_rows(matrix, 4));
+    let of_type =
+        |dtype| operands.iter().enumerate().map(|(at, matrix)| usize::from(matrix.view.dtype == dtype) << at).sum();
+    let [bfloat16, float16] = [DType::BFloat16, DType::Float16].map(of_type);
     let flags = [backward, kernel.causal, mask.is_some(), kernel.dropout, is_aligned].map(usize::from);
-    let constants = [&[invocations][..], &flags, &[key_width, value_width, block], &own_constants].concat();
+    let constants =
+        [&[invocations][..], &flags, &[key_width, value_width, block, bfloat16, float16], &own_constants].concat();
     let constants = constants.into_iter().map(|constant| constant as u32).collect();
 
     let mut launch = Launch::new(shader, constants, params, operands.iter().map(|matrix| &matrix.view), blocks(block));

@@ -1,6 +1,6 @@
 use bytemuck::{Pod, Zeroable};
 use talario_core::DType;
-use talario_core::kernel::{self, Contraction, Window};
+use talario_core::kernel::{self, Channels, Contraction, Window};
 use talario_core::plan::{Step, View};
 
 use super::pointwise::Mode;
@@ -15,10 +15,12 @@ const VECTOR: u32 = 2;
 const NESTED: u32 = 4;
 const WINDOW: u32 = 8;
 const CHAINED: u32 = 16;
-const OVERWRITTEN: u32 = 32;
+const DISCARDED: u32 = 32;
 const BFLOAT16: u32 = 64;
 const FLOAT16: u32 = 128;
 const BIAS_IN_QUADS: u32 = 256;
+const OCTETS: u32 = 512;
+const CHANNELS_LAST: u32 = 1024;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -34,20 +36,28 @@ struct Params {
     chunks: u32,
     chunk_stride: u32,
     tiles: u32,
+    pixel_stride: u32,
+    padding: u32,
 }
 
-/// How to read a factor that has k along its columns. Quads run the way that memory does.
-fn access(factor: &kernel::Matrix, window: Option<Window>) -> u32 {
-    let (lines, k) = (factor.rows, factor.columns);
-    let along_k = match window {
+/// How to read a factor that has k along its columns, `side` rows at a time. Vectors run the way that memory does.
+fn access(factor: &kernel::Matrix, window: Option<Window>, tile: &Tile, side: usize) -> u32 {
+    let (lines, k, channels) = (factor.rows, factor.columns, window.map(|window| window.channels));
+    let along_k = match channels {
         // The side with the pixels on it is the longer.
-        Some(_) => k.sizes[2] > lines.sizes[2],
+        Some(Channels::Planar) => k.sizes[2] > lines.sizes[2],
+        Some(channels) => matches!(channels, Channels::LastInRows(_)),
         None => lines.count() == 1 || (k.count() > 1 && k.strides[2] < lines.strides[2]),
     };
-    let vector = window.is_none() && has_vector_rows(&if along_k { *factor } else { factor.transposed() });
+    let has_vectors = |width| match channels {
+        Some(channels) => channels != Channels::Planar,
+        None => has_vector_rows(&if along_k { *factor } else { factor.transposed() }, width),
+    };
     flags([
         (along_k, QUADS_ALONG_K),
-        (vector, VECTOR),
+        (has_vectors(4), VECTOR),
+        (has_vectors(8) && tile.takes_octets(factor.view.dtype, side), OCTETS),
+        (channels.is_some_and(|channels| channels != Channels::Planar), CHANNELS_LAST),
         (k.uniform_stride().is_none(), NESTED),
         (window.is_some(), WINDOW),
         (factor.view.dtype == DType::BFloat16, BFLOAT16),
@@ -59,13 +69,19 @@ fn flags<const N: usize>(flags: [(bool, u32); N]) -> u32 {
     flags.iter().filter(|(holds, _)| *holds).map(|(_, flag)| flag).sum()
 }
 
-pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Limits) -> Launch {
+pub(super) fn launch(problem: &Contraction, step: &Step, limits: Limits) -> Launch {
     let (Contraction { a, mut b, c, window, bias, relu, .. }, tile) = (*problem, Tile::choose(problem, limits));
-    let Window { plane, origin } = window.unwrap_or(Window { plane: [1, 1], origin: [0, 0] });
+    let Window { plane, origin, channels } =
+        window.unwrap_or(Window { plane: [1, 1], origin: [0, 0], channels: Channels::Planar });
     // The shader takes a window's planes as offsets in elements.
-    for stride in b.batch.strides.iter_mut().chain([&mut b.rows.strides[0], &mut b.columns.strides[0]]) {
-        *stride *= (plane[0] * plane[1]) as isize;
-    }
+    let in_elements = |stride: &mut isize| *stride *= (plane[0] * plane[1]) as isize;
+    b.batch.strides.iter_mut().for_each(in_elements);
+    let (with_planes, pixel_stride) = match channels {
+        Channels::Planar => (vec![&mut b.rows, &mut b.columns], 1),
+        Channels::LastInRows(count) => (vec![&mut b.columns], count),
+        Channels::LastInColumns(count) => (vec![&mut b.rows], count),
+    };
+    with_planes.into_iter().for_each(|axis| in_elements(&mut axis.strides[0]));
     let params = Params {
         plane: plane.map(|size| size as u32),
         origin: origin.map(|at| at as i32),
@@ -76,23 +92,24 @@ pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Lim
         chunks: problem.chunks() as u32,
         chunk_stride: problem.chunk_stride as u32,
         tiles: tile.count(problem) as u32,
+        pixel_stride: pixel_stride as u32,
         ..Zeroable::zeroed()
     };
 
     let mut constants =
         [tile.invocations(), tile.m, tile.n, tile.slab, tile.parts[0], tile.parts[1]].map(|size| size as u32).to_vec();
     let is_c = |view: &View| view.slot == c.view.slot;
-    let (in_quads, overwritten) = (has_vector_rows(&c), epilogue.is_some_and(|step| step.outputs.iter().any(is_c)));
+    let in_quads = has_vector_rows(&c, 4);
     let c_access = flags([
         (in_quads, VECTOR),
         (c.columns.uniform_stride() != Some(1), NESTED),
-        (overwritten, OVERWRITTEN),
-        (in_quads && bias.as_ref().is_some_and(has_vector_rows), BIAS_IN_QUADS),
+        (step.discards_product, DISCARDED),
+        (in_quads && bias.is_some_and(|bias| has_vector_rows(&bias, 4)), BIAS_IN_QUADS),
         (problem.is_chained(), CHAINED),
     ]);
     constants.extend([
-        access(&a, None),
-        access(&b.transposed(), window),
+        access(&a, None, &tile, tile.m),
+        access(&b.transposed(), window, &tile, tile.n),
         c_access,
         bias.is_some().into(),
         relu.into(),
@@ -109,11 +126,11 @@ pub(super) fn launch(problem: &Contraction, epilogue: Option<&Step>, limits: Lim
     let views = [&a, &b, &c].into_iter().chain(&bias).map(|matrix| &matrix.view);
     let work = (tile.count(problem) * tile.m * tile.n) as u64 * problem.chunk as u64;
     let launch = Launch { work, ..Launch::new(shader, constants, params, views, tile.count(problem)) };
-    let Some(epilogue) = epilogue else { return launch };
+    let Some(epilogue) = &step.epilogue else { return launch };
     launch.running(epilogue, tile.results_at_once(), |view| match view.layout.strides[0] {
         _ if is_c(view) && epilogue.inputs.iter().any(|input| std::ptr::eq(input, view)) => Mode::Attached,
         0 => Mode::Uniform,
-        _ if in_quads && view.aligned && view.dtype == DType::Float32 => Mode::InQuads,
+        _ if in_quads && view.aligned && view.dtype.is_float() => Mode::InQuads,
         _ => Mode::InMemory,
     })
 }

@@ -105,7 +105,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
         Kernel::Pointwise { guarded } => pointwise::launch(steps, *guarded),
         Kernel::Rows => pointwise::rows(step),
         Kernel::Reduce(kernel) => reduce::launch(kernel, step, limits),
-        Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step.epilogue.as_deref(), limits),
+        Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step, limits),
         Kernel::Pool(kernel) => pool::launch(kernel, step),
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),
         Kernel::Scatter(kernel) => index::scatter(kernel, step, faults.number(kernel.indexed.source)),
@@ -151,16 +151,17 @@ fn axes(matrix: &Matrix) -> Axes {
     })
 }
 
-/// Whether every four neighbours along the columns are one aligned vector.
-fn has_vector_rows(matrix: &Matrix) -> bool {
-    let steps_by_quads =
-        |axis: &kernel::Axis, dims: usize| (0..dims).all(|dim| axis.sizes[dim] == 1 || axis.strides[dim] % 4 == 0);
+/// Whether every `width` neighbours along the columns are one aligned vector.
+fn has_vector_rows(matrix: &Matrix, width: usize) -> bool {
+    let steps_by_vectors = |axis: &kernel::Axis, dims: usize| {
+        (0..dims).all(|dim| axis.sizes[dim] == 1 || axis.strides[dim] % width as isize == 0)
+    };
     let columns = &matrix.columns;
     matrix.view.aligned
-        && (columns.strides[2], columns.sizes[2] % 4) == (1, 0)
-        && steps_by_quads(columns, 2)
-        && steps_by_quads(&matrix.rows, 3)
-        && steps_by_quads(&matrix.batch, 3)
+        && (columns.strides[2], columns.sizes[2] % width) == (1, 0)
+        && steps_by_vectors(columns, 2)
+        && steps_by_vectors(&matrix.rows, 3)
+        && steps_by_vectors(&matrix.batch, 3)
 }
 
 /// Sizes or strides as a shader takes them. They fit, because no tensor has more than `i32::MAX` elements.

@@ -89,18 +89,41 @@ pub(super) fn launch(steps: &[Step], guarded: bool) -> Launch {
         groups += count.div_ceil(WORKGROUP * elements);
     }
     params.resize(params.len().next_multiple_of(4), u32::MAX);
-    let constants = vec![rank as u32, guarded.into(), elements as u32, (steps.len() > 1).into()];
+    let in_quads = elements == 4 && {
+        let modes = modes_in_quads(first);
+        modes.is_some() && steps[1..].iter().all(|step| modes_in_quads(step) == modes)
+    };
+    let constants = vec![rank as u32, guarded.into(), elements as u32, (steps.len() > 1).into(), in_quads.into()];
     let mut launch = Launch::new(Shader::Pointwise, constants, (), [], groups);
     (launch.params, launch.steps) = (bytemuck::cast_slice(&params).to_vec(), steps.len());
-    launch = launch.running(first, elements, |_| Mode::InMemory);
+    launch = launch.running(first, elements, |view| if in_quads { mode_in_quads(view) } else { Mode::InMemory });
     steps[1..].iter().for_each(|step| launch.add_operands(step));
     launch
 }
 
+/// How an operand is accessed if an invocation takes four neighbours in a row.
+fn mode_in_quads(view: &View) -> Mode {
+    match view.layout.strides.split_last() {
+        Some((0, _)) => Mode::Uniform,
+        Some((1, outer)) if view.aligned && view.dtype.is_float() && outer.iter().all(|stride| stride % 4 == 0) => {
+            Mode::InQuads
+        }
+        _ => Mode::InMemory,
+    }
+}
+
+/// That for each operand, if the rows are whole quads and the outputs are written as vectors.
+fn modes_in_quads(step: &Step) -> Option<Vec<Mode>> {
+    let suits = step.outputs[0].layout.shape.last().is_some_and(|len| len % 4 == 0)
+        && step.outputs.iter().all(|view| mode_in_quads(view) == Mode::InQuads);
+    suits.then(|| step.views().map(mode_in_quads).collect())
+}
+
 pub(super) fn rows(step: &Step) -> Launch {
     let [rows, len] = [0, 1].map(|dim| step.outputs[0].layout.shape[dim]);
-    // Powers of two keep the pipelines few when the length changes from call to call.
-    let (width, elements) = (len.next_power_of_two().min(LANES), len.div_ceil(LANES).next_power_of_two());
+    // Coarse sizes keep the pipelines few when the length changes from call to call.
+    let (width, needed) = (len.next_power_of_two().min(LANES), len.div_ceil(LANES));
+    let elements = needed.next_power_of_two().min(needed.next_multiple_of(8));
     let launch =
         Launch::new(Shader::Rows, vec![width as u32, elements as u32], (), [], rows.div_ceil(WORKGROUP / width));
     launch.running(step, elements, |view| if view.layout.strides[1] == 0 { Mode::Uniform } else { Mode::InMemory })

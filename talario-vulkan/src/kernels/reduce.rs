@@ -84,11 +84,11 @@ pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
     let launch =
         Launch::new(Shader::Reduce, constants, params, step.views(), (results * chunks).div_ceil(items_per_group));
     let Some((prologue, _)) = prologue else { return launch };
-    launch.running(
-        &prologue,
-        turns,
-        |view| if view.slot == step.inputs[0].slot { Mode::Attached } else { Mode::InMemory },
-    )
+    launch.running(&prologue, turns, |view| match view.layout.strides[ranks[0]..].iter().all(|&stride| stride == 0) {
+        _ if view.slot == step.inputs[0].slot => Mode::Attached,
+        true => Mode::Uniform,
+        false => Mode::InMemory,
+    })
 }
 
 /// Merges a prologue's kept dimensions, and apart from them the reduced ones, so that finding an element seldom takes

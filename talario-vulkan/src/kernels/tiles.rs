@@ -1,5 +1,6 @@
 //! Choosing what one workgroup of the GEMM computes.
 
+use talario_core::DType;
 use talario_core::kernel::Contraction;
 
 use crate::Limits;
@@ -76,6 +77,12 @@ impl Tile {
             Arithmetic::Singles => 4,
             Arithmetic::Matrices(units) => units.fragment[0] * units.fragment[1] / units.subgroup,
         }
+    }
+
+    /// Whether it can move a factor of this type, with `side` lines, eight elements at a time.
+    pub fn takes_octets(&self, dtype: DType, side: usize) -> bool {
+        matches!(self.arithmetic, Arithmetic::Matrices(units) if units.dtype() == dtype)
+            && (side * self.slab).is_multiple_of(8 * self.invocations())
     }
 
     fn fits(&self, limits: Limits) -> bool {
