@@ -11,8 +11,12 @@ use crate::storage::Storage;
 use crate::{DType, Device, Layout, Result, Shape, ensure};
 
 /// A strided view of storage on a device. Clones and views share that storage.
+///
+/// It is one pointer, because recording a step moves and clones arrays a thousand times.
 #[derive(Clone)]
-pub struct Array {
+pub struct Array(Shared<Header>);
+
+struct Header {
     storage: Shared<Storage>,
     device: Device,
     layout: Layout,
@@ -28,22 +32,27 @@ fn check_elements(bytes: &[u8], dtype: DType) -> Result<()> {
 }
 
 impl Array {
+    #[inline]
+    fn new(storage: Shared<Storage>, device: &Device, layout: Layout) -> Self {
+        Self(Shared::new(Header { storage, device: device.clone(), layout }))
+    }
+
     /// A contiguous array that a kernel is about to fill.
     pub(crate) fn unwritten(shape: Shape, dtype: DType, device: &Device) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
         let storage = Shared::new(Storage::new(device.memory().clone(), dtype, shape.numel()));
-        Ok(Self { storage, device: device.clone(), layout })
+        Ok(Self::new(storage, device, layout))
     }
 
     /// Copies row-major, little-endian elements to a device.
     pub fn from_bytes(bytes: &[u8], shape: Shape, dtype: DType, device: &Device) -> Result<Self> {
         let array = Self::unwritten(shape, dtype, device)?;
-        let needed = array.storage.bytes();
+        let needed = array.0.storage.bytes();
         ensure!(bytes.len() == needed, Shape, "{dtype} {shape} takes {needed} bytes, but {} were given", bytes.len());
         check_elements(bytes, dtype)?;
         if needed > 0 {
             // SAFETY: the storage owns the buffer, which holds at least `needed` bytes.
-            unsafe { device.backend().upload(&array.storage.buffer()?, bytes)? };
+            unsafe { device.backend().upload(&array.0.storage.buffer()?, bytes)? };
         }
         Ok(array)
     }
@@ -59,7 +68,7 @@ impl Array {
         let fill = &mut |bytes: &mut [u8]| fill(bytes).and_then(|()| check_elements(bytes, dtype));
         if array.byte_len() > 0 {
             // SAFETY: the storage owns the buffer, which is large enough, and nobody else has the array.
-            unsafe { device.backend().upload_with(&array.storage.buffer()?, array.byte_len(), fill)? };
+            unsafe { device.backend().upload_with(&array.0.storage.buffer()?, array.byte_len(), fill)? };
         }
         Ok(array)
     }
@@ -81,7 +90,7 @@ impl Array {
             device.backend().uses_host_memory() && address.is_multiple_of(dtype.size()) && dtype != DType::Bool;
         Ok(usable.then(|| {
             let storage = Storage::new(device.memory().clone(), dtype, shape.numel()).borrowing(address as u64, lender);
-            Self { storage: Shared::new(storage), device: device.clone(), layout }
+            Self::new(Shared::new(storage), device, layout)
         }))
     }
 
@@ -91,15 +100,15 @@ impl Array {
     pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
         assert_eq!(bytes.len(), self.byte_len());
         if bytes.is_empty() {
-            return self.device.synchronize();
+            return self.0.device.synchronize();
         }
         let dense = self.contiguous()?;
-        self.device.flush()?;
-        dense.storage.expect_unpoisoned()?;
-        let offset = dense.layout.offset * self.dtype().size();
+        self.0.device.flush()?;
+        dense.0.storage.expect_unpoisoned()?;
+        let offset = dense.0.layout.offset * self.dtype().size();
         // SAFETY: the view lies within its storage, and every array is written by the kernel or upload that makes it.
-        unsafe { self.device.backend().download(&dense.storage.buffer()?, offset, bytes)? };
-        self.device.report_fault()
+        unsafe { self.0.device.backend().download(&dense.0.storage.buffer()?, offset, bytes)? };
+        self.0.device.report_fault()
     }
 
     /// Like [`Array::read`], into a new vector.
@@ -113,19 +122,20 @@ impl Array {
     /// Another view of the same storage.
     ///
     /// Panics if it reaches past the storage, which is what makes every kernel's accesses sound.
+    #[inline]
     pub fn view(&self, layout: Layout) -> Self {
-        assert!(layout.end() <= self.storage.len, "{layout:?} leaves a storage of {} elements", self.storage.len);
-        Self { storage: self.storage.clone(), device: self.device.clone(), layout }
+        assert!(layout.end() <= self.0.storage.len, "{layout:?} leaves a storage of {} elements", self.0.storage.len);
+        Self::new(self.0.storage.clone(), &self.0.device, layout)
     }
 
     /// A view with dimensions of size 1 stretched to `shape`.
     pub fn broadcast_to(&self, shape: &Shape) -> Result<Self> {
-        Ok(self.view(self.layout.broadcast_to(shape)?))
+        if self.shape() == shape { Ok(self.clone()) } else { Ok(self.view(self.0.layout.broadcast_to(shape)?)) }
     }
 
     /// The elements under another shape of as many: a view if possible, else a copy.
     pub fn reshape(&self, shape: Shape) -> Result<Self> {
-        match self.layout.reshape(shape)? {
+        match self.0.layout.reshape(shape)? {
             Some(layout) => Ok(self.view(layout)),
             None => self.copy()?.reshape(shape),
         }
@@ -133,7 +143,7 @@ impl Array {
 
     /// This array if it is contiguous, else a copy that is.
     pub fn contiguous(&self) -> Result<Self> {
-        if self.layout.is_contiguous() { Ok(self.clone()) } else { self.copy() }
+        if self.0.layout.is_contiguous() { Ok(self.clone()) } else { self.copy() }
     }
 
     /// A contiguous copy.
@@ -142,23 +152,27 @@ impl Array {
     }
 
     /// Where the elements lie.
+    #[inline]
     pub fn layout(&self) -> &Layout {
-        &self.layout
+        &self.0.layout
     }
 
     /// The size of each dimension.
+    #[inline]
     pub fn shape(&self) -> &Shape {
-        &self.layout.shape
+        &self.0.layout.shape
     }
 
     /// The type of the elements.
+    #[inline]
     pub fn dtype(&self) -> DType {
-        self.storage.dtype
+        self.0.storage.dtype
     }
 
     /// Where the array lives.
+    #[inline]
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.0.device
     }
 
     /// The size of the elements, laid end to end.
@@ -167,24 +181,28 @@ impl Array {
     }
 
     /// How many in-place writes the storage has had.
+    #[inline]
     pub fn version(&self) -> u64 {
-        self.storage.version.get()
+        self.0.storage.version.get()
     }
 
     /// Whether a write to one array can show in the other.
+    #[inline]
     pub fn shares_storage(&self, other: &Self) -> bool {
-        Shared::ptr_eq(&self.storage, &other.storage)
+        Shared::ptr_eq(&self.0.storage, &other.0.storage)
     }
 
     /// Whether this is the only view of its storage, and covers it in row-major order.
     pub fn owns_storage(&self) -> bool {
-        let pinned = usize::from(self.storage.slot.get().is_some());
-        Shared::references(&self.storage) == 1 + pinned
-            && self.layout.is_contiguous()
-            && self.shape().numel() == self.storage.len
+        let pinned = usize::from(self.0.storage.slot.get().is_some());
+        Shared::references(&self.0) == 1
+            && Shared::references(&self.0.storage) == 1 + pinned
+            && self.0.layout.is_contiguous()
+            && self.shape().numel() == self.0.storage.len
     }
 
+    #[inline]
     pub(crate) fn storage(&self) -> &Shared<Storage> {
-        &self.storage
+        &self.0.storage
     }
 }

@@ -10,7 +10,7 @@ use crate::memory::Memory;
 use crate::plan::{CompiledPlan, Placement, PlanCache};
 use crate::storage::Storage;
 use crate::stream::{Launch, Stream};
-use crate::{Result, profile};
+use crate::{Array, Result, profile};
 
 /// A segment is flushed at this many kernels, which bounds the time to plan it.
 const MAX_NODES: usize = 2048;
@@ -209,32 +209,38 @@ impl Device {
 
     pub(crate) fn record(&self, launch: &Launch<'_>) -> Result<()> {
         self.backend().expect_alive()?;
-        launch.inputs.iter().chain(launch.outputs).try_for_each(|array| array.storage().expect_unpoisoned())?;
-        launch.outputs.iter().try_for_each(|output| output.storage().prepare_for_write())?;
-        self.make_room(launch)?;
+        for input in launch.inputs {
+            input.storage().expect_unpoisoned()?;
+        }
+        let mut unallocated_bytes = 0;
+        for storage in launch.outputs.iter().map(Array::storage) {
+            storage.expect_unpoisoned()?;
+            storage.prepare_for_write()?;
+            unallocated_bytes += if storage.has_buffer() { 0 } else { storage.bytes() };
+        }
+        if !self.has_room(unallocated_bytes) {
+            self.make_room(launch, unallocated_bytes)?;
+        }
         self.0.stream.borrow_mut().record(launch);
         if self.0.eager.get() { self.synchronize() } else { Ok(()) }
     }
 
-    /// Flushes if the launch would pass a cap. A result too large for any segment gets its buffer here,
-    /// so that running out of memory is an error of the op that asked for it.
-    fn make_room(&self, launch: &Launch<'_>) -> Result<()> {
-        let unallocated =
-            || launch.outputs.iter().map(|output| output.storage()).filter(|storage| !storage.has_buffer());
-        let bytes: usize = unallocated().map(|storage| storage.bytes()).sum();
-        // The other half is for rounding to size classes and for the backend's scratch.
-        let fits = |stream: &Stream| {
-            stream.pinned_bytes + bytes <= MAX_PINNED_BYTES
-                && stream.promised_bytes + bytes <= self.0.memory.available() / 2
-        };
+    /// Whether the segment stays within its caps with one more kernel, whose new results take this many bytes.
+    fn has_room(&self, bytes: usize) -> bool {
         let stream = self.0.stream.borrow();
-        if stream.segment.nodes.len() < MAX_NODES && fits(&stream) {
-            return Ok(());
-        }
-        drop(stream);
+        stream.segment.nodes.len() < MAX_NODES
+            && stream.pinned_bytes + bytes <= MAX_PINNED_BYTES
+            // The other half is for rounding to size classes and for the backend's scratch.
+            && stream.promised_bytes + bytes <= self.0.memory.available() / 2
+    }
+
+    /// Flushes. A result too large for any segment gets its buffer here, so that running out of memory is an error of
+    /// the op that asked for it.
+    #[cold]
+    fn make_room(&self, launch: &Launch<'_>, bytes: usize) -> Result<()> {
         self.flush()?;
-        if !fits(&self.0.stream.borrow()) {
-            unallocated().try_for_each(|storage| storage.buffer().map(drop))?;
+        if !self.has_room(bytes) {
+            launch.outputs.iter().try_for_each(|output| output.storage().buffer().map(drop))?;
         }
         Ok(())
     }
@@ -272,6 +278,7 @@ fn bind(plan: &CompiledPlan, stream: &Stream, workspace: u64, addresses: &mut Ve
 }
 
 impl PartialEq for Device {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.0, &other.0)
     }

@@ -50,6 +50,7 @@ fn check_rank(rank: usize) -> Result<()> {
 
 impl Shape {
     /// The number of elements.
+    #[inline]
     pub fn numel(&self) -> usize {
         self.iter().product()
     }

@@ -15,14 +15,15 @@ pub struct Layout {
 }
 
 /// Empty shapes are held to the limit too, so that no product of sizes can overflow.
+#[inline]
 fn check_size(shape: &[usize]) -> Result<()> {
     let size = shape.iter().try_fold(1usize, |size, &dim| size.checked_mul(dim.max(1)));
-    ensure!(
-        size.is_some_and(|size| size <= MAX_ELEMENTS),
-        Shape,
-        "the shape {shape:?} is past the limit of {MAX_ELEMENTS} elements in one tensor"
-    );
-    Ok(())
+    if size.is_some_and(|size| size <= MAX_ELEMENTS) { Ok(()) } else { too_large(shape) }
+}
+
+#[cold]
+fn too_large(shape: &[usize]) -> Result<()> {
+    bail!(Shape, "the shape {shape:?} is past the limit of {MAX_ELEMENTS} elements in one tensor")
 }
 
 /// The shape that both stretch to under NumPy's rules.
@@ -52,11 +53,13 @@ impl Layout {
     }
 
     /// The number of dimensions.
+    #[inline]
     pub fn rank(&self) -> usize {
         self.shape.len()
     }
 
     /// Each dimension's size and stride, outermost first.
+    #[inline]
     pub fn dims(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator + Clone {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
@@ -78,11 +81,10 @@ impl Layout {
     }
 
     /// One past the last position that the view touches, or 0 if it is empty.
+    #[inline]
     pub fn end(&self) -> usize {
-        if self.shape.contains(&0) {
-            return 0;
-        }
-        self.offset + self.dims().map(|(size, stride)| (size - 1) * stride).sum::<usize>() + 1
+        let end = self.dims().try_fold(self.offset + 1, |end, (size, stride)| Some(end + size.checked_sub(1)? * stride));
+        end.unwrap_or(0)
     }
 
     /// The position of the element with this row-major index.
@@ -106,6 +108,7 @@ impl Layout {
     }
 
     /// Swaps two dimensions.
+    #[inline]
     pub fn transpose(mut self, a: usize, b: usize) -> Self {
         self.shape.swap(a, b);
         self.strides.swap(a, b);

@@ -34,9 +34,9 @@ pub(crate) struct Slot {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Segment {
     pub nodes: Vec<Node>,
-    /// For each view: its slot, offset and kind, and then its sizes and strides. This is several times smaller than a
-    /// [`View`], and is written, hashed and compared on every step.
-    views: Vec<usize>,
+    /// For each view: a word with its slot and kind, one with its offset, and one with each dimension's size and
+    /// stride. This is much smaller than a [`View`], and is written and compared on every step.
+    views: Vec<u64>,
     pub code: Vec<Instruction>,
     pub slots: Vec<Slot>,
 }
@@ -45,18 +45,18 @@ impl Segment {
     /// The inputs or the outputs of a node.
     pub fn views(&self, range: Range<usize>) -> Vec<View> {
         // Most views are matrices.
-        let (mut views, mut words) = (Vec::with_capacity(range.len().div_ceil(7)), &self.views[range]);
-        while let [slot, byte_offset, kind, rest @ ..] = words {
+        let (mut views, mut words) = (Vec::with_capacity(range.len().div_ceil(4)), &self.views[range]);
+        while let [kind, byte_offset, rest @ ..] = words {
             let [rank, dtype, aligned, ..] = kind.to_le_bytes().map(usize::from);
-            let [shape, strides] = [0, rank].map(|start| rest[start..start + rank].iter().copied().collect());
+            let half = |shift: u32| rest[..rank].iter().map(|dim| (dim >> shift) as u32 as usize).collect();
             views.push(View {
-                slot: *slot,
+                slot: (kind >> 32) as usize,
                 byte_offset: *byte_offset as isize,
                 dtype: DType::ALL[dtype],
                 aligned: aligned == 1,
-                layout: Layout { shape, strides, offset: 0 },
+                layout: Layout { shape: half(0), strides: half(32), offset: 0 },
             });
-            words = &rest[2 * rank..];
+            words = &rest[rank..];
         }
         views
     }
@@ -113,24 +113,27 @@ impl Stream {
         self.scalars.extend_from_slice(launch.scalars);
     }
 
+    #[inline]
     fn push_views(&mut self, arrays: &[Array]) -> Range<usize> {
         let start = self.segment.views.len();
         for array in arrays {
-            let (layout, dtype) = (array.layout(), array.dtype());
-            let slot = self.pin(array.storage(), layout.offset);
-            let byte_offset = (layout.offset as isize - self.pinned[slot].anchor as isize) * dtype.size() as isize;
-            let aligned = (layout.offset * dtype.size()).is_multiple_of(4 * DType::Float32.size());
-            let kind = layout.rank() | (dtype as usize) << 8 | usize::from(aligned) << 16;
-            self.segment.views.extend([slot, byte_offset as usize, kind]);
-            layout.shape.iter().chain(&*layout.strides).for_each(|&word| self.segment.views.push(word));
+            let (layout, storage) = (array.layout(), array.storage());
+            let slot = storage.slot.get().map_or_else(|| self.pin(storage, layout.offset), |slot| slot as usize);
+            let size = storage.dtype.size();
+            let byte_offset = (layout.offset as i64 - self.pinned[slot].anchor as i64) * size as i64;
+            let aligned = (layout.offset * size).is_multiple_of(4 * DType::Float32.size());
+            let kind = layout.rank() | (storage.dtype as usize) << 8 | usize::from(aligned) << 16;
+            self.segment.views.extend_from_slice(&[kind as u64 | (slot as u64) << 32, byte_offset as u64]);
+            // Both fit 32 bits wherever the stride is ever taken, since no storage has more elements than that.
+            for (size, stride) in layout.dims() {
+                self.segment.views.push(size as u64 | (stride as u64) << 32);
+            }
         }
         start..self.segment.views.len()
     }
 
+    /// Gives a storage the next slot.
     fn pin(&mut self, storage: &Shared<Storage>, anchor: usize) -> usize {
-        if let Some(slot) = storage.slot.get() {
-            return slot as usize;
-        }
         let slot = self.pinned.len();
         storage.slot.set(Some(slot as u32));
         self.pinned.push(Pinned { storage: storage.clone(), anchor });

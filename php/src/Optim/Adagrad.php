@@ -53,4 +53,12 @@ final class Adagrad extends Optimizer
             $settings['maximize'],
         );
     }
+
+    /** @internal */
+    #[Override]
+    protected static function nativeRule(array $settings): ?array
+    {
+        /** @var array{lr: float, lrDecay: float, weightDecay: float, initialAccumulatorValue: float, eps: float, maximize: bool} $settings */
+        return ['adagrad', ['sum', 'step', $settings['lr'], $settings['lrDecay'], $settings['eps'], $settings['weightDecay'], $settings['maximize']]];
+    }
 }

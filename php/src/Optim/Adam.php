@@ -75,6 +75,14 @@ class Adam extends Optimizer
         );
     }
 
+    /** @internal */
+    #[Override]
+    protected static function nativeRule(array $settings): ?array
+    {
+        /** @var array{lr: float, betas: array{float, float}, eps: float, weightDecay: float, amsgrad: bool, maximize: bool, decoupledWeightDecay: bool} $settings */
+        return ['adam', ['exp_avg', 'exp_avg_sq', $settings['amsgrad'] ? 'max_exp_avg_sq' : null, 'step', $settings['lr'], $settings['betas'][0], $settings['betas'][1], $settings['eps'], $settings['weightDecay'], $settings['decoupledWeightDecay'], $settings['maximize']]];
+    }
+
     /** @param array<array-key, mixed> $betas */
     private static function checkBetas(array $betas): void
     {

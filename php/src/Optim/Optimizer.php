@@ -5,8 +5,10 @@ declare(strict_types=1);
 namespace Talario\Optim;
 
 use Closure;
+use ReflectionMethod;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Native;
 use Talario\Internal\Optim\LoadedState;
 use Talario\Internal\Optim\ParameterStates;
 use Talario\Internal\Support\Check;
@@ -27,6 +29,9 @@ abstract class Optimizer
      * @var array<string, bool>
      */
     protected const STATE_KEYS = [];
+
+    /** @var array<class-string, bool> Whether a class's `update` is the one that its `nativeRule` describes. */
+    private static array $hasNativeRule = [];
 
     /** @var array<string, mixed> */
     private readonly array $defaults;
@@ -72,8 +77,12 @@ abstract class Optimizer
     public function zeroGrad(bool $setToNone = true): void
     {
         foreach ($this->groups as $group) {
+            if ($setToNone) {
+                Native::zeroGradAll($group->params);
+                continue;
+            }
             foreach ($group->params as $parameter) {
-                $setToNone ? $parameter->zeroGrad() : $parameter->grad()?->zero_();
+                $parameter->grad()?->zero_();
             }
         }
     }
@@ -88,7 +97,14 @@ abstract class Optimizer
     public function step(?callable $closure = null): mixed
     {
         $loss = $closure === null ? null : Engine::enableGrad($closure);
-        $this->states->advance($this->groups, $this->update(...));
+        $isNative =
+            self::$hasNativeRule[static::class] ??= (new ReflectionMethod($this, 'update'))->class
+            === (new ReflectionMethod($this, 'nativeRule'))->class;
+        $rules = [];
+        foreach ($this->groups as $group) {
+            $rules[] = $isNative ? static::nativeRule($group->settings) : null;
+        }
+        $this->states->advance($this->groups, $rules, $this->update(...));
         return $loss;
     }
 
@@ -195,6 +211,18 @@ abstract class Optimizer
      * @param array<string, mixed> $settings those of its group
      */
     abstract protected function update(Tensor $parameter, Tensor $gradient, array &$state, array $settings): void;
+
+    /**
+     * What `update` does once a parameter has its state, as `Native::updateAll` takes it. That is one call for a group.
+     *
+     * @internal
+     * @param array<string, mixed> $settings
+     * @return ?array{string, list<bool|float|string|null>}
+     */
+    protected static function nativeRule(array $settings): ?array
+    {
+        return null;
+    }
 
     /**
      * Throws if a group may not have these settings. Their types are already those of the defaults.

@@ -65,4 +65,12 @@ final class SGD extends Optimizer
             $settings['maximize'],
         );
     }
+
+    /** @internal */
+    #[Override]
+    protected static function nativeRule(array $settings): ?array
+    {
+        /** @var array{lr: float, momentum: float, dampening: float, weightDecay: float, nesterov: bool, maximize: bool} $settings */
+        return ['sgd', [$settings['momentum'] === 0.0 ? null : 'momentum_buffer', $settings['lr'], $settings['momentum'], $settings['dampening'], $settings['weightDecay'], $settings['nesterov'], $settings['maximize']]];
+    }
 }

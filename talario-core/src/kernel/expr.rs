@@ -61,10 +61,12 @@ macro_rules! comparisons {
 }
 
 impl<'p> Expr<'p> {
+    #[inline]
     pub(super) fn constant(program: &'p Program, value: Scalar) -> Self {
         Self { program, value: Value::Constant(value) }
     }
 
+    #[inline]
     pub(super) fn computed(program: &'p Program, id: u8, dtype: DType) -> Self {
         Self { program, value: Value::Computed { id, dtype } }
     }
@@ -84,6 +86,7 @@ impl<'p> Expr<'p> {
         self.program.index()
     }
 
+    #[inline]
     fn dtype(self) -> DType {
         match self.value {
             Value::Constant(value) => value.dtype(),
@@ -91,12 +94,18 @@ impl<'p> Expr<'p> {
         }
     }
 
+    #[inline]
     fn apply(self, op: Op, args: &[u8], dtype: DType) -> Self {
         Self::computed(self.program, self.program.emit(op, args), dtype)
     }
 
     /// The value as a float32.
+    #[inline]
     fn word(self) -> u8 {
+        if let Value::Computed { id, dtype: DType::Float32 } = self.value { id } else { self.converted_word() }
+    }
+
+    fn converted_word(&self) -> u8 {
         let (id, op) = match self.value {
             Value::Constant(Scalar::Int(value)) => return self.raw_word((value as f32).to_bits()),
             Value::Constant(value) => return self.raw_word((value.to_f64() as f32).to_bits()),

@@ -60,7 +60,7 @@ pub struct Instruction {
     pub args: [u8; 3],
 }
 
-/// As one word, since every step hashes all of its code.
+/// As one word, since a segment has hundreds.
 impl Hash for Instruction {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u32(u32::from_le_bytes([self.op.code(), self.args[0], self.args[1], self.args[2]]));
@@ -114,17 +114,39 @@ struct Draft {
     inputs: ArrayVec<Array, MAX_OPERANDS>,
 }
 
+impl Draft {
+    #[inline]
+    fn push(&mut self, op: Op, args: [u8; 3]) -> u8 {
+        self.code.push(Instruction { op, args });
+        self.code.len() as u8 - 1
+    }
+
+    fn intern(&mut self, Instruction { op, args }: Instruction) -> u8 {
+        // No instruction comes before its arguments.
+        for at in args[0].max(args[1]).max(args[2])..self.code.len() as u8 {
+            let earlier = &self.code[usize::from(at)];
+            if earlier.args == args && earlier.op == op {
+                return at;
+            }
+        }
+        self.push(op, args)
+    }
+}
+
 impl Program {
     /// The value of an operand at the current element.
+    #[inline]
     pub fn input<'a>(&self, input: impl Into<Input<'a>>) -> Expr<'_> {
         match input.into() {
             Input::Scalar(value) => Expr::constant(self, value),
-            Input::Array(array) => {
-                let position = self.0.borrow().inputs.len() as u8;
-                self.0.borrow_mut().inputs.push(array.clone());
-                Expr::computed(self, self.emit(Op::Load, &[position]), array.dtype())
-            }
+            Input::Array(array) => Expr::computed(self, self.load(array), array.dtype()),
         }
+    }
+
+    fn load(&self, array: &Array) -> u8 {
+        let draft = &mut *self.0.borrow_mut();
+        draft.inputs.push(array.clone());
+        draft.push(Op::Load, [draft.inputs.len() as u8 - 1, 0, 0])
     }
 
     /// The row-major index of the current element.
@@ -132,21 +154,19 @@ impl Program {
         Expr::computed(self, self.emit(Op::Index, &[]), DType::Int64)
     }
 
+    /// Appends an instruction that computes with the values `args`, unless the program has it already. So writing a
+    /// conversion or a subexpression twice is free.
+    #[inline]
     pub(super) fn emit(&self, op: Op, args: &[u8]) -> u8 {
-        let args = std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
-        let (instruction, code) = (Instruction { op, args }, &mut self.0.borrow_mut().code);
-        // Conversions and subexpressions repeat, and this makes writing them twice free.
-        code.iter().position(|earlier| earlier.args == args && earlier.op == op).unwrap_or_else(|| {
-            code.push(instruction);
-            code.len() - 1
-        }) as u8
+        let padded = std::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
+        self.0.borrow_mut().intern(Instruction { op, args: padded })
     }
 
     /// Equal scalars are not merged, since a program's code must not depend on their values.
     pub(super) fn emit_scalar(&self, class: Class, bits: u64) -> u8 {
-        let position = self.0.borrow().scalars.len() as u8;
-        self.0.borrow_mut().scalars.push(bits);
-        self.emit(Op::Scalar(class), &[position])
+        let draft = &mut *self.0.borrow_mut();
+        draft.scalars.push(bits);
+        draft.push(Op::Scalar(class), [draft.scalars.len() as u8 - 1, 0, 0])
     }
 
     /// Records the program with new arrays as its outputs, each value cast to its dtype.
@@ -160,16 +180,16 @@ impl Program {
         for (_, dtype) in values {
             outputs.push(Array::unwritten(shape, dtype, device)?);
         }
-        self.record(&outputs, &values.map(|(value, _)| value), false)?;
+        self.record(&outputs, &values.map(|(value, dtype)| value.stored_as(dtype)), false)?;
         Ok(outputs.into_inner().unwrap_or_else(|_| unreachable!("one output per value")))
     }
 
     /// Records the program with existing arrays of one shape as its outputs.
     pub fn assign<'a>(&self, writes: impl IntoIterator<Item = (&'a Array, Expr<'a>)>, guarded: bool) -> Result<()> {
-        let (mut targets, mut values) = (ArrayVec::<Array, MAX_OPERANDS>::new(), ArrayVec::<_, MAX_OPERANDS>::new());
+        let (mut targets, mut values) = (ArrayVec::<Array, MAX_OPERANDS>::new(), ArrayVec::<u8, MAX_OPERANDS>::new());
         for (target, value) in writes {
             targets.push(target.clone());
-            values.push(value);
+            values.push(value.stored_as(target.dtype()));
         }
         for target in &targets {
             ensure!(
@@ -196,13 +216,12 @@ impl Program {
         Ok(())
     }
 
-    fn record(&self, outputs: &[Array], values: &[Expr<'_>], guarded: bool) -> Result<()> {
-        let values: ArrayVec<u8, MAX_OPERANDS> =
-            values.iter().zip(outputs).map(|(value, output)| value.stored_as(output.dtype())).collect();
-        for (output, value) in values.into_iter().enumerate() {
-            self.emit(Op::Store, &[value, output as u8]);
+    fn record(&self, outputs: &[Array], values: &[u8], guarded: bool) -> Result<()> {
+        let draft = &mut *self.0.borrow_mut();
+        for (output, &value) in (0..).zip(values) {
+            draft.push(Op::Store, [value, output, 0]);
         }
-        let Draft { code, scalars, inputs } = &mut *self.0.borrow_mut();
+        let Draft { code, scalars, inputs } = draft;
         assert!(inputs.len() + outputs.len() <= MAX_OPERANDS);
         for input in inputs.iter_mut().filter(|input| input.shape() != outputs[0].shape()) {
             *input = input.broadcast_to(outputs[0].shape())?;
@@ -218,13 +237,24 @@ pub fn map<'a, const N: usize>(
     function: impl for<'p> FnOnce([Expr<'p>; N]) -> Expr<'p>,
 ) -> Result<Array> {
     let inputs = inputs.map(Into::into);
+    let (shape, device) = common_shape(&inputs)?;
+    let program = Program::default();
+    let value = function(inputs.map(|input| program.input(input)));
+    program.produce(shape, device, [(value, dtype)]).map(|[output]| output)
+}
+
+/// The shape that the arrays broadcast to, and the first one's device.
+fn common_shape<'a>(inputs: &[Input<'a>]) -> Result<(Shape, &'a Device)> {
     let mut arrays =
         inputs.iter().filter_map(|input| if let Input::Array(array) = input { Some(*array) } else { None });
     let first = arrays.next().expect("an array among the inputs");
-    let shape = arrays.try_fold(*first.shape(), |shape, array| broadcast_shapes(&shape, array.shape()))?;
-    let program = Program::default();
-    let value = function(inputs.map(|input| program.input(input)));
-    program.produce(shape, first.device(), [(value, dtype)]).map(|[output]| output)
+    let mut shape = *first.shape();
+    for array in arrays {
+        if *array.shape() != shape {
+            shape = broadcast_shapes(&shape, array.shape())?;
+        }
+    }
+    Ok((shape, first.device()))
 }
 
 /// A new array with one value everywhere.

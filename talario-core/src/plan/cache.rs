@@ -22,6 +22,8 @@ struct Entry {
     segment: Segment,
     plan: CompiledPlan,
     last_used: u64,
+    /// The hash of the segment that came after it last time.
+    next: u64,
 }
 
 /// Compiled plans by the hash of their segment. The least recently used go first.
@@ -29,18 +31,22 @@ struct Entry {
 pub(crate) struct PlanCache {
     entries: FxHashMap<u64, Entry>,
     nodes: usize,
+    /// The hash of the latest segment.
+    latest: u64,
     lookups: u64,
     misses: u64,
 }
 
 impl PlanCache {
     pub fn get_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<&CompiledPlan> {
-        let hash = FxBuildHasher.hash_one(segment);
-        if self.entries.get(&hash).is_none_or(|entry| entry.segment != *segment) {
-            self.compile(hash, segment, backend)?;
-        }
+        // A loop repeats its segments in order, so the one that followed last time is tried before any hashing.
+        let predicted = self.entries.get(&self.latest).map(|entry| entry.next);
+        self.latest = match predicted.filter(|&hash| self.has(hash, segment)) {
+            Some(hash) => hash,
+            None => self.find_or_compile(segment, backend)?,
+        };
         self.lookups += 1;
-        let entry = self.entries.get_mut(&hash).expect("found or just inserted");
+        let entry = self.entries.get_mut(&self.latest).expect("found or just inserted");
         entry.last_used = self.lookups;
         Ok(&entry.plan)
     }
@@ -51,6 +57,20 @@ impl PlanCache {
 
     pub fn clear(&mut self) {
         (self.entries, self.nodes) = Default::default();
+    }
+
+    fn has(&self, hash: u64, segment: &Segment) -> bool {
+        self.entries.get(&hash).is_some_and(|entry| entry.segment == *segment)
+    }
+
+    /// Returns the segment's hash.
+    fn find_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<u64> {
+        let hash = FxBuildHasher.hash_one(segment);
+        if !self.has(hash, segment) {
+            self.compile(hash, segment, backend)?;
+        }
+        self.entries.entry(self.latest).and_modify(|latest| latest.next = hash);
+        Ok(hash)
     }
 
     #[cold]
@@ -70,7 +90,7 @@ impl PlanCache {
         }
         self.misses += 1;
         self.nodes += segment.nodes.len();
-        self.entries.insert(hash, Entry { segment: segment.clone(), plan, last_used: 0 });
+        self.entries.insert(hash, Entry { segment: segment.clone(), plan, last_used: 0, next: hash });
         Ok(())
     }
 

@@ -14,6 +14,7 @@ mod hub;
 mod modules;
 pub mod operators;
 mod ops;
+mod optimizers;
 mod pretrained;
 mod profile;
 pub mod progress;
@@ -67,6 +68,7 @@ pub fn all() -> Vec<Class> {
 /// What the Composer package needs of the engine, and users do not.
 fn native_methods() -> Vec<Method> {
     ops::methods("Update")
+        .chain(optimizers::methods())
         .chain(devices::methods())
         .chain(storage::methods())
         .chain(files::internal_methods())

@@ -12,7 +12,7 @@ use crate::zend::Call;
 use crate::{nested, settings};
 
 /// The most parameters of any op, so that their values fit on the stack.
-const MAX_PARAMETERS: usize = 13;
+pub const MAX_PARAMETERS: usize = 13;
 
 thread_local! {
 /// The numbers of all lists in a call. It is empty between calls, and kept for its capacity.
@@ -65,10 +65,7 @@ fn parameter(parameter: &registry::Parameter) -> Parameter {
 }
 
 fn run(op: &Op, call: &Call<'_>) -> Outcome {
-    let mut numbers = NUMBERS.take();
-    let output = call_op(op, call, &mut numbers).map_err(|error| error.in_op(op.name));
-    numbers.clear();
-    NUMBERS.set(numbers);
+    let output = call_op(op, call).map_err(|error| error.in_op(op.name));
     Ok(match output? {
         Output::Tensor(tensor) => tensor.into(),
         Output::Tensors(tensors) => Reply::Tensors(tensors),
@@ -78,12 +75,50 @@ fn run(op: &Op, call: &Call<'_>) -> Outcome {
     })
 }
 
-fn call_op(op: &Op, call: &Call<'_>, numbers: &mut Vec<Option<Scalar>>) -> Result<Output> {
+fn call_op(op: &Op, call: &Call<'_>) -> Result<Output> {
+    let first = usize::from(op.is_method);
+    let (mut values, mut needs_lists) = ([Value::None; MAX_PARAMETERS], false);
+    if op.is_method {
+        values[0] = Value::Tensor(call.this()?);
+    }
+    for (at, (parameter, value)) in op.parameters.iter().zip(&mut values).skip(first).enumerate() {
+        needs_lists |= parameter.types.intersects(Types::TENSORS | Types::DEVICE);
+        *value = match call.input(at) {
+            Input::Tensor(tensor) => Value::Tensor(tensor),
+            Input::Scalar(number) => Value::Scalar(number),
+            Input::DType(dtype) => Value::DType(dtype),
+            Input::Bytes(_) if parameter.types.contains(Types::DEVICE) => continue,
+            Input::Bytes(bytes) => {
+                Value::Text(str::from_utf8(bytes).map_err(|_| error!(Argument, "{} is not UTF-8", parameter.name))?)
+            }
+            Input::Array(_) => {
+                needs_lists = true;
+                continue;
+            }
+            Input::Null | Input::Precision(_) | Input::Handle(_) | Input::Other => continue,
+        };
+    }
+    if !needs_lists {
+        return (op.call)(&values);
+    }
+    let mut numbers = NUMBERS.take();
+    let output = call_with_lists(op, call, values, &mut numbers);
+    numbers.clear();
+    NUMBERS.set(numbers);
+    output
+}
+
+/// Adds the values that borrow from something other than the call: lists, and a device.
+fn call_with_lists(
+    op: &Op,
+    call: &Call<'_>,
+    values: [Value<'_>; MAX_PARAMETERS],
+    numbers: &mut Vec<Option<Scalar>>,
+) -> Result<Output> {
     let first = usize::from(op.is_method);
     let parameters =
         || op.parameters[first..].iter().enumerate().map(|(at, parameter)| (at, parameter, call.input(at)));
 
-    // First what the values will borrow.
     let (mut device, mut tensors) = (None, None);
     for (at, parameter, input) in parameters() {
         match input {
@@ -98,22 +133,13 @@ fn call_op(op: &Op, call: &Call<'_>, numbers: &mut Vec<Option<Scalar>>) -> Resul
         }
     }
 
-    let (mut values, mut numbers) = ([Value::None; MAX_PARAMETERS], &numbers[..]);
-    if op.is_method {
-        values[0] = Value::Tensor(call.this()?);
-    }
+    let (mut values, mut numbers) = (values, &numbers[..]);
     for (at, parameter, input) in parameters() {
         values[first + at] = match (input, &device, &tensors) {
             (_, Some(device), _) if parameter.types.contains(Types::DEVICE) => Value::Device(device),
             (.., Some(tensors)) if parameter.types == Types::TENSORS => Value::Tensors(tensors),
             (Input::Array(list), ..) => Value::Numbers(numbers.split_off(..list.count()).unwrap_or_default()),
-            (Input::Null | Input::Precision(_) | Input::Handle(_) | Input::Other, ..) => Value::None,
-            (Input::Scalar(number), ..) => Value::Scalar(number),
-            (Input::Bytes(bytes), ..) => {
-                Value::Text(str::from_utf8(bytes).map_err(|_| error!(Argument, "{} is not UTF-8", parameter.name))?)
-            }
-            (Input::Tensor(tensor), ..) => Value::Tensor(tensor),
-            (Input::DType(dtype), ..) => Value::DType(dtype),
+            _ => continue,
         };
     }
     (op.call)(&values)

@@ -23,10 +23,12 @@ unsafe fn bytes<'a>(string: *const sys::zend_string) -> &'a [u8] {
 }
 
 /// The value stays as it is while it is borrowed, because no PHP code runs then.
-#[inline]
+#[inline(always)]
 pub(super) fn read(value: &zval) -> Input<'_> {
     // SAFETY: each arm reads the member that the type selects.
     unsafe {
+        // A reference never holds another.
+        let value = if type_of(value) == sys::IS_REFERENCE { &(*value.value.ref_).val } else { value };
         match type_of(value) {
             sys::IS_NULL => Input::Null,
             sys::IS_FALSE => Input::Scalar(Scalar::Bool(false)),
@@ -35,21 +37,22 @@ pub(super) fn read(value: &zval) -> Input<'_> {
             sys::IS_DOUBLE => Input::Scalar(Scalar::Float(value.value.dval)),
             sys::IS_STRING => Input::Bytes(bytes(value.value.str_)),
             sys::IS_ARRAY => Input::Array(PhpArray(&*value.value.arr)),
-            sys::IS_REFERENCE => read(&(*value.value.ref_).val),
+            sys::IS_OBJECT if (*value.value.obj).ce == TENSOR.load(Relaxed) => {
+                Object::of(value.value.obj).tensor.get().map_or(Input::Other, Input::Tensor)
+            }
             sys::IS_OBJECT => read_object(value.value.obj),
             _ => Input::Other,
         }
     }
 }
 
+/// An object that is not a tensor.
+///
 /// # Safety
 /// The object is live for `'a`.
 unsafe fn read_object<'a>(object: *mut sys::zend_object) -> Input<'a> {
     // SAFETY: the class tells the object's layout. A backed enum's properties are its name and its value.
     unsafe {
-        if (*object).ce == TENSOR.load(Relaxed) {
-            return Object::of(object).tensor.get().map_or(Input::Other, Input::Tensor);
-        }
         if (*object).ce == HANDLE.load(Relaxed) {
             return Object::of(object).held.get().map_or(Input::Other, |held| Input::Handle(&**held));
         }
@@ -80,6 +83,10 @@ impl<'a> PhpArray<'a> {
 
     /// The values in order, each with its key: a string, or else an integer.
     pub fn keyed(self) -> impl Iterator<Item = (Result<&'a [u8], i64>, Input<'a>)> {
+        self.slots().map(|(key, value)| (key, read(value)))
+    }
+
+    fn slots(self) -> impl Iterator<Item = (Result<&'a [u8], i64>, &'a zval)> {
         (0..self.0.nNumUsed as usize).filter_map(move |slot| {
             // SAFETY: the first `nNumUsed` slots are initialised: values if the array is packed, else buckets.
             let (key, index, value) = unsafe {
@@ -92,11 +99,11 @@ impl<'a> PhpArray<'a> {
             };
             // SAFETY: a slot that is in use owns its key.
             (type_of(value) != sys::IS_UNDEF)
-                .then(|| (key.filter(|key| !key.is_null()).map(|key| unsafe { bytes(key) }).ok_or(index), read(value)))
+                .then(|| (key.filter(|key| !key.is_null()).map(|key| unsafe { bytes(key) }).ok_or(index), value))
         })
     }
 
     pub fn get(self, key: &str) -> Input<'a> {
-        self.entries().find(|(own, _)| *own == Some(key.as_bytes())).map_or(Input::Null, |(_, value)| value)
+        self.slots().find(|(own, _)| *own == Ok(key.as_bytes())).map_or(Input::Null, |(_, value)| read(value))
     }
 }

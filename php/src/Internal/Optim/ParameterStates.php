@@ -27,16 +27,33 @@ final class ParameterStates
     ) {}
 
     /**
-     * Calls `Optimizer::update` for each parameter that has a gradient, and starts the work.
+     * Updates each parameter that has a gradient, and starts the work. A group goes through its native rule if it can,
+     * and otherwise through `Optimizer::update`.
      *
      * @param list<ParamGroup> $groups
+     * @param list<?array{string, list<bool|float|string|null>}> $rules of each group
      */
-    public function advance(array $groups, Closure $update): void
+    public function advance(array $groups, array $rules, Closure $update): void
     {
-        $states = Engine::noGrad(fn(): array => $this->updated($groups, $update));
+        $states = [];
+        $stepped = [];
+        foreach ($groups as $index => $group) {
+            $rule = $rules[$index] ?? null;
+            $parameters = $rule === null ? null : $this->updateAll($rule, $group->params);
+            if ($parameters === null) {
+                $states += Engine::noGrad(fn(): array => $this->updated($group, $update));
+                continue;
+            }
+            $stepped[] = $parameters;
+        }
         Native::flush();
         // Only after the flush, which throws on a bad label. Such a step changes no tensor, and must not be counted.
-        $this->states = $states + $this->states;
+        if ($states !== []) {
+            $this->states = $states + $this->states;
+        }
+        foreach ($stepped as $parameters) {
+            $this->countStep($parameters);
+        }
     }
 
     /**
@@ -85,22 +102,48 @@ final class ParameterStates
     }
 
     /**
-     * @param list<ParamGroup> $groups
-     * @return array<int, array<string, mixed>>
+     * @param array{string, list<bool|float|string|null>} $rule
+     * @param list<Tensor> $parameters
+     * @return ?array<Tensor> those that were updated, or null if nothing was done
      */
-    private function updated(array $groups, Closure $update): array
+    private function updateAll(array $rule, array $parameters): ?array
     {
         $states = [];
-        foreach ($groups as $group) {
-            foreach ($group->params as $parameter) {
-                $gradient = $parameter->grad();
-                if ($gradient !== null) {
-                    $state = $this->of($parameter);
-                    $update($parameter, $gradient, $state, $group->settings);
-                    $states[spl_object_id($parameter)] = $state;
-                } elseif (($sparse = SparseGradient::take($parameter)) !== null) {
-                    $states[spl_object_id($parameter)] = $this->updatedRows($parameter, $sparse, $group, $update);
-                }
+        foreach ($parameters as $parameter) {
+            $states[] = $this->states[spl_object_id($parameter)] ?? [];
+        }
+        return match (Native::updateAll($rule[0], $rule[1], $parameters, $states)) {
+            count($parameters) => $parameters,
+            null => null,
+            default => array_filter($parameters, static fn(Tensor $parameter): bool => $parameter->requiresGrad()),
+        };
+    }
+
+    /** @param array<Tensor> $parameters */
+    private function countStep(array $parameters): void
+    {
+        foreach ($parameters as $parameter) {
+            $id = spl_object_id($parameter);
+            /** @var ?int $steps */
+            $steps = $this->states[$id]['step'] ?? null;
+            if ($steps !== null) {
+                $this->states[$id]['step'] = $steps + 1;
+            }
+        }
+    }
+
+    /** @return array<int, array<string, mixed>> */
+    private function updated(ParamGroup $group, Closure $update): array
+    {
+        $states = [];
+        foreach ($group->params as $parameter) {
+            $gradient = $parameter->grad();
+            if ($gradient !== null) {
+                $state = $this->of($parameter);
+                $update($parameter, $gradient, $state, $group->settings);
+                $states[spl_object_id($parameter)] = $state;
+            } elseif (($sparse = SparseGradient::take($parameter)) !== null) {
+                $states[spl_object_id($parameter)] = $this->updatedRows($parameter, $sparse, $group, $update);
             }
         }
         return $states;
