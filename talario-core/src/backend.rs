@@ -79,6 +79,8 @@ pub struct Preferences {
     pub panel_width: Option<usize>,
     /// Whether its GEMM takes 16-bit floats as the factors of a matmul, without their being packed.
     pub takes_16_bit_factors: bool,
+    /// Whether the matrices of a [`crate::kernel::Winograd`] transform have channels side by side, and not tiles.
+    pub channels_in_lanes: bool,
     /// A product with this many outputs keeps it busy. A long one with fewer is split along k.
     pub enough_outputs: usize,
 }
@@ -111,7 +113,7 @@ pub trait Backend {
 
     /// What it asks of plans.
     fn preferences(&self) -> Preferences {
-        Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factors: false, enough_outputs: 0 }
+        Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factors: false, channels_in_lanes: false, enough_outputs: 0 }
     }
 
     /// Takes uninitialised memory.

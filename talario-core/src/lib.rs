@@ -42,4 +42,4 @@ pub use error::{Error, ErrorKind, Result};
 pub use layout::{Layout, MAX_ELEMENTS, broadcast_shapes};
 pub use memory::host_vec;
 #[doc(hidden)]
-pub use process::{generation, with_signals_blocked};
+pub use process::{HUGE_PAGE, advise_huge_pages, generation, with_signals_blocked};

@@ -1,4 +1,4 @@
-//! Signals and forks of the host process.
+//! Signals, forks and pages of the host process.
 #![allow(unsafe_code)]
 
 use std::sync::Once;
@@ -15,6 +15,23 @@ pub fn generation() -> u32 {
     // SAFETY: the handler only adds to an atomic, which is safe in a child of many threads.
     WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
     GENERATION.load(Relaxed)
+}
+
+/// The size of a transparent huge page, in bytes.
+pub const HUGE_PAGE: usize = 2 << 20;
+
+/// Asks Linux for huge pages in the whole ones of a buffer that starts on one, as NumPy does. They save page faults and
+/// misses of the TLB.
+///
+/// # Safety
+/// The buffer is the caller's own.
+pub unsafe fn advise_huge_pages(start: *mut u8, bytes: usize) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this advice changes no contents, and a refusal costs only speed.
+    unsafe {
+        libc::madvise(start.cast(), bytes / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
+    };
+    let _ = (start, bytes);
 }
 
 /// Threads inherit the signal mask, and a host such as PHP needs its timer's signal on its own thread.

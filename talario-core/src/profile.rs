@@ -111,6 +111,8 @@ fn describe(step: &Step) -> String {
                 .filter(|(applies, _)| *applies)
                 .fold(format!("{family} {m}x{n}x{k}"), |name, (_, extra)| name + &extra)
         }
+        Kernel::Winograd(kernel) if kernel.transform.is_inverse() => format!("winograd to {output}"),
+        Kernel::Winograd(_) => format!("winograd of {first}"),
         Kernel::Pool(kernel) if matches!(kernel.pass, PoolPass::Max | PoolPass::Average(_)) => format!("pool {first}"),
         Kernel::Pool(_) => format!("unpool {output}"),
         Kernel::Gather(_) => format!("gather {output}"),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use talario_core::backend::{ALIGNMENT, Backend, Buffer, DeviceInfo, Executable, Fault, Fill, Preferences};
 use talario_core::plan::Plan;
-use talario_core::{Result, ensure, error};
+use talario_core::{HUGE_PAGE, Result, advise_huge_pages, ensure, error};
 
 use crate::InstructionSet;
 use crate::kernels::delegated::Delegate;
@@ -42,7 +42,8 @@ impl Cpu {
 }
 
 fn layout(bytes: usize) -> Result<Layout> {
-    Layout::from_size_align(bytes.max(1), ALIGNMENT).map_err(|_| error!(Memory, "cannot allocate {bytes} bytes"))
+    let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
+    Layout::from_size_align(bytes.max(1), alignment).map_err(|_| error!(Memory, "cannot allocate {bytes} bytes"))
 }
 
 impl Backend for Cpu {
@@ -63,6 +64,10 @@ impl Backend for Cpu {
         // SAFETY: the layout's size is not zero.
         let start = unsafe { std::alloc::alloc(layout(bytes)?) };
         ensure!(!start.is_null(), Memory, "out of memory on cpu: the system refused {bytes} bytes");
+        if bytes >= HUGE_PAGE {
+            // SAFETY: it has just been allocated.
+            unsafe { advise_huge_pages(start, bytes) };
+        }
         Ok(Buffer { address: start.expose_provenance() as u64, bytes })
     }
 

@@ -131,7 +131,7 @@ impl Backend for Vulkan {
 
     fn preferences(&self) -> backend::Preferences {
         let enough_outputs = self.limits.enough_outputs;
-        backend::Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factors: true, enough_outputs }
+        backend::Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factors: true, channels_in_lanes: false, enough_outputs }
     }
 
     fn allocate(&self, bytes: usize) -> Result<backend::Buffer> {

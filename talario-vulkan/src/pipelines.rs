@@ -42,6 +42,7 @@ shaders! {
     Attention = "attention",
     AttentionFloat16 = "attention_float16",
     AttentionBFloat16 = "attention_bfloat16",
+    Winograd = "winograd",
     Pool = "pool",
     Index = "index",
     Scan = "scan",

@@ -10,3 +10,4 @@ mod precision;
 mod random;
 mod support;
 mod training;
+mod winograd;

@@ -159,7 +159,7 @@ impl Contraction {
             }
             Form::PackedMatmul(n) => {
                 let (a, b) = (Matrix::of(a), of_panels(b));
-                ([a, b, row_major(c, 1, a.rows.count(), n)], None, bias.copied().map(Matrix::of))
+                ([a, b, row_major(c, a.batch.count(), a.rows.count(), n)], None, bias.copied().map(Matrix::of))
             }
             Form::Conv(conv) | Form::PackedConv(conv) => {
                 let c = conv.channels_by_pixels(c, conv.out_channels, conv.output);
@@ -222,10 +222,11 @@ impl Contraction {
     }
 }
 
-/// `[panels, k, width]` as one matrix of k rows.
+/// `[.., panels, k, width]` as matrices of k rows.
 fn of_panels(view: View) -> Matrix {
-    let columns = Axis::strided([view.layout.dims().next(), view.layout.dims().next_back()].into_iter().flatten());
-    Matrix { batch: Axis::strided([(1, 0)]), columns, ..Matrix::of(view) }
+    let panels = view.layout.rank() - 3;
+    let columns = Axis::strided(view.layout.dims().skip(panels).step_by(2));
+    Matrix { batch: Axis::strided(view.layout.dims().take(panels)), columns, ..Matrix::of(view) }
 }
 
 fn row_major(view: View, matrices: usize, rows: usize, columns: usize) -> Matrix {

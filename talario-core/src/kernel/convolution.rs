@@ -3,6 +3,7 @@
 use super::channels_last::ChannelsLast;
 use super::packing::packed;
 use super::product::{Form, product};
+use super::winograd::WinogradConvolution;
 use super::{Input, write};
 use crate::{Array, DType, Layout, Result, Shape};
 
@@ -63,6 +64,9 @@ impl Convolution {
         if let Some(conv) = ChannelsLast::of(self, input.device()) {
             return conv.forward(&input, &weight, bias);
         }
+        if let Some(conv) = WinogradConvolution::of(self, input.device()) {
+            return conv.forward(&input, &weight, bias);
+        }
         let filters = weight.reshape(Shape::new(&[shape[1], k])?)?;
         // However many pixels there are, each block of a few hundred would pack the filters again.
         let panels = if self.groups == 1 { packed(&filters.view(filters.layout().transpose(0, 1)))? } else { None };
@@ -78,6 +82,9 @@ impl Convolution {
         let (weight, gradient) = (dense(weight, self.weight_shape())?, dense(gradient, self.output_shape())?);
         if self.stride == [1, 1] {
             if let Some(conv) = ChannelsLast::of(self, gradient.device()) {
+                return conv.input_gradient(&gradient, &weight);
+            }
+            if let Some(conv) = WinogradConvolution::of(self, gradient.device()) {
                 return conv.input_gradient(&gradient, &weight);
             }
             let k = self.out_channels * self.taps();
@@ -153,6 +160,9 @@ impl Convolution {
     pub fn weight_gradient(self, gradient: &Array, input: &Array) -> Result<Array> {
         let factors = [dense(gradient, self.output_shape())?, dense(input, self.input_shape())?];
         if let Some(conv) = ChannelsLast::of(self, input.device()) {
+            return conv.weight_gradient(&factors[0], &factors[1]);
+        }
+        if let Some(conv) = WinogradConvolution::of_batch(self, input.device()) {
             return conv.weight_gradient(&factors[0], &factors[1]);
         }
         let k = self.images * self.output[0] * self.output[1];

@@ -16,6 +16,7 @@ mod reduce;
 mod rounding;
 mod scan;
 mod sort;
+mod winograd;
 
 pub use assembly::Assembly;
 pub use attention::{ATTENTION_TILE, Attention, AttentionPass, AttentionSettings, HEAD_GRANULE, MAX_HEAD};
@@ -34,6 +35,7 @@ pub(crate) use rounding::Rounded;
 pub use rounding::saved_factor;
 pub use scan::{SCAN_CHUNK, scan};
 pub use sort::{FIRST_RUN, Sort, argsort, search};
+pub use winograd::{TileTransform, Winograd};
 
 use crate::{Array, Result, ensure, stream::Launch};
 
@@ -52,6 +54,8 @@ pub enum Kernel {
     Reduce(Reduce),
     /// A matmul or a pass of a convolution. [`Contraction::of`] spells out its operands.
     Product(Product),
+    /// A transform of tiles, from `[planes]` to `[matrices]` or back.
+    Winograd(Winograd),
     /// A pass of a pooling layer.
     Pool(Pool),
     /// From `[source, index]` to `[output]`.

@@ -1,45 +1,76 @@
 //! Prepacked weights: copies in the layout that a backend's GEMM reads, which are kept until the weight changes.
 
+use super::winograd::{Order, TileTransform};
 use super::{fill, write};
-use crate::original::Original;
+use crate::arena::Shared;
 use crate::{Array, DType, ErrorKind, Layout, Result, Shape};
 
 /// A smaller matrix is packed in less time than a lookup saves.
 const MIN_ELEMENTS: usize = 4096;
 
-/// The last use of a storage as a product's second factor.
-pub(crate) struct LastUse {
+/// What a prepared copy of a weight is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// The GEMM's panels of this width.
+    Panels(usize),
+    Winograd(TileTransform, Order),
+}
+
+/// The last use of a storage as a product's second factor. It is boxed, since every storage has room for one.
+pub(crate) struct LastUse(Shared<Use>);
+
+struct Use {
     layout: Layout,
-    panels: Option<Array>,
+    purpose: Purpose,
+    copy: Option<Array>,
 }
 
-/// The matrix as `[panels, k, width]`, if it is used for the second time since it was written. A training step uses
-/// a weight once in each direction, so only inference and recurrent layers pay the memory.
-/// A 16-bit weight is not trained, and is packed at once, in its own type.
+/// The matrix as `[panels, k, width]`, if the backend packs and that is [`prepared`].
 pub(super) fn packed(matrix: &Array) -> Result<Option<Array>> {
-    let (layout, original) = (*matrix.layout(), matrix.storage().original());
-    let storage = original.as_ref().map_or(matrix, |original| &original.array).storage();
-    let worthwhile = layout.shape.numel() >= MIN_ELEMENTS && storage.has_buffer();
-    let Some(width) = matrix.device().preferences().panel_width.filter(|_| worthwhile) else { return Ok(None) };
-    let last = storage.last_use.take().filter(|last| last.layout == layout);
-    let panels = match last.map(|last| last.panels) {
-        Some(Some(panels)) if !panels.storage().is_poisoned.get() => Some(panels),
-        None if matrix.dtype() == DType::Float32 => None,
-        _ => pack_once(matrix, width, original.as_deref())
-            .map(Some)
-            .or_else(|error| if error.kind() == ErrorKind::Memory { Ok(None) } else { Err(error) })?,
-    };
-    storage.last_use.set(Some(LastUse { layout, panels: panels.clone() }));
-    Ok(panels)
+    let is_large = matrix.shape().numel() >= MIN_ELEMENTS;
+    let Some(width) = matrix.device().preferences().panel_width.filter(|_| is_large) else { return Ok(None) };
+    let panels = Shape::new(&[matrix.shape()[1].div_ceil(width), matrix.shape()[0], width])?;
+    prepared(matrix, Purpose::Panels(width), panels, || pack(matrix, panels))
 }
 
-/// Another process may have packed an original already.
-fn pack_once(matrix: &Array, width: usize, original: Option<&Original>) -> Result<Array> {
-    let Layout { shape, strides, offset } = *matrix.layout();
-    let panels = Shape::new(&[shape[1].div_ceil(width), shape[0], width])?;
-    let Some(original) = original else { return pack(matrix, panels) };
-    let name = format!("{offset}-{}x{}-{}x{}-{width}", shape[0], shape[1], strides[0], strides[1]);
-    original.derived(&name, panels, || pack(matrix, panels))
+/// What `make` gives for a weight, if that is used in the same way for the second time since it was written. A training
+/// step uses a weight once in each direction, so only inference and recurrent layers pay the memory.
+/// A 16-bit weight is not trained, and is prepared at once.
+pub(super) fn prepared(
+    weight: &Array,
+    purpose: Purpose,
+    shape: Shape,
+    make: impl FnOnce() -> Result<Array>,
+) -> Result<Option<Array>> {
+    let (layout, original) = (weight.layout(), weight.storage().original());
+    let storage = original.as_ref().map_or(weight, |original| &original.array).storage();
+    if !storage.has_buffer() {
+        return Ok(None);
+    }
+    let last = storage.last_use.take().filter(|LastUse(last)| last.purpose == purpose && last.layout == *layout);
+    let copy = match last.map(|LastUse(last)| last.copy.clone()) {
+        Some(Some(copy)) if !copy.storage().is_poisoned.get() => Some(copy),
+        None if weight.dtype() == DType::Float32 => None,
+        // Another process may have prepared an original already.
+        _ => match &original {
+            Some(original) => original.derived(&name(layout, purpose), shape, make),
+            None => make(),
+        }
+        .map(Some)
+        .or_else(|error| if error.kind() == ErrorKind::Memory { Ok(None) } else { Err(error) })?,
+    };
+    storage.last_use.set(Some(LastUse(Shared::new(Use { layout: *layout, purpose, copy: copy.clone() }))));
+    Ok(copy)
+}
+
+/// The name of a prepared copy in a cache that processes share.
+fn name(Layout { shape, strides, offset }: &Layout, purpose: Purpose) -> String {
+    let purpose = match purpose {
+        Purpose::Panels(width) => width.to_string(),
+        Purpose::Winograd(transform, Order::Packed(width)) => format!("{transform:?}{width}"),
+        Purpose::Winograd(transform, order) => format!("{transform:?}{order:?}"),
+    };
+    format!("{offset}-{}x{}-{}x{}-{purpose}", shape[0], shape[1], strides[0], strides[1])
 }
 
 fn pack(matrix: &Array, shape: Shape) -> Result<Array> {

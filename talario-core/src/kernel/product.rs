@@ -46,7 +46,7 @@ pub struct Product {
 pub(super) enum Form {
     /// Of `[a, b, bias?]`. The factors may hold 16-bit floats, if the backend takes those.
     Matmul,
-    /// The same for one pair of matrices, where `b` is `[panels, k, width]` and has this many columns.
+    /// The same where `b` is `[.., panels, k, width]` and has this many columns.
     /// It may hold 16-bit floats.
     PackedMatmul(usize),
     /// Of `[weight, input, bias?]`.

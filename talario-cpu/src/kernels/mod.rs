@@ -18,6 +18,7 @@ mod scan;
 mod sort;
 mod strided;
 mod tile;
+mod winograd;
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -61,6 +62,7 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         Kernel::Product(kernel) => {
             return gemm::stages(Contraction::of(kernel, step), step.epilogue.as_deref(), instruction_set);
         }
+        Kernel::Winograd(kernel) => Box::new(winograd::Transform::new(*kernel, step)),
         Kernel::Pool(kernel) => Box::new(pool::PoolStage::new(*kernel, step)),
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),
         Kernel::Scatter(kernel) => Box::new(index::ScatterStage::new(*kernel, step)),

@@ -10,6 +10,7 @@ mod reduce;
 mod scan;
 mod sort;
 mod tiles;
+mod winograd;
 
 use bytemuck::{Pod, Zeroable};
 use talario_core::MAX_RANK;
@@ -106,6 +107,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
         Kernel::Rows => pointwise::rows(step),
         Kernel::Reduce(kernel) => reduce::launch(kernel, step, limits),
         Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step, limits),
+        Kernel::Winograd(kernel) => winograd::launch(kernel, step),
         Kernel::Pool(kernel) => pool::launch(kernel, step),
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),
         Kernel::Scatter(kernel) => index::scatter(kernel, step, faults.number(kernel.indexed.source)),

@@ -9,6 +9,7 @@ mod depthwise;
 mod epilogue;
 mod padding;
 mod task;
+mod tiny;
 
 use std::ops::Range;
 
@@ -23,6 +24,7 @@ use crate::simd::{Isa, Vectorized};
 use depthwise::Depthwise;
 use epilogue::Epilogue;
 use padding::PaddedImage;
+use tiny::Tiny;
 
 /// The most of k in one pass. Each pass loads and stores the result, and a strip of A this deep takes 12 KiB of L1.
 const MAX_DEPTH: usize = 512;
@@ -71,6 +73,7 @@ pub(super) fn stages(
         && problem.c.columns.count().is_multiple_of(lanes);
     let product: Box<dyn Stage> = match padded_origin {
         Some(padded_origin) if is_depthwise => Box::new(Depthwise { problem, epilogue, padded_origin, lanes }),
+        _ if tiny::pays(&problem, lanes) => Box::new(Tiny { problem, epilogue, lanes }),
         _ => Box::new(Gemm { problem, epilogue, padded_origin, lanes, panel_width, in_place }),
     };
     padded.map(|padded| Box::new(padded) as _).into_iter().chain([product]).collect()
@@ -130,7 +133,7 @@ impl Gemm {
         let ([m, n, _], panel) = (self.problem.sizes(), self.panel_width);
         let (strips, panels) = (m.div_ceil(MAX_ROWS), n.div_ceil(panel));
         let widest = if self.problem.chunk > MAX_DEPTH / 2 { MAX_WIDTH.min(DEEP_PANELS * panel) } else { MAX_WIDTH };
-        let (mut down, mut across) = (1, n.div_ceil(widest));
+        let (mut down, mut across) = (1, if self.goes_by_panels() { 1 } else { n.div_ceil(widest) });
         if !self.in_place {
             let staged_panels = if self.goes_by_panels() { 1 } else { panels.div_ceil(across) };
             let rows = (STAGED_FLOATS / (staged_panels * panel)).min(MAX_STAGED_ROWS);
@@ -162,13 +165,34 @@ impl Stage for Gemm {
     }
 
     fn tasks(&self, threads: usize) -> usize {
-        self.products() * self.grid(threads).iter().product::<usize>()
+        let grid = self.grid(threads);
+        // Whole products are taken several at a time, so that each is fetched during the one before.
+        if grid == [1, 1] { self.products().min(6 * threads) } else { self.products() * grid[0] * grid[1] }
     }
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
-        let (problem, [down, across]) = (&self.problem, self.grid(task.threads));
-        let ([m, n, k], chunks) = (problem.sizes(), problem.chunks());
-        let (product, block) = (task.index / (down * across), task.index % (down * across));
+        let grid = if task.count <= self.products() { [1, 1] } else { self.grid(task.threads) };
+        let blocks = task.share(self.products() * grid[0] * grid[1]);
+        for block in blocks.clone() {
+            // SAFETY: the same contract.
+            unsafe { self.run_block(block, block + 1 < blocks.end, grid, context, scratch) };
+        }
+    }
+}
+
+impl Gemm {
+    /// # Safety
+    /// As for [`Stage::run`], and no other task has this block.
+    unsafe fn run_block(
+        &self,
+        number: usize,
+        has_next: bool,
+        [down, across]: [usize; 2],
+        context: &Context<'_>,
+        scratch: &mut Scratch,
+    ) {
+        let (problem, [m, n, k], chunks) = (&self.problem, self.problem.sizes(), self.problem.chunks());
+        let (product, block) = (number / (down * across), number % (down * across));
         let (matrix, chunk) = (product / chunks, product % chunks);
 
         let first = |operand: &talario_core::kernel::Matrix| {
@@ -185,7 +209,7 @@ impl Stage for Gemm {
                 c: first(&problem.c).wrapping_add(chunk * problem.chunk_stride),
                 bias: problem.bias.as_ref().map_or(std::ptr::null_mut(), first),
                 rows: part(m, MAX_ROWS, block / across, down),
-                panels_left: self.goes_by_panels().then(|| (all_columns.end - columns.end).div_ceil(self.panel_width)),
+                has_next_panel: self.goes_by_panels().then_some(has_next || columns.end < all_columns.end),
                 columns,
                 depth: chunk * problem.chunk..((chunk + 1) * problem.chunk).min(k),
                 in_place: self.in_place,

@@ -37,8 +37,8 @@ pub(super) struct Block<'a> {
     pub columns: Range<usize>,
     pub depth: Range<usize>,
     pub in_place: bool,
-    /// If the block is one panel of a packed B, how many more of those the task takes.
-    pub panels_left: Option<usize>,
+    /// If the block is one panel of a packed B, whether the task takes the one that lies after it too.
+    pub has_next_panel: Option<bool>,
     pub scratch: *mut f32,
     pub epilogue: Option<Epilogue<'a>>,
 }
@@ -176,9 +176,9 @@ impl Block<'_> {
     /// The part of B that the task reads after this pass, in a share for each strip.
     #[inline(always)]
     fn upcoming(&self, b: Panels, pass: &Range<usize>) -> impl Iterator<Item = Prefetch> + use<> {
-        let rows_on = self.panels_left.and_then(|left| match pass.end < self.depth.end {
+        let rows_on = self.has_next_panel.and_then(|has_next| match pass.end < self.depth.end {
             true => Some(pass.len()),
-            false => (left > 0).then(|| self.problem.b.rows.count() + self.depth.start - pass.start),
+            false => has_next.then(|| self.problem.b.rows.count() + self.depth.start - pass.start),
         });
         let (row_bytes, strips) = (b.step.unsigned_abs() * b.dtype.size(), self.rows.len().div_ceil(MAX_ROWS));
         let shared =

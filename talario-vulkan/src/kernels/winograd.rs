@@ -1,0 +1,41 @@
+use bytemuck::{Pod, Zeroable};
+use talario_core::kernel::Winograd;
+use talario_core::plan::Step;
+
+use super::{Divisor, Launch, WORKGROUP};
+use crate::pipelines::Shader;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Params {
+    operands: [u64; 2],
+    rows: Divisor,
+    tiles: Divisor,
+    tiles_across: Divisor,
+    count: u32,
+    plane: [u32; 2],
+    padding: [i32; 2],
+    strides: [u32; 2],
+    pitch: u32,
+    scales: [f32; 3],
+}
+
+pub(super) fn launch(Winograd { transform, tiles, padding }: &Winograd, step: &Step) -> Launch {
+    let (from, to) = (&step.inputs[0], &step.outputs[0]);
+    let (planes, matrices) = if transform.is_inverse() { (to, from) } else { (from, to) };
+    let (shape, strides, rows) = (planes.layout.shape, planes.layout.strides, matrices.layout.shape[1]);
+    let count = rows * shape[1];
+    let params = Params {
+        operands: [0; 2],
+        rows: Divisor::new(rows),
+        tiles: Divisor::new(tiles[0] * tiles[1]),
+        tiles_across: Divisor::new(tiles[1]),
+        count: count as u32,
+        plane: [shape[2] as u32, shape[3] as u32],
+        padding: padding.map(|padding| padding as i32),
+        strides: [strides[0] as u32, strides[1] as u32],
+        pitch: matrices.layout.strides[0] as u32,
+        scales: Winograd::SCALES,
+    };
+    Launch::new(Shader::Winograd, vec![*transform as u32], params, [planes, matrices], count.div_ceil(WORKGROUP))
+}

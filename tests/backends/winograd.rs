@@ -1,0 +1,86 @@
+//! Convolutions that are large enough for Winograd's method, and batches of tiny matrices.
+
+use talario::nn::Functional as F;
+use talario::{Device, Result, Tensor};
+
+use crate::support::data::{Data, Random};
+use crate::support::devices::{cpu, variants};
+use crate::support::{assert_agree, values};
+
+/// The output and the gradients of the images and the weight, from those two and the gradient of the output.
+fn passes([images, weight, gradient]: &[Data; 3], padding: [usize; 2], device: &Device) -> Result<Vec<Tensor>> {
+    let (images, weight) = (images.leaf_on(device)?, weight.leaf_on(device)?);
+    let output = F::conv2d_with(&images, &weight, None, 1, talario::Ints::from(padding), 1, 1)?;
+    output.backward_with(Some(&gradient.on(device)?), false)?;
+    Ok([Some(output), images.grad(), weight.grad()].into_iter().flatten().collect())
+}
+
+/// The same three, by the definition of a convolution.
+fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<f64>; 3] {
+    let (&[_, from, height, width], &[_, to, down, across]) = (&images.shape[..], &gradient.shape[..]) else { panic!() };
+    let [mut output, mut of_images, mut of_weight] = [gradient, images, weight].map(|data| vec![0.0; data.values.len()]);
+    for (at, &g) in gradient.values.iter().enumerate() {
+        let (image, filter, y, x) = (at / (to * down * across), at / (down * across) % to, at / across % down, at % across);
+        for tap in 0..9 {
+            let (y, x) = ((y + tap / 3).wrapping_sub(padding[0]), (x + tap % 3).wrapping_sub(padding[1]));
+            for channel in (0..from).filter(|_| y < height && x < width) {
+                let (pixel, tap) = (((image * from + channel) * height + y) * width + x, (filter * from + channel) * 9 + tap);
+                output[at] += f64::from(images.values[pixel]) * f64::from(weight.values[tap]);
+                of_images[pixel] += f64::from(g) * f64::from(weight.values[tap]);
+                of_weight[tap] += f64::from(g) * f64::from(images.values[pixel]);
+            }
+        }
+    }
+    [output, of_images, of_weight]
+}
+
+#[test]
+fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
+    // Ragged tiles and channels, several patches across and down, and padding from none to more than a tile.
+    let cases = [([2, 64, 64], [14, 14], [1, 1]), ([1, 70, 83], [10, 69], [0, 2]), ([1, 65, 64], [41, 3], [1, 7])];
+    for ([count, from, to], [height, width], padding) in cases {
+        let output = [count, to, height + 2 * padding[0] - 2, width + 2 * padding[1] - 2];
+        let mut random = Random::new(1);
+        let operands = [[count, from, height, width], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
+        let (_, profile) = talario::profile(|| passes(&operands, padding, &cpu())).unwrap();
+        assert_eq!(profile.runs.iter().filter(|run| run.kernel.starts_with("winograd to")).count(), 3, "{output:?}");
+
+        let results = assert_agree(&variants(), "conv2d", |device| passes(&operands, padding, device));
+        for (got, expected) in results.iter().zip(defined(&operands, padding)) {
+            let squares: f64 = got.values.iter().zip(&expected).map(|(a, b)| (a - b).powi(2)).sum();
+            let error = (squares / expected.iter().map(|value| value * value).sum::<f64>()).sqrt();
+            assert!(error < 2e-6, "{output:?}: the relative error is {error}");
+        }
+    }
+}
+
+#[test]
+fn an_image_has_the_same_bits_in_any_batch_and_from_kept_filters() -> Result<()> {
+    // Enough images for several slices.
+    let (images, weight) = (Tensor::randn([61, 64, 16, 16], &cpu())?, Tensor::randn([64, 64, 3, 3], &cpu())?);
+    let convolve = |images: &Tensor| F::conv2d_with(images, &weight, None, 1, 1, 1, 1);
+    let all = convolve(&images)?;
+    for image in [0, 31, 60, 60] {
+        assert_eq!(values(&convolve(&images.narrow(0, image, 1)?)?), values(&all.narrow(0, image, 1)?));
+    }
+    weight.mul_(2)?;
+    assert_eq!(values(&convolve(&images)?), values(&all.mul(2)?));
+    Ok(())
+}
+
+#[test]
+fn tiny_matrices_are_chains_of_fused_multiply_adds_too() {
+    for [count, m, k, n] in [[37, 4, 4, 4], [8, 1, 9, 1], [70, 3, 5, 7], [19, 16, 16, 16], [3000, 2, 3, 2]] {
+        let mut random = Random::new(2);
+        let (a, b) = (random.floats(&[count, m, k]), random.floats(&[count, n, k]));
+        let results = assert_agree(&variants(), "bmm", |device| {
+            let product = || a.on(device)?.bmm(&b.on(device)?.transpose(1, 2)?);
+            Ok(vec![product()?, product()?.relu()?, product()?.mul(2)?])
+        });
+        for (at, &got) in results[0].values.iter().enumerate() {
+            let (row, column) = (&a.values[at / n * k..][..k], &b.values[(at / (m * n) * n + at % n) * k..]);
+            let chain = row.iter().zip(column).fold(0.0, |sum, (x, y)| x.mul_add(*y, sum));
+            assert_eq!(got, f64::from(chain), "element {at} of {count} x {m} x {n}");
+        }
+    }
+}
