@@ -5,7 +5,8 @@
  * for them. A method's first argument is its tensor.
  *
  * A string such as `f:8x768` stands for a random tensor of that shape. Its kind is `f` for floats between 0 and 1 that
- * take a gradient, `c` for such floats that take none, `b` for bools, or `i` and a bound for ints.
+ * take a gradient, `c` for such floats that take none, `n` for standard normal floats that take one, `b` for bools, or
+ * `i` and a bound for ints.
  */
 
 declare(strict_types=1);
@@ -32,8 +33,10 @@ const OP_CASES = [
     'abs ceil cos erf erfinv exp expm1 floor log log10 log1p log2 nanToNum neg reciprocal relu round' => [[ROWS]],
     'rsqrt sigmoid sign sin sqrt square tanh trunc tril triu clone bernoulli isfinite isinf isnan' => [[ROWS]],
     'bfloat16 bool byte half long zerosLike onesLike emptyLike randLike randnLike' => [[ROWS]],
-    'F.elu F.gelu F.glu F.hardsigmoid F.hardswish F.hardtanh F.leakyRelu F.logsigmoid F.mish F.relu' => [[ROWS]],
-    'F.relu6 F.selu F.sigmoid F.silu F.softplus F.tanh F.dropout F.normalize' => [[ROWS]],
+    'F.gelu F.glu F.hardsigmoid F.hardswish F.hardtanh F.leakyRelu F.logsigmoid F.mish F.relu' => [[ROWS]],
+    'F.relu6 F.sigmoid F.silu F.softplus F.tanh F.dropout F.normalize' => [[ROWS]],
+    // These are linear above 0, and PyTorch skips the exponential where a whole vector is. Real inputs have both signs.
+    'F.elu F.selu' => [['n:1024x768']],
     'add sub mul div' => [
         [ROWS,       ROWS],
         [ROWS,       'f:768'],

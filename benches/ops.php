@@ -30,13 +30,14 @@ function argument(mixed $notation, bool $backward): mixed
     if (is_array($notation)) {
         return array_map(static fn(mixed $one): mixed => argument($one, $backward), $notation);
     }
-    if (!is_string($notation) || preg_match('/^([fcbi])(\d*):(.+)/', $notation, $parts) !== 1) {
+    if (!is_string($notation) || preg_match('/^([fcnbi])(\d*):(.+)/', $notation, $parts) !== 1) {
         return $notation;
     }
     $shape = array_map(intval(...), explode('x', $parts[3]));
     return match ($parts[1]) {
         'b' => Tensor::rand($shape)->gt(0.5),
         'i' => Tensor::randint(0, (int) $parts[2], $shape),
+        'n' => Tensor::randn($shape)->requiresGrad_($backward),
         default => Tensor::rand($shape)->requiresGrad_($backward && $parts[1] === 'f'),
     };
 }

@@ -17,12 +17,14 @@ DEVICE, THREADS, SECONDS_PER_TURN = sys.argv[1], int(sys.argv[2]), float(sys.arg
 def argument(notation: Any, backward: bool) -> Any:
     if isinstance(notation, list):
         return [argument(one, backward) for one in notation]
-    parts = isinstance(notation, str) and re.match(r"([fcbi])(\d*):(.+)", notation)
+    parts = isinstance(notation, str) and re.match(r"([fcnbi])(\d*):(.+)", notation)
     if not parts:
         return notation
     shape = [int(size) for size in parts[3].split("x")]
     if parts[1] == "i":
         return torch.randint(int(parts[2]), shape)
+    if parts[1] == "n":
+        return torch.randn(shape, requires_grad=backward)
     return torch.rand(shape) > 0.5 if parts[1] == "b" else torch.rand(shape, requires_grad=backward and parts[1] == "f")
 
 

@@ -81,6 +81,10 @@ pub struct Preferences {
     pub takes_16_bit_factor: bool,
     /// A product with this many outputs keeps it busy. A long one with fewer is split along k.
     pub enough_outputs: usize,
+    /// The length of the runs that the first pass of its sort gives.
+    pub first_run: usize,
+    /// A sum down this many columns keeps it busy, however long they are.
+    pub enough_columns: usize,
 }
 
 /// The timing of one launch, which carried out some consecutive steps of a plan.
@@ -111,7 +115,14 @@ pub trait Backend {
 
     /// What it asks of plans.
     fn preferences(&self) -> Preferences {
-        Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factor: false, enough_outputs: 0 }
+        Preferences {
+            shortest_row: 2,
+            panel_width: None,
+            takes_16_bit_factor: false,
+            enough_outputs: 0,
+            first_run: crate::kernel::FIRST_RUN,
+            enough_columns: usize::MAX,
+        }
     }
 
     /// Takes uninitialised memory.

@@ -53,7 +53,14 @@ impl Executor {
     pub fn preferences(&self) -> Preferences {
         let panel_width = self.delegate.is_none().then(|| kernels::panel_width(self.instruction_set));
         // A program takes one row at a time, and on shorter ones its dispatch outweighs its arithmetic.
-        Preferences { shortest_row: 64, panel_width, takes_16_bit_factor: false, enough_outputs: 1 << 16 }
+        Preferences {
+            shortest_row: 64,
+            panel_width,
+            takes_16_bit_factor: false,
+            enough_outputs: 1 << 16,
+            first_run: kernels::FIRST_RUN,
+            enough_columns: kernels::WIDE,
+        }
     }
 }
 

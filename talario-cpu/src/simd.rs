@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use pulp::{Arch, Simd};
-use talario_core::math::Machine;
+use talario_core::math::{Machine, WordOp};
 
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +91,37 @@ pub(crate) trait Isa: Simd {
             }
         }
     }
+
+    /// The result of `op`, if the processor has an instruction that gives the portable code's bits in kernel mode.
+    #[inline(always)]
+    fn native(self, _op: WordOp, _a: Self::f32s, _b: Self::f32s) -> Option<Self::f32s> {
+        None
+    }
+
+    /// Lane `i` gets the float at `window + lanes[i]`.
+    ///
+    /// # Safety
+    /// Two vectors' worth of floats can be read at `window`, and each lane's index is within them.
+    #[inline(always)]
+    unsafe fn shuffle(self, window: *const f32, lanes: Self::u32s) -> Self::f32s {
+        // SAFETY: the caller vouches for the indices.
+        unsafe { gather::<Self>(window, bytemuck::cast_slice(std::slice::from_ref(&lanes))) }
+    }
+}
+
+/// x86's maximum and minimum give their second operand if either is NaN or both are zeros, and flush subnormals.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn unless_nan<S: Simd>(simd: S, b: S::f32s, extreme: S::f32s) -> S::f32s {
+    Vectors(simd).select(simd.equal_f32s(b, b), extreme, b)
+}
+
+/// x86's rounding modes, each with exceptions suppressed.
+#[cfg(target_arch = "x86_64")]
+mod rounding {
+    pub const NEAREST: i32 = 8;
+    pub const DOWN: i32 = 9;
+    pub const TOWARDS_ZERO: i32 = 11;
 }
 
 impl Isa for pulp::Scalar {}
@@ -122,6 +153,38 @@ impl Isa for pulp::x86::V3 {
             }
         }
     }
+
+    #[inline(always)]
+    fn native(self, op: WordOp, a: Self::f32s, b: Self::f32s) -> Option<Self::f32s> {
+        use std::arch::x86_64::{_mm256_max_ps, _mm256_min_ps, _mm256_round_ps};
+
+        use bytemuck::cast;
+        // SAFETY: the token proves that AVX is there.
+        Some(unsafe {
+            match op {
+                WordOp::Max => unless_nan(self, b, cast(_mm256_max_ps(cast(b), cast(a)))),
+                WordOp::Min => unless_nan(self, b, cast(_mm256_min_ps(cast(b), cast(a)))),
+                WordOp::Round => cast(_mm256_round_ps::<{ rounding::NEAREST }>(cast(a))),
+                WordOp::Floor => cast(_mm256_round_ps::<{ rounding::DOWN }>(cast(a))),
+                WordOp::Trunc => cast(_mm256_round_ps::<{ rounding::TOWARDS_ZERO }>(cast(a))),
+                _ => return None,
+            }
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, window: *const f32, lanes: Self::u32s) -> Self::f32s {
+        use std::arch::x86_64::{_mm256_blendv_ps, _mm256_loadu_ps, _mm256_permutevar8x32_ps, _mm256_slli_epi32};
+
+        use bytemuck::cast;
+        // SAFETY: the token proves that AVX2 is there, and the caller vouches for the window.
+        unsafe {
+            let low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(window), cast(lanes));
+            let high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(window.add(8)), cast(lanes));
+            // The blend goes by the sign, which the shift makes of the index's fourth bit.
+            cast(_mm256_blendv_ps(low, high, cast(_mm256_slli_epi32::<28>(cast(lanes)))))
+        }
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -131,6 +194,53 @@ impl Isa for pulp::x86::V4 {
         // SAFETY: the same contract.
         unsafe { (*self).transpose(from, to) }
     }
+
+    #[inline(always)]
+    fn native(self, op: WordOp, a: Self::f32s, b: Self::f32s) -> Option<Self::f32s> {
+        use std::arch::x86_64::{
+            _mm512_cvtepi32_epi16, _mm512_cvtepu16_epi32, _mm512_cvtph_ps, _mm512_cvtps_ph, _mm512_max_ps,
+            _mm512_min_ps, _mm512_roundscale_ps,
+        };
+
+        use bytemuck::cast;
+        // SAFETY: the token proves that AVX-512 is there.
+        Some(unsafe {
+            match op {
+                WordOp::Max => unless_nan(self, b, cast(_mm512_max_ps(cast(b), cast(a)))),
+                WordOp::Min => unless_nan(self, b, cast(_mm512_min_ps(cast(b), cast(a)))),
+                WordOp::Round => cast(_mm512_roundscale_ps::<{ rounding::NEAREST }>(cast(a))),
+                WordOp::Floor => cast(_mm512_roundscale_ps::<{ rounding::DOWN }>(cast(a))),
+                WordOp::Trunc => cast(_mm512_roundscale_ps::<{ rounding::TOWARDS_ZERO }>(cast(a))),
+                WordOp::ToHalf => cast(_mm512_cvtepu16_epi32(_mm512_cvtps_ph::<{ rounding::NEAREST }>(cast(a)))),
+                WordOp::FromHalf => cast(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(cast(a)))),
+                _ => return None,
+            }
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, window: *const f32, lanes: Self::u32s) -> Self::f32s {
+        use std::arch::x86_64::{_mm512_loadu_ps, _mm512_permutex2var_ps};
+
+        use bytemuck::cast;
+        // SAFETY: the token proves that AVX-512 is there, and the caller vouches for the window.
+        unsafe { cast(_mm512_permutex2var_ps(_mm512_loadu_ps(window), cast(lanes), _mm512_loadu_ps(window.add(16)))) }
+    }
+}
+
+/// Lane `i` gets the float at `from + offsets[i]`.
+///
+/// # Safety
+/// Those floats can be read.
+#[inline(always)]
+pub(crate) unsafe fn gather<S: Simd>(from: *const f32, offsets: &[u32]) -> S::f32s {
+    let mut vector: S::f32s = bytemuck::Zeroable::zeroed();
+    for (lane, &offset) in bytemuck::cast_slice_mut::<_, f32>(std::slice::from_mut(&mut vector)).iter_mut().zip(offsets)
+    {
+        // SAFETY: the caller vouches for the memory.
+        *lane = unsafe { *from.add(offset as usize) };
+    }
+    vector
 }
 
 /// # Safety
@@ -172,6 +282,17 @@ pub(crate) fn prefetch(address: *const f32) {
     // SAFETY: every x86-64 has SSE, and a prefetch cannot fault.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast())
+    };
+    let _ = address;
+}
+
+/// The same into L1, for a line that is needed within a few thousand cycles.
+#[inline(always)]
+pub(crate) fn prefetch_near(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
     };
     let _ = address;
 }

@@ -18,6 +18,8 @@ layout(constant_id = 4) const int STRIDE_Y = 1;
 layout(constant_id = 5) const int STRIDE_X = 1;
 layout(constant_id = 6) const int DILATION_Y = 1;
 layout(constant_id = 7) const int DILATION_X = 1;
+// Whether the windows are spread evenly over the input instead.
+layout(constant_id = 8) const bool ADAPTIVE = false;
 
 // Vectors are (row, column). They are not const, since spirv-opt miscompiles vector specialization constants.
 ivec2 KERNEL = ivec2(KERNEL_Y, KERNEL_X), STRIDE = ivec2(STRIDE_Y, STRIDE_X), DILATION = ivec2(DILATION_Y, DILATION_X);
@@ -37,8 +39,19 @@ ivec2 span() {
     return (KERNEL - 1) * DILATION + 1;
 }
 
+// The cells of a grid of `size` that overlap one cell of another grid over the same area.
+void overlapped(ivec2 cell, ivec2 own_size, ivec2 size, out ivec2 first, out ivec2 end) {
+    u64vec2 start = u64vec2(cell) * u64vec2(size), cells = u64vec2(own_size);
+    first = ivec2(start / cells);
+    end = ivec2((start + u64vec2(size) + cells - 1ul) / cells);
+}
+
 // The input coordinates that a window covers, to be stepped through by the dilation.
 void taps(ivec2 window, out ivec2 first, out ivec2 end) {
+    if (ADAPTIVE) {
+        overlapped(window, params.output_size, params.input_size, first, end);
+        return;
+    }
     ivec2 start = window * STRIDE - params.padding;
     first = start + (max(-start, 0) + DILATION - 1) / DILATION * DILATION;
     end = min(start + span(), params.input_size);
@@ -77,6 +90,7 @@ void backward(uint index, int plane, ivec2 pixel) {
     ivec2 first = (max(padded - span() + 1, 0) + STRIDE - 1) / STRIDE, end = min(padded / STRIDE + 1, size);
     // Mesa 22 reads the first component of a vector in a buffer, whichever is named.
     ivec2 input_size = params.input_size;
+    if (ADAPTIVE) overlapped(pixel, input_size, size, first, end);
     int position = pixel.x * input_size.y + pixel.y;
     precise float sum = 0.0;
     for (int y = first.x; y < end.x; y++) {

@@ -21,6 +21,10 @@ layout(constant_id = 6) const uint ELEMENTS = 4;
 layout(constant_id = 7) const uint WIDTH = LANES;
 // Whether they all go to one lane. An invocation then has a chunk of its own.
 layout(constant_id = 8) const bool IN_ORDER = false;
+// Whether the sum is divided. The upper half of a lane then sums scaled terms, in case the lower half overflows.
+layout(constant_id = 9) const bool MEAN = false;
+
+const float SHRINK = 0.5 / REDUCE_CHUNK;
 
 const uint SIZE = OP < FIRST_INT_OP ? 4 : 8;
 const bool ALONE = ITEMS == 128;
@@ -38,6 +42,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
     uint results;
     uint chunks;
     uint len;
+    uint divisor;
 };
 
 // The extra column keeps the folds out of each other's banks.
@@ -85,7 +90,10 @@ uint64_t fetch(Chunk chunk, uint index) {
 }
 
 uint64_t take(uint64_t total, Chunk chunk, uint index, uint64_t value) {
-    return combine(OP, total, index < chunk.end ? value : params.identity);
+    uint64_t term = index < chunk.end ? value : params.identity;
+    if (!MEAN) return combine(OP, total, term);
+    uint shrunk = float_add(uint(total >> 32), float_mul(uint(term), U(SHRINK)));
+    return uint64_t(shrunk) << 32 | float_add(uint(total), uint(term));
 }
 
 uint64_t reduce_lane(Chunk chunk, uint lane) {
@@ -124,6 +132,14 @@ void kernel() {
             }
         }
     }
+    uint64_t shrunk[LANES];
+    [[unroll]] for (uint lane = 0; lane < WIDTH; lane++) shrunk[lane] = lanes[lane] >> 32;
     FOLD_LANES(OP, lanes, (IN_ORDER ? 1 : WIDTH))
+    if (MEAN) {
+        FOLD_LANES(OP, shrunk, WIDTH)
+        bool is_finite = (uint(lanes[0]) & EXPONENT) != EXPONENT;
+        uint divisor = is_finite ? params.divisor : float_mul(params.divisor, U(SHRINK));
+        lanes[0] = float_div(uint(is_finite ? lanes[0] : shrunk[0]), divisor);
+    }
     store_bits(params.partials, SIZE, item % params.results * params.chunks + item / params.results, lanes[0]);
 }

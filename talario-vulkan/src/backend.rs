@@ -131,7 +131,14 @@ impl Backend for Vulkan {
 
     fn preferences(&self) -> backend::Preferences {
         let enough_outputs = self.limits.enough_outputs;
-        backend::Preferences { shortest_row: 2, panel_width: None, takes_16_bit_factor: true, enough_outputs }
+        backend::Preferences {
+            shortest_row: 2,
+            panel_width: None,
+            takes_16_bit_factor: true,
+            enough_outputs,
+            first_run: talario_core::kernel::FIRST_RUN,
+            enough_columns: usize::MAX,
+        }
     }
 
     fn allocate(&self, bytes: usize) -> Result<backend::Buffer> {

@@ -334,6 +334,66 @@ fn a_long_scatter_adds_in_index_order() {
 }
 
 #[test]
+fn a_mean_is_finite_where_the_sum_overflows_in_any_chunk_or_level_and_beside_small_results() {
+    for (lines, len) in [(3, 5), (40, 100), (150, 70), (2, 5000), (9, 4100)] {
+        let sizes: Vec<f32> = (0..lines).map(|line| [3e38, 1e-30, -1e35, 7.0][line % 4]).collect();
+        let results = assert_agree(&exact_variants(), "means", |device| {
+            let rows = floats(&sizes, &[lines, 1], device).expand([lines, len])?.copy()?;
+            let columns = rows.t()?.contiguous()?;
+            let means = [(&rows, 1), (&columns, 0), (&rows.neg()?.neg()?, 1), (&columns.neg()?.neg()?, 0)];
+            means.into_iter().map(|(x, dim)| x.mean_with(dim, false, None)).collect()
+        });
+        for (mean, &size) in results.iter().flat_map(|result| result.values.iter().zip(&sizes)) {
+            assert!((mean / f64::from(size) - 1.0).abs() < 1e-5, "{len} times {size} have the mean {mean}");
+        }
+    }
+}
+
+#[test]
+fn copies_across_the_grain_move_every_element_whatever_the_tiles_leave_over() {
+    for (rows, columns) in [(8, 8), (9, 70), (64, 71), (135, 72), (7, 200)] {
+        let numbers: Vec<f32> = (0..3 * rows * columns).map(|at| (at % 251) as f32).collect();
+        let results = assert_agree(&variants(), "transposes", |device| {
+            let x = floats(&numbers, &[rows, 3, columns], device);
+            let copies = [x.clone(), x.long()?, x.half()?, x.byte()?];
+            device.synchronize()?;
+            copies.iter().map(|x| x.transpose(0, 2)?.contiguous()).collect()
+        });
+        let right = (0..numbers.len()).map(|at| numbers[(at % rows * 3 + at / rows % 3) * columns + at / rows / 3]);
+        assert!(results.iter().all(|result| right.clone().map(f64::from).eq(result.values.iter().copied())));
+    }
+}
+
+#[test]
+fn logic_on_long_masks_and_comparisons_of_long_tensors_are_right() {
+    const LEN: usize = 70_001;
+    let results = assert_agree(&variants(), "masks", |device| {
+        let x = Tensor::arange(LEN as i64, device)?;
+        let (a, b) = (x.remainder(2)?.bool()?, x.remainder(3)?.bool()?);
+        assert!(x.equal(&x.copy()?)? && !x.equal(&x.clamp_min(1)?)? && !x.equal(&x.clamp_max(LEN as i64 - 2)?)?);
+        let both = a.logical_and(&b)?;
+        device.synchronize()?;
+        let neither = a.logical_or(&b)?.logical_not()?;
+        device.synchronize()?;
+        Ok(vec![both, neither, a.gt(&b)?])
+    });
+    let rules: [fn(bool, bool) -> bool; 3] = [|a, b| a && b, |a, b| !(a || b), |a, b| a && !b];
+    for (result, rule) in results.iter().zip(rules) {
+        assert!((0..LEN).map(|at| f64::from(rule(at % 2 != 0, at % 3 != 0))).eq(result.values.iter().copied()));
+    }
+}
+
+#[test]
+fn a_large_matrix_times_a_vector_has_the_bits_of_each_row_alone() {
+    let device = cpu();
+    let (matrix, vector) = (Tensor::rand([8200, 1024], &device).unwrap(), Tensor::rand(1024, &device).unwrap());
+    let whole = matrix.mv(&vector).unwrap().to_vec::<f32>().unwrap();
+    for row in [0, 8191, 8192, 8199] {
+        assert_eq!(whole[row], matrix.select(0, row as i64).unwrap().dot(&vector).unwrap().item::<f32>().unwrap());
+    }
+}
+
+#[test]
 fn scans_sorts_and_searches_of_several_levels_agree_and_are_right() {
     const LEN: usize = 70_001;
     let mut random = Random::new(2);

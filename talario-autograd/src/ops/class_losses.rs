@@ -1,6 +1,6 @@
 //! Losses over classes.
 
-use talario_core::kernel::{IndexUse, Program, ReduceOp, gather, map, reduce};
+use talario_core::kernel::{IndexUse, Program, ReduceOp, ScatterOp, fill, gather, map, reduce, scatter};
 use talario_core::{Array, DType, Result, Shape, ensure};
 use talario_macros::ops;
 
@@ -209,16 +209,18 @@ impl Labels {
 
         let (along, picks, counted, weights) =
             (self.along, self.picks.clone(), self.counted.clone(), self.weights.clone());
+        let (shape, dim, source) = (input.shape(), self.dim, self.source);
         let divisor = divisor.map_or(Saved::Scalar(1.0.into()), |divisor| Saved::new(&divisor));
         Ok(input.chain(output, move |gradient| {
             let gradient =
                 if reduction == Reduction::None { gradient.reshape(*picks.shape())? } else { gradient.clone() };
-            let class = generate(along, DType::Int64, picks.device(), |at| at)?;
             let inputs = [(&gradient).into(), (&counted).into(), (&weights).into(), divisor.input()?];
             let slope = map(inputs, FLOAT, |[g, counted, weight, divisor]| counted.select(-g * weight / divisor, 0.0))?;
             let Some((logits, peak, log_total)) = &softmax else {
-                return map([&class, &picks, &slope], FLOAT, |[class, pick, slope]| class.eq(pick).select(slope, 0.0));
+                let slopes = fill(shape, 0.into(), FLOAT, picks.device())?;
+                return scatter(ScatterOp::AssignDistinct, &slopes, dim, &picks, &slope, source).map(|()| slopes);
             };
+            let class = generate(along, DType::Int64, picks.device(), |at| at)?;
             map(
                 [logits.array()?, peak, log_total, &class, &picks, &slope],
                 FLOAT,

@@ -49,7 +49,18 @@ impl Tensor {
     /// Whether both have the same shape and equal elements.
     #[op(not_differentiable, samples("bool[2], bool[2]", "[a], [b]", "[0], [0]"))]
     pub fn equal(&self, other: &Tensor) -> Result<bool> {
-        Ok(self.shape() == other.shape() && self.eq(other)?.all()?.item()?)
+        /// Large tensors that differ mostly differ from the start, so this many elements are compared first.
+        const SAMPLE: usize = 256;
+        if self.shape() != other.shape() {
+            return Ok(false);
+        }
+        if self.numel() > SAMPLE * SAMPLE && self.is_contiguous() && other.is_contiguous() {
+            let [own, others] = [self, other].map(|whole| whole.detach().flatten()?.narrow(0, 0, SAMPLE as i64));
+            if !own?.equal(&others?)? {
+                return Ok(false);
+            }
+        }
+        self.eq(other)?.all()?.item()
     }
 
     /// Whether each element is within `atol + rtol * |other|` of `other`.

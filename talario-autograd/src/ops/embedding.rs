@@ -1,10 +1,9 @@
 //! From class numbers to vectors.
 
-use talario_core::kernel::{IndexUse, ScatterOp, check_indices, fill, gather, map, scatter};
+use talario_core::kernel::{IndexUse, ScatterOp, fill, gather, map, scatter};
 use talario_core::{DType, Result, Shape, bail, ensure};
 use talario_macros::ops;
 
-use super::factories::generate;
 use super::indexing::spread_along;
 use super::{FLOAT, cast};
 use crate::tape::Saved;
@@ -83,13 +82,13 @@ impl Functional {
         let count =
             if num_classes == -1 { tensor.amax()?.item::<i64>()?.saturating_add(1).max(1) } else { num_classes };
         ensure!(count > 0, Argument, "numClasses must be 1 or more, or -1, not {count}");
-        let classes = generate(Shape::new(&[count as usize])?, DType::Int64, &tensor.device(), |at| at)?;
-        let output = map([&*tensor.unsqueeze(-1)?.array(), &classes], DType::Int64, |[label, class]| label.eq(class))?;
-        check_indices(
-            &tensor.array(),
-            count as usize,
-            &IndexUse::Picks { op: "oneHot", noun: "class", counted: "classes" },
-        )?;
+        let (labels, device) = (tensor.unsqueeze(-1)?.array().clone(), tensor.device());
+        let mut shape = *labels.shape();
+        shape[tensor.dim()] = count as usize;
+        let output = fill(shape, 0.into(), DType::Int64, &device)?;
+        let ones = fill(Shape::default(), 1.into(), DType::Int64, &device)?.broadcast_to(labels.shape())?;
+        const SOURCE: &IndexUse = &IndexUse::Picks { op: "oneHot", noun: "class", counted: "classes" };
+        scatter(ScatterOp::AssignDistinct, &output, tensor.dim(), &labels, &ones, SOURCE)?;
         Ok(Tensor::new(output))
     }
 }

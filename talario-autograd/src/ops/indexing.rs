@@ -23,6 +23,7 @@ impl Tensor {
         "[a,b], 0, index<a>[c]",
         "[a,b,c], 1, index<b>[d]",
         "u8[a,b,c], 0, index<a>[d]",
+        "[a+8,90], 1, index<90>[b+16]",
         "[], 0, index<1>[1]"
     ))]
     pub fn index_select(&self, dim: i64, index: &Tensor) -> Result<Tensor> {
@@ -65,7 +66,11 @@ impl Tensor {
             fill(Shape::new(&[positions.shape()[0], shape.len()])?, 0.into(), DType::Int64, positions.device())?;
         for (dim, &size) in shape.iter().enumerate() {
             let step = shape[dim + 1..].iter().product::<usize>() as i64;
-            let indices = map([&positions], DType::Int64, |[position]| position.quotient(step).fmod(size as i64))?;
+            let indices = map([&positions], DType::Int64, |[position]| {
+                // Division is slow, and the first and last dimensions need only one.
+                let slices = if dim + 1 == shape.len() { position } else { position.quotient(step) };
+                if dim == 0 { slices } else { slices.fmod(size as i64) }
+            })?;
             write(&result.view(result.layout().select(1, dim)), &indices)?;
         }
         Ok(Self::new(result))

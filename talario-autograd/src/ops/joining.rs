@@ -1,7 +1,7 @@
 //! Copies that join, repeat, reorder and pad.
 
 use talario_core::kernel::{Expr, concatenate, fill, write};
-use talario_core::{DType, Layout, Result, Scalar, Shape, bail, ensure};
+use talario_core::{Array, DType, Layout, Result, Scalar, Shape, bail, ensure};
 use talario_macros::ops;
 
 use super::conversions::expect_to_fit;
@@ -71,7 +71,7 @@ impl Tensor {
     }
 
     /// The elements in reverse order along some dimensions.
-    #[op(samples("[a,b], (0)", "[a,b,c], (-1,0)", "u8[a], 0", "[], 0"))]
+    #[op(samples("[a,b], (0)", "[a,b,c], (-1,0)", "u8[a], 0", "[], 0", "[a+8,b+40], 1"))]
     pub fn flip(&self, dims: Ints) -> Result<Tensor> {
         dims.dims_of(self)?;
         let mut flipped = dims.items()?.iter().map(|&dim| self.resolve_dim(dim)).collect::<Result<Shape>>()?;
@@ -79,10 +79,15 @@ impl Tensor {
             return self.copy();
         }
         flipped.sort_unstable();
-        flipped.iter().try_fold(self.clone(), |result, &dim| {
-            let size = self.shape()[dim];
-            result.rearranged(dim, size, |at| at.number(size as i64 - 1) - at)
-        })
+        let reverse = move |array: &Array| {
+            let reversed = flipped.iter().try_fold(Self::new(array.clone()), |result, &dim| {
+                let size = array.shape()[dim];
+                result.rearranged(dim, size, |at| at.number(size as i64 - 1) - at)
+            })?;
+            Ok(reversed.array().clone())
+        };
+        let output = reverse(&self.array())?;
+        Ok(self.chain(output, reverse))
     }
 
     /// The elements shifted along some dimensions, or along the flattened tensor. Those that leave one end enter the other.
@@ -133,6 +138,7 @@ impl Functional {
         "[a+2,b+1], (-1,3,2,-2), value=1.5",
         "[a,b+2,c+1], (1,0,2,2), 'reflect'",
         "[a,b+1], (3,-1), 'replicate'",
+        "[a+8,b+20], (9,3), 'reflect'",
         "int[a,b+1,c], (1,1,2,0), 'circular'"
     ))]
     pub fn pad(

@@ -6,7 +6,7 @@ use talario_macros::ops;
 
 use super::pointwise::stepwise;
 use crate::tape::Saved;
-use crate::{Functional, Tensor};
+use crate::{Functional, Tensor, Tensors};
 
 #[ops]
 impl Tensor {
@@ -34,6 +34,11 @@ impl Tensor {
             other.expect_float32("the second factor")?;
         }
         match (a.len(), b.len()) {
+            (1, 1) if self.dtype().is_float() => dot_rows(self, other),
+            (_, 1) if self.dtype().is_float() && self.array().layout().strides.last() == Some(&1) => {
+                dot_rows(self, other)
+            }
+            (2, 1) => other.matmul(&self.t()?),
             (_, 1) => self.matmul(&other.unsqueeze(1)?)?.squeeze_with(-1),
             (_, 2) => rows_times(self, other, false, None),
             (1, _) => self.unsqueeze(0)?.matmul(other)?.squeeze_with(-2),
@@ -167,6 +172,18 @@ impl Functional {
 fn transposed(matrices: &Array) -> Array {
     let rank = matrices.shape().len();
     matrices.view(matrices.layout().transpose(rank - 2, rank - 1))
+}
+
+/// Every row of `input` times one vector. A GEMM would use one SIMD lane for that, and a reduction uses them all.
+fn dot_rows(input: &Tensor, vector: &Tensor) -> Result<Tensor> {
+    /// The terms are not stored, but memory is set aside for them until the plan says so. This bounds it.
+    const TERMS: usize = 1 << 23;
+    let sums = |rows: &Tensor| rows.mul(vector)?.sum_with(-1, false, None);
+    if input.dim() == 1 || input.numel() <= TERMS {
+        return sums(input);
+    }
+    let slabs = input.split((TERMS / (input.numel() / input.shape()[0])).max(1) as i64)?;
+    Tensor::cat(&slabs.iter().map(sums).collect::<Result<Tensors>>()?)
 }
 
 /// Every row of `input` times one matrix, as a single product.

@@ -1,6 +1,7 @@
 //! The ops. Each is one function that holds its signature, checks, kernels, gradient and test samples.
 
 mod activations;
+mod adaptive;
 mod arithmetic;
 mod attention;
 mod choosing;
@@ -49,6 +50,7 @@ const FLOAT: DType = DType::Float32;
 pub(crate) const TABLES: &[&[Op]] = &[
     activations::TENSOR_OPS,
     activations::FUNCTIONAL_OPS,
+    adaptive::FUNCTIONAL_OPS,
     arithmetic::TENSOR_OPS,
     attention::FUNCTIONAL_OPS,
     choosing::TENSOR_OPS,

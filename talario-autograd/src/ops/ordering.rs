@@ -92,7 +92,7 @@ impl Tensor {
     }
 
     /// The `k` largest or smallest elements along a dimension, always in order, and their indices.
-    #[op(samples("[a,b+2], 3", "[a+1,b], 2, 0, false", "int[a,200], 40", "[300], 2", "[a], 0"))]
+    #[op(samples("[a,b+2], 3", "[a+1,b], 2, 0, false", "int[a,200], 40", "[300], 2", "int[a,300], 9", "[a], 0"))]
     pub fn topk(
         &self,
         k: i64,

@@ -64,13 +64,7 @@ impl Functional {
         #[default(1)] dilation: Ints,
         #[default(false)] ceil_mode: bool,
     ) -> Result<(Tensor, Tensor)> {
-        let pooling = geometry(input, kernel_size, stride, padding, dilation, ceil_mode)?;
-        let [maxima, positions] = pooling.max(&input.array())?;
-        let saved = Saved::new(&positions);
-        Ok((
-            input.chain(maxima, move |gradient| pooling.max_gradient(gradient, saved.array()?)),
-            Tensor::new(positions),
-        ))
+        maxima(input, geometry(input, kernel_size, stride, padding, dilation, ceil_mode)?)
     }
 
     /// The largest element of each window, with its index if asked for. The stride is the window's size by default.
@@ -156,10 +150,20 @@ impl Functional {
                 bail!(Argument, "divisorOverride must be a 32-bit integer other than 0, not {divisor}")
             }
         };
-        Ok(input.chain(pooling.average(&input.array(), divisor)?, move |gradient| {
-            pooling.average_gradient(gradient, divisor)
-        }))
+        averages(input, pooling, divisor)
     }
+}
+
+/// The largest element of each window of float32 planes, and its position.
+pub(super) fn maxima(input: &Tensor, pooling: Pooling) -> Result<(Tensor, Tensor)> {
+    let [maxima, positions] = pooling.max(&input.array())?;
+    let saved = Saved::new(&positions);
+    Ok((input.chain(maxima, move |gradient| pooling.max_gradient(gradient, saved.array()?)), Tensor::new(positions)))
+}
+
+pub(super) fn averages(input: &Tensor, pooling: Pooling, divisor: Divisor) -> Result<Tensor> {
+    Ok(input
+        .chain(pooling.average(&input.array(), divisor)?, move |gradient| pooling.average_gradient(gradient, divisor)))
 }
 
 fn geometry(
@@ -201,5 +205,5 @@ fn geometry(
         // Rounding up must not add a window that starts past the input.
         output[axis] = (slack / stride[axis] + 1).min((plane[axis] + padding[axis]).div_ceil(stride[axis]));
     }
-    Ok(Pooling { input: plane, output, kernel, stride, padding, dilation })
+    Ok(Pooling { input: plane, output, kernel, stride, padding, dilation, is_adaptive: false })
 }

@@ -1,6 +1,6 @@
 //! What the ops that reduce over dimensions are built with.
 
-use talario_core::kernel::{ReduceOp, reduce};
+use talario_core::kernel::{ReduceOp, mean, reduce};
 use talario_core::{Array, DType, MAX_RANK, Result, Shape};
 
 use super::cast;
@@ -72,6 +72,11 @@ impl Reduced {
     /// Keeps the reduced dimensions, so that the result broadcasts against the input.
     pub fn apply(&self, array: &Array, op: ReduceOp) -> Result<Array> {
         reduce_wide(array, op, |dim| self.dims[dim])
+    }
+
+    /// The mean of floats, in float32, with the same shape.
+    pub fn mean(&self, array: &Array) -> Result<Array> {
+        mean(&widened(array)?, |dim| self.dims[dim])
     }
 
     pub fn result(&self, kept: &Array, dtype: DType) -> Result<Array> {

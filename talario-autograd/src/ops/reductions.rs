@@ -18,6 +18,7 @@ impl Tensor {
         "[a,b], 0, true",
         "[a,2100], 1",
         "[2100,9], 0",
+        "[150,a+130], 0",
         "bool[a,b], 1",
         "[a,0], 1",
         "[]"
@@ -34,7 +35,14 @@ impl Tensor {
     }
 
     /// The mean over some dimensions, or over all.
-    #[op(samples("[a,b]", "[a,b,c], (1,2), true", "[a,b], -2", "u8[a,b], 0, dtype=float32"))]
+    #[op(samples(
+        "[a,b]",
+        "[a,b,c], (1,2), true",
+        "[a,b], -2",
+        "[a,2100], 1",
+        "[2100,9], 0",
+        "u8[a,b], 0, dtype=float32"
+    ))]
     pub fn mean(
         &self,
         #[default(None)] dim: Ints,
@@ -48,13 +56,7 @@ impl Tensor {
             "the input must be floating point, not {dtype}; convert it with to(), or pass a dtype"
         );
         let (input, count) = (self.to_dtype(dtype)?, reduced.count() as f64);
-        // The sum can overflow where the mean does not, and then a sum of smaller terms takes its place.
-        const SHRINK: f64 = 1.0 / (1u64 << 32) as f64;
-        let [sum, shrunk] = [input.array().clone(), map([&*input.array()], FLOAT, |[x]| x * SHRINK)?]
-            .map(|terms| reduced.apply(&terms, ReduceOp::Sum));
-        let mean = map([&sum?, &shrunk?], dtype, |[sum, shrunk]| {
-            sum.abs().le(f32::MAX).select(sum / count, shrunk / (count * SHRINK))
-        })?;
+        let mean = reduced.mean(&input.array())?;
         Ok(input.chain(reduced.result(&mean, dtype)?, move |gradient| {
             reduced.spread(&map([gradient], dtype, |[g]| g / count)?)
         }))
@@ -95,7 +97,7 @@ impl Tensor {
     }
 
     /// The running sum along a dimension. Integers and bools are summed as int64.
-    #[op(in_place, samples("[a,b], 1", "[a,b,c], -2", "int[a,b], 0", "[2,600,a], 1", "[], 0"))]
+    #[op(in_place, samples("[a,b], 1", "[a,b,c], -2", "int[a,b], 0", "[2,600,a], 1", "[a+4,300], 1", "[], 0"))]
     pub fn cumsum(&self, dim: i64, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
         let ((input, dtype), axis) = (self.accumulating_in(dtype)?, self.resolve_dim(dim)?);
         let output = cast(&scan(&widened(&input.array())?, ReduceOp::Sum, axis)?, dtype)?;

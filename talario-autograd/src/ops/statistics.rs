@@ -44,7 +44,9 @@ impl Tensor {
         let freedom = (count - correction).max(0.0);
         let per_unit = map([&largest], FLOAT, |[largest]| largest.number(1.0) / invertible(largest).power_of_two())?;
         let offsets = |input: &Array, per_unit: &Array| {
-            map([input, &reduced.first(input), per_unit], FLOAT, |[x, first, per_unit]| x * per_unit - first * per_unit)
+            map([input, &reduced.first(input), per_unit], FLOAT, |[x, first, per_unit]| {
+                x.fma(per_unit, -first * per_unit)
+            })
         };
         let mean = map([&reduced.apply(&offsets(&input, &per_unit)?, ReduceOp::Sum)?], FLOAT, |[sum]| sum / count)?;
         let squares = map([&offsets(&input, &per_unit)?, &mean], FLOAT, |[x, mean]| (x - mean) * (x - mean))?;
@@ -62,7 +64,7 @@ impl Tensor {
                 })?;
             let input = saved.array()?;
             map([input, &reduced.first(input), &per_unit, &mean, &slope], FLOAT, |[x, first, per_unit, mean, slope]| {
-                let scaled = slope * (x * per_unit - first * per_unit - mean);
+                let scaled = slope * (x.fma(per_unit, -first * per_unit) - mean);
                 if is_root { scaled } else { scaled / per_unit }
             })
         }))

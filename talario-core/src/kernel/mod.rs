@@ -27,7 +27,7 @@ pub use pointwise::{
 };
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{CHAIN, Product, matmul};
-pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
+pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK, mean, reduce};
 pub use scan::{SCAN_CHUNK, scan};
 pub use sort::{FIRST_RUN, Sort, argsort, search};
 

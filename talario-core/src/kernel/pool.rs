@@ -32,6 +32,8 @@ pub struct Pooling {
     pub padding: [usize; 2],
     /// The step between taps. It is 1 for an average.
     pub dilation: [usize; 2],
+    /// Whether the windows are spread evenly over the input, whatever the stride. `kernel` then bounds their size.
+    pub is_adaptive: bool,
 }
 
 /// Which pass a [`Pool`] kernel is.
@@ -58,23 +60,44 @@ pub struct Pool {
 }
 
 impl Pooling {
+    /// The windows that cover an input with a grid of outputs. Neighbours overlap where the sizes do not divide.
+    pub fn adaptive(input: [usize; 2], output: [usize; 2]) -> Self {
+        let widest = |axis: usize| {
+            let (from, to) = (input[axis], output[axis]);
+            (from.div_ceil(to) + usize::from(from % to != 0)).min(from)
+        };
+        Self {
+            input,
+            output,
+            kernel: [0, 1].map(widest),
+            stride: [1; 2],
+            padding: [0; 2],
+            dilation: [1; 2],
+            is_adaptive: true,
+        }
+    }
+
     /// The input coordinates that window `at` covers along an axis, to be stepped through by the dilation.
     #[inline]
     pub fn taps(&self, axis: usize, at: usize) -> Range<usize> {
+        if self.is_adaptive {
+            let (from, to) = (self.input[axis], self.output[axis]);
+            return at * from / to..((at + 1) * from).div_ceil(to);
+        }
         let (start, padding, dilation) = (at * self.stride[axis], self.padding[axis], self.dilation[axis]);
         let first = if start < padding { start + (padding - start).next_multiple_of(dilation) } else { start };
         let end = start + (self.kernel[axis] - 1) * dilation + 1;
         first - padding..end.saturating_sub(padding).min(self.input[axis])
     }
 
-    /// What the window at (row, column) is divided by.
+    /// What the window at (row, column) is divided by, given how many of its taps fall on the input.
     #[inline]
-    pub fn divisor(&self, divisor: Divisor, at: [usize; 2]) -> f32 {
+    pub fn divisor(&self, divisor: Divisor, at: [usize; 2], inside: usize) -> f32 {
         let padded = |axis: usize| {
             self.kernel[axis].min(self.input[axis] + 2 * self.padding[axis] - at[axis] * self.stride[axis])
         };
         match divisor {
-            Divisor::Inside => (self.taps(0, at[0]).len() * self.taps(1, at[1]).len()) as f32,
+            Divisor::Inside => inside as f32,
             Divisor::Padded => (padded(0) * padded(1)) as f32,
             Divisor::Fixed(divisor) => divisor as f32,
         }

@@ -4,6 +4,9 @@
 //! a chunk, lane `l` of [`LANES`] starts from the identity and takes in elements `l`, `l + LANES` and so on.
 //! Then the upper half of the lanes is folded onto the lower half until one is left. If there are several
 //! chunks, their results are reduced in the same way. A reduction that is `in_order` has a single lane.
+//!
+//! A mean divides each chunk's sum: the last level's by what is left of the count, and the others' by a whole chunk.
+//! So no partial result can overflow, and the bits are those of one division at the end.
 
 use super::{Kernel, fill, launch};
 use crate::layout::coalesce;
@@ -19,6 +22,9 @@ pub const REDUCE_CHUNK: usize = 2048;
 
 /// The longest rows that are fused with the programs around them. A GPU holds a row in the registers of its lanes.
 pub const LONGEST_ROW: usize = 1024;
+
+/// A chunk's terms, scaled by this, cannot overflow their sum. It is a power of two, so scaling does not round.
+pub const SHRINK: f32 = 0.5 / REDUCE_CHUNK as f32;
 
 /// How elements are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,6 +71,9 @@ pub struct Reduce {
     pub kept: usize,
     /// Whether the elements of a chunk are taken in one after another. Only the partial sums of products are.
     pub in_order: bool,
+    /// For a mean, the bits of the float that each chunk's sum is divided by. Where that sum is not finite, the terms
+    /// and the divisor are scaled by [`SHRINK`] first.
+    pub divisor: Option<u32>,
 }
 
 impl Reduce {
@@ -81,15 +90,28 @@ impl Reduce {
 
 /// Reduces a float32 or int64 array over the dimensions that `is_reduced` picks, leaving each with size 1.
 pub fn reduce(input: &Array, op: ReduceOp, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
-    reduce_with(input, op, false, is_reduced)
+    reduce_with(input, op, Variant::Plain, is_reduced)
+}
+
+/// The mean of a float32 array over the same. It is finite wherever the elements are, even if their sum is not.
+pub fn mean(input: &Array, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
+    assert_eq!(input.dtype(), DType::Float32);
+    reduce_with(input, ReduceOp::Sum, Variant::Mean, is_reduced)
 }
 
 /// Adds the rows of a float32 matrix from first to last, in chunks of [`REDUCE_CHUNK`].
 pub(super) fn add_rows_in_order(matrix: &Array) -> Result<Array> {
-    reduce_with(matrix, ReduceOp::Sum, true, |dim| dim == 0)
+    reduce_with(matrix, ReduceOp::Sum, Variant::InOrder, |dim| dim == 0)
 }
 
-fn reduce_with(input: &Array, op: ReduceOp, in_order: bool, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
+#[derive(Clone, Copy, PartialEq)]
+enum Variant {
+    Plain,
+    InOrder,
+    Mean,
+}
+
+fn reduce_with(input: &Array, op: ReduceOp, variant: Variant, is_reduced: impl Fn(usize) -> bool) -> Result<Array> {
     let (dtype, device) = (input.dtype(), input.device());
     assert!(matches!(dtype, DType::Float32 | DType::Int64));
     let dims = 0..input.shape().len();
@@ -103,18 +125,21 @@ fn reduce_with(input: &Array, op: ReduceOp, in_order: bool, is_reduced: impl Fn(
             "cannot reduce {} over a dimension of size 0",
             input.shape()
         );
-        return fill(shape, Scalar::Int(op.on_ints().1), dtype, device);
+        let of_nothing = if variant == Variant::Mean { Scalar::Float(f64::NAN) } else { Scalar::Int(op.on_ints().1) };
+        return fill(shape, of_nothing, dtype, device);
     }
 
     let mut source = input.view(input.layout().pick(kept.clone().chain(reduced)));
-    let mut kept = kept.count();
+    let (mut kept, mut count) = (kept.count(), len as f32);
     loop {
         len = len.div_ceil(REDUCE_CHUNK);
         let partials = Array::unwritten(Shape::new(&[shape.numel(), len])?, dtype, device)?;
-        source = launch(Kernel::Reduce(Reduce { op, kept, in_order }), &[source], partials)?;
+        let divisor = (variant == Variant::Mean).then_some(if len == 1 { count } else { REDUCE_CHUNK as f32 });
+        let kernel = Reduce { op, kept, in_order: variant == Variant::InOrder, divisor: divisor.map(f32::to_bits) };
+        source = launch(Kernel::Reduce(kernel), &[source], partials)?;
         if len == 1 {
             return source.reshape(shape);
         }
-        kept = 1;
+        (kept, count) = (1, count / REDUCE_CHUNK as f32);
     }
 }

@@ -6,14 +6,14 @@ use super::{Kernel, launch, map, record};
 use crate::stream::Launch;
 use crate::{Array, DType, Result, Shape};
 
-/// The length of the runs that the first pass sorts.
+/// The length of the runs that the first pass sorts, unless a backend prefers another.
 pub const FIRST_RUN: usize = 32;
 
 /// One pass of a sort. Of each run, only the first `keep` elements are written, and only those are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sort {
     /// The length of the sorted runs that it merges in pairs, from `[keys, positions]` to the same. The first
-    /// pass has none, and goes from `[keys]` to sorted runs of [`FIRST_RUN`].
+    /// pass has none, and goes from `[keys]` to sorted runs of the length that the backend prefers.
     pub merged_run: Option<usize>,
     /// How many of the smallest keys are wanted.
     pub keep: usize,
@@ -35,7 +35,7 @@ pub fn argsort(input: &Array, dim: usize, descending: bool, keep: usize) -> Resu
         record(&Launch::new(Kernel::Sort(Sort { merged_run, keep }), inputs, &outputs))?;
         Ok(outputs)
     };
-    let (mut runs, mut run) = (pass(None, &[keys.reshape(lines)?])?, FIRST_RUN);
+    let (mut runs, mut run) = (pass(None, &[keys.reshape(lines)?])?, input.device().preferences().first_run);
     while run < len {
         (runs, run) = (pass(Some(run), &runs)?, 2 * run);
     }

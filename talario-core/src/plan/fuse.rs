@@ -27,7 +27,7 @@ pub(super) fn fuse(steps: &mut Vec<Step>, slots: &[Slot], preferences: Preferenc
     sink(steps, slots, |producer, consumer, is_needed| join_programs(producer, consumer, is_needed, preferences));
     sink(steps, slots, |producer, consumer, is_needed| match (producer.kernel, consumer.kernel) {
         (Kernel::Product(_), UNGUARDED) => attach_epilogue(producer, consumer, is_needed),
-        (UNGUARDED, Kernel::Reduce(_)) => attach_prologue(producer, consumer, is_needed),
+        (UNGUARDED, Kernel::Reduce(_)) => attach_prologue(producer, consumer, is_needed, preferences),
         _ => None,
     });
 }
@@ -113,15 +113,21 @@ fn attach_epilogue(product: &Step, program: &Step, is_needed: &dyn Fn(usize) -> 
 }
 
 /// A program whose one result is only reduced computes each element as the reduction takes it.
-fn attach_prologue(program: &Step, reduction: &Step, is_needed: &dyn Fn(usize) -> bool) -> Option<Step> {
+fn attach_prologue(
+    program: &Step,
+    reduction: &Step,
+    is_needed: &dyn Fn(usize) -> bool,
+    preferences: Preferences,
+) -> Option<Step> {
     let (&[result], input) = (&program.outputs[..], reduction.inputs[0]) else { return None };
     let mut order: Shape = (0..input.layout.rank()).collect();
     order.sort_by_key(|&dim| std::cmp::Reverse(input.layout.strides[dim]));
     let stored = View { layout: input.layout.pick(order.iter().copied()), ..input };
     let (pieces, elements) = (reduction.outputs[0].layout.shape.numel(), input.layout.shape.numel());
     let runs_down_columns = matches!(reduction.kernel, Kernel::Reduce(kernel) if order.last() < Some(&kernel.kept));
+    let are_few = pieces < FEW_COLUMNS && reduction.outputs[0].layout.shape[0] < preferences.enough_columns;
     let fits = reduction.prologue.is_none()
-        && !(runs_down_columns && pieces < FEW_COLUMNS && elements >= LONG_COLUMN * pieces)
+        && !(runs_down_columns && are_few && elements >= LONG_COLUMN * pieces)
         && input.dtype == DType::Float32
         // A backend may give an empty set of dimensions one of size 1.
         && input.layout.rank() < MAX_RANK

@@ -13,7 +13,11 @@ use crate::{DType, Layout, Shape};
 pub(super) fn as_rows(step: &Step, shortest: usize) -> Option<Step> {
     let (Kernel::Reduce(kernel), input) = (step.kernel, step.inputs[0]) else { return None };
     let [kept, reduced] = kernel.split(step);
-    let fits = input.dtype == DType::Float32 && kept.rank() == 1 && reduced.strides == [1] && !kernel.in_order;
+    let fits = input.dtype == DType::Float32
+        && kept.rank() == 1
+        && reduced.strides == [1]
+        && !kernel.in_order
+        && kernel.divisor.is_none();
     let shape = [kept.shape[0], reduced.shape[0]].into_iter().collect::<Shape>();
     let rows = |strides: [usize; 2]| Layout { shape, strides: strides.into_iter().collect(), offset: 0 };
     let line = |op, args| Instruction { op, args };

@@ -1,5 +1,6 @@
 //! Gather and scatter.
 
+use std::convert::identity;
 use std::ops::Range;
 
 use talario_core::DType;
@@ -7,8 +8,13 @@ use talario_core::backend::Fault;
 use talario_core::kernel::{Indexed, Lines, Scatter, ScatterOp};
 use talario_core::plan::{Step, View};
 
-use super::strided::{for_each_run, inner_stride};
-use super::{Context, Scratch, Stage, Task};
+use super::picks::{Picks, TABLE_ENTRIES};
+use super::strided::{convert_run, for_each_run, inner_stride};
+use super::{Context, Scratch, Stage, Task, pieces};
+use crate::simd::{Isa, Vectorized, store};
+
+/// Listing the positions of a row pays from this many rows on.
+const MANY_ROWS: usize = 8;
 
 /// The offset that an index stands for, or `None` after reporting that it is out of range.
 #[inline(always)]
@@ -37,47 +43,125 @@ impl Gather {
         inner_stride(&self.index.layout) == 0 && inner_stride(&self.source.layout) == 1
     }
 
+    /// Whether every row picks the same columns, as in flipping, padding and resizing.
+    fn rows_are_alike(&self) -> bool {
+        let strides = &self.index.layout.strides;
+        strides[..strides.len() - 1].iter().all(|&stride| stride == 0) && inner_stride(&self.source.layout) == 0
+    }
+
+    /// Gathers whole rows of 32-bit elements through a table of their positions, unless an index is out of range.
+    #[inline(always)]
+    unsafe fn gather_alike<S: Isa>(
+        &self,
+        simd: S,
+        rows: Range<usize>,
+        context: &Context<'_>,
+        table: &mut [Picks],
+    ) -> bool {
+        let (Indexed { extent, stride, .. }, lanes) = (self.kernel, S::F32_LANES);
+        let (source, output) = (context.start::<f32>(&self.source), context.start::<f32>(&self.output));
+        let width = self.output.layout.shape[self.output.layout.rank() - 1];
+        // SAFETY: the columns are within the views, and the table holds only positions that have been checked.
+        unsafe {
+            let index =
+                |column: usize| *context.start::<i64>(&self.index).add(column * inner_stride(&self.index.layout));
+            if width < lanes || (0..width).any(|column| index(column) as u64 >= extent as u64) {
+                return false;
+            }
+            // The last vector of a row overlaps the one before.
+            let column = |vector: usize| (vector * lanes).min(width - lanes);
+            for vectors in pieces(0..width.div_ceil(lanes), TABLE_ENTRIES) {
+                for (picks, vector) in table.iter_mut().zip(vectors.clone()) {
+                    for (lane, offset) in picks.offsets[..lanes].iter_mut().enumerate() {
+                        *offset = (index(column(vector) + lane) as usize * stride) as u32;
+                    }
+                    picks.settle::<S>(if stride == 1 { extent } else { 0 });
+                }
+                for_each_run(
+                    [&self.source.layout],
+                    rows.start * width..rows.end * width,
+                    #[inline(always)]
+                    |[from], done, _| {
+                        let to = output.add(rows.start * width + done);
+                        for (picks, vector) in table.iter().zip(vectors.clone()) {
+                            store::<S>(to.add(column(vector)), picks.read(simd, source.add(from)));
+                        }
+                    },
+                );
+            }
+        }
+        true
+    }
+
     /// `T` is an integer of the elements' size, and `ones` has every bit set: a NaN in each float format.
+    #[inline(always)]
     unsafe fn gather<T: Copy + Default>(&self, elements: Range<usize>, context: &Context<'_>, ones: T) {
         let missing = if self.output.dtype.is_float() { ones } else { T::default() };
         let (source, indices) = (context.start::<T>(&self.source), context.start::<i64>(&self.index));
         let output = context.start::<T>(&self.output).wrapping_add(elements.start);
-        let layouts = [&self.source.layout, &self.index.layout];
+        let (layouts, kernel, copies_runs) =
+            ([&self.source.layout, &self.index.layout], self.kernel, self.copies_runs());
         let [source_stride, index_stride] = layouts.map(inner_stride);
-        for_each_run(layouts, elements, |[from, index], done, len| {
-            // SAFETY: the runs are within their views, and a checked offset stays within the indexed dimension.
-            unsafe {
-                let offset = |at: usize| checked_offset(&self.kernel, *indices.add(index + at * index_stride), context);
-                if self.copies_runs()
-                    && let Some(offset) = offset(0)
-                {
-                    return output.add(done).copy_from_nonoverlapping(source.add(from + offset), len);
+        for_each_run(
+            layouts,
+            elements,
+            #[inline(always)]
+            |[from, index], done, len| {
+                // SAFETY: the runs are within their views, and a checked offset stays within the indexed dimension.
+                unsafe {
+                    let offset = |at: usize| checked_offset(&kernel, *indices.add(index + at * index_stride), context);
+                    if copies_runs && let Some(offset) = offset(0) {
+                        return convert_run((source.add(from + offset), 1), (output.add(done), 1), len, identity);
+                    }
+                    for at in 0..len {
+                        let value =
+                            offset(at).map_or(missing, |offset| *source.add(from + at * source_stride + offset));
+                        output.add(done + at).write(value);
+                    }
                 }
-                for at in 0..len {
-                    output
-                        .add(done + at)
-                        .write(offset(at).map_or(missing, |offset| *source.add(from + at * source_stride + offset)));
-                }
-            }
-        });
+            },
+        );
     }
 }
 
 impl Stage for Gather {
     fn cycles(&self) -> usize {
         let elements = self.output.layout.shape.numel();
-        if self.copies_runs() { elements * self.output.dtype.size() / 8 } else { elements * 3 }
+        if self.copies_runs() || self.rows_are_alike() { elements * self.output.dtype.size() / 8 } else { elements * 3 }
     }
 
-    unsafe fn run(&self, task: Task, context: &Context<'_>, _: &mut Scratch) {
-        let elements = task.share(self.output.layout.shape.numel());
-        // SAFETY: each type has the size of the elements.
+    unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
+        context.instruction_set.dispatch(Gathering { stage: self, task, context, table: scratch.picks() });
+    }
+}
+
+struct Gathering<'a> {
+    stage: &'a Gather,
+    task: Task,
+    context: &'a Context<'a>,
+    table: &'a mut [Picks],
+}
+
+impl Vectorized for Gathering<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Self { stage, task, context, table } = self;
+        let (shape, size) = (&stage.output.layout.shape, stage.output.dtype.size());
+        let rows = shape[..shape.len() - 1].iter().product();
+        // SAFETY: each type has the size of the elements. All tasks see the same indices, so all go the same way.
         unsafe {
-            match self.output.dtype.size() {
-                1 => self.gather(elements, context, u8::MAX),
-                2 => self.gather(elements, context, u16::MAX),
-                4 => self.gather(elements, context, u32::MAX),
-                _ => self.gather(elements, context, u64::MAX),
+            let is_tabled = size == size_of::<f32>() && rows >= MANY_ROWS * task.count && stage.rows_are_alike();
+            if is_tabled && stage.gather_alike(simd, task.share(rows), context, table) {
+                return;
+            }
+            let elements = task.share(shape.numel());
+            match size {
+                1 => stage.gather(elements, context, u8::MAX),
+                2 => stage.gather(elements, context, u16::MAX),
+                4 => stage.gather(elements, context, u32::MAX),
+                _ => stage.gather(elements, context, u64::MAX),
             }
         }
     }
@@ -103,34 +187,64 @@ impl ScatterStage {
     }
 
     /// `T` has the elements' size, and `combine` takes the target's element and the value.
+    #[inline(never)]
     unsafe fn scatter<T: Copy>(&self, task: Task, context: &Context<'_>, combine: impl Fn(T, T) -> T) {
         let (source, target) = (context.start::<T>(&self.source), context.start::<T>(&self.target));
-        let indices = context.start::<i64>(&self.index);
-        let Lines { starts, len: steps, strides } = &self.lines;
+        let (indices, kernel) = (context.start::<i64>(&self.index), self.kernel.indexed);
+        let &Lines { ref starts, len: steps, strides } = &self.lines;
         let [source_stride, index_stride, target_stride] = starts.each_ref().map(inner_stride);
         let whole_rows = [source_stride, index_stride, target_stride] == [1, 0, 1];
-        // Neighbouring lines advance together, since they are usually neighbours in memory.
-        for_each_run(starts.each_ref(), task.share(starts[0].shape.numel()), |[from, index, to], _, lines| {
-            for step in 0..*steps {
-                // SAFETY: the lines are within their views and are this task's own, and a checked offset stays
-                // within the indexed dimension.
+        // Lines that are neighbours in the target advance together. Otherwise each is finished while it is in the cache.
+        let together = target_stride < kernel.stride && starts[0].shape.numel() > 1 || steps == 1;
+        for_each_run(
+            starts.each_ref(),
+            task.share(starts[0].shape.numel()),
+            #[inline(always)]
+            |[from, index, to], _, lines| {
+                // SAFETY: the lines are within their views and are this task's own, and a checked offset stays within
+                // the indexed dimension.
                 unsafe {
-                    let (values, indices) =
-                        (source.add(from + step * strides[0]), indices.add(index + step * strides[1]));
-                    let place = |line: usize| {
-                        checked_offset(&self.kernel.indexed, *indices.add(line * index_stride), context)
+                    let value = |line: usize, step: usize| source.add(from + line * source_stride + step * strides[0]);
+                    let place = |line: usize, step: usize| {
+                        checked_offset(&kernel, *indices.add(index + line * index_stride + step * strides[1]), context)
                             .map(|offset| target.add(to + line * target_stride + offset))
                     };
-                    if whole_rows && let Some(row) = place(0) {
-                        (0..lines).for_each(|line| row.add(line).write(combine(*row.add(line), *values.add(line))));
-                        continue;
+                    let put = |line: usize, step: usize| {
+                        if let Some(place) = place(line, step) {
+                            place.write(combine(*place, *value(line, step)));
+                        }
+                    };
+                    if !together {
+                        return (0..lines).for_each(|line| (0..steps).for_each(|step| put(line, step)));
                     }
-                    for line in 0..lines {
-                        place(line).inspect(|place| place.write(combine(**place, *values.add(line * source_stride))));
+                    for step in 0..steps {
+                        if whole_rows && let Some(row) = place(0, step) {
+                            combine_row(row, value(0, step), lines, &combine);
+                        } else {
+                            (0..lines).for_each(|line| put(line, step));
+                        }
                     }
                 }
-            }
-        });
+            },
+        );
+    }
+}
+
+/// # Safety
+/// Both have `len` elements, and do not overlap.
+#[inline(always)]
+unsafe fn combine_row<T: Copy>(row: *mut T, values: *const T, len: usize, combine: impl Fn(T, T) -> T) {
+    /// Arrays of a fixed length become vectors, with none of the prologue that a short loop would mostly be.
+    const PIECE: usize = 8;
+    // SAFETY: the same contract.
+    unsafe {
+        for piece in 0..len / PIECE {
+            let (own, given) = (row.cast::<[T; PIECE]>().add(piece), values.cast::<[T; PIECE]>().add(piece).read());
+            let mut combined = own.read();
+            (0..PIECE).for_each(|at| combined[at] = combine(combined[at], given[at]));
+            own.write(combined);
+        }
+        (len / PIECE * PIECE..len).for_each(|at| row.add(at).write(combine(*row.add(at), *values.add(at))));
     }
 }
 

@@ -1,11 +1,10 @@
-//! One instruction over a block of values: the inner loops of pointwise programs and reductions.
+//! One instruction over a block of values: the inner loops of the slower instructions of pointwise programs.
 
 use std::ptr::NonNull;
 
-use talario_core::kernel::{LANES, ReduceOp};
-use talario_core::math::{Class, Host, IntOp, Specialized, Word, WordOp};
+use talario_core::math::{Class, IntOp, Machine, Specialized, Word, WordOp};
 
-use crate::simd::{Isa, Vectorized, Vectors, load, outlined, prefetch, store};
+use crate::simd::{Isa, Vectorized, Vectors, load, outlined, prefetch_near, store};
 
 /// The floats in the widest vector. Blocks of words are readable and writable up to a multiple of this.
 pub(super) const MAX_LANES: usize = 16;
@@ -30,15 +29,6 @@ impl Source {
         Self(start.wrapping_byte_add(1))
     }
 
-    /// # Safety
-    /// `register` has room for a value in each lane.
-    #[inline(always)]
-    pub unsafe fn uniform<T: Copy>(register: *mut f32, value: T) -> Self {
-        // SAFETY: the caller vouches for the room.
-        unsafe { register.cast::<[T; MAX_LANES]>().write([value; MAX_LANES]) };
-        Self::repeating(register)
-    }
-
     #[inline(always)]
     pub fn start(self) -> *const f32 {
         self.0.map_addr(|address| address & !1)
@@ -48,6 +38,16 @@ impl Source {
     #[inline(always)]
     pub fn step(self) -> usize {
         !self.0.addr() & 1
+    }
+
+    /// The vector of words from element `at` on.
+    ///
+    /// # Safety
+    /// A block is that long.
+    #[inline(always)]
+    pub unsafe fn vector<S: Isa>(self, at: usize) -> S::f32s {
+        // SAFETY: the caller vouches for a block, and a repeated value fills the widest vector.
+        unsafe { load::<S>(self.start().add(at * self.step())) }
     }
 }
 
@@ -61,11 +61,70 @@ pub(super) struct Call {
     pub upcoming: Option<NonNull<f32>>,
 }
 
-impl Call {
-    /// Combines `values` into `totals`.
+/// The instruction at index `OP` of [`WordOp::ALL`], on one vector.
+#[inline(always)]
+pub(super) fn compute<S: Isa, const OP: usize>(simd: S, [a, b, c]: [S::f32s; 3]) -> S::f32s {
+    let (op, machine) = (const { WordOp::ALL[OP] }, Vectors(simd));
+    match simd.native(op, a, b) {
+        Some(result) => result,
+        None => op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw(),
+    }
+}
+
+/// Two of a machine's values as one. An elementary function is a long run of dependent instructions, and two such runs
+/// side by side hide each other's latency.
+#[derive(Clone, Copy)]
+struct Pair<M>(M);
+
+macro_rules! on_both {
+    ($($method:ident($($arg:ident),+) -> $result:ident;)+) => {$(
+        #[inline(always)]
+        fn $method(self, $($arg: Self::Bits),+) -> Self::$result {
+            [self.0.$method($($arg[0]),+), self.0.$method($($arg[1]),+)]
+        }
+    )+};
+}
+
+impl<M: Machine> Machine for Pair<M> {
+    type Bits = [M::Bits; 2];
+    type Mask = [M::Mask; 2];
+
+    on_both! {
+        add(a, b) -> Bits;
+        sub(a, b) -> Bits;
+        mul(a, b) -> Bits;
+        div(a, b) -> Bits;
+        sqrt(a) -> Bits;
+        fma(a, b, c) -> Bits;
+        equal(a, b) -> Mask;
+        less(a, b) -> Mask;
+        less_equal(a, b) -> Mask;
+        and(a, b) -> Bits;
+        or(a, b) -> Bits;
+        xor(a, b) -> Bits;
+        wrapping_add(a, b) -> Bits;
+        wrapping_sub(a, b) -> Bits;
+        unsigned_less(a, b) -> Mask;
+    }
+
     #[inline(always)]
-    pub fn onto(totals: *mut f32, values: *const f32, len: usize) -> Self {
-        Self { args: [Source::block(totals), Source::block(values), Source::NONE], result: totals, len, upcoming: None }
+    fn constant(self, bits: u32) -> Self::Bits {
+        [self.0.constant(bits); 2]
+    }
+
+    #[inline(always)]
+    fn select(self, mask: Self::Mask, if_true: Self::Bits, if_false: Self::Bits) -> Self::Bits {
+        [self.0.select(mask[0], if_true[0], if_false[0]), self.0.select(mask[1], if_true[1], if_false[1])]
+    }
+
+    #[inline(always)]
+    fn shift_left(self, a: Self::Bits, by: u32) -> Self::Bits {
+        [self.0.shift_left(a[0], by), self.0.shift_left(a[1], by)]
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: Self::Bits, by: u32) -> Self::Bits {
+        [self.0.shift_right(a[0], by), self.0.shift_right(a[1], by)]
     }
 }
 
@@ -90,20 +149,30 @@ pub(super) unsafe fn apply_words<S: Isa>(simd: S, op: WordOp, call: &Call) {
 
         #[inline(always)]
         fn run<S: Isa>(self, simd: S) {
-            let (op, &Call { args, result, len, upcoming }) = (WordOp::ALL[OP], self.0);
-            let (mut starts, steps) = (args.map(Source::start), args.map(Source::step));
-            for at in (0..len.div_ceil(S::F32_LANES)).map(|vector| vector * S::F32_LANES) {
+            let (op, &Call { args, result, len, upcoming }) = (const { WordOp::ALL[OP] }, self.0);
+            let (machine, end) = (Pair(Vectors(simd)), len.next_multiple_of(S::F32_LANES));
+            for first in (0..end).step_by(2 * S::F32_LANES) {
+                // An odd vector at the end is both of its pair.
+                let second = (first + S::F32_LANES).min(end - S::F32_LANES);
                 if let Some(upcoming) = upcoming {
-                    prefetch(upcoming.as_ptr().wrapping_add(at));
+                    prefetch_near(upcoming.as_ptr().wrapping_add(first));
+                    prefetch_near(upcoming.as_ptr().wrapping_add(second));
                 }
-                let mut words = [Word::new(Vectors(simd), simd.splat_f32s(0.0)); 3];
+                let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
                 for arg in 0..op.arity() {
                     // SAFETY: `apply_words`' caller vouches for the argument's length.
-                    words[arg] = Word::new(Vectors(simd), unsafe { load::<S>(starts[arg]) });
-                    starts[arg] = starts[arg].wrapping_add(steps[arg] * S::F32_LANES);
+                    vectors[arg] = unsafe { [args[arg].vector::<S>(first), args[arg].vector::<S>(second)] };
                 }
+                let [a, b, c] = vectors;
+                let results = match (simd.native(op, a[0], b[0]), simd.native(op, a[1], b[1])) {
+                    (Some(low), Some(high)) => [low, high],
+                    _ => op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw(),
+                };
                 // SAFETY: and for the result's.
-                unsafe { store::<S>(result.add(at), op.apply(words).raw()) };
+                unsafe {
+                    store::<S>(result.add(first), results[0]);
+                    store::<S>(result.add(second), results[1]);
+                }
             }
         }
     }
@@ -149,8 +218,13 @@ pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
                     };
                 }
                 let mut results = [0; MAX_LANES];
-                for (lane, result) in results.iter_mut().enumerate() {
-                    *result = op.apply([values[0][lane], values[1][lane], values[2][lane]]);
+                if op != IntOp::FloatRem || !short_remainders(&values, &mut results) {
+                    for (lane, result) in results.iter_mut().enumerate() {
+                        *result = match op {
+                            IntOp::FromFloat => truncated(f32::from_bits(values[0][lane] as u32)),
+                            _ => op.apply([values[0][lane], values[1][lane], values[2][lane]]),
+                        };
+                    }
                 }
                 // SAFETY: and for the result's.
                 unsafe {
@@ -168,50 +242,30 @@ pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
     op.specialize(Select(simd, call));
 }
 
-/// Reduces up to one chunk of floats, in the order that `talario_core::kernel::reduce` lays down.
-///
-/// # Safety
-/// There are `len` values.
+/// `value as i64`, in a form that the compiler vectorises.
 #[inline(always)]
-pub(super) unsafe fn fold<S: Isa>(simd: S, op: ReduceOp, values: Source, len: usize) -> f32 {
-    // SAFETY: the same contract. Each arm is compiled with its op as a constant.
-    unsafe {
-        match op {
-            ReduceOp::Sum => fold_with(simd, ReduceOp::Sum, values, len),
-            ReduceOp::Prod => fold_with(simd, ReduceOp::Prod, values, len),
-            ReduceOp::Max => fold_with(simd, ReduceOp::Max, values, len),
-            ReduceOp::Min => fold_with(simd, ReduceOp::Min, values, len),
-        }
-    }
+fn truncated(value: f32) -> i64 {
+    const LIMIT: f32 = -(i64::MIN as f32);
+    let fits = value.abs() < LIMIT;
+    // SAFETY: what is converted is finite, and within the range of an `i64`.
+    let whole: i64 = unsafe { if fits { value } else { 0.0 }.to_int_unchecked() };
+    whole | if value >= LIMIT { i64::MAX } else { 0 } | if value <= -LIMIT { i64::MIN } else { 0 }
 }
 
+/// [`IntOp::FloatRem`] without long division. That is exact where a float holds the whole quotient and no remainder is
+/// subnormal, and this says whether that was so in every lane.
 #[inline(always)]
-unsafe fn fold_with<S: Isa>(simd: S, op: ReduceOp, values: Source, len: usize) -> f32 {
-    let (op, neutral) = op.on_floats();
-    let (mut lanes, mut last) = ([neutral; LANES], [neutral; LANES]);
-    // SAFETY: the whole rounds are within the values, and the rest has been copied to a round of its own.
-    unsafe {
-        for (at, last) in (len / LANES * LANES..len).zip(&mut last) {
-            *last = *values.start().add(at * values.step());
-        }
-        for round in 0..len.div_ceil(LANES) {
-            let (start, step) = match round < len / LANES {
-                true => (values.start().add(round * LANES * values.step()), values.step()),
-                false => (last.as_ptr(), 1),
-            };
-            for lane in (0..LANES).step_by(S::F32_LANES) {
-                let sum = Word::new(Vectors(simd), load::<S>(lanes.as_ptr().add(lane)));
-                let next = Word::new(Vectors(simd), load::<S>(start.add(lane * step)));
-                store::<S>(lanes.as_mut_ptr().add(lane), op.apply([sum, next, next]).raw());
-            }
-        }
+fn short_remainders([dividends, divisors, _]: &[[i64; MAX_LANES]; 3], remainders: &mut [i64; MAX_LANES]) -> bool {
+    const LONGEST_QUOTIENT: f32 = (1 << 22) as f32;
+    const SMALLEST_DIVISOR: f32 = f32::MIN_POSITIVE / f32::EPSILON;
+    let mut are_exact = true;
+    for lane in 0..MAX_LANES {
+        let (dividend, divisor) = (f32::from_bits(dividends[lane] as u32), f32::from_bits(divisors[lane] as u32).abs());
+        let quotient = (dividend.abs() / divisor).trunc();
+        // The division may have rounded up to a whole number.
+        let rest = (-quotient).mul_add(divisor, dividend.abs());
+        remainders[lane] = (rest + if rest < 0.0 { divisor } else { 0.0 }).copysign(dividend).to_bits().into();
+        are_exact &= (quotient < LONGEST_QUOTIENT) & (divisor >= SMALLEST_DIVISOR) & (divisor <= f32::MAX);
     }
-    for level in (0..LANES.ilog2()).rev() {
-        for lane in 0..1 << level {
-            let (low, high) =
-                (Word::new(Host, lanes[lane].to_bits()), Word::new(Host, lanes[lane + (1 << level)].to_bits()));
-            lanes[lane] = f32::from_bits(op.apply([low, high, high]).raw());
-        }
-    }
-    lanes[0]
+    are_exact
 }

@@ -8,9 +8,11 @@
 mod attention;
 mod copy;
 pub(crate) mod delegated;
+mod fold;
 mod gemm;
 mod index;
 mod lanes;
+mod picks;
 mod pointwise;
 mod pool;
 mod reduce;
@@ -30,6 +32,8 @@ use talario_core::{Error, Result};
 
 use crate::InstructionSet;
 pub(crate) use gemm::panel_width;
+pub(crate) use reduce::WIDE;
+pub(crate) use sort::FIRST_RUN;
 
 /// Work that is split into tasks, which may run at the same time.
 pub(crate) trait Stage: Sync {
@@ -55,7 +59,7 @@ pub(crate) trait Stage: Sync {
 /// The stages that carry out a step.
 pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dyn Stage>> {
     vec![match &step.kernel {
-        Kernel::Pointwise { .. } | Kernel::Rows => Box::new(pointwise::Pointwise::new(step)),
+        Kernel::Pointwise { .. } | Kernel::Rows => pointwise::stage(step),
         Kernel::Attention(kernel) => Box::new(attention::AttentionStage::new(*kernel, step)),
         Kernel::Reduce(kernel) => Box::new(reduce::Reduction::new(kernel, step)),
         Kernel::Product(kernel) => {

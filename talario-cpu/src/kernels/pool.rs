@@ -6,12 +6,9 @@ use talario_core::kernel::{Divisor, Pool, PoolPass, Pooling};
 use talario_core::limits::Deadline;
 use talario_core::plan::{Step, View};
 
-use super::lanes::MAX_LANES;
+use super::picks::{Picks, TABLE_ENTRIES};
 use super::{Context, Scratch, Stage, Task, pieces};
-use crate::simd::{Isa, Vectorized, load};
-
-/// The positions that are listed at a time: 16 KiB, to leave half of L1 for the planes.
-const TABLE_ENTRIES: usize = 4096;
+use crate::simd::{Isa, Vectorized};
 
 const EMPTY_WINDOW: (f32, i64) = (f32::NEG_INFINITY, -1);
 
@@ -53,10 +50,13 @@ impl Stage for PoolStage {
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
         let (pooling, deadline) = (&self.kernel.pooling, context.deadline);
-        if self.kernel.pass == PoolPass::Max && pooling.kernel[0] * pooling.kernel[1] <= TABLE_ENTRIES / MAX_LANES {
-            // SAFETY: the scratch memory is initialised, and holds the table.
-            let table = unsafe { std::slice::from_raw_parts_mut(scratch.start().cast(), TABLE_ENTRIES) };
-            return context.instruction_set.dispatch(MaxByVectors { stage: self, task, context, table });
+        if self.kernel.pass == PoolPass::Max && pooling.kernel[0] * pooling.kernel[1] <= TABLE_ENTRIES {
+            return context.instruction_set.dispatch(MaxByVectors {
+                stage: self,
+                task,
+                context,
+                table: scratch.picks(),
+            });
         }
         for plane in task.share(self.planes) {
             // SAFETY: each pass has these operands, all in different storage, and the plane is this task's own.
@@ -81,8 +81,8 @@ struct MaxByVectors<'a> {
     stage: &'a PoolStage,
     task: Task,
     context: &'a Context<'a>,
-    /// For each vector of windows and each tap, a position in each lane.
-    table: &'a mut [u32],
+    /// An entry for each vector of windows and each tap.
+    table: &'a mut [Picks],
 }
 
 impl Vectorized for MaxByVectors<'_> {
@@ -93,7 +93,7 @@ impl Vectorized for MaxByVectors<'_> {
         let Self { stage, task, context, table } = self;
         let (pooling, lanes) = (&stage.kernel.pooling, S::F32_LANES);
         let (taps, columns) = (pooling.kernel[0] * pooling.kernel[1], pooling.output[1]);
-        for block in pieces(0..pooling.output[0] * columns, TABLE_ENTRIES / (taps * lanes) * lanes) {
+        for block in pieces(0..pooling.output[0] * columns, TABLE_ENTRIES / taps * lanes) {
             if context.deadline.has_passed() {
                 return;
             }
@@ -104,9 +104,12 @@ impl Vectorized for MaxByVectors<'_> {
                 let mut positions = window(pooling, [output / columns, output % columns]);
                 for tap in 0..taps {
                     last = positions.next().or(last);
-                    table[(at / lanes * taps + tap) * lanes + at % lanes] = last.unwrap_or(0) as u32;
+                    table[at / lanes * taps + tap].offsets[at % lanes] = last.unwrap_or(0) as u32;
                 }
                 any_empty |= last.is_none();
+            }
+            for picks in &mut table[..block.len().div_ceil(lanes) * taps] {
+                picks.settle::<S>(pooling.input[0] * pooling.input[1]);
             }
             for plane in task.share(stage.planes) {
                 // SAFETY: these are the pass's operands, all in different storage, and the plane is this task's own.
@@ -117,7 +120,7 @@ impl Vectorized for MaxByVectors<'_> {
                         stage.plane::<i64>(context, 2, plane),
                     )
                 };
-                for (outputs, table) in pieces(block.clone(), lanes).zip(table.chunks_exact(taps * lanes)) {
+                for (outputs, table) in pieces(block.clone(), lanes).zip(table.chunks_exact(taps)) {
                     // SAFETY: the table holds positions within a plane.
                     let (best, best_at) = unsafe { largest(simd, input, table) };
                     let (best, best_at): (&[f32], &[u32]) =
@@ -147,17 +150,13 @@ impl Vectorized for MaxByVectors<'_> {
 /// The maximum in each lane, and its position.
 ///
 /// # Safety
-/// `table` is whole vectors of positions within `input`.
+/// `table` has been settled for planes like `input`.
 #[inline(always)]
-unsafe fn largest<S: Isa>(simd: S, input: &[f32], table: &[u32]) -> (S::f32s, S::u32s) {
+unsafe fn largest<S: Isa>(simd: S, input: &[f32], table: &[Picks]) -> (S::f32s, S::u32s) {
     let (mut best, mut best_at) = (simd.splat_f32s(0.0), simd.splat_u32s(0));
-    for (tap, positions) in table.chunks_exact(S::F32_LANES).enumerate() {
-        let mut values = [0.0; MAX_LANES];
-        // SAFETY: the caller vouches for the positions, and both arrays hold a vector.
-        let (values, positions) = unsafe {
-            values.iter_mut().zip(positions).for_each(|(value, &at)| *value = *input.get_unchecked(at as usize));
-            (load::<S>(values.as_ptr()), bytemuck::cast(load::<S>(positions.as_ptr().cast())))
-        };
+    for (tap, picks) in table.iter().enumerate() {
+        // SAFETY: the caller vouches for the positions.
+        let (values, positions) = (unsafe { picks.read(simd, input.as_ptr()) }, picks.positions::<S>());
         let wins = simd.or_m32s(simd.less_than_f32s(best, values), simd.not_m32s(simd.equal_f32s(values, values)));
         (best, best_at) = match tap {
             0 => (values, positions),
@@ -200,14 +199,22 @@ fn max_gradient(gradient: &[f32], positions: &[i64], result: &mut [f32]) {
 
 fn average(pooling: &Pooling, deadline: Deadline, divisor: Divisor, input: &[f32], averages: &mut [f32]) {
     for (at, average) in windows(pooling, deadline).zip(averages) {
-        *average = window(pooling, at).fold(0.0, |sum, position| sum + input[position]) / pooling.divisor(divisor, at);
+        let (rows, columns) = (pooling.taps(0, at[0]), pooling.taps(1, at[1]));
+        let mut sum = 0.0;
+        for row in rows.clone() {
+            sum = input[row * pooling.input[1]..][columns.clone()].iter().fold(sum, |sum, value| sum + value);
+        }
+        *average = sum / pooling.divisor(divisor, at, rows.len() * columns.len());
     }
 }
 
 fn average_gradient(pooling: &Pooling, deadline: Deadline, divisor: Divisor, gradient: &[f32], result: &mut [f32]) {
     result.fill(0.0);
     for (at, gradient) in windows(pooling, deadline).zip(gradient) {
-        let share = gradient / pooling.divisor(divisor, at);
-        window(pooling, at).for_each(|position| result[position] += share);
+        let (rows, columns) = (pooling.taps(0, at[0]), pooling.taps(1, at[1]));
+        let share = gradient / pooling.divisor(divisor, at, rows.len() * columns.len());
+        for row in rows {
+            result[row * pooling.input[1]..][columns.clone()].iter_mut().for_each(|sum| *sum += share);
+        }
     }
 }

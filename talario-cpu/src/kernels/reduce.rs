@@ -3,34 +3,44 @@
 use std::convert::identity;
 use std::ops::Range;
 
-use talario_core::kernel::{LANES, REDUCE_CHUNK, Reduce, ReduceOp};
+use talario_core::kernel::{LANES, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK};
 use talario_core::plan::{Step, View};
 use talario_core::{DType, Layout};
 
-use super::lanes::{Call, MAX_LANES, Source, apply_words, fold};
+use super::fold::{Rows, accumulate, fold};
+use super::lanes::{MAX_LANES, Source};
 use super::pointwise::{Pointwise, Runs};
 use super::{Context, Scratch, Stage, Task, pieces, strided};
 use crate::simd::{Isa, Vectorized};
 
-/// The results that are computed side by side when vectors run across them. All their lanes take 32 KiB.
-const WIDTH: usize = 256;
+/// The most results that are computed side by side when vectors run across them. Long columns are read a page at a time.
+const WIDTH: usize = 1024;
 
-/// They are this few where that gives each thread some: two cache lines.
+/// The same for other reductions, whose elements or lanes should stay in L1.
+const CACHED_WIDTH: usize = 256;
+
+/// This many results are taken one lane after another. Fewer are taken in the order of their elements.
+pub(crate) const WIDE: usize = 128;
+
+/// The fewest results side by side, where that gives each thread some: two cache lines.
 const LEAST_WIDTH: usize = 32;
 
-/// The elements of those results that are fetched at a time.
+/// The elements of a few results that are fetched at a time.
 const BATCH: usize = 8;
 
 const _: () = assert!((LANES + BATCH) * WIDTH <= Scratch::FLOATS && 2 * REDUCE_CHUNK <= Scratch::FLOATS);
 
 pub(super) struct Reduction {
     op: ReduceOp,
+    divisor: Option<f32>,
     input: View,
     output: View,
     kept: Layout,
     reduced: Layout,
     /// Whether a vector holds one lane of several results, and not several lanes of one.
     across_results: bool,
+    /// The most results that vectors run across at a time.
+    widest: usize,
     /// How many lanes the elements are spread over.
     lanes: usize,
     /// Computes the input, in the order in which it is taken.
@@ -57,11 +67,13 @@ impl Reduction {
         });
         Self {
             op: kernel.op,
+            divisor: kernel.divisor.map(f32::from_bits),
             input,
             output,
             kept,
             reduced,
             across_results,
+            widest: if by_columns && reduced.shape.numel() >= LANES { WIDTH } else { CACHED_WIDTH },
             lanes: if kernel.in_order { 1 } else { LANES },
             prologue,
         }
@@ -113,25 +125,23 @@ impl Vectorized for Run<'_> {
         let reduction = self.reduction;
         let (results, chunks) = (reduction.kept.shape.numel(), reduction.chunks());
         let width = match reduction.across_results {
-            true => results.div_ceil(self.task.threads.div_ceil(chunks)).next_multiple_of(LEAST_WIDTH).min(WIDTH),
+            true => {
+                results.div_ceil(self.task.threads.div_ceil(chunks)).next_multiple_of(LEAST_WIDTH).min(reduction.widest)
+            }
             false => (REDUCE_CHUNK / reduction.chunk(0).len()).min(results.div_ceil(self.task.count)),
         };
         for item in self.task.share(results.div_ceil(width) * chunks) {
             let (first, chunk) = (item / chunks * width, item % chunks);
-            let (own, elements) = (first..(first + width).min(results), reduction.chunk(chunk));
-            // SAFETY: the results and elements are within the input's layout, and the output is `[results, chunks]`.
-            unsafe {
-                if reduction.across_results {
-                    for (result, sum) in (first..).zip(self.side_by_side(simd, own, elements)) {
-                        self.output.add(result * chunks + chunk).write(*sum);
+            let end = (first + width).min(results);
+            // Whole vectors of results can be read where they lie, so a ragged rest is taken apart from them.
+            let rest = if reduction.across_results && end - first > WIDE { (end - first) % MAX_LANES } else { 0 };
+            for own in [first..end - rest, end - rest..end].into_iter().filter(|own| !own.is_empty()) {
+                // SAFETY: the results and the chunk are within the input's layout, and are this task's own.
+                unsafe {
+                    match reduction.input.dtype {
+                        DType::Int64 => self.integers(own, chunk),
+                        _ => self.floats(simd, own, chunk),
                     }
-                } else if reduction.input.dtype == DType::Int64 {
-                    for result in own {
-                        let total = self.integers(result, elements.clone());
-                        self.output.cast::<i64>().add(result * chunks + chunk).write(total);
-                    }
-                } else {
-                    self.one_by_one(simd, own, chunk);
                 }
             }
         }
@@ -139,73 +149,175 @@ impl Vectorized for Run<'_> {
 }
 
 impl Run<'_> {
+    /// Reduces one chunk of some results, and writes them to the output, which is `[results, chunks]`.
+    #[inline(always)]
+    unsafe fn floats<S: Isa>(&self, simd: S, results: Range<usize>, chunk: usize) {
+        let (Reduction { divisor, across_results, .. }, chunks) = (self.reduction, self.reduction.chunks());
+        let (output, elements) =
+            (self.output.wrapping_add(results.start * chunks + chunk), self.reduction.chunk(chunk));
+        for shrinks in [false, true] {
+            // SAFETY: the same contract. Both ways leave a total for each result in the scratch memory.
+            unsafe {
+                let totals = match across_results {
+                    true => self.side_by_side(simd, results.clone(), elements.clone(), shrinks),
+                    false => self.one_by_one(simd, results.clone(), elements.clone(), shrinks),
+                };
+                let (totals, mut are_finite) = (std::slice::from_raw_parts_mut(totals, results.len()), true);
+                if let Some(divisor) = divisor.map(|divisor| if shrinks { divisor * SHRINK } else { divisor }) {
+                    for total in &mut *totals {
+                        *total /= divisor;
+                        are_finite &= total.is_finite();
+                    }
+                }
+                if !shrinks {
+                    strided::convert_run((totals.as_ptr(), 1), (output, chunks), totals.len(), identity);
+                    if are_finite {
+                        return;
+                    }
+                    continue;
+                }
+                for (result, &total) in totals.iter().enumerate() {
+                    if !(*output.add(result * chunks)).is_finite() {
+                        output.add(result * chunks).write(total);
+                    }
+                }
+            }
+        }
+    }
+
     /// Reduces one chunk of one result, or all of several that are no longer than a chunk together.
     #[inline(always)]
-    unsafe fn one_by_one<S: Isa>(&self, simd: S, results: Range<usize>, chunk: usize) {
-        let (Reduction { op, kept, reduced, prologue, .. }, elements) = (self.reduction, self.reduction.chunk(chunk));
-        let len = elements.len();
-        // SAFETY: the chunk is within the view, and the scratch holds it.
+    unsafe fn one_by_one<S: Isa>(
+        &self,
+        simd: S,
+        results: Range<usize>,
+        elements: Range<usize>,
+        shrinks: bool,
+    ) -> *mut f32 {
+        let (Reduction { op, kept, reduced, prologue, .. }, len) = (self.reduction, elements.len());
+        // SAFETY: the chunk is within the view, and the scratch holds it and then the totals.
         unsafe {
+            let totals = self.scratch.add(REDUCE_CHUNK);
             if let Some(prologue) = prologue {
                 let start = results.start * reduced.shape.numel() + elements.start;
                 let all = start..start + results.len() * len;
                 prologue.compute(all.into(), Some(self.scratch), self.context, self.registers);
             }
             for (at, result) in results.enumerate() {
-                let (first, mut values) = (self.input.wrapping_add(kept.position(result)), self.scratch.cast_const());
+                let (first, mut values) = (self.input.wrapping_add(kept.position(result)), self.scratch);
                 match prologue {
                     Some(_) => values = values.add(at * len),
-                    None if reduced.strides == [1] => values = first.add(elements.start),
+                    None if reduced.strides == [1] && !shrinks => values = first.add(elements.start).cast_mut(),
                     None => strided::read(first, reduced, elements.clone(), self.scratch, identity),
                 }
-                let total = fold(simd, *op, Source::block(values), len);
-                self.output.add(result * self.reduction.chunks() + chunk).write(total);
+                if shrinks {
+                    shrink(values, len);
+                }
+                totals.add(at).write(fold(simd, *op, Source::block(values), len));
             }
+            totals
         }
     }
 
     /// Reduces one chunk of up to [`WIDTH`] results.
     #[inline(always)]
-    unsafe fn side_by_side<S: Isa>(&self, simd: S, results: Range<usize>, elements: Range<usize>) -> &[f32] {
-        let (Reduction { kept, reduced, lanes, prologue, .. }, (op, neutral)) =
-            (self.reduction, self.reduction.op.on_floats());
+    unsafe fn side_by_side<S: Isa>(
+        &self,
+        simd: S,
+        results: Range<usize>,
+        elements: Range<usize>,
+        shrinks: bool,
+    ) -> *mut f32 {
+        let Reduction { op, kept, reduced, lanes, prologue, .. } = self.reduction;
         let (width, used_lanes) = (results.len(), elements.len().min(*lanes));
-        let pitch = width.next_multiple_of(MAX_LANES);
+        let (pitch, neutral) = (width.next_multiple_of(MAX_LANES), [op.on_floats().1; MAX_LANES]);
         let lane = |index: usize| self.scratch.wrapping_add(index * pitch);
-        let (rows, in_place) = (lane(LANES), prologue.is_none() && kept.strides == [1] && width == pitch);
+        // A batch is some elements of one lane, or one element of each of some lanes.
+        let is_by_lanes = width >= WIDE || *lanes == 1;
+        let (step, most) = if is_by_lanes { (*lanes, Rows::TOGETHER) } else { (1, BATCH) };
+        let in_place = prologue.is_none() && !shrinks && kept.strides == [1] && width == pitch && reduced.rank() == 1;
         let row = |element: usize| self.input.wrapping_add(reduced.position(element));
         // SAFETY: the rows are within the view, and the scratch holds `WIDTH` floats for each lane and for a batch.
         unsafe {
-            std::slice::from_raw_parts_mut(self.scratch, used_lanes * pitch).fill(neutral);
-            for batch in pieces(elements, if in_place && reduced.strides != [pitch] { 1 } else { BATCH.min(*lanes) }) {
-                if let Some(prologue) = prologue {
-                    let (count, pitch) = (batch.len(), kept.shape.numel());
-                    let first = batch.start * pitch + results.start..batch.start * pitch + results.end;
-                    prologue.compute(Runs { first, count, pitch }, Some(rows), self.context, self.registers);
-                } else if !in_place {
-                    for (at, element) in batch.clone().enumerate() {
-                        strided::read(row(element), kept, results.clone(), rows.add(at * pitch), identity);
+            for start in elements.start..elements.start + if is_by_lanes { used_lanes } else { 1 } {
+                for batch in pieces(start..elements.end, most * step) {
+                    let (count, copies) = (batch.len().div_ceil(step), lane(LANES));
+                    let mut rows = Rows { first: copies, count, pitch };
+                    if let Some(prologue) = prologue {
+                        let all = kept.shape.numel();
+                        let first = batch.start * all + results.start..batch.start * all + results.end;
+                        prologue.compute(
+                            Runs { first, count, pitch: step * all },
+                            Some(copies),
+                            self.context,
+                            self.registers,
+                        );
+                    } else if in_place {
+                        (rows.first, rows.pitch) = (row(batch.start).add(results.start), step * reduced.strides[0]);
+                    } else {
+                        for at in 0..count {
+                            let to = copies.add(at * pitch);
+                            strided::read(row(batch.start + at * step), kept, results.clone(), to, identity);
+                        }
+                    }
+                    if shrinks {
+                        shrink(copies, count * pitch);
+                    }
+                    let (totals, is_first) = (lane(batch.start % lanes), batch.start < elements.start + lanes);
+                    let before =
+                        |totals| if is_first { Source::repeating(neutral.as_ptr()) } else { Source::block(totals) };
+                    if is_by_lanes {
+                        accumulate(simd, *op, before(totals), rows, totals, pitch);
+                        continue;
+                    }
+                    let together = if rows.pitch == pitch { count } else { 1 };
+                    for at in (0..count).step_by(together) {
+                        let (totals, row) = (totals.add(at * pitch), Rows::one(rows.first.add(at * rows.pitch)));
+                        accumulate(simd, *op, before(totals), row, totals, together * pitch);
                     }
                 }
-                let values = if in_place { row(batch.start).add(results.start) } else { rows };
-                apply_words(simd, op, &Call::onto(lane(batch.start % lanes), values, batch.len() * pitch));
             }
             for half in (0..LANES.ilog2()).rev().map(|level| 1 << level).filter(|&half| half < used_lanes) {
-                apply_words(simd, op, &Call::onto(lane(0), lane(half), half.min(used_lanes - half) * pitch));
+                let len = half.min(used_lanes - half) * pitch;
+                accumulate(simd, *op, Source::block(lane(0)), Rows::one(lane(half)), lane(0), len);
             }
-            std::slice::from_raw_parts(self.scratch, width)
         }
+        self.scratch
     }
 
     /// Integer arithmetic is exact, so any order will do.
-    unsafe fn integers(&self, result: usize, elements: Range<usize>) -> i64 {
-        let (Reduction { kept, reduced, .. }, (op, neutral)) = (self.reduction, self.reduction.op.on_ints());
-        let (copy, len) = (self.scratch.cast::<i64>(), elements.len());
-        // SAFETY: the chunk is within the view, and the scratch holds a chunk of integers.
-        let values = unsafe {
-            strided::read(self.input.cast::<i64>().add(kept.position(result)), reduced, elements, copy, identity);
-            std::slice::from_raw_parts(copy, len)
-        };
-        values.iter().fold(neutral, |total, &value| op.apply([total, value, 0]))
+    #[inline(always)]
+    unsafe fn integers(&self, results: Range<usize>, chunk: usize) {
+        let (Reduction { op, kept, reduced, .. }, elements) = (self.reduction, self.reduction.chunk(chunk));
+        let (copy, neutral) = (self.scratch.cast::<i64>(), op.on_ints().1);
+        for result in results {
+            // SAFETY: the chunk is within the view, and the scratch holds a chunk of integers.
+            unsafe {
+                strided::read(
+                    self.input.cast::<i64>().add(kept.position(result)),
+                    reduced,
+                    elements.clone(),
+                    copy,
+                    identity,
+                );
+                let values = std::slice::from_raw_parts(copy, elements.len()).iter().copied();
+                self.output.cast::<i64>().add(result * self.reduction.chunks() + chunk).write(match op {
+                    ReduceOp::Sum => values.fold(neutral, i64::wrapping_add),
+                    ReduceOp::Prod => values.fold(neutral, i64::wrapping_mul),
+                    ReduceOp::Max => values.fold(neutral, i64::max),
+                    ReduceOp::Min => values.fold(neutral, i64::min),
+                });
+            }
+        }
     }
+}
+
+/// Scales the terms of a sum that has overflowed.
+///
+/// # Safety
+/// There are `len` of them, and nothing else refers to them.
+#[cold]
+unsafe fn shrink(terms: *mut f32, len: usize) {
+    // SAFETY: the same contract.
+    unsafe { std::slice::from_raw_parts_mut(terms, len) }.iter_mut().for_each(|term| *term *= SHRINK);
 }

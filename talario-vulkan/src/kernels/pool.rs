@@ -38,7 +38,10 @@ pub(super) fn launch(Pool { pass, pooling }: &Pool, step: &Step) -> Launch {
         count: count as u32,
         divisor,
     };
-    let constants = [[pass, rule], pair(pooling.kernel), pair(pooling.stride), pair(pooling.dilation)].concat();
+    // An adaptive window follows the input's size, which must not choose the pipeline.
+    let kernel = if pooling.is_adaptive { [1; 2] } else { pooling.kernel };
+    let mut constants = [[pass, rule], pair(kernel), pair(pooling.stride), pair(pooling.dilation)].concat();
+    constants.push(pooling.is_adaptive.into());
     let views = [&step.inputs[0], &step.outputs[0]].into_iter().chain(positions);
     Launch::new(Shader::Pool, constants, params, views, count.div_ceil(WORKGROUP))
 }

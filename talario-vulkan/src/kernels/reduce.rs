@@ -29,7 +29,7 @@ struct Params {
     results: u32,
     chunks: u32,
     len: u32,
-    padding: u32,
+    divisor: u32,
 }
 
 /// The opcode that `combine` in `arithmetic.glsl` takes, and the bits of its identity.
@@ -53,7 +53,9 @@ pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
         _ => WORKGROUP / LANES,
     };
     let params = Params {
-        identity,
+        // A mean keeps two sums, one in each half.
+        identity: if kernel.divisor.is_some() { identity << 32 | identity } else { identity },
+        divisor: kernel.divisor.unwrap_or(0),
         kept_shape: dims(&kept.shape),
         kept_strides: dims(&kept.strides),
         reduced_shape: dims(&reduced.shape),
@@ -79,6 +81,7 @@ pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
         turns,
         len.next_power_of_two().min(LANES),
         kernel.in_order.into(),
+        kernel.divisor.is_some().into(),
     ];
     let constants = std::iter::once(op).chain(sizes.map(|size| size as u32)).collect();
     let launch =

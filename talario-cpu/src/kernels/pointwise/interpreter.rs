@@ -1,4 +1,4 @@
-//! Running a program's lines over one block after another.
+//! Running a program's passes over one block after another.
 
 use std::convert::identity;
 use std::ops::Range;
@@ -8,186 +8,223 @@ use talario_core::kernel::{Kernel, MAX_INSTRUCTIONS, Op};
 use talario_core::math::Class;
 use talario_core::plan::View;
 
-use super::{BLOCK, Line, Pointwise, REGISTER_FLOATS, Runs, Shortcut};
-use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_ints, apply_words, fold};
+use super::chain::Values;
+use super::schedule::{Home, Line, Pass, Placed};
+use super::{Pointwise, REGISTER_FLOATS, Runs};
+use crate::kernels::fold::fold;
+use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_ints, apply_words};
 use crate::kernels::{Context, strided};
-use crate::simd::{Isa, Vectorized};
+use crate::simd::{Isa, Vectorized, outlined};
+
+/// A longer block that is not whole vectors leaves its end to the next, so that it can use operands where they lie.
+const LONGEST_RAGGED: usize = 128;
 
 pub(super) struct Interpreter<'a> {
     pub program: &'a Pointwise,
     pub context: &'a Context<'a>,
     pub registers: *mut f32,
     pub runs: Runs,
-    /// While a run is computed, this is moved to where element 0 would be.
     pub target: Option<*mut f32>,
+}
+
+/// The elements that are being computed.
+struct Block<'a> {
+    elements: Range<usize>,
+    /// Those of its first element, if it lies within a row. Otherwise there are none.
+    coordinates: &'a [usize],
+    /// How much later the next block starts.
+    ahead: usize,
+    /// Where its results go instead of the output.
+    target: Option<*mut f32>,
 }
 
 impl Vectorized for Interpreter<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Isa>(mut self, simd: S) {
-        let (Pointwise { lines, row, kernel, .. }, Runs { first, count, pitch }) = (self.program, self.runs.clone());
-        let (mut values, target) = ([Source::NONE; MAX_INSTRUCTIONS], self.target);
+    fn run<S: Isa>(self, simd: S) {
+        let Pointwise { schedule, row, kernel, block: longest, outputs, .. } = self.program;
+        let (Runs { first, count, pitch }, shape) = (self.runs.clone(), &*outputs[0].layout.shape);
+        let mut values = [Source::NONE; MAX_INSTRUCTIONS];
+        for (value, home) in values.iter_mut().zip(&schedule.homes) {
+            *value = self.register(*home);
+        }
+        let mut constants = &schedule.constants[..];
         for run in 0..count {
             let (mut start, end) = (first.start + run * pitch, first.end + run * pitch);
-            let done = run * first.len().next_multiple_of(MAX_LANES);
-            self.target = target.map(|target| target.wrapping_add(done).wrapping_sub(start));
+            let mut target =
+                self.target.map(|target| target.wrapping_add(run * first.len().next_multiple_of(MAX_LANES)));
             while start < end {
-                let left = row.map_or(end - start, |row| (row - start % row).min(end - start));
-                // A ragged end has a block of its own, so that the rest can take the shortcuts.
+                let rank = if row.is_some() { shape.len() } else { 0 };
+                let coordinates = strided::coordinates(&shape[..rank], start);
+                let left = row.map_or(end - start, |row| (row - coordinates[rank - 1]).min(end - start));
                 let len = match kernel {
                     Kernel::Rows => left,
-                    _ if left > BLOCK / 4 => left.min(BLOCK) / MAX_LANES * MAX_LANES,
+                    _ if left > LONGEST_RAGGED => left.min(*longest) / MAX_LANES * MAX_LANES,
                     _ => left,
                 };
                 let next = if start + len < end { start + len } else { first.start + (run + 1) * pitch };
-                for (at, line) in lines.iter().enumerate() {
-                    if start == first.start || !matches!(line.instruction.op, Op::Scalar(_)) {
-                        // SAFETY: the block is the caller's own, and a line reads only the values of earlier lines.
-                        values[at] = unsafe { self.execute(simd, line, &values, start..start + len, next) };
+                let (elements, ahead) = (start..start + len, next.wrapping_sub(start));
+                let block = Block { elements, coordinates: &coordinates[..rank], ahead, target };
+                let is_whole = len.is_multiple_of(MAX_LANES);
+                for placed in &schedule.placed {
+                    let value = usize::from(placed.value);
+                    values[value] =
+                        if is_whole { self.place(placed, &block) } else { self.register(schedule.homes[value]) };
+                }
+                for passes in [std::mem::take(&mut constants), &schedule.passes] {
+                    for pass in passes {
+                        // SAFETY: the block is the caller's own, and a pass reads only the values of earlier ones. A
+                        // register holds a block rounded up to whole vectors, in either class, and no live value
+                        // shares it. An operand stands in for a register only for whole vectors.
+                        unsafe {
+                            match pass {
+                                Pass::Chain(chain) => {
+                                    chain.run(simd, &values, if chain.is_uniform { MAX_LANES } else { len }, ahead)
+                                }
+                                Pass::Line(line) if line.is_elided && is_whole => {}
+                                Pass::Line(line) => self.execute(simd, line, &values, &block),
+                            }
+                        }
                     }
                 }
-                start += len;
+                (start, target) = (start + len, target.map(|target| target.wrapping_add(len)));
             }
         }
     }
 }
 
 impl Interpreter<'_> {
-    /// Where element `at` of a view is.
     #[inline(always)]
-    fn element(&self, view: &View, at: usize) -> *mut f32 {
-        let position = if self.program.row.is_some() { view.layout.position(at) } else { at };
+    fn register(&self, home: Home) -> Source {
+        let start = self.registers.wrapping_add(home.register * REGISTER_FLOATS);
+        if home.is_uniform { Source::repeating(start) } else { Source::block(start) }
+    }
+
+    #[inline(always)]
+    fn element(&self, view: &View, position: usize) -> *mut f32 {
         self.context.start::<u8>(view).wrapping_add(position * view.dtype.size()).cast()
     }
 
     #[inline(always)]
-    fn output(&self, output: usize, at: usize) -> *mut f32 {
-        self.target.map_or_else(|| self.element(&self.program.outputs[output], at), |target| target.wrapping_add(at))
+    fn place(&self, Placed { view, is_output, .. }: &Placed, block: &Block<'_>) -> Source {
+        Source::block(match block.target {
+            Some(target) if *is_output => target,
+            _ if block.coordinates.is_empty() => self.element(view, block.elements.start),
+            _ => self.element(view, strided::position(&view.layout, block.coordinates)),
+        })
     }
 
-    /// Whether a view has one element for a whole block.
+    /// Runs one instruction on one block.
     #[inline(always)]
-    fn is_uniform(&self, view: &View) -> bool {
-        self.program.row.is_some() && strided::inner_stride(&view.layout) == 0
-    }
-
-    /// The operands and the result of an instruction. If the operands are uniform over the block, so is the result.
-    #[inline(always)]
-    fn call(&self, line: &Line, args: [Source; 3], arity: usize, block: &Range<usize>, next: usize) -> (Call, Source) {
-        let register = self.registers.wrapping_add(line.register * REGISTER_FLOATS);
-        if (0..3).all(|arg| arg >= arity || args[arg].step() == 0) {
-            return (Call { args, result: register, len: MAX_LANES, upcoming: None }, Source::repeating(register));
-        }
-        let result = match line.shortcut {
-            Shortcut::Into(output) if block.len().is_multiple_of(MAX_LANES) => self.output(output, block.start),
-            _ => register,
-        };
-        let upcoming = line.fetches.as_ref().and_then(|view| NonNull::new(self.element(view, next)));
-        (Call { args, result, len: block.len(), upcoming }, Source::block(result))
-    }
-
-    /// Runs one line on one block, and returns where its value is. The block after it starts at `next`.
-    #[inline(always)]
-    unsafe fn execute<S: Isa>(
-        &self,
-        simd: S,
-        line: &Line,
-        values: &[Source; MAX_INSTRUCTIONS],
-        block: Range<usize>,
-        next: usize,
-    ) -> Source {
-        let Pointwise { inputs, scalars, .. } = self.program;
+    unsafe fn execute<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block<'_>) {
+        let Pointwise { inputs, outputs, scalars, .. } = self.program;
         let [first, second, third] = line.instruction.args.map(usize::from);
-        let args = [values[first], values[second], values[third]];
-        let (register, is_whole) =
-            (self.registers.wrapping_add(line.register * REGISTER_FLOATS), block.len().is_multiple_of(MAX_LANES));
-        // SAFETY: a register holds a block rounded up to whole vectors, in either class, and no live value
-        // shares it. An operand stands in for a register only for whole vectors.
+        let (args, own) = ([values[first], values[second], values[third]], values[usize::from(line.value)]);
+        let (result, elements) = (own.start().cast_mut(), block.elements.clone());
+        let len = if own.step() == 0 { MAX_LANES } else { elements.len() };
+        let upcoming =
+            |value: u8| NonNull::new(values[usize::from(value)].start().wrapping_add(block.ahead).cast_mut());
+        // SAFETY: the same contract, and an operand's elements are read and written with their own size.
         unsafe {
             match line.instruction.op {
                 Op::Word(op) => {
-                    let (call, value) = self.call(line, args, op.arity(), &block, next);
-                    apply_words(simd, op, &call);
-                    return value;
+                    apply_words(simd, op, &Call { args, result, len, upcoming: line.prefetches.and_then(upcoming) })
                 }
-                Op::Int(op) => {
-                    let (call, value) = self.call(line, args, op.signature().0.len(), &block, next);
-                    apply_ints(simd, op, &call);
-                    return value;
-                }
-                Op::Fold(op) => return Source::uniform(register, fold(simd, op, args[0], block.len()).to_bits()),
-                Op::Scalar(Class::Word) => {
-                    return Source::uniform(register, self.context.bindings.scalars[scalars[first]] as u32);
-                }
-                Op::Scalar(Class::Int) => {
-                    return Source::uniform(register, self.context.bindings.scalars[scalars[first]]);
-                }
-                Op::Load if line.shortcut == Shortcut::Borrow && is_whole => {
-                    return Source::block(self.element(&inputs[first], block.start));
-                }
-                Op::Load if self.is_uniform(&inputs[first]) => {
-                    let element = self.element(&inputs[first], block.start);
-                    return match inputs[first].dtype.size() {
-                        1 => Source::uniform(register, f32::from(*element.cast::<u8>())),
-                        2 => Source::uniform(register, u32::from(*element.cast::<u16>())),
-                        4 => Source::uniform(register, *element.cast::<u32>()),
-                        _ => Source::uniform(register, *element.cast::<u64>()),
-                    };
-                }
-                Op::Load => self.load(&inputs[first], block, register),
+                Op::Int(op) => apply_ints(simd, op, &Call { args, result, len, upcoming: None }),
+                Op::Fold(op) => repeat(result, fold(simd, op, args[0], elements.len())),
+                Op::Scalar(Class::Word) => repeat(result, self.context.bindings.scalars[scalars[first]] as u32),
+                Op::Scalar(Class::Int) => repeat(result, self.context.bindings.scalars[scalars[first]]),
                 Op::Index => {
-                    block.enumerate().for_each(|(at, index)| register.cast::<i64>().add(at).write(index as i64))
+                    elements.enumerate().for_each(|(at, index)| result.cast::<i64>().add(at).write(index as i64))
                 }
-                Op::Store
-                    if self.program.lines[first].shortcut == Shortcut::Into(second)
-                        && is_whole
-                        && args[0].step() == 1 => {}
-                Op::Store => self.store(args[0], second, block, register),
+                Op::Load if own.step() == 0 => {
+                    let input = &inputs[first];
+                    let element = self.element(input, strided::position(&input.layout, block.coordinates));
+                    match input.dtype.size() {
+                        1 => repeat(result, f32::from(*element.cast::<u8>())),
+                        2 => repeat(result, u32::from(*element.cast::<u16>())),
+                        4 => repeat(result, *element.cast::<u32>()),
+                        _ => repeat(result, *element.cast::<u64>()),
+                    }
+                }
+                Op::Load => {
+                    let input = &inputs[first];
+                    outlined(simd, Load { input, from: self.context.start(input), elements, register: result })
+                }
+                Op::Store => {
+                    let (output, value) = (&outputs[second], args[0]);
+                    let is_one_number = !block.coordinates.is_empty() && strided::inner_stride(&output.layout) == 0;
+                    match block.target {
+                        Some(target) => strided::convert_run((value.start(), value.step()), (target, 1), len, identity),
+                        None if is_one_number && output.dtype.size() == size_of::<f32>() => {
+                            let element = self.element(output, strided::position(&output.layout, block.coordinates));
+                            element.write(*value.start())
+                        }
+                        None => {
+                            let elements = if is_one_number { elements.start..elements.start + 1 } else { elements };
+                            outlined(simd, Store { output, to: self.context.start(output), elements, value })
+                        }
+                    }
+                }
             }
         }
-        Source::block(register)
     }
+}
+
+/// Writes a uniform value to each lane of its register.
+#[inline(always)]
+unsafe fn repeat<T: Copy>(register: *mut f32, value: T) {
+    // SAFETY: a register has room for that in either class.
+    unsafe { register.cast::<[T; MAX_LANES]>().write([value; MAX_LANES]) }
+}
+
+struct Load<'a> {
+    input: &'a View,
+    from: *const u8,
+    elements: Range<usize>,
+    register: *mut f32,
+}
+
+impl Vectorized for Load<'_> {
+    type Output = ();
 
     #[inline(always)]
-    unsafe fn load(&self, input: &View, block: Range<usize>, register: *mut f32) {
-        let (from, layout) = (self.context.start::<u8>(input), &input.layout);
+    fn run<S: Isa>(self, _: S) {
+        let Self { input: View { dtype, layout, .. }, from, elements, register } = self;
         // SAFETY: the elements are read with their own size, and a register holds a block of the widest.
         unsafe {
-            match input.dtype.size() {
-                1 => strided::read(from, layout, block, register, f32::from),
-                2 => strided::read(from.cast::<u16>(), layout, block, register.cast(), u32::from),
-                4 => strided::read(from.cast::<u32>(), layout, block, register.cast(), identity),
-                _ => strided::read(from.cast::<i64>(), layout, block, register.cast(), identity),
+            match dtype.size() {
+                1 => strided::read(from, layout, elements, register, f32::from),
+                2 => strided::read(from.cast::<u16>(), layout, elements, register.cast(), u32::from),
+                4 => strided::read(from.cast::<u32>(), layout, elements, register.cast(), identity),
+                _ => strided::read(from.cast::<i64>(), layout, elements, register.cast(), identity),
             }
         }
     }
+}
 
-    /// `spare` is a free register, in which a uniform value is spread over the block.
+struct Store<'a> {
+    output: &'a View,
+    to: *mut u8,
+    elements: Range<usize>,
+    value: Source,
+}
+
+impl Vectorized for Store<'_> {
+    type Output = ();
+
     #[inline(always)]
-    unsafe fn store(&self, value: Source, position: usize, mut block: Range<usize>, spare: *mut f32) {
-        let output = &self.program.outputs[position];
-        if self.is_uniform(output) {
-            block.end = block.start + 1;
-        }
-        // SAFETY: the value has the class that the output's dtype is stored from, and a register holds a block of it.
+    fn run<S: Isa>(self, _: S) {
+        let Self { output: View { dtype, layout, .. }, to, elements, value } = self;
+        let (from, step) = (value.start(), value.step());
+        // SAFETY: the value has the class that the output's dtype is stored from.
         unsafe {
-            let from = if value.step() == 0 { spare.cast_const() } else { value.start() };
-            match (value.step(), output.dtype.size()) {
-                (0, 8) => std::slice::from_raw_parts_mut(spare.cast::<u64>(), block.len()).fill(*value.start().cast()),
-                (0, _) => std::slice::from_raw_parts_mut(spare.cast::<u32>(), block.len()).fill(*value.start().cast()),
-                _ => {}
-            }
-            if self.target.is_some() {
-                return self.output(position, block.start).copy_from_nonoverlapping(from, block.len());
-            }
-            let (to, layout) = (self.context.start::<u8>(output), &output.layout);
-            match output.dtype.size() {
-                1 => strided::write(from, to, layout, block, byte),
-                2 => strided::write(from.cast(), to.cast(), layout, block, |word: u32| word as u16),
-                4 => strided::write(from.cast::<u32>(), to.cast(), layout, block, identity),
-                _ => strided::write(from.cast::<i64>(), to.cast(), layout, block, identity),
+            match dtype.size() {
+                1 => strided::write((from, step), to, layout, elements, byte),
+                2 => strided::write((from.cast(), step), to.cast(), layout, elements, |word: u32| word as u16),
+                4 => strided::write((from.cast::<u32>(), step), to.cast(), layout, elements, identity),
+                _ => strided::write((from.cast::<i64>(), step), to.cast(), layout, elements, identity),
             }
         }
     }

@@ -1,0 +1,224 @@
+//! Preparing a program for the interpreter: the order of its instructions, its chains, and where each value is kept.
+
+use talario_core::DType;
+use talario_core::kernel::{Instruction, Op};
+use talario_core::math::WordOp;
+use talario_core::plan::{Step, View};
+
+use super::chain::Chain;
+use crate::kernels::strided::inner_stride;
+
+/// With fewer elements than this, the operands are likely to be in L2 already.
+const UNCACHED: usize = 1 << 16;
+
+/// One pass over a block.
+pub(super) enum Pass {
+    Line(Line),
+    Chain(Chain),
+}
+
+/// An instruction that is not part of a chain.
+pub(super) struct Line {
+    pub instruction: Instruction,
+    pub value: u8,
+    /// Whether it is a load or a store of a value that is placed in the operand, and so is needed only for ragged blocks.
+    pub is_elided: bool,
+    /// The value whose next block is prefetched while this is computed. Otherwise memory and arithmetic take turns.
+    pub prefetches: Option<u8>,
+}
+
+/// Where a value is kept.
+#[derive(Clone, Copy)]
+pub(super) struct Home {
+    pub register: usize,
+    /// Whether it is the same over a block, and is held once for each lane.
+    pub is_uniform: bool,
+}
+
+/// A value that lies in an operand and not in its register, in blocks of whole vectors. That saves a copy.
+pub(super) struct Placed {
+    pub value: u8,
+    pub view: View,
+    pub is_output: bool,
+}
+
+pub(super) struct Schedule {
+    /// These depend on scalars alone, and run once.
+    pub constants: Vec<Pass>,
+    pub passes: Vec<Pass>,
+    pub homes: Vec<Home>,
+    pub placed: Vec<Placed>,
+    /// How many registers a block goes through.
+    pub busy_registers: usize,
+}
+
+/// How often a value changes. Instructions run in this order, so that nothing avoidable interrupts a chain.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Varies {
+    Never,
+    /// With the block, or it is a load.
+    Early,
+    Late,
+}
+
+impl Schedule {
+    /// With `by_rows`, each block lies within a row.
+    pub fn new(step: &Step, by_rows: bool) -> Self {
+        let code = &step.code[..];
+        let (mut is_uniform, mut varies, mut reads) = (Vec::<bool>::new(), Vec::new(), vec![0; code.len()]);
+        for instruction in code {
+            let args = || instruction.values().iter().map(|&arg| usize::from(arg));
+            args().for_each(|arg| reads[arg] += 1);
+            let (uniform, own) = match instruction.op {
+                Op::Scalar(_) => (true, Varies::Never),
+                Op::Load => {
+                    let layout = &step.inputs[usize::from(instruction.args[0])].layout;
+                    (by_rows && inner_stride(layout) == 0 || layout.end() == 1, Varies::Early)
+                }
+                Op::Index => (false, Varies::Early),
+                Op::Fold(_) => (true, Varies::Late),
+                Op::Word(_) | Op::Int(_) if args().all(|arg| is_uniform[arg]) => {
+                    (true, args().fold(Varies::Never, |latest, arg| latest.max(varies[arg])))
+                }
+                _ => (false, Varies::Late),
+            };
+            is_uniform.push(uniform);
+            varies.push(own);
+        }
+        let mut order: Vec<u8> = (0..code.len()).map(|value| value as u8).collect();
+        order.sort_by_key(|&value| (varies[usize::from(value)], !code[usize::from(value)].values().is_empty()));
+        let kind = |value: &u8| {
+            let value = usize::from(*value);
+            Chain::takes(code[value].op).then_some((is_uniform[value], varies[value] == Varies::Never))
+        };
+        let groups: Vec<&[u8]> = order.chunk_by(|a, b| kind(a).is_some() && kind(a) == kind(b)).collect();
+
+        let placed = place(step, &order, &is_uniform, by_rows);
+        let (mut constants, mut passes) = (Vec::new(), Vec::new());
+        for &group in &groups {
+            let (value, instruction) = (group[0], code[usize::from(group[0])]);
+            let is_elided = placed.iter().any(|placed| match instruction.op {
+                Op::Store => {
+                    placed.value == instruction.args[0]
+                        && placed.is_output
+                        && placed.view == step.outputs[usize::from(instruction.args[1])]
+                }
+                op => op == Op::Load && placed.value == value,
+            });
+            let list = if varies[usize::from(value)] == Varies::Never { &mut constants } else { &mut passes };
+            list.push(match kind(&value) {
+                Some(_) => Pass::Chain(Chain::new(group, code, &is_uniform, &reads)),
+                None => Pass::Line(Line { instruction, value, is_elided, prefetches: None }),
+            });
+        }
+
+        let homes = allocate(code, &groups, &is_uniform, &varies);
+        let mut busy = Vec::new();
+        for pass in &passes {
+            match pass {
+                Pass::Chain(chain) => busy.extend(chain.stored()),
+                Pass::Line(line) => busy.extend((line.instruction.op != Op::Store).then_some(line.value)),
+            }
+        }
+        busy.retain(|&value| !is_uniform[usize::from(value)] && placed.iter().all(|placed| placed.value != value));
+        let busy_registers = busy.len();
+        let mut schedule = Self { constants, passes, homes, placed, busy_registers };
+        if step.outputs[0].layout.shape.numel() >= UNCACHED {
+            schedule.share_out_prefetches(step);
+        }
+        schedule
+    }
+
+    /// Gives each operand that streams from memory a pass to be prefetched in, the slowest passes first.
+    fn share_out_prefetches(&mut self, step: &Step) {
+        let is_streamed = |Placed { view, is_output, .. }: &&Placed| {
+            view.dtype == DType::Float32
+                && !view.layout.repeats_elements()
+                && !(*is_output && step.inputs.iter().any(|input| input.slot == view.slot))
+        };
+        let mut streams = self.placed.iter().filter(is_streamed).map(|placed| placed.value);
+        let (mut slow, mut chains, mut has_fold) = (Vec::new(), Vec::new(), false);
+        for pass in &mut self.passes {
+            match pass {
+                Pass::Chain(chain) if !chain.is_uniform => chains.push(chain),
+                Pass::Line(line) => match line.instruction.op {
+                    Op::Word(_) if !self.homes[usize::from(line.value)].is_uniform => slow.push(line),
+                    op => has_fold |= matches!(op, Op::Fold(_)),
+                },
+                Pass::Chain(_) => {}
+            }
+        }
+        // One chain reads and writes at a steady pace, which the processor follows by itself.
+        if slow.len() + chains.len() + usize::from(has_fold) < 2 {
+            return;
+        }
+        slow.sort_by_key(|line| std::cmp::Reverse(cycles(line.instruction.op)));
+        slow.into_iter().for_each(|line| line.prefetches = streams.next());
+        for (chain, value) in (0..chains.len()).cycle().zip(streams) {
+            chains[chain].prefetch(value);
+        }
+    }
+}
+
+/// The inputs that are read where they lie, and the values that are computed straight into an output.
+fn place(step: &Step, order: &[u8], is_uniform: &[bool], by_rows: bool) -> Vec<Placed> {
+    // Whether a block in memory looks like a register's.
+    let is_plain = |view: &View| {
+        matches!(view.dtype, DType::Float32 | DType::Int64)
+            && if by_rows { inner_stride(&view.layout) == 1 } else { view.layout.is_contiguous() }
+    };
+    let loaded = |value: u8| {
+        let Instruction { op, args } = step.code[usize::from(value)];
+        (op == Op::Load).then(|| &step.inputs[usize::from(args[0])])
+    };
+    let stores = || step.code.iter().filter(|instruction| instruction.op == Op::Store);
+    let mut placed = Vec::<Placed>::new();
+    for (turn, &value) in order.iter().enumerate().filter(|&(_, &value)| !is_uniform[usize::from(value)]) {
+        let mut own_stores = stores().filter(|store| store.args[0] == value);
+        if let Some(&view) = loaded(value) {
+            // By the time that it is stored, an earlier store may have overwritten the input.
+            let is_at_risk = own_stores.next().is_some() && step.outputs.iter().any(|output| output.slot == view.slot);
+            placed.extend((is_plain(&view) && !is_at_risk).then_some(Placed { value, view, is_output: false }));
+        } else if let Some(store) = own_stores.next()
+            && matches!(step.code[usize::from(value)].op, Op::Word(_) | Op::Int(_))
+        {
+            let view = step.outputs[usize::from(store.args[1])];
+            let mut later = order[turn + 1..].iter().flat_map(|&later| step.code[usize::from(later)].values());
+            let is_still_read = later.any(|&arg| loaded(arg).is_some_and(|input| input.slot == view.slot));
+            placed.extend((is_plain(&view) && !is_still_read).then_some(Placed { value, view, is_output: true }));
+        }
+    }
+    placed
+}
+
+/// Gives each value a register that no other needs from its pass to the last that reads it.
+fn allocate(code: &[Instruction], groups: &[&[u8]], is_uniform: &[bool], varies: &[Varies]) -> Vec<Home> {
+    let turns = || {
+        groups.iter().enumerate().flat_map(|(turn, group)| group.iter().map(move |&value| (turn, usize::from(value))))
+    };
+    let mut last_read = vec![0; code.len()];
+    for (turn, value) in turns() {
+        last_read[value] = turn;
+        code[value].values().iter().for_each(|&arg| last_read[usize::from(arg)] = turn);
+    }
+    let (mut homes, mut busy_until) = (vec![Home { register: 0, is_uniform: false }; code.len()], Vec::new());
+    for (turn, value) in turns() {
+        let register = busy_until.iter().position(|&until| until < turn).unwrap_or(busy_until.len());
+        busy_until.resize(busy_until.len().max(register + 1), 0);
+        busy_until[register] = if varies[value] == Varies::Never { usize::MAX } else { last_read[value] };
+        homes[value] = Home { register, is_uniform: is_uniform[value] };
+    }
+    homes
+}
+
+/// Roughly, for eight elements.
+pub(super) fn cycles(op: Op) -> usize {
+    match op {
+        Op::Scalar(_) => 0,
+        Op::Word(WordOp::Div | WordOp::Sqrt) => 6,
+        Op::Word(WordOp::Exp | WordOp::Expm1 | WordOp::Log | WordOp::Log1p | WordOp::Tanh | WordOp::Erf) => 16,
+        Op::Word(WordOp::Pow | WordOp::RandomBits | WordOp::Sin | WordOp::Cos) => 48,
+        Op::Int(_) => 8,
+        _ => 2,
+    }
+}
