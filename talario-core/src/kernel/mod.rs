@@ -30,7 +30,7 @@ pub use pointwise::{
 };
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{CHAIN, Product, matmul};
-pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, reduce};
+pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK, mean, reduce};
 pub(crate) use rounding::Rounded;
 pub use rounding::saved_factor;
 pub use scan::{SCAN_CHUNK, scan};
