@@ -8,8 +8,8 @@ use Generator;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\Text\Generation;
 use Talario\Internal\Pretrained\Text\GenerationConfig;
-use Talario\Internal\Pretrained\Text\KeyValueCache;
 use Talario\Internal\Pretrained\Text\Sampler;
 use Talario\Internal\Pretrained\Text\StreamingDecoder;
 use Talario\Internal\Pretrained\Text\TextFamily;
@@ -112,17 +112,21 @@ final class TextGenerator
      */
     private function pieces(array $ids, int $count, Sampler $sampler, StreamingDecoder $decoder): Generator
     {
-        $cache = new KeyValueCache();
-        for ($step = 0; $step < $count && !$decoder->hasStopped; $step++) {
-            $logits = $this->model->next(Tensor::from([$step === 0 ? $ids : array_slice($ids, -1)]), $cache);
-            $id = $sampler->pick($this->config->processor->apply($logits, $ids, $step, $step === ($count - 1)));
-            $ids[] = $id;
-            if (in_array($id, $this->config->endIds, true)) {
-                break;
-            }
+        $process = fn(Tensor $logits, array $all): Tensor => $this->config->processor->apply(
+            $logits,
+            $all,
+            count($all) - count($ids),
+            (count($all) - count($ids)) === ($count - 1),
+        );
+        foreach ((new Generation($this->model, $ids, $count, $this->config->endIds, $process))->sample(
+            $sampler,
+        ) as $id) {
             $piece = $decoder->add($id);
             if ($piece !== '') {
                 yield $piece;
+            }
+            if ($decoder->hasStopped) {
+                break;
             }
         }
         $rest = $decoder->finish();

@@ -16,6 +16,7 @@ enum Activation
 {
     case Gelu;
     case GeluTanh;
+    case QuickGelu;
     case Relu;
     case Silu;
     case Tanh;
@@ -27,6 +28,7 @@ enum Activation
         'gelu_new' => self::GeluTanh,
         'gelu_fast' => self::GeluTanh,
         'gelu_pytorch_tanh' => self::GeluTanh,
+        'quick_gelu' => self::QuickGelu,
         'relu' => self::Relu,
         'silu' => self::Silu,
         'swish' => self::Silu,
@@ -43,6 +45,7 @@ enum Activation
         return match ($this) {
             self::Gelu => F::gelu($x),
             self::GeluTanh => F::gelu($x, 'tanh'),
+            self::QuickGelu => $x->mul($x->mul(1.702)->sigmoid()),
             self::Relu => $x->relu(),
             self::Silu => F::silu($x),
             self::Tanh => $x->tanh(),

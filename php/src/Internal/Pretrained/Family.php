@@ -23,7 +23,10 @@ abstract class Family
     /** @var string The prefix of the body's tensor names. A model that was saved without a head omits it. */
     protected const BASE = '';
 
-    /** @var array<string, string> The name of each part's tensors, less `.weight` and `.bias`. */
+    /** @var bool Whether it has an encoder and a decoder. */
+    protected const IS_ENCODER_DECODER = false;
+
+    /** @var array<string, string> Each part's tensor name, without `.weight` or `.bias`. `|` separates alternatives. */
     protected const NAMES = [];
 
     /** @var bool Whether the weights of its linear layers are stored as [inputs, outputs]. */
@@ -41,7 +44,7 @@ abstract class Family
         'talario_labels', 'task_specific_params', 'tf_legacy_loss', 'tie_encoder_decoder', 'tie_weights_',
         'tie_word_embeddings', 'tokenizer_class', 'torch_dtype', 'torchscript', 'transformers.js_config',
         'unsloth_fixed', 'use_bfloat16', 'xla_device', 'cls_token_id', 'eos_token_ids', 'mask_token_id', 'sep_token_id',
-        'total_flos', 'unk_token_id',
+        'total_flos', 'unk_token_id', 'is_encoder_decoder',
     ];
 
     /** @var S */
@@ -51,7 +54,10 @@ abstract class Family
         protected readonly Repository $repository,
     ) {
         $config = $repository->config();
-        $config->expect(['is_encoder_decoder' => false, 'add_cross_attention' => false]);
+        $config->expect(['add_cross_attention' => false]);
+        if (!static::IS_ENCODER_DECODER) {
+            $config->expect(['is_encoder_decoder' => false]);
+        }
         $this->spec = $this->spec($config);
         $config->refuseOthers([...self::COMMON, ...GenerationConfig::keys(), ...static::HARMLESS]);
         if ($repository->text('adapter_config.json') !== null) {

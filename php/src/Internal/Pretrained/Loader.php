@@ -26,8 +26,14 @@ use Talario\Tensor;
  */
 final class Loader
 {
-    /** @var ArrayObject<string, Tensor> Shared with the loaders that `at()` makes. */
+    /** @var ArrayObject<string, Tensor> Shared with the loaders that `at()` and `within()` make. */
     private ArrayObject $loaded;
+
+    /** @var ArrayObject<string, Embedding> By name, so that an encoder and a decoder share a tied table. */
+    private ArrayObject $embeddings;
+
+    /** Goes before a part, to look it up in the table of names. */
+    private string $scope = '';
 
     /** @var array<string, string> What each placeholder in a name stands for. */
     private array $indices = [];
@@ -45,6 +51,8 @@ final class Loader
     ) {
         /** @var ArrayObject<string, Tensor> */
         $this->loaded = new ArrayObject();
+        /** @var ArrayObject<string, Embedding> */
+        $this->embeddings = new ArrayObject();
     }
 
     /** A loader for one layer, stage or block. With `at('layer', 2)`, `{layer}` in a name is 2, and `{layer+1}` is 3. */
@@ -52,6 +60,14 @@ final class Loader
     {
         $loader = clone $this;
         $loader->indices = ["{{$index}}" => (string) $value, "{{$index}+1}" => (string) ($value + 1)] + $this->indices;
+        return $loader;
+    }
+
+    /** A loader for one of a model's stacks. After `within('encoder')`, the part `query` means `encoder.query`. */
+    public function within(string $stack): self
+    {
+        $loader = clone $this;
+        $loader->scope .= "{$stack}.";
         return $loader;
     }
 
@@ -64,28 +80,35 @@ final class Loader
     /** Whether the family has this part. */
     public function has(string $part): bool
     {
-        return array_key_exists($part, $this->names);
+        return array_key_exists($this->scope . $part, $this->names);
     }
 
     public function name(string $part): string
     {
-        return strtr($this->names[$part], $this->indices);
+        return $this->alternatives($part)[0];
     }
 
+    /** @param string $kind the end of the tensor's name, or '' if the table has the whole name */
     public function find(string $part, string $kind = 'weight'): ?Tensor
     {
-        $name = "{$this->name($part)}.{$kind}";
-        $bare = str_starts_with($name, $this->base) ? substr($name, strlen($this->base)) : $name;
         // Models that came from TensorFlow have other names for a norm's tensors.
         $older = ['LayerNorm.weight' => 'LayerNorm.gamma', 'LayerNorm.bias' => 'LayerNorm.beta'];
         $all = $this->published;
-        return $all[$name] ?? $all[$bare] ?? $all[strtr($name, $older)] ?? $all[strtr($bare, $older)] ?? null;
+        foreach ($this->alternatives($part) as $name) {
+            $name = self::join($name, $kind);
+            $bare = str_starts_with($name, $this->base) ? substr($name, strlen($this->base)) : $name;
+            $found = $all[$name] ?? $all[$bare] ?? $all[strtr($name, $older)] ?? $all[strtr($bare, $older)] ?? null;
+            if ($found !== null) {
+                return $found;
+            }
+        }
+        return null;
     }
 
     /** @param list<int> $shape */
     public function tensor(string $part, array $shape, string $kind = 'weight'): Tensor
     {
-        $name = "{$this->name($part)}.{$kind}";
+        $name = self::join($this->name($part), $kind);
         $tensor = $this->find($part, $kind) ?? throw new FileException("the weights have no tensor '{$name}'");
         if ($tensor->shape() !== $shape || !$tensor->isFloatingPoint()) {
             [$given, $wanted] = [Show::value($tensor->shape()), Show::value($shape)];
@@ -107,9 +130,9 @@ final class Loader
     }
 
     /** A layer with random weights, for a part that the model was published without. */
-    public function newLinear(string $part, int $inputs, int $outputs): Linear
+    public function newLinear(string $part, int $inputs, int $outputs, bool $bias = true): Linear
     {
-        $layer = new Linear($inputs, $outputs);
+        $layer = new Linear($inputs, $outputs, $bias);
         foreach ($layer->namedParameters($this->name($part)) as $name => $tensor) {
             $this->loaded[$name] = $tensor;
         }
@@ -118,18 +141,19 @@ final class Loader
 
     public function embedding(string $part, int $count, int $width): Embedding
     {
-        $layer = Embedding::fromPretrained($this->tensor($part, [$count, $width]));
-        $this->loaded["{$this->name($part)}.weight"] = $layer->weight;
+        $name = "{$this->name($part)}.weight";
+        $layer = $this->embeddings[$name] ??= Embedding::fromPretrained($this->tensor($part, [$count, $width]));
+        $this->loaded[$name] = $layer->weight;
         return $layer;
     }
 
-    public function norm(string $part, int $width, float $eps, bool $isRms): LayerNorm|RMSNorm
+    public function norm(string $part, int $width, float $eps, bool $isRms, bool $bias = true): LayerNorm|RMSNorm
     {
         $weight = $this->tensor($part, [$width]);
         $layer = $isRms ? new RMSNorm($width, $eps) : new LayerNorm($width, $eps);
         $layer->weight = $weight;
         if ($layer instanceof LayerNorm) {
-            $layer->bias = $this->tensor($part, [$width], 'bias');
+            $layer->bias = $bias ? $this->tensor($part, [$width], 'bias') : null;
         }
         return $layer;
     }
@@ -142,6 +166,17 @@ final class Loader
             static fn(): Conv2d => new Conv2d($inputs, $outputs, $size, $stride, intdiv($size, 2), bias: false),
         );
         return new Sequential($convolution, $this->batchNorm("{$part}Norm", $outputs));
+    }
+
+    /** @return non-empty-list<string> the names that a part may have, the usual one first */
+    private function alternatives(string $part): array
+    {
+        return explode('|', strtr($this->names[$this->scope . $part], $this->indices));
+    }
+
+    private static function join(string $name, string $kind): string
+    {
+        return $kind === '' ? $name : "{$name}.{$kind}";
     }
 
     private function batchNorm(string $part, int $channels): BatchNorm2d

@@ -14,11 +14,18 @@ use Talario\Tensor;
  * Multi-head attention. A group of query heads may share one head of keys and values.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each optional part of a spec is one branch.
  */
 final class Attention extends Module
 {
     /** The attention op sums in another order when it has fewer queries than this, which changes the last bits. */
     private const FUSED_QUERIES = 8;
+
+    /** Sliding-window attention takes this many queries at a time. */
+    private const BLOCK = 256;
+
+    /** A block's keys start at a multiple of this, so that the op's tiles lie as they would in the whole text. */
+    private const KEY_ALIGNMENT = 64;
 
     /** Gives the keys and values too, if the family publishes the three projections as one. */
     private readonly Linear $query;
@@ -27,64 +34,132 @@ final class Attention extends Module
     private readonly ?Linear $value;
     private readonly Linear $output;
 
+    /** @param bool $isCross whether to load the layer's cross-attention, and not its self-attention */
     public function __construct(
         private readonly TransformerSpec $spec,
         Loader $loader,
         private readonly int $layer,
+        bool $isCross = false,
     ) {
+        [$query, $key, $value, $output] = $isCross
+            ? ['crossQuery', 'crossKey', 'crossValue', 'crossOutput']
+            : ['query', 'key', 'value', 'attentionOutput'];
         [$queries, $keys] = [$spec->heads * $spec->headWidth, $spec->keyValueHeads * $spec->headWidth];
-        [$width, $bias, $isFused] = [$spec->width, $spec->attentionBias, $loader->has('queryKeyValue')];
+        [$width, $bias, $isFused] = [$spec->width, $spec->attentionBias, !$loader->has($query)];
         $this->query = $isFused
             ? $loader->linear('queryKeyValue', $width, $queries + (2 * $keys), $bias)
-            : $loader->linear('query', $width, $queries, $bias);
-        $this->key = $isFused ? null : $loader->linear('key', $width, $keys, $bias);
-        $this->value = $isFused ? null : $loader->linear('value', $width, $keys, $bias);
-        $this->output = $loader->linear('attentionOutput', $queries, $width, $bias);
+            : $loader->linear($query, $width, $queries, $bias);
+        $this->key = $isFused ? null : $loader->linear($key, $width, $keys, $spec->keyBias);
+        $this->value = $isFused ? null : $loader->linear($value, $width, $keys, $bias);
+        $this->output = $loader->linear($output, $queries, $width, $spec->attentionOutputBias);
     }
 
-    /** The tokens of `$x` attend to those of `$context`, which is the same sequence in self-attention. */
+    /** Self-attention. `$x` is the whole of `$context`, or only its first token. */
     public function forward(Tensor $x, Tensor $context, AttentionInputs $inputs): Tensor
     {
-        [$queries, $keys, $values] = $this->project($x, $context);
+        $queries = $this->heads($this->query, $x);
+        [$queries, $keys, $values] = $this->key === null
+            ? $queries->split([$this->spec->heads, $this->spec->keyValueHeads, $this->spec->keyValueHeads], 1)
+            : [$queries, ...$this->keysAndValues($context)];
         if ($inputs->rotation !== null) {
             [$cos, $sin] = $inputs->rotation;
             [$queries, $keys] = [Rotary::rotate($queries, $cos, $sin), Rotary::rotate($keys, $cos, $sin)];
         }
         $past = $inputs->cache?->append($this->layer, $keys, $values);
-        if ($past === null) {
-            // A short text is padded, so that it gets the same bits alone as in a batch of longer ones.
-            $missing = $inputs->cache === null && $x === $context ? self::FUSED_QUERIES - $x->size(1) : 0;
-            $attended = F::scaledDotProductAttention(
-                $missing > 0 ? F::pad($queries, [0, 0, 0, $missing]) : $queries,
-                $keys,
-                $values,
-                $inputs->mask,
-                dropoutP: $this->training() ? $this->spec->attentionDropout : 0.0,
-                isCausal: $this->spec->isCausal && $inputs->mask === null,
-                enableGqa: $this->spec->keyValueHeads !== $this->spec->heads,
-            );
-            $attended = $missing > 0 ? $attended->narrow(2, 0, $x->size(1)) : $attended;
-        } else {
-            // With one new token, the query heads of a group can be treated as tokens, so no key is copied.
-            $grouped = $queries->reshape([1, $this->spec->keyValueHeads, -1, $this->spec->headWidth]);
-            $attended = F::scaledDotProductAttention($grouped, $past[0], $past[1], $inputs->mask);
-            $attended = $attended->reshape($queries->shape());
-        }
-        return $this->output->forward($attended->transpose(1, 2)->flatten(2));
+        $pads = $inputs->cache === null && $x === $context;
+        return $this->merge(match (true) {
+            $past !== null => $this->attendToCache($queries, $past, $inputs->mask),
+            $inputs->window !== null => $this->attendNearby($queries, $keys, $values, $inputs->mask, $inputs->window),
+            default => $this->attend($queries, $keys, $values, $inputs->mask, $pads, $this->spec->isCausal),
+        });
     }
 
-    /** @return list<Tensor> the queries, keys and values, each of shape [batch, heads, tokens, head width] */
-    private function project(Tensor $x, Tensor $context): array
+    /** Cross-attention: the tokens of `$x` attend to the encoder's output. */
+    public function across(Tensor $x, EncoderOutput $source, bool $isGenerating): Tensor
     {
-        [$queries, $key, $value] = [$this->heads($this->query, $x), $this->key, $this->value];
-        if ($key === null || $value === null) {
-            return $queries->split([$this->spec->heads, $this->spec->keyValueHeads, $this->spec->keyValueHeads], 1);
-        }
-        return [$queries, $this->heads($key, $context), $this->heads($value, $context)];
+        // Generation reads them at every step, which is faster if each head's lie together.
+        $project = function (Tensor $states) use ($isGenerating): array {
+            [$keys, $values] = $this->keysAndValues($states);
+            return $isGenerating ? [$keys->contiguous(), $values->contiguous()] : [$keys, $values];
+        };
+        [$keys, $values] = $source->keysAndValues($this->layer, $project);
+        $queries = $this->heads($this->query, $x);
+        return $this->merge($this->attend($queries, $keys, $values, $source->mask, !$isGenerating, false));
     }
 
+    /** @param bool $pads whether to pad a short text, so that it gets the same bits alone as in a batch of longer ones */
+    private function attend(
+        Tensor $queries,
+        Tensor $keys,
+        Tensor $values,
+        ?Tensor $mask,
+        bool $pads,
+        bool $isCausal,
+    ): Tensor {
+        $count = $queries->size(2);
+        $missing = $pads ? self::FUSED_QUERIES - $count : 0;
+        $pad = static fn(Tensor $rows): Tensor => $missing > 0 ? F::pad($rows, [0, 0, 0, $missing]) : $rows;
+        $attended = F::scaledDotProductAttention(
+            $pad($queries),
+            $keys,
+            $values,
+            $mask === null || $mask->size(-2) === 1 ? $mask : $pad($mask),
+            dropoutP: $this->training() ? $this->spec->attentionDropout : 0.0,
+            isCausal: $isCausal,
+            scale: $this->spec->scoreScale,
+            enableGqa: $this->spec->keyValueHeads !== $this->spec->heads,
+        );
+        return $missing > 0 ? $attended->narrow(2, 0, $count) : $attended;
+    }
+
+    /** Sliding-window attention. Each block of queries gets only the keys near it, so the cost is linear in the length. */
+    private function attendNearby(Tensor $queries, Tensor $keys, Tensor $values, ?Tensor $padding, int $window): Tensor
+    {
+        [$length, $device, $blocks] = [$queries->size(2), $queries->device(), []];
+        for ($start = 0; $start < $length; $start += self::BLOCK) {
+            $end = min($length, $start + self::BLOCK);
+            $from = self::KEY_ALIGNMENT * intdiv(max(0, $start - $window + 1), self::KEY_ALIGNMENT);
+            $to = $this->spec->isCausal ? $end : min($length, $end + $window - 1);
+            $positions = Tensor::arange($start, $end, device: $device)->unsqueeze(1);
+            $distances = Tensor::arange($from, $to, device: $device)->sub($positions);
+            $near = $distances->gt(-$window)->logicalAnd($distances->lt($this->spec->isCausal ? 1 : $window));
+            $blocks[] = $this->attend(
+                $queries->narrow(2, $start, $end - $start),
+                $keys->narrow(2, $from, $to - $from),
+                $values->narrow(2, $from, $to - $from),
+                $padding?->narrow(3, $from, $to - $from)->logicalAnd($near) ?? $near,
+                pads: true,
+                isCausal: false,
+            );
+        }
+        return count($blocks) === 1 ? $blocks[0] : Tensor::cat($blocks, 2);
+    }
+
+    /** The query heads of a group are treated as further tokens of one head, so that no key is copied. */
+    private function attendToCache(Tensor $queries, Tensor $past, ?Tensor $mask): Tensor
+    {
+        $group = intdiv($this->spec->heads, $this->spec->keyValueHeads);
+        $grouped = $queries->reshape([1, $this->spec->keyValueHeads, -1, $this->spec->headWidth]);
+        $mask = $group > 1 && $queries->size(2) > 1 ? $mask?->repeat([$group, 1]) : $mask;
+        $attended = F::scaledDotProductAttention($grouped, $past[0], $past[1], $mask, scale: $this->spec->scoreScale);
+        return $attended->reshape($queries->shape());
+    }
+
+    /** @return array{Tensor, Tensor} */
+    private function keysAndValues(Tensor $context): array
+    {
+        assert($this->key !== null && $this->value !== null, 'the projections are separate');
+        return [$this->heads($this->key, $context), $this->heads($this->value, $context)];
+    }
+
+    /** A projection, split into heads: of shape [batch, heads, tokens, head width]. */
     private function heads(Linear $projection, Tensor $x): Tensor
     {
         return $projection->forward($x)->unflatten(2, [-1, $this->spec->headWidth])->transpose(1, 2);
+    }
+
+    private function merge(Tensor $heads): Tensor
+    {
+        return $this->output->forward($heads->transpose(1, 2)->flatten(2));
     }
 }

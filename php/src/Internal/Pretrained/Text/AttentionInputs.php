@@ -7,19 +7,22 @@ namespace Talario\Internal\Pretrained\Text;
 use Talario\Tensor;
 
 /**
- * What the attention of every layer shares during one forward pass.
+ * What the layers' attention shares during one forward pass.
  *
  * @internal
  */
 final class AttentionInputs
 {
     /**
-     * @param ?Tensor $mask true where a query may attend to a key. It includes the causal rule, if there is one.
+     * @param ?Tensor $mask true where a query may attend to a key, or floats that are added to the scores
      * @param ?array{Tensor, Tensor} $rotation the cosines and sines of rotary positions
+     * @param ?int $window the sliding window, if the mask does not apply it already
      */
     public function __construct(
         public readonly ?Tensor $mask,
         public readonly ?array $rotation,
+        public readonly ?int $window,
         public readonly ?KeyValueCache $cache,
+        public readonly ?EncoderOutput $source,
     ) {}
 }

@@ -47,7 +47,7 @@ final class SequenceClassifier extends ClassificationModel
         $spec = $this->encoder->spec;
         $tokens = $samples instanceof Tokens ? $samples : Tokens::trimmed($samples);
         $first = $this->encoder->forward($tokens, firstOnly: true)->select(1, 0);
-        $pooled = $spec->poolerActivation->apply($this->pooler->forward($first));
-        return $this->logits($this->training() ? F::dropout($pooled, $spec->classifierDropout) : $pooled);
+        $pooled = $spec->head->activation->apply($this->pooler->forward($first));
+        return $this->logits($this->training() ? F::dropout($pooled, $spec->head->dropout) : $pooled);
     }
 }

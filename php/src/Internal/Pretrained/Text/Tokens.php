@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Talario\NN\Functional as F;
 use Talario\Tensor;
 
 /**
@@ -36,19 +37,16 @@ final class Tokens
         return $this->ids->ge(0);
     }
 
-    /** Which tokens each token may attend to. Null means all, or all up to itself in a causal model. */
-    public function attentionMask(TransformerSpec $spec): ?Tensor
+    /** The mask in the shape that attention takes, or null if there is no padding. */
+    public function attentionMask(): ?Tensor
     {
-        // Padding comes last, so the causal rule hides it already.
-        $mask = $this->isPadded && !$spec->isCausal ? $this->mask()[':, None, None, :'] : null;
-        $window = $spec->window;
-        if ($window === null || $this->ids->size(1) <= $window) {
-            return $mask;
-        }
-        $positions = Tensor::arange($this->ids->size(1), device: $this->ids->device());
-        $distances = $positions->unsqueeze(1)->sub($positions);
-        $near = $distances->abs()->lt($window);
-        $near = $spec->isCausal ? $near->logicalAnd($distances->ge(0)) : $near;
-        return $mask?->logicalAnd($near) ?? $near;
+        return $this->isPadded ? $this->mask()[':, None, None, :'] : null;
+    }
+
+    /** A decoder's input: these tokens moved one place to the right, after a start token. */
+    public function shifted(int $startId): self
+    {
+        $ids = F::pad($this->ids, [1, 0], value: $startId)->narrow(1, 0, $this->ids->size(1));
+        return new self($ids, null, $this->isPadded);
     }
 }

@@ -13,19 +13,29 @@ use Talario\NN\RMSNorm;
 use Talario\Tensor;
 
 /**
- * One layer of any family: self-attention and then a feed-forward network, each with a residual connection and a norm.
- * The names of the properties are part of saved checkpoints.
+ * One layer of any family: self-attention, cross-attention if it follows an encoder, and a feed-forward network. Each
+ * has a residual connection and a norm. The names of the properties are part of saved checkpoints.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each optional part of a spec is one branch.
  */
 final class TransformerBlock extends Module
 {
     private readonly Attention $attention;
-    private readonly LayerNorm|RMSNorm $attentionNorm;
+    private readonly LayerNorm|RMSNorm|null $attentionNorm;
+    private readonly ?Attention $crossAttention;
+    private readonly LayerNorm|RMSNorm|null $crossNorm;
     private readonly ?Linear $gate;
+
+    /** Gives the gate too, in its first half, if the family publishes the two projections as one. */
     private readonly Linear $up;
+
     private readonly Linear $down;
     private readonly LayerNorm|RMSNorm $outputNorm;
+
+    /** LayerScale: a learned factor for each feature of a sublayer's output. */
+    private readonly ?Tensor $attentionScale;
+    private readonly ?Tensor $feedForwardScale;
 
     public function __construct(
         private readonly TransformerSpec $spec,
@@ -34,11 +44,19 @@ final class TransformerBlock extends Module
     ) {
         [$width, $inner, $bias] = [$spec->width, $spec->innerWidth, $spec->feedForwardBias];
         $this->attention = new Attention($spec, $loader, $layer);
-        $this->attentionNorm = $loader->norm('attentionNorm', $width, $spec->normEps, $spec->isRmsNorm);
-        $this->gate = $spec->isGated ? $loader->linear('gate', $width, $inner, $bias) : null;
-        $this->up = $loader->linear('up', $width, $inner, $bias);
+        $this->attentionNorm = $layer === 0 && $spec->skipsFirstNorm ? null : $spec->norm($loader, 'attentionNorm');
+        $this->crossAttention = $loader->has('crossQuery') ? new Attention($spec, $loader, $layer, true) : null;
+        $this->crossNorm = $spec->optionalNorm($loader, 'crossNorm');
+        $isFused = $spec->isGated && $loader->has('gateUp');
+        $this->gate = $spec->isGated && !$isFused ? $loader->linear('gate', $width, $inner, $bias) : null;
+        $this->up = $loader->linear($isFused ? 'gateUp' : 'up', $width, $isFused ? 2 * $inner : $inner, $bias);
         $this->down = $loader->linear('down', $inner, $width, $bias);
-        $this->outputNorm = $loader->norm('feedForwardNorm', $width, $spec->normEps, $spec->isRmsNorm);
+        $this->outputNorm = $spec->norm($loader, 'feedForwardNorm');
+        $scale = static fn(string $part): ?Tensor => (
+            $loader->has($part) ? $loader->tensor($part, [$width], 'lambda1') : null
+        );
+        $this->attentionScale = $scale('attentionScale');
+        $this->feedForwardScale = $scale('feedForwardScale');
     }
 
     /** @param bool $firstOnly whether to compute only the first token's result */
@@ -46,29 +64,46 @@ final class TransformerBlock extends Module
     {
         $context = $this->input($this->attentionNorm, $x);
         [$x, $queries] = $firstOnly ? [$x->narrow(1, 0, 1), $context->narrow(1, 0, 1)] : [$x, $context];
-        $x = $this->residual($this->attentionNorm, $x, $this->attention->forward($queries, $context, $inputs));
+        $attended = $this->attention->forward($queries, $context, $inputs);
+        $x = $this->residual($this->attentionNorm, $x, $attended, $this->attentionScale);
 
-        // Cross-attention belongs here, as a third sublayer whose context is the encoder's output.
+        if ($this->crossAttention !== null) {
+            assert($inputs->source !== null, "a decoder is given its encoder's output");
+            $queries = $this->input($this->crossNorm, $x);
+            $attended = $this->crossAttention->across($queries, $inputs->source, $inputs->cache !== null);
+            $x = $this->residual($this->crossNorm, $x, $attended, null);
+        }
 
-        return $this->residual($this->outputNorm, $x, $this->feedForward($this->input($this->outputNorm, $x)));
+        $output = $this->feedForward($this->input($this->outputNorm, $x));
+        return $this->residual($this->outputNorm, $x, $output, $this->feedForwardScale);
     }
 
     private function feedForward(Tensor $x): Tensor
     {
-        $inner = $this->spec->activation->apply(($this->gate ?? $this->up)->forward($x));
-        return $this->down->forward($this->gate === null ? $inner : $inner->mul($this->up->forward($x)));
+        $activate = $this->spec->activation->apply(...);
+        if ($this->gate !== null) {
+            $inner = $activate($this->gate->forward($x))->mul($this->up->forward($x));
+        } elseif ($this->spec->isGated) {
+            [$gate, $up] = $this->up->forward($x)->chunk(2, -1);
+            $inner = $activate($gate)->mul($up);
+        } else {
+            $inner = $activate($this->up->forward($x));
+        }
+        $drops = $this->training() && $this->spec->innerDropout > 0;
+        return $this->down->forward($drops ? F::dropout($inner, $this->spec->innerDropout) : $inner);
     }
 
     /** A sublayer's input, which is normalised first in a pre-norm model. */
-    private function input(LayerNorm|RMSNorm $norm, Tensor $x): Tensor
+    private function input(LayerNorm|RMSNorm|null $norm, Tensor $x): Tensor
     {
-        return $this->spec->normFirst ? $norm->forward($x) : $x;
+        return $this->spec->normFirst && $norm !== null ? $norm->forward($x) : $x;
     }
 
-    /** Adds a sublayer's output to its input. */
-    private function residual(LayerNorm|RMSNorm $norm, Tensor $x, Tensor $output): Tensor
+    /** Adds a sublayer's output to its input. A post-norm model normalises the sum. */
+    private function residual(LayerNorm|RMSNorm|null $norm, Tensor $x, Tensor $output, ?Tensor $scale): Tensor
     {
         $output = $this->training() ? F::dropout($output, $this->spec->dropout) : $output;
-        return $this->spec->normFirst ? $x->add($output) : $norm->forward($output->add($x));
+        $output = $scale === null ? $output : $output->mul($scale);
+        return $this->spec->normFirst || $norm === null ? $x->add($output) : $norm->forward($output->add($x));
     }
 }

@@ -21,7 +21,12 @@ use Talario\Tensor;
  */
 final class TransformerModel extends Module
 {
-    private readonly Embedding $words;
+    /** The stack that reads the input, if this one is the decoder of a text model. */
+    private readonly ?self $encoder;
+
+    /** Null if the stack takes vectors, such as an image's patches, in place of tokens. */
+    private readonly ?Embedding $words;
+
     private readonly ?Embedding $positions;
     private readonly ?Embedding $segments;
     private readonly LayerNorm|RMSNorm|null $norm;
@@ -34,85 +39,138 @@ final class TransformerModel extends Module
     /** A language model's output matrix, or null if it is tied to the word embeddings. */
     private readonly ?Tensor $output;
 
-    #[Buffer(persistent: false)]
-    private readonly ?Tensor $frequencies;
+    #[Buffer]
+    private readonly ?Tensor $outputBias;
 
+    private readonly AttentionPositions $attentionPositions;
+
+    /** @param bool $generates whether `next()` will be called. If not, the output matrix is not loaded. */
     public function __construct(
         public readonly TransformerSpec $spec,
         Loader $loader,
+        bool $generates = true,
     ) {
-        $norm = static fn(string $part): LayerNorm|RMSNorm|null => $loader->has($part)
-            ? $loader->norm($part, $spec->width, $spec->normEps, $spec->isRmsNorm)
-            : null;
+        $this->encoder = $spec->encoder === null ? null : new self($spec->encoder, $loader->within('encoder'));
         // A tied matrix may be stored under either name. If both are stored, transformers does not tie them.
         $isTied = $spec->tiesOutput && ($loader->find('words') === null || $loader->find('output') === null);
         $words = $isTied && $loader->find('output') !== null ? 'output' : 'words';
-        $this->words = $loader->embedding($words, $spec->vocabulary, $spec->width);
-        $this->positions = $spec->rotary === null
-            ? $loader->embedding('positions', $spec->maxTokens, $spec->width)
+        $embedding = static fn(string $part, int $rows): ?Embedding => $loader->has($part) && $rows > 0
+            ? $loader->embedding($part, $rows, $spec->width)
             : null;
-        $this->segments = $spec->segments > 0 ? $loader->embedding('segments', $spec->segments, $spec->width) : null;
-        $this->norm = $norm('embeddingNorm');
+        $this->words = $embedding($words, $spec->vocabulary);
+        $this->positions = $embedding('positions', $this->words === null ? 0 : $spec->firstPosition + $spec->maxTokens);
+        $this->segments = $embedding('segments', $spec->segments);
+        $this->norm = $spec->optionalNorm($loader, 'embeddingNorm');
         for ($layer = 0; $layer < $spec->layers; $layer++) {
             $this->layers[] = new TransformerBlock($spec, $loader->at('layer', $layer), $layer);
         }
-        $this->finalNorm = $norm('finalNorm');
-        $this->output = $loader->has('output') && !$isTied
+        $this->finalNorm = $spec->optionalNorm($loader, 'finalNorm');
+        $this->output = $generates && $loader->has('output') && !$isTied
             ? $loader->tensor('output', [$spec->vocabulary, $spec->width])
             : null;
-        $this->frequencies = $spec->rotary?->frequencies($spec->headWidth);
+        $this->outputBias =
+            $generates && $loader->has('outputBias') && $loader->find('outputBias', '') !== null
+                ? $loader->tensor('outputBias', [1, $spec->vocabulary], '')->float()->flatten()
+                : null;
+        $this->attentionPositions = new AttentionPositions($spec, $loader);
     }
 
     /**
+     * With an encoder, the decoder reads the same text moved one token to the right, as BART does when it classifies.
+     *
      * @param bool $firstOnly whether only each text's first token is wanted, which saves most of the last layer
      * @return Tensor a vector for each token, of shape [texts, tokens, width]
      */
     public function forward(Tokens $tokens, bool $firstOnly = false): Tensor
     {
-        $x = $this->hidden($tokens, null, $firstOnly && $this->spec->window === null && $this->spec->rotary === null);
-        return $this->finalNorm?->forward($x) ?? $x;
+        $source = $this->source($tokens);
+        $tokens = $source === null ? $tokens : $tokens->shifted($this->spec->startId);
+        // Padding comes last, so the causal rule hides it already.
+        $padding = $this->spec->isCausal ? null : $tokens->attentionMask();
+        return $this->encode($this->embed($tokens, null), $firstOnly, $padding, $source);
     }
 
     /**
-     * The logits of the token that comes next.
+     * The same for vectors of shape [batch, tokens, width], to which any learned positions have been added.
      *
-     * @param Tensor $ids of shape [1, tokens]: the whole prompt at first, and then one token at a time
+     * @param ?Tensor $padding false for padding, of shape [batch, 1, 1, tokens]
+     */
+    public function encode(
+        Tensor $x,
+        bool $firstOnly = false,
+        ?Tensor $padding = null,
+        ?EncoderOutput $source = null,
+    ): Tensor {
+        $inputs = $this->attentionPositions->inputs($x, null, $padding, null, $source);
+        $x = $this->blocks($x, $inputs, $firstOnly && $this->attentionPositions->isEmpty());
+        return $this->finalNorm?->forward($x) ?? $x;
+    }
+
+    /** The encoder's output for some texts, or null if there is no encoder. */
+    public function source(Tokens $tokens): ?EncoderOutput
+    {
+        $states = $this->encoder?->forward($tokens);
+        return $states === null ? null : new EncoderOutput($states, $tokens->attentionMask());
+    }
+
+    /**
+     * The logits of the token that comes next: one row after the prompt, and then a row for each beam.
+     *
+     * @param Tensor $ids of shape [1, tokens]: the whole prompt at first, and then the last token of each beam
      */
     public function next(Tensor $ids, KeyValueCache $cache): Tensor
     {
-        $last = $this->hidden(new Tokens($ids, null, false), $cache, false)[0][-1];
-        return F::linear($this->finalNorm?->forward($last) ?? $last, $this->output ?? $this->words->weight);
+        $positions = $cache->advance($ids);
+        $x = $this->embed(new Tokens($ids, null, false), $positions);
+        $x = $this->blocks($x, $this->attentionPositions->inputs($x, $positions, null, $cache, $cache->source), false);
+        $last = $cache->mask() === null ? $x[0]->narrow(0, $ids->size(1) - 1, 1) : $x[0];
+        $last = $this->finalNorm?->forward($last) ?? $last;
+        $last = $this->spec->outputScale === 1.0 ? $last : $last->mul($this->spec->outputScale);
+        return F::linear($last, $this->output ?? $this->words()->weight, $this->outputBias);
     }
 
-    private function hidden(Tokens $tokens, ?KeyValueCache $cache, bool $firstOnly): Tensor
+    /** @param ?Tensor $positions by default, they count from 0 */
+    private function embed(Tokens $tokens, ?Tensor $positions): Tensor
     {
-        [$ids, $rotation] = [$tokens->ids, null];
-        $positions = $cache?->advance($ids);
-        $x = $this->words->forward($tokens->isPadded ? $ids->clampMin(0) : $ids)->float();
+        [$spec, $ids] = [$this->spec, $tokens->ids];
+        $x = $this
+            ->words()
+            ->forward($tokens->isPadded ? $ids->clampMin(0) : $ids)
+            ->float();
+        $x = $spec->embeddingScale === 1.0 ? $x : $x->mul($spec->embeddingScale);
         if ($this->segments !== null) {
             $x = $x->add(
                 $tokens->segments === null ? $this->segments->weight[0] : $this->segments->forward($tokens->segments),
             );
         }
-        if ($this->positions !== null) {
-            $learned = $positions === null
-                ? $this->positions->weight->narrow(0, 0, $ids->size(1))
-                : $this->positions->forward($positions);
-            $x = $x->add($learned->float());
+        if ($this->positions === null) {
+            return $x;
         }
-        if ($this->frequencies !== null) {
-            $positions ??= Tensor::arange($ids->size(1), device: $ids->device());
-            $angles = $positions->unsqueeze(1)->mul($this->frequencies);
-            $rotation = [$angles->cos(), $angles->sin()];
+        if ($spec->paddingId !== null) {
+            $counts = $ids->ne($spec->paddingId);
+            $learned = $this->positions->forward($counts->cumsum(1)->mul($counts)->add($spec->paddingId));
+        } elseif ($positions !== null) {
+            $learned = $this->positions->forward($positions->add($spec->firstPosition));
+        } else {
+            $learned = $this->positions->weight->narrow(0, $spec->firstPosition, $ids->size(1));
         }
-        $x = $this->norm?->forward($x) ?? $x;
-        $x = $this->training() ? F::dropout($x, $this->spec->dropout) : $x;
+        return $x->add($learned->float());
+    }
 
-        $mask = $cache?->mask($this->spec->window) ?? $tokens->attentionMask($this->spec);
-        $inputs = new AttentionInputs($mask, $rotation, $cache);
+    /** @param list<AttentionInputs> $inputs for each layer */
+    private function blocks(Tensor $x, array $inputs, bool $firstOnly): Tensor
+    {
+        $x = $this->norm?->forward($x) ?? $x;
+        $x = $this->training() ? F::dropout($x, $this->spec->embeddingDropout) : $x;
         foreach ($this->layers as $layer => $block) {
-            $x = $block->forward($x, $inputs, $firstOnly && $layer === ($this->spec->layers - 1));
+            $x = $block->forward($x, $inputs[$layer], $firstOnly && $layer === ($this->spec->layers - 1));
         }
         return $x;
+    }
+
+    private function words(): Embedding
+    {
+        assert($this->words !== null, 'only a stack with embeddings is given tokens');
+        return $this->words;
     }
 }

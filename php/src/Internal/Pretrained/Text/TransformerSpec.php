@@ -6,7 +6,10 @@ namespace Talario\Internal\Pretrained\Text;
 
 use Talario\Exception\FileException;
 use Talario\Internal\Pretrained\Activation;
+use Talario\Internal\Pretrained\Loader;
 use Talario\Internal\Support\Check;
+use Talario\NN\LayerNorm;
+use Talario\NN\RMSNorm;
 
 /**
  * The architecture of a transformer: all that differs between families, except the names of their tensors.
@@ -18,16 +21,32 @@ final class TransformerSpec
 {
     public readonly int $headWidth;
     public readonly int $keyValueHeads;
+    public readonly bool $keyBias;
+    public readonly bool $attentionOutputBias;
+    public readonly float $embeddingDropout;
 
     /**
      * @param int $innerWidth the width of the feed-forward network's hidden layer
      * @param bool $isGated whether that network multiplies its activation by a second projection, as in SwiGLU
      * @param bool $normFirst whether the norm comes before a sublayer (pre-norm), and not after the residual sum
-     * @param ?Rotary $rotary null for learned positions, which are added to the embeddings
+     * @param bool $skipsFirstNorm whether the first layer's attention has no norm, as it follows the embeddings' norm
+     * @param ?Rotary $rotary rotary positions
+     * @param ?RelativeBias $relativeBias a learned bias of attention for each distance between tokens
+     * @param int $firstPosition the row of the learned positions that the first token gets
+     * @param ?int $paddingId a token that takes up no position, and gets the row of this number, as in RoBERTa
      * @param ?int $window a token attends only to tokens that are fewer than this many positions away
+     * @param list<int> $globalLayers the layers that have no window
+     * @param ?Rotary $globalRotary the rotary positions of those layers, if they differ from the others'
      * @param ?int $keyValueHeads fewer than `$heads` for grouped-query attention
+     * @param ?float $scoreScale multiplies the products of queries and keys; by default, 1 / sqrt(head width)
+     * @param bool $attentionBias whether attention's projections have biases. The next two can override it.
      * @param int $segments how many token types have an embedding, for pairs of texts
+     * @param float $embeddingScale multiplies the word embeddings
+     * @param float $outputScale multiplies a language model's last vectors
      * @param bool $tiesOutput whether a language model's output matrix is its table of embeddings
+     * @param ?self $encoder the encoder that this decoder attends to, if it reads text
+     * @param int $startId the first token of that decoder's input, when it classifies
+     * @param float $innerDropout the dropout of the feed-forward network's hidden layer
      */
     public function __construct(
         public readonly int $vocabulary,
@@ -41,28 +60,59 @@ final class TransformerSpec
         public readonly bool $isGated = false,
         public readonly bool $normFirst = false,
         public readonly bool $isRmsNorm = false,
+        public readonly bool $normBias = true,
+        public readonly bool $skipsFirstNorm = false,
         public readonly bool $isCausal = false,
         public readonly ?Rotary $rotary = null,
+        public readonly ?RelativeBias $relativeBias = null,
+        public readonly int $firstPosition = 0,
+        public readonly ?int $paddingId = null,
         public readonly ?int $window = null,
+        public readonly array $globalLayers = [],
+        public readonly ?Rotary $globalRotary = null,
         ?int $headWidth = null,
         ?int $keyValueHeads = null,
+        public readonly ?float $scoreScale = null,
         public readonly bool $attentionBias = true,
+        ?bool $keyBias = null,
+        ?bool $attentionOutputBias = null,
         public readonly bool $feedForwardBias = true,
         public readonly int $segments = 0,
+        public readonly float $embeddingScale = 1.0,
+        public readonly float $outputScale = 1.0,
         public readonly bool $tiesOutput = false,
-        public readonly Activation $poolerActivation = Activation::Tanh,
+        public readonly ?self $encoder = null,
+        public readonly int $startId = 0,
+        public readonly HeadSpec $head = new HeadSpec(),
         public readonly float $dropout = 0.0,
+        ?float $embeddingDropout = null,
         public readonly float $attentionDropout = 0.0,
-        public readonly float $classifierDropout = 0.0,
+        public readonly float $innerDropout = 0.0,
     ) {
+        $this->embeddingDropout = $embeddingDropout ?? $dropout;
         Check::between('config.json', 0, 1, [
             'a dropout' => $dropout,
+            "the embeddings' dropout" => $this->embeddingDropout,
             "the attention's dropout" => $attentionDropout,
-            "the classifier's dropout" => $classifierDropout,
+            "the feed-forward network's dropout" => $innerDropout,
         ]);
+        Check::atLeast('config.json', 1, ['the number of positions for tokens' => $maxTokens]);
         $this->headWidth = $headWidth ?? self::share($width, $heads);
         $this->keyValueHeads = $keyValueHeads ?? $heads;
         self::share($heads, $this->keyValueHeads);
+        $this->keyBias = $keyBias ?? $attentionBias;
+        $this->attentionOutputBias = $attentionOutputBias ?? $attentionBias;
+    }
+
+    /** The norm that a part names, or null if the family has no such part. */
+    public function optionalNorm(Loader $loader, string $part): LayerNorm|RMSNorm|null
+    {
+        return $loader->has($part) ? $this->norm($loader, $part) : null;
+    }
+
+    public function norm(Loader $loader, string $part): LayerNorm|RMSNorm
+    {
+        return $loader->norm($part, $this->width, $this->normEps, $this->isRmsNorm, $this->normBias);
     }
 
     private static function share(int $whole, int $heads): int

@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained\Text\Families;
 use Override;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
+use Talario\Internal\Pretrained\Text\HeadSpec;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\TransformerSpec;
 
@@ -61,9 +62,9 @@ final class Bert extends TextFamily
             normEps: $config->float('layer_norm_eps', 1e-12),
             isCausal: $isCausal,
             segments: $config->size('type_vocab_size', 2),
+            head: new HeadSpec(dropout: $config->float('classifier_dropout', $dropout)),
             dropout: $dropout,
             attentionDropout: $config->float('attention_probs_dropout_prob', 0.1),
-            classifierDropout: $config->float('classifier_dropout', $dropout),
         );
     }
 }

@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained\Text\Families;
 use Override;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
+use Talario\Internal\Pretrained\Text\HeadSpec;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\TransformerSpec;
 
@@ -57,10 +58,9 @@ final class DistilBert extends TextFamily
             innerWidth: $config->size('hidden_dim'),
             activation: Activation::of($config, 'activation', 'gelu'),
             normEps: 1e-12,
-            poolerActivation: Activation::Relu,
+            head: new HeadSpec(activation: Activation::Relu, dropout: $config->float('seq_classif_dropout', 0.2)),
             dropout: $config->float('dropout', 0.1),
             attentionDropout: $config->float('attention_dropout', 0.1),
-            classifierDropout: $config->float('seq_classif_dropout', 0.2),
         );
         $config->expect([
             'hidden_size' => $spec->width,

@@ -1,0 +1,93 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Pretrained\Text;
+
+use Talario\Internal\Pretrained\Loader;
+use Talario\NN\Buffer;
+use Talario\NN\Module;
+use Talario\Tensor;
+
+/**
+ * The ways in which positions act inside attention: rotary embeddings, a relative bias and a sliding window.
+ *
+ * @internal
+ * @mago-expect lint:cyclomatic-complexity Each optional part of a spec is one branch.
+ */
+final class AttentionPositions extends Module
+{
+    /** The relative bias, of shape [buckets, heads]. */
+    private readonly ?Tensor $bias;
+
+    #[Buffer(persistent: false)]
+    private readonly ?Tensor $buckets;
+
+    #[Buffer(persistent: false)]
+    private readonly ?Tensor $frequencies;
+
+    #[Buffer(persistent: false)]
+    private readonly ?Tensor $globalFrequencies;
+
+    public function __construct(
+        private readonly TransformerSpec $spec,
+        Loader $loader,
+    ) {
+        $relative = $spec->relativeBias;
+        $this->bias = $relative === null ? null : $loader->tensor('relativeBias', [$relative->buckets, $spec->heads]);
+        $this->buckets = $relative?->table();
+        $this->frequencies = $spec->rotary?->frequencies($spec->headWidth);
+        $this->globalFrequencies = $spec->globalRotary?->frequencies($spec->headWidth);
+    }
+
+    /** Whether the model has none of the three. */
+    public function isEmpty(): bool
+    {
+        return ($this->bias ?? $this->frequencies ?? $this->spec->window) === null;
+    }
+
+    /**
+     * @param Tensor $x the stack's input
+     * @param ?Tensor $positions those of its tokens; by default, they count from 0
+     * @return list<AttentionInputs> for each layer
+     */
+    public function inputs(
+        Tensor $x,
+        ?Tensor $positions,
+        ?Tensor $padding,
+        ?KeyValueCache $cache,
+        ?EncoderOutput $source,
+    ): array {
+        [$spec, $mask] = [$this->spec, $cache?->mask() ?? $padding];
+        if ($this->isEmpty()) {
+            return array_fill(0, $spec->layers, new AttentionInputs($mask, null, null, $cache, $source));
+        }
+        $positions ??= Tensor::arange($x->size(1), device: $x->device());
+        $distances = static fn(): Tensor => ($cache?->keyPositions() ?? $positions)->sub($positions->unsqueeze(1));
+        if ($spec->relativeBias !== null && $this->bias !== null && $this->buckets !== null) {
+            $bias = $spec->relativeBias->lookUp($this->bias, $this->buckets, $distances());
+            $mask = $mask === null ? $bias : $bias->where($mask, -INF);
+        }
+        $rotation = self::rotation($positions, $this->frequencies);
+        $globalRotation = self::rotation($positions, $this->globalFrequencies) ?? $rotation;
+        $global = new AttentionInputs($mask, $globalRotation, null, $cache, $source);
+
+        // For generated tokens the mask applies the window. For a whole text, `Attention` does.
+        if ($spec->window !== null && $cache?->mask() !== null) {
+            $mask = $mask?->logicalAnd($distances()->gt(-$spec->window));
+        }
+        $window = $cache?->mask() === null && $x->size(1) > ($spec->window ?? INF) ? $spec->window : null;
+        $local = new AttentionInputs($mask, $rotation, $window, $cache, $source);
+        return array_values(array_replace(
+            array_fill(0, $spec->layers, $local),
+            array_fill_keys($spec->globalLayers, $global),
+        ));
+    }
+
+    /** @return ?array{Tensor, Tensor} */
+    private static function rotation(Tensor $positions, ?Tensor $frequencies): ?array
+    {
+        $angles = $frequencies === null ? null : $positions->unsqueeze(1)->mul($frequencies);
+        return $angles === null ? null : [$angles->cos(), $angles->sin()];
+    }
+}
