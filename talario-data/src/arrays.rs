@@ -1,6 +1,5 @@
 //! From tables to arrays, and back.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use talario_core::limits::Limits;
@@ -8,10 +7,10 @@ use talario_core::{Array, DType, Device, Result, Shape, bail, ensure};
 
 use crate::{Cell, Column, ColumnType, DataFrame, Dictionary, MAX_COLUMNS, Texts, Values};
 
-/// The rows that are written at a time, so that they stay in the cache while each column goes by.
+/// How many rows are written at a time, so that they stay in the cache until every column is done.
 const BAND: usize = 256;
 
-/// The number in a cell, if a float32 can come close to it.
+/// The number in a cell. It fails if the cell is missing, or outside the range of float32.
 fn number(name: &str, row: usize, cell: Cell<'_>) -> Result<f64> {
     match cell.number() {
         Some(number) if (number as f32).is_finite() => Ok(number),
@@ -123,20 +122,20 @@ impl Column {
     pub fn all_of(matrix: &Array) -> Result<Vec<Self>> {
         let [_, width] = **matrix.shape() else { bail!(Shape, "a table has two dimensions, not {}", matrix.shape()) };
         ensure!(width <= MAX_COLUMNS, Shape, "{width} columns are past the limit of {MAX_COLUMNS}");
-        let (bytes, size, mut digits) = (matrix.to_bytes()?, matrix.dtype().size(), String::new());
-        let mut column = |at| {
+        let (bytes, size) = (matrix.to_bytes()?, matrix.dtype().size());
+        let column = |at| {
             let elements = bytes.chunks_exact(size).skip(at).step_by(width);
             match matrix.dtype() {
                 DType::Bool => Self::of(ColumnType::Bool, elements.map(|element| Cell::Bool(element == [1]))),
                 DType::Int64 => Self::of(ColumnType::Int, elements.map(bytemuck::pod_read_unaligned).map(Cell::Int)),
                 DType::Float32 => {
-                    let floats = elements.map(|element| widened(bytemuck::pod_read_unaligned(element), &mut digits));
+                    let floats = elements.map(bytemuck::pod_read_unaligned).map(widened);
                     Ok(Values::Float(Limits::current().collect(floats)?).into())
                 }
                 dtype => bail!(DType, "a table cannot hold {dtype}"),
             }
         };
-        (0..width).map(&mut column).collect()
+        (0..width).map(column).collect()
     }
 
     /// Replaces class numbers by the names of the classes.
@@ -162,8 +161,39 @@ impl Column {
 }
 
 /// Converts through the shortest decimal, so that 39.1 stays 39.1.
-fn widened(value: f32, digits: &mut String) -> f64 {
-    digits.clear();
-    let parsed = write!(digits, "{value:e}").ok().and_then(|()| digits.parse::<f64>().ok());
-    parsed.filter(|&wide| wide as f32 == value).unwrap_or(value.into())
+fn widened(value: f32) -> f64 {
+    /// Rounding to these decimal places is exact: a float32 times such a power fits a float64.
+    const POWERS: [f64; 13] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12];
+    let size = f64::from(value.abs());
+    if size < f64::from(1 << f32::MANTISSA_DIGITS) {
+        // Start at 6 or 7 significant digits, since a shorter decimal is one of those too. 1233 / 4096 is log10(2).
+        let magnitude = (((size.to_bits() >> 52) as i32 - 1023) * 1233) >> 12;
+        let places = if size == 0.0 { 0 } else { (5 - magnitude).max(0) as usize };
+        let mut rounded = POWERS.iter().skip(places).map(|power| (size * power + 0.5) as i64 as f64 / power);
+        if let Some(shortest) = rounded.find(|&decimal| decimal as f32 == value.abs()) {
+            return shortest.copysign(value.into());
+        }
+    }
+    widened_by_text(value)
+}
+
+/// The same for any value, and ten times slower.
+fn widened_by_text(value: f32) -> f64 {
+    format!("{value:e}").parse().ok().filter(|&wide: &f64| wide as f32 == value).unwrap_or(value.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_finds_the_decimal_that_printing_does() {
+        let powers_of_two = (0..255)
+            .flat_map(|exponent: u32| (0..3).map(move |ulps| (exponent << 23).wrapping_sub(1).wrapping_add(ulps)));
+        let ties_and_ends = [39.1, -0.0, 1.003_906_3, 2_097_152.3, 9_999_999.0, f32::INFINITY].map(f32::to_bits);
+        for value in (0..=u32::MAX).step_by(20_011).chain(powers_of_two).chain(ties_and_ends).map(f32::from_bits) {
+            assert!(value.is_nan() || widened(value).to_bits() == widened_by_text(value).to_bits(), "{value:e}");
+        }
+        assert_eq!(widened(39.1), 39.1);
+    }
 }

@@ -11,8 +11,8 @@ use crate::{Cell, Column, ColumnType, Conventions, DataFrame, Field, MAX_COLUMNS
 /// The most bytes in a cell.
 pub const MAX_CELL_BYTES: usize = 16 << 20;
 
-/// Absent keys take memory as missing cells. So in a table of more cells than this, the rows must give at least one
-/// cell in [`MAX_SPARSITY`].
+/// A key that a row lacks still takes memory, as a missing cell. So in a table of more cells than this, at least one
+/// cell in [`MAX_SPARSITY`] must be given.
 const SPARSE_CELLS: usize = 1 << 24;
 const MAX_SPARSITY: usize = 100;
 
@@ -60,7 +60,7 @@ impl FrameBuilder {
         self.push_row_within(cells, Limits::current())
     }
 
-    /// The same on a worker thread, with the limits of the thread that it works for.
+    /// [`FrameBuilder::push_row`] for a worker thread, which is given the limits of the thread that started it.
     #[doc(hidden)]
     pub fn push_row_within<'a>(
         &mut self,
@@ -228,7 +228,7 @@ impl FrameBuilder {
 
     fn check_options(&self) -> Result<Reader> {
         if let Some(unknown) = self.named().find(|&name| !self.positions.contains_key(name)) {
-            // A table's own error lists the columns that there are.
+            // An empty table with these names gives the usual error, which lists the columns.
             let empty = Column::from(Values::new(ColumnType::Float));
             DataFrame::new(self.names().map(|name| (name, empty.clone())))?.column(unknown)?;
         }

@@ -115,7 +115,7 @@ impl Values {
 pub struct Column {
     values: Arc<Values>,
     rows: Range<usize>,
-    /// Of all the values, not only these rows.
+    /// It covers all of `values`, not only `rows`.
     provenance: Provenance,
 }
 
@@ -159,7 +159,7 @@ impl Column {
         self.rows.clone().map(|at| self.values.cell(at))
     }
 
-    /// Its storage, and its part of that.
+    /// The shared values, and this column's range within them.
     #[doc(hidden)]
     pub fn stored(&self) -> (&Values, Range<usize>) {
         (&self.values, self.rows.clone())
@@ -176,13 +176,13 @@ impl Column {
         self
     }
 
-    /// Its rows are those of the storage.
+    /// How it was read from text. Row numbers in it are those of [`Column::stored`].
     #[doc(hidden)]
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
     }
 
-    /// With the provenance that its storage had before it was a tensor.
+    /// Restores the provenance of a column that was converted to a tensor and back.
     #[doc(hidden)]
     pub fn with_provenance(self, provenance: Provenance) -> Self {
         Self { provenance, ..self }

@@ -66,7 +66,8 @@ impl Column {
         if self.kind() != ColumnType::Bool && to != ColumnType::Text {
             return Ok(Self::new(values, self.provenance().take(self.stored().1)?));
         }
-        // `yes` has become 1 or `true`, and a model must take the same steps to know it.
+        // `yes` has become 1 or `true`. The first type is recorded, so that a model reads a later `yes` in the same two
+        // steps.
         let is_from_text = self.provenance().spelling.is_some();
         let cast_from = self.format().cast_from.or(is_from_text.then_some(self.kind()));
         Ok(Self::new(values, Provenance::new(Format { cast_from, ..self.format().clone() }, None)))
@@ -118,7 +119,8 @@ impl DataFrame {
     pub fn fill_missing(&self, values: &[(&str, Cell<'_>)]) -> Result<Self> {
         let fill = |&(name, value): &(_, Cell<'_>)| {
             let column = self.column(name)?;
-            // A column without values had its type guessed, and so takes that of the value. A date comes as text.
+            // An all-missing column has only a guessed type, so it takes the value's. Dates are given as text, and stay
+            // dates.
             let filler = match value.kind() {
                 Some(kind) if column.is_all_missing() && column.kind() != ColumnType::Date => {
                     Column::of(kind, [value])?

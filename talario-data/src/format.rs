@@ -18,7 +18,7 @@ pub struct Conventions {
 }
 
 impl Conventions {
-    /// These, with the others where these say nothing.
+    /// These conventions, with the unset ones taken from `others`.
     pub(crate) fn or(&self, others: &Self) -> Self {
         let mut missing = [&self.missing[..], &others.missing].concat();
         missing.sort_unstable();
@@ -32,13 +32,13 @@ impl Conventions {
     }
 }
 
-/// When `1.200` is ambiguous, in a column that proves no decimal mark. `1,200` always is.
+/// When `1.200` counts as ambiguous, if no cell of its column shows the decimal mark. `1,200` always does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Doubt {
-    /// Programs write a decimal point.
+    /// Never: the cells came from a program, and programs write a decimal point.
     #[default]
     Never,
-    /// Where `3.000` is beside `500`: a program that pads one float with zeros pads them all.
+    /// If the column also has integers, as with `3.000` and `500`. A program would have written `500.000`.
     AmongIntegers,
     /// In a file with semicolons, which suggest a decimal comma.
     Always,
@@ -63,20 +63,20 @@ pub struct Format {
     pub given: Conventions,
     /// Whether the decimal mark is a comma, if anything said so or a cell depended on it.
     pub decimal_comma: Option<bool>,
-    /// What holds while the decimal mark is unknown.
+    /// When a point is ambiguous. It applies only while the decimal mark is unknown.
     pub doubt: Doubt,
     /// Whether `03/04/2025` is in March.
     pub month_first: Option<bool>,
     /// `%`, or a currency.
     pub unit: Option<String>,
-    /// Only for text.
+    /// Whether words such as `NA` are missing. It applies only to a text column.
     pub null_words: NullWords,
     /// The type that the cells were read as, if a cast has changed their meaning since.
     pub cast_from: Option<ColumnType>,
 }
 
 impl Format {
-    /// That of a column which was not read from text.
+    /// The format of a column that was not read from text.
     pub(crate) const NONE: Self = Self {
         given: Conventions { decimal: None, date_format: None, years_from: None, missing: Vec::new() },
         decimal_comma: None,

@@ -11,7 +11,7 @@ use crate::Column;
 /// The most columns in a table.
 pub const MAX_COLUMNS: usize = 100_000;
 
-/// The names that an error lists.
+/// The most column names that an error lists.
 const NAMES_SHOWN: usize = 20;
 
 /// Named columns of one length. It never changes: each operation gives a new table, which shares what it can.
@@ -93,7 +93,7 @@ impl DataFrame {
         Ok(Self { rows: self.rows, ..Self::new(all)? })
     }
 
-    /// With new columns in the place of the first of some old ones, all of which go.
+    /// Removes the `old` columns, and inserts the `new` ones where the first of them was.
     #[doc(hidden)]
     pub fn splice(&self, old: &[&str], new: impl IntoIterator<Item = (impl Into<Arc<str>>, Column)>) -> Result<Self> {
         let mut columns = self.drop(old)?.columns;
@@ -103,7 +103,7 @@ impl DataFrame {
         Self { rows: self.rows, ..Self::default() }.with(spliced.columns().map(|(name, column)| (name, column.clone())))
     }
 
-    /// A view of those of these rows that there are.
+    /// A view of these rows. The range is clamped to the table.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let end = rows.end.min(self.rows);
         let rows = rows.start.min(end)..end;

@@ -16,7 +16,7 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// That of a column which was read in this format.
+    /// The provenance of a column that was read in this format.
     pub fn new(format: Format, spelling: Option<Spelling>) -> Self {
         Self { format: Some(Arc::new(format)), spelling: spelling.map(Arc::new) }
     }
@@ -37,18 +37,18 @@ impl Provenance {
         self.spelling.as_deref().is_some_and(Spelling::has_exceptions)
     }
 
-    /// That of these rows, in this order.
+    /// The provenance of these rows, in this order.
     pub fn take(&self, rows: impl Iterator<Item = usize>) -> Result<Self> {
         if self.depends_on_rows() { self.refilled(rows.map(Some)) } else { Ok(self.clone()) }
     }
 
-    /// The same, where `None` stands for a new value.
+    /// Like [`Provenance::take`]. `None` stands for a cell that was filled in, and never was text.
     pub(crate) fn refilled(&self, rows: impl Iterator<Item = Option<usize>>) -> Result<Self> {
         let spelling = self.spelling.as_ref().map(|spelling| spelling.take(rows, Limits::current())).transpose()?;
         Ok(Self { format: self.format.clone(), spelling: spelling.map(Arc::new) })
     }
 
-    /// That of columns which are joined end to end, given the rows of each.
+    /// The provenance of concatenated columns, given the rows of each.
     pub fn concat(name: &str, parts: &[(&Self, Range<usize>)]) -> Result<Self> {
         let mut units = parts.iter().filter_map(|(part, _)| part.format().unit.as_ref());
         if let Some((first, other)) = units.next().and_then(|first| Some((first, units.find(|&unit| unit != first)?))) {

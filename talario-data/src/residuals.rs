@@ -64,7 +64,7 @@ impl<'a> Residuals<'a> {
         Ok(total / self.targets as f64)
     }
 
-    /// Every `step`th error from `first` on, over the headroom.
+    /// Every `step`th error from `first` on, divided by [`HEADROOM`].
     fn errors(&self, first: usize, step: usize) -> impl ExactSizeIterator<Item = f64> + Clone {
         let pairs = self.actual[first..].iter().zip(&self.predicted[first..]).step_by(step);
         pairs.map(|(actual, predicted)| predicted / HEADROOM - actual / HEADROOM)

@@ -14,7 +14,7 @@ pub struct Splitter {
     by_class: Option<Vec<u32>>,
 }
 
-/// Only a host such as PHP sets limits, and it calls the methods that return errors.
+/// For the methods that cannot fail. Only a host such as PHP sets limits, and it calls the `try_` methods instead.
 fn unlimited<T>(result: Result<T>) -> T {
     result.expect("out of memory")
 }

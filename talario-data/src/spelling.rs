@@ -12,7 +12,7 @@ use talario_core::limits::Limits;
 
 use crate::{Cell, Dictionary};
 
-/// What [`decimal_places`] gives for anything but digits around one mark, and for more of them than a float keeps.
+/// What [`decimal_places`] gives for a number with an exponent or separators, or with more digits than a float64 keeps.
 pub const IRREGULAR: u8 = u8::MAX;
 
 /// How many digits follow the decimal mark of an unsigned number: 0 for an integer.
@@ -47,7 +47,7 @@ impl Style {
         Self { mark, places: places.filter(|&places| places != IRREGULAR).unwrap_or(0) }
     }
 
-    /// Whether it writes this number, from a float that keeps so many digits.
+    /// Whether this style gives back exactly this text, from a float that keeps `digits` digits.
     pub fn writes(self, number: &str, digits: u32) -> bool {
         let number = number.as_bytes();
         self.writes_parsed(number, decimal_places(unsigned(number), self.mark), digits)
@@ -61,7 +61,7 @@ impl Style {
         let whole = unsigned.len().wrapping_sub(usize::from(places) + usize::from(places > 0));
         let is_padded_alike = (places == self.places) | (places > self.places) & (last != b'0') & (places != IRREGULAR);
         let is_exact = (places == 0) | (unsigned.len() <= digits as usize + 1);
-        // `+1`, `01` and `-0` have more than their values do.
+        // `+1`, `01` and `-0` cannot be written again from their values.
         let is_bare = (first > b'0') | (first == b'0') & (whole == 1) & ((places > 0) | (number.len() == 1));
         is_padded_alike & is_exact & is_bare
     }
@@ -139,7 +139,8 @@ impl Spelling {
         limits.push(&mut self.exceptions, (row as u32, Exception::Text(code)))
     }
 
-    /// The same for one of `width` columns of plain numbers. Past its share, the spelling is lost.
+    /// Like [`Spelling::push`], for one of `width` columns of plain numbers. Past the column's share of the limits
+    /// above, the whole spelling is dropped and marked as lost.
     pub fn push_within_share(&mut self, row: usize, text: &str, width: usize, limits: Limits) -> Result<()> {
         if !self.is_lost {
             self.push(row, text, limits)?;
@@ -185,7 +186,7 @@ impl Spelling {
         &rest[..rest.partition_point(|&(row, _)| (row as usize) < rows.end)]
     }
 
-    /// That of these rows, in this order. `None` stands for a new value that never was text.
+    /// The spelling of these rows, in this order. `None` stands for a new value that never was text.
     pub(crate) fn take(&self, rows: impl Iterator<Item = Option<usize>>, limits: Limits) -> Result<Self> {
         let mut taken = Self { exceptions: Vec::new(), texts: self.texts.clone(), ..*self };
         for (place, row) in rows.enumerate() {
@@ -198,7 +199,7 @@ impl Spelling {
         Ok(taken)
     }
 
-    /// That of columns which are joined end to end, given the rows of each.
+    /// The spelling of concatenated columns, given the rows of each.
     pub(crate) fn concat(parts: &[(&Self, Range<usize>)], limits: Limits) -> Result<Self> {
         let longest = parts.iter().max_by_key(|(_, rows)| rows.len());
         let (mut joined, mut start) = (Self::new(longest.and_then(|(part, _)| part.style)), 0);
@@ -223,7 +224,7 @@ impl Spelling {
         Ok(joined)
     }
 
-    /// The same for values that are rounded to float32, in a table of `width` columns.
+    /// The spelling once the values are rounded to float32, in a table of `width` columns.
     pub(crate) fn rounded<'a>(&self, values: impl Iterator<Item = Cell<'a>>, width: usize) -> Result<Self> {
         let Some(style) = self.style else { return Ok(self.clone()) };
         let (mut rounded, mut buffer, limits) = (Self::new(self.style), String::new(), Limits::current());

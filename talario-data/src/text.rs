@@ -14,7 +14,7 @@ pub struct Dictionary {
     ends: Vec<usize>,
     codes: HashTable<u32>,
     hasher: DefaultHashBuilder,
-    /// Whether the user listed these strings as classes, and so means those that differ only in case.
+    /// Whether the user listed these strings as classes. If so, ones that differ only in case are distinct on purpose.
     pub is_declared: bool,
 }
 

@@ -29,7 +29,7 @@ impl Replacement {
         if !folder_of(&target).is_dir() {
             return Err(io::Error::other(format!("the directory {} does not exist", folder_of(&target).display())));
         }
-        // tempfile's own files are private, where a new file should have what the umask allows.
+        // tempfile would create the file with mode 0600, but a new file should get the mode that the umask gives.
         let draft = tempfile::Builder::new()
             .prefix(".talario-")
             .suffix(".tmp")
@@ -74,9 +74,9 @@ fn inherit(file: &File, old: &fs::Metadata) -> io::Result<()> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root may give a file away, but any member of its group may keep that.
+        // Only root may set the owner. Anyone in the old file's group may at least set the group.
         _ = fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid())));
     }
-    // A file system without modes may refuse to set one, but there they are equal already.
+    // A file system without modes may refuse to set one. There the two are already equal, so nothing is set.
     if file.metadata()?.permissions() == old.permissions() { Ok(()) } else { file.set_permissions(old.permissions()) }
 }

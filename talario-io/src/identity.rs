@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-/// One version of one file. It has the time of the last change, which, unlike that of modification, cannot be set.
+/// One version of one file. It uses the change time (ctime), since a program can set the modification time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Identity {
     device: u64,
@@ -31,7 +31,7 @@ impl Identity {
         self.bytes
     }
 
-    /// Whether the next change will show. One within the same tick of the file system's clock would not.
+    /// Whether the last change is old enough for the next one to get another ctime. File system clocks are coarse.
     pub fn is_settled(&self) -> bool {
         let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2000 } else { 20 });
         SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(self.changed) > tick)

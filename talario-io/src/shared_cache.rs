@@ -39,7 +39,7 @@ impl SharedFolder {
     fn join_in(root: &Path, user: u32, subject: &str) -> io::Result<Self> {
         let create = |path| DirBuilder::new().recursive(true).mode(0o700).create(path);
         create(root)?;
-        // Anyone could have made it, and would then choose the weights.
+        // If another user had made the folder, or could write in it, they could swap the weights.
         let found = root.symlink_metadata()?;
         if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
             return Err(io::ErrorKind::PermissionDenied.into());
@@ -65,12 +65,12 @@ impl SharedFolder {
     }
 
     pub fn map(&self, name: &str) -> io::Result<Rc<MmapRaw>> {
-        // SAFETY: only this module writes in the folder, and never to a file that has its name.
+        // SAFETY: only this module writes in the folder, and never to a file that has been renamed into place.
         unsafe { map_privately(&File::open(self.path.join(name))?) }
     }
 }
 
-/// Removes the folders that nobody holds. Nobody can take hold of one while the lock that this returns lives.
+/// Removes the folders that no process has locked. Returns a lock on the root, which keeps others from joining one.
 fn sweep(root: &Path) -> io::Result<File> {
     let turn = File::open(root)?;
     turn.lock()?;
@@ -84,7 +84,7 @@ fn sweep(root: &Path) -> io::Result<File> {
 
 impl Drop for SharedFolder {
     fn drop(&mut self) {
-        // Closing, unlike unlocking, leaves the lock to a parent or child that has it too.
+        // It is closed and not unlocked, since a forked parent or child may still need the same lock.
         self.hold.take();
         self.path.parent().map(sweep);
     }

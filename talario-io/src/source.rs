@@ -43,7 +43,7 @@ impl Read for Source {
     }
 }
 
-/// Gzip members, one after another. flate2's own would call any bytes after them a truncated header.
+/// Reads concatenated gzip members. flate2's `MultiGzDecoder` would report trailing bytes as a truncated header.
 struct Gunzip<R> {
     member: Option<GzDecoder<R>>,
     produced: u64,

@@ -38,7 +38,7 @@ fn dtype_named(name: &[u8]) -> Option<DType> {
     DType::ALL.iter().copied().find(|dtype| dtype.name().as_bytes() == name)
 }
 
-/// What phper declares each time that PHP starts.
+/// The settings and enums, which are declared through phper each time that PHP starts.
 fn module() -> Module {
     let mut module = Module::new("talario", VERSION, "");
     module.add_info("CPU kernels", InstructionSet::best().name());
@@ -60,7 +60,7 @@ fn module() -> Module {
     module
 }
 
-/// Declares the rest, after phper.
+/// Declares the classes and hooks, after phper's own start-up.
 fn start() {
     zend::register(classes::all());
     settings::declare_sizes();

@@ -48,7 +48,7 @@ pub fn tensors(list: Input<'_>, parameter: &str) -> Result<Tensors> {
     list.entries().map(tensor).collect()
 }
 
-/// A tensor of a number or of nested lists. By default its dtype is that of the highest kind of number in them.
+/// A tensor of a number or of nested lists. By default it is float32 if any element is a float, and else int64 or bool.
 pub fn to_tensor(data: Input<'_>, dtype: Option<DType>, device: &Device) -> Result<Tensor> {
     let shape = shape_of(data)?;
     let mut highest = if shape.numel() == 0 { DType::Float32 } else { DType::Bool };
@@ -116,7 +116,7 @@ fn walk(
     match (data, shape.get(at.len())) {
         (Input::Scalar(number), None) => visit(number, at),
         (Input::Array(array), Some(&len)) => {
-            // One row may be held many times over, so a small array can stand for billions of numbers.
+            // PHP arrays share their rows, so a small one can stand for billions of numbers.
             Deadline::current().check()?;
             ensure!(
                 array.count() == len,

@@ -1,4 +1,5 @@
-//! Running into `memory_limit` is a fatal error, so a value that would is refused before it is made.
+//! Estimates the PHP memory that a result needs, and refuses one that does not fit. Passing `memory_limit` is a fatal
+//! error.
 
 use std::fmt::Arguments;
 

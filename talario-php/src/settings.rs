@@ -47,7 +47,7 @@ pub fn declare_sizes() {
     declare_size("talario.model_cache", "2G", false, set_model_cache);
 }
 
-/// Undoes what a script has chosen in their place.
+/// Applies the ini settings again, which undoes a script's own choice of device and threads.
 pub fn apply() {
     DEFAULT_DEVICE.set(DefaultDevice::Undecided);
     talario::set_default_blas(&ini_get::<Option<&CStr>>(BLAS).unwrap_or_default().to_string_lossy());

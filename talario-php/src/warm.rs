@@ -24,7 +24,7 @@ pub struct Weights {
 
 enum Key {
     Weights(Weights),
-    /// All that a tokenizer is made from.
+    /// The contents of the files that a tokenizer is built from.
     Text(Vec<Vec<u8>>),
 }
 
@@ -45,7 +45,7 @@ pub fn set_budget(bytes: usize) {
     BUDGET.set(bytes);
 }
 
-/// Says whether there was one.
+/// Evicts the least recently used entry, and says whether there was one.
 pub fn drop_oldest() -> bool {
     ENTRIES.with_borrow_mut(|entries| (!entries.is_empty()).then(|| entries.remove(0))).is_some()
 }
@@ -81,7 +81,7 @@ fn insert(entry: Entry) {
     });
 }
 
-/// What `build` made of the same parts before, or makes now.
+/// The cached tokenizer for these files, or a new one from `build`.
 pub fn tokenizer<T: Any>(parts: &[&[u8]], build: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
     if let Some(kept) = find(|key| matches!(key, Key::Text(known) if known == parts)).flatten() {
         return Ok(kept);
@@ -117,7 +117,8 @@ impl Weights {
         self.find().flatten().map(|resident| resident.lend()).transpose()
     }
 
-    /// Loads and keeps the tensors, unless it is too early for that.
+    /// Loads and caches the tensors. Gives `None` on a command-line script's first load, or if the file has only just
+    /// changed.
     ///
     /// # Safety
     /// As for [`Resident::load`].

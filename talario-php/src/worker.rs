@@ -1,4 +1,4 @@
-//! A thread that serves one request after another: what each starts afresh, and what is cleared up after it.
+//! The life cycle of a worker thread: what is reset before each request, and what is freed after it.
 
 use std::cell::RefCell;
 
@@ -13,7 +13,7 @@ use crate::{classes, settings, warm};
 const SPARE_BYTES: usize = 64 << 20;
 
 thread_local! {
-    /// Those that are not running, and were under `noGrad` when they stopped.
+    /// The suspended fibers that were under `noGrad` when they stopped.
     static FIBERS_WITHOUT_GRAD: RefCell<Vec<FiberId>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -26,7 +26,8 @@ pub fn start_request() {
     restore_modes();
 }
 
-/// Between the requests or jobs of a script that goes on. Tensors may live on too, so their work is finished.
+/// `Engine::reset()`, for a long-running script between its jobs. Tensors may outlive a job, so their work is finished
+/// first.
 pub fn reset() {
     // A fault in that work belongs to the request that has ended.
     _ = talario::synchronize();
@@ -52,7 +53,7 @@ fn restore_modes() {
     talario_core::random::forget_seed();
 }
 
-/// What is kept may take no more than half of the next request's memory.
+/// Frees caches until they take at most half of the memory limit, which leaves the next request room.
 fn make_room() {
     let before = used_bytes();
     let is_crowded = || used_bytes() > memory_limit() / 2;
@@ -68,14 +69,10 @@ fn make_room() {
     }
 }
 
-/// Large allocations ask first. This is for the many small ones.
+/// Catches the many small allocations that add up. Large ones are checked before they are made.
 #[inline]
 pub fn expect_within_memory_limit() -> Result<()> {
-    if is_past_memory_limit() {
-        each_device(|device| device.trim(0));
-        limits::check(0)?;
-    }
-    Ok(())
+    if is_past_memory_limit() { limits::check(0) } else { Ok(()) }
 }
 
 fn each_device(action: impl Fn(&Device)) {

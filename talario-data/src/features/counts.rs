@@ -18,13 +18,13 @@ pub struct ValueCounts<'a> {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// One that has the value.
+    /// A row that has the value.
     row: u32,
     count: u32,
 }
 
 impl<'a> ValueCounts<'a> {
-    /// Of the values exactly as they are stored.
+    /// Counts the values exactly as they are stored.
     pub fn new(column: &'a Column) -> Result<Self> {
         let (limits, ranks) = (Limits::current(), Ranks::of(column)?);
         let mut entries = limits.filled(Entry { row: 0, count: 0 }, ranks.count)?;
@@ -36,8 +36,7 @@ impl<'a> ValueCounts<'a> {
         Ok(Self { column, entries })
     }
 
-    /// Of the categories: texts that differ only in their Unicode form or padding are one. It is spelled in NFC if any
-    /// cell is.
+    /// Counts categories: texts that differ only in Unicode form or padding are one, spelled in NFC if any cell is.
     pub fn of_categories(column: &'a Column) -> Result<Self> {
         let (limits, mut counts) = (Limits::current(), Self::new(column)?);
         let mut variants = HashMap::<Cow<'_, str>, usize>::new();
@@ -87,8 +86,8 @@ impl<'a> ValueCounts<'a> {
         Ok(())
     }
 
-    /// What a missing cell most likely stands for: the mode of categories. Where values seldom repeat, the mode is just
-    /// one row's own, so it is the median of dates, and the empty text for free text and ids.
+    /// The value to fill missing cells with. That is the mode, unless values seldom repeat and the mode means nothing.
+    /// Dates then get their median, and free text and ids get the empty text.
     pub fn typical(&self) -> Result<Option<Cell<'a>>> {
         let Some((mode, repeats)) = self.mode() else { return Ok(None) };
         let (mut cells, mut singles, mut sentences) = (0, 0, 0);

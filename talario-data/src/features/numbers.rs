@@ -15,7 +15,7 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// Of these numbers and `zeros` more zeros.
+    /// The moments of these numbers together with `zeros` zeros, as a sparse column has.
     pub(crate) fn of(numbers: impl Iterator<Item = f64> + Clone, zeros: usize) -> Result<Self> {
         let limits = Limits::current();
         let (mut count, mut least, mut greatest) = (zeros, f64::INFINITY, f64::NEG_INFINITY);

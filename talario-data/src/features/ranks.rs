@@ -6,7 +6,8 @@ use talario_core::limits::Limits;
 
 use crate::{Cell, Column, ColumnType, Texts, Values};
 
-/// For each row, a number below `count` that is equal only for equal cells, or else [`Ranks::MISSING`].
+/// A rank below `count` for each row, or [`Ranks::MISSING`]. Two rows have the same rank exactly if their cells are
+/// equal.
 pub(crate) struct Ranks {
     pub of_row: Vec<u32>,
     pub count: usize,
@@ -15,7 +16,7 @@ pub(crate) struct Ranks {
 impl Ranks {
     pub const MISSING: u32 = u32::MAX;
 
-    /// In the order of the values. The vectors of a sparse column have none, and count as distinct.
+    /// Ranks in the order of the values. Sparse vectors have no order, so each gets a rank of its own.
     pub fn of(column: &Column) -> Result<Self> {
         let limits = Limits::current();
         if let Some((mut ranks, texts)) = Self::by_first_use(column)? {

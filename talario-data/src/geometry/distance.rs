@@ -1,4 +1,4 @@
-//! Squared distances that do not cancel.
+//! Squared distances, computed from differences so that they do not suffer cancellation.
 
 use super::points::Row;
 use crate::sum::CompensatedSum;
@@ -19,7 +19,7 @@ pub(super) fn between_dense(a: &[f64], b: &[f64]) -> f64 {
     a_rest.iter().zip(b_rest).fold(sums.iter().sum(), |sum, (a, b)| sum + (a - b) * (a - b))
 }
 
-/// A point's squared length, in enough precision to take most of its terms back out.
+/// A point's squared norm as a compensated sum, which stays accurate when most of its terms are subtracted again.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Length {
     squares: CompensatedSum,
@@ -35,9 +35,10 @@ impl Length {
     }
 }
 
-/// The squared distance from a sparse point to a dense one of this length, in time that follows the sparse one.
+/// The squared distance from a sparse point to a dense one with this norm. It visits only the sparse point's entries.
 pub(super) fn from_sparse(sparse: Row<'_>, dense: &[f64], length: Length) -> f64 {
-    // Where the sparse point is zero, the dense one adds its own squares: its length, less the squares met here.
+    // Where the sparse point is zero, the terms are the dense one's squares: its squared norm, minus the squares seen
+    // here.
     let (mut sum, mut rest, mut met) = (0.0, length.squares, 0);
     sparse.for_each(|column, value| {
         let other = dense[column];

@@ -5,7 +5,7 @@ use talario_core::{Array, DType, Device, Result, Shape, bail, ensure};
 
 use crate::{Column, ColumnType, DataFrame, SparseVectors, Values};
 
-/// The rows of a table that are converted at a time, so that they stay in the cache while each column goes by.
+/// How many rows are converted at a time, so that they stay in the cache until every column is done.
 const BAND: usize = 256;
 
 /// Points of one width. Every number is within float32's range, so no squared distance overflows.
@@ -16,7 +16,8 @@ pub struct Points {
     values: Vec<f64>,
     /// Without it, the values are a row-major matrix.
     sparsity: Option<Sparsity>,
-    /// Whether they came as float32, so that their last digits are not those of what they measure.
+    /// Whether they were given as float32. Queries are then rounded in the same way, and the points are saved as
+    /// float32.
     is_float32: bool,
 }
 
@@ -263,7 +264,7 @@ pub fn to_float64(array: &Array) -> Result<Vec<f64>> {
     }
 }
 
-/// A negative one becomes too large to be valid.
+/// An int64 array as indices. A negative one becomes `usize::MAX`, which the caller's range check refuses.
 fn positions(array: &Array) -> Result<Vec<usize>> {
     ensure!(array.dtype() == DType::Int64, DType, "positions must be int64, not {}", array.dtype());
     elements(array, |bytes| usize::try_from(i64::from_le_bytes(bytes)).unwrap_or(usize::MAX))

@@ -19,13 +19,14 @@ const BLOCK: usize = 1 << 22;
 /// About how many pairs are worth a thread.
 const TASK: usize = 1 << 16;
 
-/// Where two squared lengths add up to less, no float32 sum of products overflows.
+/// No float32 dot product overflows while the squared norms of its two points add up to less than this.
 const MAX_NORMS: f64 = 1e36;
 
 /// Points that are ready to be compared with others.
 pub struct Index {
     pub(super) points: Rc<Points>,
-    /// Dense points are moved next to the origin, which makes the estimates sharper. Sparse ones would fill up.
+    /// Dense points are centred, which makes the estimates more accurate. Sparse ones are not, since they would become
+    /// dense.
     moved: Option<Moved>,
     /// The squared length of each point, after any move.
     norms: Vec<f64>,
@@ -101,7 +102,7 @@ impl Index {
         let (limits, count) = (Limits::current(), candidates.points.count());
         let comparer = Comparer::new(self, candidates)?;
         let mut results = limits.filled(T::default(), self.points.count().saturating_mul(outputs))?;
-        // Scanning a candidate is cheap, so a query counts as a few more.
+        // A query's fixed cost is about that of 16 more candidates.
         let (block_rows, task_rows) = (BLOCK.div_ceil(count), TASK.div_ceil(count + 16));
         let mut products = Vec::new();
         for (block, results) in results.chunks_mut(block_rows * outputs).enumerate() {
@@ -149,7 +150,7 @@ struct Comparer<'a> {
     largest_norm: f64,
     /// The candidates by column, if the queries are sparse.
     transposed: Option<&'a Points>,
-    /// Of each candidate, if they are dense and the queries are sparse.
+    /// Each candidate's squared norm, if the candidates are dense and the queries are sparse.
     lengths: Vec<Length>,
     /// An estimate is off by at most this share of the two squared lengths.
     error: f64,
@@ -289,7 +290,8 @@ impl Comparison<'_> {
     pub(super) fn nearest(&self, nearest: &mut [(f64, usize)], limits: Limits) -> Result<()> {
         let (total, count) = (self.estimates.len(), nearest.len());
         let smallest = |mut bounds: Vec<f64>| *bounds.select_nth_unstable_by(count - 1, f64::total_cmp).1;
-        // Each of `count` groups has a candidate within this reach, so only a few need a closer look.
+        // At least `count` groups have a candidate within the `count`th smallest bound, so anything farther is ruled
+        // out.
         let size = (total / count).isqrt();
         let groups = (0..total).step_by(size).map(|start| self.least_upper_bound(start..total.min(start + size)));
         let few = limits.collect(self.within(smallest(limits.collect(groups)?)))?;

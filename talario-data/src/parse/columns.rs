@@ -60,7 +60,8 @@ impl Reader {
         })
     }
 
-    /// Records how the table would have settled an ambiguous cell, though this column had none.
+    /// Records the table's decimal mark and date order for this column too, since a model's later input may be
+    /// ambiguous.
     fn with_table_format(&self, column: Column, role: Role, origin: Origin) -> Column {
         let (mut format, kind): (Format, _) = (column.format().clone(), column.kind());
         if kind == ColumnType::Date {

@@ -16,8 +16,9 @@ pub struct Field<'a> {
     pub name: &'a str,
     /// Its type. A column of integers also takes fractions.
     pub kind: ColumnType,
-    /// `None` for a model that was saved without formats. Its input is read as it was then: the cells of a batch settle
-    /// each other, times with an offset become UTC, and two-digit years start at 1970.
+    /// `None` for a model that was saved without formats. Its input then follows the rules that it was trained under:
+    /// the cells of a batch settle each other's format, times with an offset become UTC, and two-digit years start at
+    /// 1970.
     pub format: Option<&'a Format>,
 }
 
@@ -72,7 +73,7 @@ impl Field<'_> {
         self.read(&cells, Some(column.format()))
     }
 
-    /// Reads the cells of a table that has the format `own`, or else of rows, each of which stands alone.
+    /// Reads cells as the model does. `own` is their table's format. Without one they are loose rows, each read alone.
     pub(crate) fn read(&self, cells: &RawColumn, own: Option<&Format>) -> Result<Column> {
         let (name, fitted) = (self.name, self.fitted());
         ensure!(
@@ -134,7 +135,7 @@ impl Field<'_> {
         }
     }
 
-    /// Without its spelling, a column can only be taken at its values.
+    /// Fails if the column must be read again from its text, and that text was not kept.
     fn check_spelling(&self, column: &Column) -> Result<()> {
         if !column.provenance().spelling.as_ref().is_some_and(|spelling| spelling.is_lost()) {
             return Ok(());
@@ -158,7 +159,7 @@ impl Field<'_> {
 }
 
 impl Reader {
-    /// Each cell as a value of this type, or as it is where it is none.
+    /// Converts the cells that parse as this type, and leaves the others as they are.
     fn where_possible(&self, cells: &RawColumn, kind: ColumnType) -> Result<RawColumn> {
         let mut values = RawColumn::default();
         for cell in cells.cells() {

@@ -13,7 +13,7 @@ use crate::Date;
 pub(super) const USUAL_YEARS_FROM: i16 = 1970;
 pub(super) const SPREADSHEET_YEARS_FROM: i16 = 1930;
 
-/// What the text of a date leaves open.
+/// The settings for what a date's text does not say: its century, and what to do with its offset.
 #[derive(Clone, Copy)]
 pub(crate) struct DateRules {
     pub years_from: i16,
@@ -43,7 +43,7 @@ pub(super) fn readings(text: &str, rules: DateRules) -> [Option<Date>; 2] {
     days.map(|day| rules.date(day?.to_datetime(time), offset))
 }
 
-/// Whether it has the shape in which [`Date`] is shown, without a fraction of a second.
+/// Whether it is written as [`Date`] prints itself, with no fraction of a second.
 pub(super) fn is_as_shown(text: &str) -> bool {
     match text.as_bytes() {
         [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, time @ ..] => {
@@ -53,7 +53,7 @@ pub(super) fn is_as_shown(text: &str) -> bool {
     }
 }
 
-/// Whether it names a year and the next, as `2010-11` may.
+/// Whether it may be a season such as `2010-11`, and not a month.
 pub(super) fn is_season(text: &str) -> bool {
     let years = text.split_once(['-', '/']).filter(|(first, next)| (first.len(), next.len()) == (4, 2));
     years.and_then(|(first, next)| Some((digits(first)? + 1) % 100 == digits(next)?)).unwrap_or(false)

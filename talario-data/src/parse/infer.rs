@@ -19,7 +19,7 @@ pub(crate) enum Role {
     Unparsed,
     /// Labels from a delimited file, where everything is text.
     DelimitedLabel,
-    /// Labels from a program, which could have given integers had it meant them.
+    /// Labels from a program. Their strings stay strings, since the program could have passed integers.
     TypedLabel,
 }
 
@@ -52,7 +52,7 @@ impl Reader {
         if may_retype && are_truths(values.clone()) {
             return self.truths(cells);
         }
-        // A format such as Ymd takes what would be numbers.
+        // A date format such as `Ymd` wins over reading the same cells as numbers.
         let has_format = |cell| is_text(cell) && self.formatted_date(cell, self.date_rules).is_some();
         if may_retype && values.clone().all(has_format) {
             return self.declared(cells, ColumnType::Date);
@@ -85,7 +85,8 @@ impl Reader {
         }
     }
 
-    /// An id among floats would lose digits as a float, and as text would take the floats with it.
+    /// Refuses a long id in a column of floats. As a float it would lose digits, and as text it would make the floats
+    /// text.
     fn check_digits<'a>(&self, cells: impl Cells<'a>) -> ReadResult<()> {
         let is_changed = |&(_, cell): &(usize, Cell<'_>)| {
             self.number(cell)[0].is_some_and(|id| id.is_fragile() && id.float().to_string() != cell.to_string())
@@ -95,7 +96,7 @@ impl Reader {
         changed.map_or(Ok(()), |(row, cell)| Err(ReadError::invalid(row, cell, complaint)))
     }
 
-    /// What the values do not tell of the cells that they were read from.
+    /// Records the text of the cells that cannot be written again from their values.
     fn spelling<'a>(
         &self,
         cells: impl Cells<'a>,
@@ -141,7 +142,8 @@ fn are_truths<'a>(values: impl Iterator<Item = Cell<'a>>) -> bool {
     has_words || seen == [true; 2]
 }
 
-/// Decimals that a program gave as strings are prices from a database, unless a few of them repeat, as versions do.
+/// Whether a few values repeat. Labels such as `'1.10'` are then classes, like versions, and not prices from a
+/// database.
 fn repeat_few<'a>(values: impl Iterator<Item = Cell<'a>>) -> bool {
     const FEW: usize = 20;
     let (mut seen, mut count) = (Vec::new(), 0);

@@ -59,7 +59,7 @@ impl Number {
         if unit == "%" { readings.map(|reading| fraction(reading?)) } else { readings }
     }
 
-    /// Its value, if it has only one.
+    /// The value of a text, unless that depends on the decimal mark.
     pub fn certain(text: &str) -> Option<f64> {
         match Self::unitless(text) {
             [Some(point), Some(comma)] if point != comma => None,
@@ -141,7 +141,7 @@ impl<'a> Amount<'a> {
         is_unit.then_some(Self { unit, is_negative: negated.is_some(), digits })
     }
 
-    /// Whether it is an amount such as `$65,548`. Where that sign leads, nobody gives three decimals after a comma.
+    /// Whether it is an amount such as `$65,548`. After a leading `$`, `£` or the like, a comma marks thousands.
     pub fn has_thousands_comma(text: &str) -> bool {
         text.contains(',') && text.trim_start_matches(['-', '\u{2212}', '+', '(']).starts_with(&SIGNS[..6])
     }

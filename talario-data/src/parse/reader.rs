@@ -11,10 +11,11 @@ use super::tally::{Cells, Tally, present};
 use super::words;
 use crate::{Cell, ColumnType, Conventions, Date, Dictionary, Doubt, Format, NullWords, Texts, Values};
 
-/// Each column keeps a copy of the list.
+/// The most entries in the option `missing`. Each column keeps a copy of the list.
 const MAX_MARKERS: usize = 1000;
 
-/// Numbers and dates each have two readings. This says which is meant, where that is known.
+/// A number may have a decimal point or comma, and a date the day or the month first. These are a cell's two
+/// *readings*, and this says which is meant, where that is known.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Choices {
     pub decimal_comma: Option<bool>,
@@ -34,14 +35,14 @@ pub(crate) struct Reader {
     pub given: Conventions,
     /// The only readings that are allowed.
     pub required: Choices,
-    /// The readings of cells that have two. A cell that has one keeps it.
+    /// The readings to take where a cell is valid under both.
     pub preferred: Choices,
     /// The readings of a column whose cells prove nothing.
     pub fallback: Choices,
     pub doubt: Doubt,
     /// Whether each cell is read alone, so that none can settle another.
     pub is_cell_by_cell: bool,
-    /// Whether a number beside percentages may be a fraction, as a model's input may.
+    /// Whether the model was fitted on percentages. A number without `%` is then accepted as a fraction, up to 1.
     pub expects_percentages: bool,
     pub date_rules: DateRules,
     pub limits: Limits,
@@ -88,9 +89,10 @@ impl Reader {
         })
     }
 
-    /// The cells, with those that `missing:` lists as missing.
+    /// The cells, with those listed in the option `missing` turned into missing cells.
     ///
-    /// Once time is up all are missing, which ends every pass over them quickly. Storing a value then fails.
+    /// Once time is up, every cell reads as missing. That ends each pass quickly, and the next store reports the
+    /// timeout.
     pub(super) fn unmarked<'a>(&self, cells: impl Cells<'a>) -> impl Cells<'a> {
         let has_markers = !self.given.missing.is_empty();
         cells.map(
@@ -310,7 +312,7 @@ impl Reader {
         Format { given: self.given.clone(), ..Format::NONE }
     }
 
-    /// Rows that go straight to a model come with no options.
+    /// How to pass an option. `predict()` takes none, so rows that went straight to a model need a dataset first.
     fn advice(&self, option: &str) -> String {
         match self.is_cell_by_cell {
             true => format!(
@@ -325,7 +327,7 @@ fn is_ambiguous<T: PartialEq>(readings: [Option<T>; 2]) -> bool {
     matches!(readings, [Some(first), Some(second)] if first != second)
 }
 
-/// One reading for both: the second if `second` says so, unless only the other exists.
+/// Picks the preferred reading, or the other if that is the only valid one, and returns it for both.
 fn prefer<T: Copy>(second: bool, readings: [Option<T>; 2]) -> [Option<T>; 2] {
     [readings[usize::from(second)].or(readings[usize::from(!second)]); 2]
 }

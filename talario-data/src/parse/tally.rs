@@ -6,7 +6,7 @@ use crate::Cell;
 /// In a column that is mostly numbers or dates, up to this many distinct words count as mistakes.
 const STRAY_WORDS: usize = 3;
 
-/// Any number of distinct words do, if they fill at most one cell in this many.
+/// More distinct words also count as mistakes, if they fill at most one cell in this many.
 const STRAY_SHARE: usize = 10;
 
 /// The cells of a column, which are gone through several times.
@@ -64,7 +64,7 @@ impl<'a> Tally<'a> {
         self.misfits > 0
     }
 
-    /// Whether the cells that do not fit, if any, look like mistakes.
+    /// Whether the column has this type: most cells fit, and any others look like mistakes.
     pub fn is_convincing(&self) -> bool {
         let are_rare = self.fits + self.misfits >= STRAY_SHARE * self.misfits;
         self.fits > self.misfits && (self.distinct_misfits.len() <= STRAY_WORDS || are_rare)

@@ -6,7 +6,7 @@ use crate::NullWords;
 const NULLS: [&str; 14] =
     ["NA", "N/A", "n/a", "n.a.", "N.A.", "#NA", "#N/A", "<NA>", "NULL", "null", "(null)", "\\N", "NaN", "nan"];
 
-/// These mean no value only where text cannot be meant, in any case.
+/// These mean a missing cell only in a column of numbers, truth values or dates. Case does not matter.
 const PLACEHOLDERS: [&str; 12] =
     ["", "none", "nil", "nat", "-nan", "missing", "?", ".", "-", "--", "\u{2013}", "\u{2014}"];
 
@@ -21,7 +21,7 @@ const TRUTHS: [[&str; 2]; 7] = [
     ["verdadero", "falso"],
 ];
 
-/// Whether this is no value in a column of numbers, truth values or dates.
+/// Whether this text is a missing cell in a column of numbers, truth values or dates.
 pub fn is_missing(text: &str) -> bool {
     is_zero_date(text)
         || !text.starts_with(|first: char| first.is_ascii_digit())
@@ -34,13 +34,13 @@ pub(super) fn may_be_answer(text: &str) -> bool {
     ["none", "nil", "missing"].iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
-/// MySQL's date for none, as it writes it and as PHP's `DateTime` makes it.
+/// MySQL's zero date, as MySQL writes it and as PHP's `DateTime` prints it.
 fn is_zero_date(text: &str) -> bool {
     let time = text.strip_prefix("0000-00-00").or_else(|| text.strip_prefix("-0001-11-30"));
     time.is_some_and(|time| time.bytes().all(|byte| b"0 T:.Z".contains(&byte)))
 }
 
-/// Whether this is no value in a column of text.
+/// Whether this text is a missing cell in a column of text.
 pub(super) fn is_null(text: &str, words: NullWords) -> bool {
     match words {
         _ if text.is_empty() => true,

@@ -19,7 +19,7 @@ const MAX_REDIRECTS: usize = 10;
 /// The seconds before each retry, as in `huggingface_hub`.
 const BACKOFF: [u64; 5] = [1, 2, 4, 8, 8];
 
-/// Each of these may have waited for a timeout already.
+/// Fewer than other retries, since each failed connection may already have waited for a timeout.
 const MAX_CONNECTION_RETRIES: usize = 2;
 
 /// The hub counts requests in windows of five minutes. A longer `Retry-After` is reported, and not waited for.
@@ -110,7 +110,8 @@ impl<'a> Client<'a> {
         if response.status().is_success() { Ok(response) } else { Err(self.refusal(&response)) }
     }
 
-    /// Follows redirects, until `is_final` accepts a response. A 404 that names no cause but the file is no error.
+    /// Follows redirects until `is_final` accepts a response. A 404 that is only about the file is returned, not an
+    /// error.
     fn follow(
         &self,
         method: &Method,

@@ -18,7 +18,7 @@ use crate::Replacement;
 use client::{Answer, Client, Listing, Metadata};
 pub use settings::Settings;
 
-/// Is called with how many of a file's bytes have come, and how many it has.
+/// Called with the bytes of a file that have arrived, and its size.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
 
 /// A name that no repository has, to learn how a server answers for an absent file.
@@ -85,7 +85,7 @@ impl Repository {
                 _ = create_parent(&self.path(".no_exist", &commit, file)).map(File::create);
                 Ok(None)
             }
-            // The server can say no more. Python trusts the cache too, so this is not recorded there.
+            // Absence is not confirmed, so it is not recorded in the cache, which Python's client would trust too.
             Answer::Unexplained => Ok(None),
         });
         fetched.map_err(|cause| match cause.kind() {
@@ -94,8 +94,8 @@ impl Repository {
         })
     }
 
-    /// Asks about a file. To take a failure for absence would change results, so an unexplained 404 is checked against
-    /// whatever else the server can tell.
+    /// Asks about a file. Mistaking a server's failure for an absent file would change results. So an unexplained 404
+    /// is checked against the listing, and against the answer for a file that cannot exist.
     fn describe(&self, client: &Client<'_>, file: &str) -> Result<Answer> {
         let answer = client.describe(&self.url_path(file))?;
         let Answer::Unexplained = answer else { return Ok(answer) };

@@ -132,7 +132,7 @@ pub(super) fn unreadable(cause: std::io::Error) -> Error {
     }
 }
 
-/// Says what a file is, whose first bytes are too large to be a header's length.
+/// The error for a file whose first bytes are too large to be a header's length. It names the real format if it can.
 fn identify(start: &[u8], length: u64) -> Error {
     if start[LENGTH_BYTES..].starts_with(b"{\"") {
         return error!(

@@ -1,4 +1,4 @@
-//! A file's tensors, kept in memory to be lent again and again.
+//! A file's tensors, kept in memory so that each load gets copy-on-write views of them.
 #![allow(unsafe_code)]
 
 use std::io::{self, Seek};
@@ -23,8 +23,8 @@ const MIN_SHARED_BYTES: u64 = 1 << 20;
 pub struct Resident(Vec<(String, Rc<Original>)>);
 
 impl Resident {
-    /// Gives `None` if the file does not have this identity throughout. With `in_place` it is mapped where it lies. Otherwise a
-    /// copy is mapped, so that it may be overwritten at any time.
+    /// Gives `None` if the file has another identity, or changes while it is read. With `in_place` the file itself is
+    /// mapped. Otherwise a copy is, so the file may be overwritten at any time.
     ///
     /// # Safety
     /// With `in_place`, as for [`map`](super::map).

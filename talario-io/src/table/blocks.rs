@@ -1,4 +1,4 @@
-//! Cutting text into blocks of whole rows, which threads can parse apart.
+//! Cuts text into blocks of whole rows, which threads can parse independently.
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
@@ -18,7 +18,7 @@ pub(super) const MAX_ROW_BYTES: usize = 64 << 20;
 /// A block is this many bytes and the rest of a row: few enough to stay in a core's cache.
 const BLOCK: usize = 1 << 17;
 
-/// A block costs something for each column, so those of a wide table are larger.
+/// A block has a fixed cost for each column, so a wide table gets larger blocks.
 const BYTES_PER_COLUMN: usize = 64;
 
 /// Reading is serial, and cannot feed more threads than this.
@@ -127,11 +127,11 @@ pub(super) fn is_padding(byte: u8, delimiter: u8) -> bool {
     byte == b' ' || byte == b'\t' && delimiter != b'\t'
 }
 
-/// Follows whether a line break would be inside a cell.
+/// Tracks whether the text so far ends inside a quoted cell, where a line break does not end the row.
 #[derive(Default)]
 struct Quotes {
     is_open: bool,
-    /// Just past the quote that closed last, where another is its double.
+    /// The position after the last closing quote. A quote there is the second half of an escaped one, `""`.
     closed: usize,
 }
 
@@ -158,7 +158,7 @@ struct InOrder<T, F> {
 }
 
 impl<T, F: FnMut(T) -> Result<()>> InOrder<T, F> {
-    /// Says whether later blocks are still of use.
+    /// Returns false after an error, when later blocks are no longer needed.
     fn add(&mut self, index: usize, result: Result<T>) -> bool {
         let is_ok = result.is_ok();
         self.waiting.insert(index, result);

@@ -1,19 +1,33 @@
-//! A shortcut past the float parser for short numbers, where it spends most of its time on branches between digits.
+//! A fast path for short numbers. On those, the general float parser spends most of its time on mispredicted branches.
 
 use talario_data::decimal_places;
 
 const ONES: u64 = 0x0101_0101_0101_0101;
 const POWERS: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
-/// The unsigned number at the start of some text, its length, and its [`decimal_places`].
+/// Integers below this are exact in float64.
+const EXACT: f64 = (1u64 << 53) as f64;
+/// Longer numbers are left to the general reader, which enforces the limits.
+const MAX_LEN: usize = 400;
+
+/// The unsigned number at the start of some text, its length, and its [`decimal_places`]. It is finite, and exact if it
+/// is an integer.
 #[inline(always)]
 pub(super) fn parse(text: &[u8]) -> Option<(f64, usize, u8)> {
-    text.first_chunk().and_then(short).or_else(|| general(text))
+    if let Some(parsed) = text.first_chunk().and_then(short) {
+        return Some(parsed);
+    }
+    // Returning this result as it is would make the fast path's go through memory too.
+    let (value, len) = general(text)?;
+    let places = decimal_places(&text[..len], b'.');
+    (places > 0 || value < EXACT).then_some((value, len, places))
 }
 
-fn general(text: &[u8]) -> Option<(f64, usize, u8)> {
-    let (value, len) = fast_float2::parse_partial(text).ok()?;
-    Some((value, len, decimal_places(&text[..len], b'.')))
+#[inline(never)]
+fn general(text: &[u8]) -> Option<(f64, usize)> {
+    let is_unsigned = matches!(text.first(), Some(b'.'..=b'9'));
+    let (value, len) = fast_float2::parse_partial::<f64, _>(text).ok().filter(|_| is_unsigned)?;
+    (value.is_finite() && len <= MAX_LEN).then_some((value, len))
 }
 
 /// Up to 7 digits, and up to 8 after a point. Those and the power of ten are exact, so the division rounds correctly.
@@ -26,7 +40,8 @@ fn short(text: &[u8; 24]) -> Option<(f64, usize, u8)> {
     (!matches!(text[len], b'0'..=b'9' | b'e' | b'E')).then_some((value, len, places as u8))
 }
 
-/// The value of the digits that start the next 8 bytes, and how many there are, unless none.
+/// The value and the count of the leading digits in the next 8 bytes, if there are any. All 8 are handled at once
+/// (SWAR).
 #[inline(always)]
 fn digits(text: &[u8]) -> Option<(u64, usize)> {
     let values = u64::from_le_bytes(*text.first_chunk()?) ^ (ONES * u64::from(b'0'));
@@ -53,7 +68,10 @@ mod tests {
         #[test]
         fn the_shortcut_agrees_with_the_parser(text in "[0-9]{0,9}[.]?[0-9]{0,10}[-.,eE/:é ]{0,2}[0-9]{0,2}") {
             let text = format!("{text:24}");
-            prop_assert_eq!(super::parse(text.as_bytes()), super::general(text.as_bytes()));
+            if let Some((value, len, places)) = text.as_bytes().first_chunk().and_then(super::short) {
+                prop_assert_eq!(super::general(text.as_bytes()), Some((value, len)));
+                prop_assert_eq!(super::decimal_places(&text.as_bytes()[..len], b'.'), places);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use talario_data::{is_missing, is_number};
 
 use super::sample::{Record, column, usual_width};
 
-/// Counts the rows above something that is clearly a header. In any less clear case they stay, and are ragged rows.
+/// Counts the title rows above a clear header. If the header is in doubt, there are none, and such rows fail as ragged.
 pub(super) fn count_titles(rows: &[Record]) -> usize {
     let usual = usual_width(rows).1;
     let width = rows.iter().filter(|row| row.cells.len() == usual).map(Record::extent).max().unwrap_or(0);
@@ -26,19 +26,20 @@ fn are_titles(rows: &[Record], count: usize, width: usize) -> bool {
     let is_named =
         numbers(header).all(|(_, cell)| is_year(cell)) && !is_all_numbers(header) || is_series(header, below);
     let is_set_off = last.lines.end < header.lines.start && header.lines.end == first.lines.start;
-    // One word above pairs may as well be the name of a column whose cells have the delimiter in them.
+    // Above two columns, one word may instead be the header of a single column whose cells contain the delimiter.
     let is_short = |title: &Record| 2 * title.extent() <= width && (width > 2 || title.cells[0].contains(' '));
     let is_clear =
         words_over_numbers(header, below) > 0 || (is_set_off || titles.iter().all(is_short)) && !recurs(header, below);
     is_named && is_clear
 }
 
-/// Whether a title is the upper row of a header of two, and so has the names that the lower one leaves out.
+/// Whether a title is really the upper row of a two-row header, which names the columns that the lower row leaves
+/// empty.
 pub(super) fn is_upper_row(title: &Record, header: &Record) -> bool {
     title.cells.len() == header.cells.len() && title.lines.end == header.lines.start && words(title).count() > 1
 }
 
-/// Whether it is a row for units that has none: only dashes and empty cells.
+/// Whether it is a blank row of units below the header: only dashes and empty cells.
 pub(super) fn has_no_units(row: &Record) -> bool {
     row.cells().any(str::is_empty) && row.cells().all(|cell| ["", "-"].contains(&cell))
 }
@@ -61,7 +62,7 @@ pub(super) fn is_header(row: &Record, below: &[Record], label: Option<&str>) -> 
     Ok(false)
 }
 
-/// Whether its numbers are names: rising years above other numbers, or positions as pandas writes them.
+/// Whether the row's numbers are column names: rising years above other numbers, or 0, 1, 2 as pandas writes them.
 fn is_series(row: &Record, below: &[Record]) -> bool {
     let (count, cells) = (numbers(row).count(), || numbers(row).map(|(_, cell)| cell));
     let are_years = cells().all(is_year) && cells().is_sorted_by(|a, b| a < b);

@@ -5,7 +5,7 @@ use talario_core::{MAX_ELEMENTS, Result, ensure};
 
 #[derive(Default)]
 pub(super) struct Lines {
-    /// The rows that are not on the line after the row before, with their lines.
+    /// Each row that does not start on the line after the previous row, with its line. The others follow from these.
     jumps: Vec<(usize, u64)>,
     rows: usize,
     last: u64,

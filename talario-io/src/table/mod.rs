@@ -64,7 +64,7 @@ impl TableOptions {
         self.conventions.missing.iter().any(|marker| marker.contains(|char: char| char.is_ascii_digit()))
     }
 
-    /// Whether this is no value in a column of numbers.
+    /// Whether this text is a missing cell in a column of numbers.
     fn is_missing(&self, cell: &str) -> bool {
         talario_data::is_missing(cell) || self.conventions.missing.iter().any(|marker| marker.trim() == cell)
     }
@@ -86,10 +86,10 @@ pub enum Table {
         samples: Tensor,
         /// Int64 if all are integers, and else float32.
         labels: Option<Tensor>,
-        /// That of each column of the file, by name.
+        /// How each column of the file was read, by name.
         provenance: Vec<(String, Provenance)>,
     },
-    /// Some cell was missing, was no number, or was too large for float32 to keep its units.
+    /// Some cell was missing, was not a number, or was so large that float32 would round it by 1 or more.
     Frame(DataFrame),
 }
 

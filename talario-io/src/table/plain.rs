@@ -1,4 +1,4 @@
-//! Numbers as programs write them, which are parsed without being copied.
+//! Plain numbers: those that programs write, with no thousands separator or unit. They are parsed in place.
 
 use std::borrow::Cow;
 
@@ -8,22 +8,18 @@ use talario_data::{ColumnType, DateFormat, Doubt, Format};
 use super::layout::Layout;
 use super::{TableOptions, decimal};
 
-/// Integers below this are exact in float64.
-const EXACT: f64 = (1u64 << 53) as f64;
-
-/// Longer numbers are left to the reader of text, which has the limits.
-const MAX_LEN: usize = 400;
-
 /// A finite number, which is exact if it is an integer.
 #[derive(Clone, Copy)]
 pub(super) struct Number {
     pub value: f64,
     /// See [`talario_data::decimal_places`].
     pub places: u8,
+    /// Whether it has no plus sign, no leading zero beyond that of `0.5`, and is not the integer `-0`.
+    pub is_canonical: bool,
 }
 
 impl Number {
-    /// Whether it is written as one.
+    /// Whether it is written as an integer.
     #[inline(always)]
     pub fn is_integer(self) -> bool {
         self.places == 0
@@ -36,12 +32,12 @@ pub(super) enum Form {
     /// Integers and fractions, since the decimal mark is known.
     Any,
     Integer,
-    /// Only numbers with a point, in a file that has not proved its mark. An integer in the column, or a column that is
-    /// not plain, may show that `3.000` is three thousand, so either sends the column to the reader of text.
+    /// Only numbers with a point, in a file whose decimal mark is not known. `3.000` could still be three thousand, so
+    /// the column goes to the general reader if it has an integer, or if another column is not plain.
     Fraction,
 }
 
-/// Text with a point for each decimal comma, and a comma for each point.
+/// Swaps commas and points if the decimal mark is a comma, so that one parser reads both.
 pub(super) fn pointed(text: &[u8], decimal: Option<char>) -> Cow<'_, [u8]> {
     let swapped = |&byte: &u8| if byte == b',' || byte == b'.' { byte ^ b',' ^ b'.' } else { byte };
     if decimal == Some(',') { text.iter().map(swapped).collect() } else { text.into() }
@@ -53,22 +49,23 @@ pub(super) fn number(pointed: &[u8], form: Form) -> Option<(Number, usize)> {
     // The parser would branch on the sign, and in most data the processor cannot predict it.
     let is_negative = *pointed.first()? == b'-';
     let sign = usize::from(is_negative | (pointed[0] == b'+'));
-    let unsigned = Some(&pointed[sign..]).filter(|unsigned| matches!(unsigned.first(), Some(b'.'..=b'9')))?;
-    let (size, len, places) = decimal::parse(unsigned).filter(|&(_, len, _)| len <= MAX_LEN)?;
+    let unsigned = &pointed[sign..];
+    let (size, len, places) = decimal::parse(unsigned)?;
     let value = f64::from_bits(size.to_bits() | u64::from(is_negative) << 63);
+    let (has_plus, starts_above_zero) = (pointed[0] == b'+', unsigned[0] > b'0');
     if places > 0 {
-        return (form != Form::Integer && size.is_finite()).then_some((Number { value, places }, sign + len));
+        let is_canonical = !has_plus & (starts_above_zero | (len == usize::from(places) + 2));
+        return (form != Form::Integer).then_some((Number { value, places, is_canonical }, sign + len));
     }
-    // The integer -0 has no sign.
-    let integer = Number { value: value + 0.0, places };
-    (form != Form::Fraction && size < EXACT && !matches!(unsigned[..len], [b'0', _, ..]))
-        .then_some((integer, sign + len))
+    // Adding 0 turns the integer -0 into 0.
+    let integer = Number { value: value + 0.0, places, is_canonical: !has_plus & (starts_above_zero | !is_negative) };
+    (form != Form::Fraction && starts_above_zero | (len == 1)).then_some((integer, sign + len))
 }
 
 /// Which columns look plain in the first rows. Being wrong costs another pass, and never changes the result.
 pub(super) struct Guess {
     pub decimal: Option<char>,
-    /// `None` for a column that is left to the reader of text.
+    /// `None` for a column that the general reader gets as text.
     pub forms: Vec<Option<Form>>,
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use encoding_rs::UTF_8;
 use memchr::{memchr, memchr_iter, memchr2};
 use talario_core::{Result, bail, ensure, error};
 use talario_data::{MAX_CELL_BYTES, MAX_COLUMNS};
@@ -10,13 +11,13 @@ use talario_data::{MAX_CELL_BYTES, MAX_COLUMNS};
 use super::blocks::{Block, MAX_ROW_BYTES, is_padding};
 use super::plain::{self, Form, Number};
 
-/// A place in a block. Every block ends in a line break, so a search for one always succeeds.
+/// A cursor over the rows of a block. Every block ends in a line break, so a search for one always succeeds.
 pub(super) struct Rows<'a> {
     text: &'a str,
     /// The same text, with points for its decimal marks.
     pointed: Cow<'a, [u8]>,
     delimiter: u8,
-    /// Built at the first quote, since that takes as long as a thousand numbers.
+    /// Built only when a quote is met, since building it costs as much as parsing a thousand numbers.
     parser: Option<Reader>,
     unquoted: Vec<u8>,
     /// Where the next cell starts.
@@ -38,8 +39,12 @@ pub(super) struct Row {
 impl<'a> Rows<'a> {
     /// Plain numbers have the `decimal` mark, or else a point.
     pub fn new(block: &'a Block, delimiter: u8, decimal: Option<char>) -> Result<Self> {
+        // This validates with SIMD, and the standard library does not.
+        let Some(Cow::Borrowed(text)) = UTF_8.decode_without_bom_handling_and_without_replacement(&block.bytes) else {
+            bail!(File, "the text from line {} on is not valid UTF-8", block.line);
+        };
         Ok(Self {
-            text: str::from_utf8(&block.bytes).map_err(|cause| error!(File, "line {}: {cause}", block.line))?,
+            text,
             pointed: plain::pointed(&block.bytes, decimal),
             delimiter,
             parser: None,
@@ -107,7 +112,9 @@ impl<'a> Rows<'a> {
             }
             return self.pass_padding(self.at + len).map(|()| number);
         }
-        self.wrapped_number(form)
+        let number = self.wrapped_number(form)?;
+        // A copy, so that the results above stay in registers.
+        Some(Number { ..number })
     }
 
     #[inline(never)]
@@ -174,7 +181,7 @@ impl<'a> Rows<'a> {
             let cell = str::from_utf8(&self.unquoted[..len]).map_err(|cause| error!(File, "line {line}: {cause}"))?;
             return Ok(cell.trim());
         }
-        // Quotes that do not enclose the cell are a part of it. Over several lines, they would have swallowed rows.
+        // Quotes that do not enclose the whole cell are part of its text. If they span lines, they have swallowed rows.
         ensure!(breaks == 0, File, "line {line}: a quote is not closed at the end of its cell");
         Ok(spelled.trim())
     }

@@ -82,7 +82,7 @@ impl Sample {
     /// How many rows agree on a width above 1, and then whether the first row is split.
     fn score(&self) -> (usize, bool) {
         let (agreeing, width) = usual_width(&self.rows);
-        // A title that agrees by chance must not make up for a header that does not.
+        // A title that has the usual width by chance does not count if the header below it is not split at all.
         let is_chance =
             matches!(&self.rows[..], [title, header, ..] if title.cells.len() == width && header.cells.len() == 1);
         let agreeing = agreeing - usize::from(is_chance && agreeing > 2);

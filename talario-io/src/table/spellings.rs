@@ -1,4 +1,4 @@
-//! Keeping the spelling of plain numbers while threads parse them.
+//! Records how plain numbers were written while threads parse them. See [`Spelling`].
 
 use std::sync::Mutex;
 
@@ -21,7 +21,7 @@ pub(super) struct Spellings {
     limits: Limits,
 }
 
-/// The cells of one block that their values do not spell.
+/// The cells of one block whose text cannot be written again from their values and their column's style.
 pub(super) struct Exceptions {
     /// `None` for a column whose spelling is lost already.
     styles: Vec<Option<Style>>,
@@ -72,13 +72,10 @@ impl Exceptions {
     #[inline(always)]
     pub fn note_number(&mut self, row: usize, column: usize, number: Number, rows: &Rows<'_>, start: usize) {
         let Some(style) = self.styles[column] else { return };
-        let cell = rows.last_cell(start);
         // This runs for every cell, so it settles most integers and fixed decimals with one branch.
-        let is_usual = (number.places == style.places) & (cell.len() <= self.digits as usize + 1);
-        let (sign, places) = (usize::from(cell[0] == b'-'), usize::from(number.places));
-        let is_bare = (cell[sign] > b'0') | (cell.len() == if places > 0 { sign + places + 2 } else { 1 });
-        if !(is_usual & is_bare) {
-            self.note_unusual(row, column, style, cell, number.places);
+        let is_exact = rows.at - start <= self.digits as usize + 2;
+        if !((number.places == style.places) & is_exact & number.is_canonical) {
+            self.note_unusual(row, column, style, rows.last_cell(start), number.places);
         }
     }
 

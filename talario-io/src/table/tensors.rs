@@ -80,7 +80,7 @@ impl Output<'_> {
         self.samples.is_empty()
     }
 
-    /// Takes its first rows away, if it has as many.
+    /// Splits off its first rows, if it has that many.
     #[inline]
     pub fn split_off(&mut self, rows: usize) -> Option<Self> {
         let samples = self.samples.split_off_mut(..rows * self.width)?;
@@ -104,7 +104,8 @@ impl Output<'_> {
     }
 }
 
-/// A feature such as the time 1700000000.5 would lose whole units. One past the integers of float64 never had them.
+/// Float32 would round a feature such as the time 1700000000.5 by whole seconds. A number past 2^53 is approximate
+/// anyway.
 fn suits_float32(value: f64, is_label: bool) -> bool {
     let has_units = value.abs() > EXACT_IN_F32 as f64 && value.abs() <= EXACT_IN_F64 as f64;
     value.abs() <= f32::MAX.into() && (is_label || !has_units)
@@ -123,7 +124,7 @@ fn vector<const N: usize>(
     Array::filled_by(fill, shape, dtype, device).map(Tensor::new)
 }
 
-/// The tensors of a frame whose every cell they can hold, and else the frame.
+/// Converts a frame to tensors if they can hold every cell, and otherwise returns the frame.
 pub(super) fn from_frame(frame: DataFrame, options: &TableOptions, device: &Device) -> Result<Table> {
     let is_label = |name: &str| Some(name) == options.label.as_deref();
     let fits = |name, cell| match cell {

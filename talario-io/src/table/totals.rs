@@ -7,7 +7,7 @@ use super::TableOptions;
 
 const WORDS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale"];
 
-/// Sums are often rounded apart from their terms.
+/// A total and its terms are often rounded separately.
 const TOLERANCE: f64 = 1e-3;
 
 /// Refuses a last row that has such a word and a sum, unless the word's column was given a type.

@@ -1,4 +1,4 @@
-//! Files of many blocks, where what comes late must count as it would early.
+//! Files of many blocks, in which a late row must have the same effect as an early one.
 
 use talario_data::Cell;
 use talario_io::read_table;

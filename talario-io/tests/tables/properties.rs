@@ -97,7 +97,7 @@ proptest! {
         prop_assert!(errors.iter().flatten().all(|error| error.kind() == ErrorKind::File), "{errors:?}");
     }
 
-    /// A padding that only the reader of text takes off keeps a cell from being read as a plain number.
+    /// Padding that only the general reader strips keeps a cell off the fast path for plain numbers.
     #[test]
     fn plain_numbers_are_read_as_their_spelling_is(
         rows in vec(["-?[0-9]{1,2}([.,][0-9]{1,3})?|NA", "[-+]?[1-9]([.,e][0-9]{3})?", "[0-9]{15,17}|0[.,]5"], 1..5),

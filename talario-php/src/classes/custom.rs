@@ -1,7 +1,7 @@
 //! Gradients that are written in PHP.
 //!
-//! The tape holds no PHP value, since dropping one could run PHP code at any point. It holds a number, under which
-//! `Talario\Internal\Autograd\CustomGradients` keeps the function until it hears that the tape has let go.
+//! The tape holds no PHP value, since dropping one could run PHP code at any point. It holds a ticket number instead.
+//! `Talario\Internal\Autograd\CustomGradients` keeps the function under that number, until the ticket is released.
 
 use std::cell::{Cell, RefCell};
 
@@ -58,12 +58,12 @@ pub fn methods() -> Vec<Method> {
     ]
 }
 
-/// Runs a backward pass. What a gradient in PHP throws goes on as it is.
+/// Runs a backward pass. An exception from a gradient in PHP propagates unchanged.
 pub fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: bool) -> Fallible<()> {
     root.backward_with(gradient, retain_graph).map_err(|error| INTERRUPTION.take().unwrap_or(error.into()))
 }
 
-/// The functions are gone with their request.
+/// Called when a request ends, since PHP has then freed the functions itself.
 pub fn forget_released() {
     RELEASED.take();
 }

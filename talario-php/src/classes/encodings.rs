@@ -85,8 +85,8 @@ pub fn analyzer(settings: Input<'_>) -> Result<Analyzer> {
     })
 }
 
-/// The call's table, with each of some columns replaced by those that `encode` makes of it and of its settings.
-/// A new table for each column would take quadratic time.
+/// The call's table, with each column in `settings` replaced by the columns that `encode` makes of it. They are
+/// replaced in one go, since a new table for each column would take quadratic time.
 fn replace<'a, T>(
     call: &Call<'_>,
     settings: impl IntoIterator<Item = (Cow<'a, str>, T)>,

@@ -18,7 +18,7 @@ pub fn methods() -> Vec<Method> {
         })
         .returning("list<array{id: string, name: string, exact: bool, gpu: bool, memory: int, fast: ?\\Talario\\DType}>"),
         Method::new_static("defaultDevice", Type::STRING, "Where new tensors go: 'cpu' or 'vulkan:N'.", |_| Ok(settings::device(None)?.to_string().into())),
-        Method::new_static("setDefaultDevice", Type::VOID, "Sets that to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.", |call| {
+        Method::new_static("setDefaultDevice", Type::VOID, "Sets the default device to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.", |call| {
             reply(settings::device(call.bytes(0)).map(settings::set_default_device))
         })
         .takes("device", Type::STRING),
@@ -46,7 +46,7 @@ pub fn methods() -> Vec<Method> {
         .returning("T"),
         Method::new_static("isGradEnabled", Type::BOOL, "Whether ops are recorded on the tape.", |_| Ok(talario::is_grad_enabled().into())),
         Method::new_static("precision", Type::PRECISION, "How matrix products and convolutions are computed.", |_| Ok(Reply::Precision(talario::precision()))),
-        Method::new_static("setPrecision", Type::VOID, "Sets that. Fast rounds their factors to 16 bits on a GPU that has matrix units.", |call| {
+        Method::new_static("setPrecision", Type::VOID, "Sets the precision. Fast rounds the factors of products to 16 bits on a GPU that has matrix units.", |call| {
             if let Input::Precision(precision) = call.input(0) {
                 talario::set_precision(precision);
             }
@@ -63,7 +63,7 @@ pub fn methods() -> Vec<Method> {
         .may_take("device", Type::STRING),
         Method::new_static("synchronize", Type::VOID, "Runs all recorded work and waits for it.", |_| reply(talario::synchronize())),
         Method::new_static("threads", Type::INT, "How many threads the CPU kernels use.", |_| Ok(talario::threads().into())),
-        Method::new_static("setThreads", Type::VOID, "Sets that. 0 means one for each core.", |call| reply(settings::set_threads(call.int(0).unwrap_or(0))))
+        Method::new_static("setThreads", Type::VOID, "Sets the number of CPU threads. 0 means one for each core.", |call| reply(settings::set_threads(call.int(0).unwrap_or(0))))
             .takes("threads", Type::INT),
         Method::new_static("stats", Type::ARRAY, "The counters of a device, or of the default one.", stats)
             .may_take("device", Type::STRING)

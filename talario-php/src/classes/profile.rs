@@ -21,7 +21,7 @@ pub fn method() -> Method {
 }
 
 fn profile(call: &Call<'_>) -> Outcome {
-    // What the function throws comes first.
+    // An exception from the function takes precedence over an error of the profiler.
     let mut outcome = Ok(());
     let profiled = talario::profile(|| outcome = call.invoke(0).map(drop));
     let ((), profile) = outcome.and(profiled.map_err(Into::into))?;

@@ -18,7 +18,7 @@ pub fn methods() -> Vec<Method> {
     vec![
         metric("meanAbsolute", "The mean absolute error.", |call| measure(call, |all| all.mean_absolute())),
         metric("meanSquare", "The mean squared error.", |call| measure(call, |all| all.mean_square())),
-        metric("rootMeanSquare", "The root of that.", |call| measure(call, |all| all.root_mean_square())),
+        metric("rootMeanSquare", "The root mean squared error.", |call| measure(call, |all| all.root_mean_square())),
         metric("meanRelative", "The mean absolute percentage error.", |call| measure(call, |all| all.mean_relative())),
         metric("r2", "R², averaged over a tensor's columns.", |call| measure(call, |all| all.r2())),
     ]

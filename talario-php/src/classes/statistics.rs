@@ -43,7 +43,7 @@ pub fn methods() -> Vec<Method> {
         on_column("mode", CELL, "The most frequent category, or the least of those.", |call| {
             Ok(categories(call)?.mode().map_or(Reply::Null, |(value, _)| value.into()))
         }),
-        on_column("typical", CELL, "The mode, unless it is just one row's own date or text.", |call| {
+        on_column("typical", CELL, "The default fill for missing cells: the mode, if values repeat.", |call| {
             Ok(categories(call)?.typical()?.map_or(Reply::Null, Reply::from))
         }),
         on_column("leastSquares", Type::ARRAY, "Fits the column to the others.", least_squares)

@@ -26,9 +26,14 @@ pub fn methods() -> Vec<Method> {
             |call| reply(call.this()?.index(&subscript(call)?)),
         )
         .takes("offset", Type::MIXED),
-        Method::new("offsetSet", Type::VOID, "Overwrites that with a tensor, a number or a list.", assign)
-            .takes("offset", Type::MIXED)
-            .takes("value", Type::MIXED),
+        Method::new(
+            "offsetSet",
+            Type::VOID,
+            "Overwrites the picked elements with a tensor, a number or a list.",
+            assign,
+        )
+        .takes("offset", Type::MIXED)
+        .takes("value", Type::MIXED),
         Method::new("offsetUnset", Type::VOID, "Always throws.", |_| {
             Err(error!(Argument, "a tensor's rows cannot be removed").into())
         })

@@ -1,5 +1,5 @@
-//! Least squares by conjugate gradients (CGLS), for tables that are too large to decompose. A step costs as much as
-//! there are numbers that are not zero.
+//! Least squares by conjugate gradients (CGLS), for tables that are too large to decompose. A step's cost is
+//! proportional to the number of non-zero cells.
 
 use talario_core::Result;
 use talario_core::limits::Limits;
@@ -7,7 +7,7 @@ use talario_core::limits::Limits;
 use super::design::{Design, Feature};
 use super::matrix::{axpy, dot};
 
-/// How small the gradient must become beside the residual, or the residual beside the target.
+/// It stops once the gradient is this small relative to the residual, or the residual relative to the target.
 const TOLERANCE: f64 = 1e-11;
 
 pub const MAX_STEPS: usize = 20_000;
@@ -15,8 +15,8 @@ pub const MAX_STEPS: usize = 20_000;
 /// The coefficients, or `None` if they do not converge.
 pub fn solve(design: &Design<'_>, target: &Feature<'_>, alpha: f64) -> Result<Option<Vec<f64>>> {
     let (limits, features) = (Limits::current(), &design.features);
-    // Jacobi preconditioning. Without a penalty it would change which solution is the shortest, so sparse features,
-    // which are of one scale already, go without.
+    // Jacobi preconditioning. Without a penalty it changes which solution has the least norm, so it is then skipped for
+    // sparse features, which have similar scales anyway.
     let scales = limits.collect(features.iter().map(|feature| match feature.norm {
         0.0 => 0.0,
         _ if alpha == 0.0 && feature.is_sparse() => 1.0,

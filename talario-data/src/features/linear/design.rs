@@ -10,7 +10,7 @@ use super::matrix::{Matrix, divide};
 use crate::features::numbers::Moments;
 use crate::{Cell, Column, ColumnType, DataFrame, Values};
 
-/// The longest that the smaller side may be for a decomposition, whose memory grows with its square.
+/// The limit on `min(rows, features)` for a decomposition, whose memory grows with the square of that.
 const MAX_SMALLER_SIDE: usize = 4096;
 
 /// The most cells of a wide sparse table that are made dense for a decomposition: 2 GiB.
@@ -31,9 +31,9 @@ pub struct Feature<'a> {
     cells: Cells<'a>,
     /// What is subtracted from each cell: 0 unless the design is centred.
     pub mean: f64,
-    /// Its length after that. It is 0 for a feature that varies only by rounding.
+    /// The Euclidean norm after centring. It is 0 for a feature that varies only by rounding.
     pub norm: f64,
-    /// Its length before that.
+    /// The norm before centring.
     pub raw_norm: f64,
 }
 
@@ -93,8 +93,8 @@ impl<'a> Design<'a> {
         self.features.iter().map(|feature| feature.norm).filter(|&norm| norm > 0.0).reduce(f64::max).unwrap_or(1.0)
     }
 
-    /// The transpose over [`Self::scale`], in the basis of [`Self::deflated`], and the feature in each of its rows.
-    /// The longest come first, so that a QR decomposition does not round the short ones away.
+    /// The transpose of the [deflated](Self::deflated) features divided by [`Self::scale`], and which feature each row
+    /// is. They are sorted by falling norm, so that a QR decomposition does not round the small ones away.
     pub fn transposed(&self) -> Result<(Matrix, Vec<usize>)> {
         let (limits, scale) = (Limits::current(), self.scale());
         let mut order = limits.collect(0..self.features.len())?;
@@ -107,8 +107,8 @@ impl<'a> Design<'a> {
         Ok((transposed, order))
     }
 
-    /// A feature over `scale`. Centring leaves the rows one dimension short, and rounding would blur which. So they are
-    /// reflected to put that dimension in the last row, which is then exactly zero.
+    /// A feature divided by `scale`. Centring lowers the rank by one, which rounding errors would hide. So a
+    /// Householder reflection moves the lost dimension into the last row, which is then set to exactly zero.
     pub fn deflated(&self, feature: &Feature<'_>, scale: f64) -> Result<Vec<f64>> {
         let mut cells = Limits::current().filled(0.0, self.rows)?;
         feature.write(0..self.rows, scale, &mut cells);
@@ -123,7 +123,7 @@ impl<'a> Design<'a> {
 }
 
 impl<'a> Cells<'a> {
-    /// Those of each feature in a column.
+    /// The cells of each feature in a column. Only a sparse column has several.
     fn of(column: &'a Column) -> Result<Vec<Self>> {
         let limits = Limits::current();
         match column.stored() {

@@ -14,7 +14,7 @@ use crate::DataFrame;
 /// Past this many multiplications for a decomposition, a sparse table is solved sooner by iterating.
 const CHEAP_DECOMPOSITION: usize = 1 << 28;
 
-/// A feature that keeps this share of its length outside the span of the others is never taken for collinear.
+/// A feature is never treated as collinear if this share of its norm lies outside the span of the others.
 const INDEPENDENT: f64 = 1e-4;
 
 /// How [`least_squares`] fits.
@@ -35,7 +35,7 @@ pub struct LeastSquares {
     pub coefficients: Vec<f64>,
     /// The prediction where all features are 0.
     pub intercept: f64,
-    /// Of the features, or zeros if there is no intercept.
+    /// The mean of each feature, or zeros if there is no intercept.
     pub means: Vec<f64>,
 }
 
@@ -136,7 +136,8 @@ fn solve_tall(
     write: impl Fn(usize, Range<usize>, f64, &mut [f64]),
 ) -> Result<Vec<f64>> {
     let count = extents.len();
-    // Columns get a length of 1, so that their units do not matter. One of only noise is replaced by a penalty alone.
+    // Columns are scaled to a norm of 1, so that their units do not matter. One that is all rounding error is zeroed,
+    // and gets a penalty that makes its coefficient 0.
     let is_noise = |at: usize| extents.get(at).is_some_and(|extent| extent.norm <= extent.noise);
     let scale = |at: usize| if at == count || is_noise(at) { 1.0 } else { libm::hypot(extents[at].norm, penalty) };
     let scales = Vec::from_iter((0..=count).map(scale));
@@ -153,7 +154,8 @@ fn solve_tall(
     if (0..count).all(|at| r[(at, at)].abs() > noise(at).max(INDEPENDENT)) {
         return Ok(solution_of(&r).iter().zip(&scales).map(|(scaled, scale)| scaled / scale).collect());
     }
-    // A small penalty would hide collinear columns, without being strong enough to keep their noise from being fitted.
+    // The rank is found without the penalty. A small one would hide collinear columns, yet still let their noise be
+    // fitted.
     if penalty > 0.0 {
         drop(r);
         r = factor(0.0)?;
@@ -161,7 +163,8 @@ fn solve_tall(
     solve_by_rank(r, &scales, &Vec::from_iter((0..count).map(noise)), penalty)
 }
 
-/// The `R` of `[X y]`, below a row for each coefficient that holds its penalty.
+/// The `R` factor of `[X y]` stacked under a diagonal matrix of the penalties, which is ridge as a least-squares
+/// problem.
 fn penalised_factor(
     penalties: impl ExactSizeIterator<Item = f64>,
     rows: usize,
@@ -182,7 +185,8 @@ fn solution_of(r: &Matrix) -> Vec<f64> {
 /// Finishes [`solve_tall`] where columns may be collinear, from the `R` of the scaled `[X y]` without a penalty.
 fn solve_by_rank(factor: Matrix, scales: &[f64], noise: &[f64], penalty: f64) -> Result<Vec<f64>> {
     let (limits, count) = (Limits::current(), noise.len());
-    // In units of each column's noise, a column within 1 of the span of the others depends on them.
+    // Each column is divided by its noise. It is then dependent if its distance from the span of the others is at most
+    // 1.
     let mut columns = Matrix::zeros(count, count)?;
     for (at, column) in columns.columns_mut().enumerate() {
         axpy(column, noise[at].recip(), factor.column(at));
@@ -208,7 +212,7 @@ fn solve_by_rank(factor: Matrix, scales: &[f64], noise: &[f64], penalty: f64) ->
     let mut solution = vec![0.0; count];
     order.iter().zip(pivoted).for_each(|(&feature, value)| solution[feature] = value / unit(feature));
 
-    // Each dependent column, less the combination of the others that makes it, is a direction that changes no prediction.
+    // A basis of the null space: each dependent column, minus the combination of independent ones that equals it.
     let mut null_space = Matrix::zeros(count, count - rank)?;
     for (place, direction) in (rank..).zip(null_space.columns_mut()) {
         limits.check(0)?;
@@ -224,7 +228,7 @@ fn solve_by_rank(factor: Matrix, scales: &[f64], noise: &[f64], penalty: f64) ->
     shortest(solution, &null_space)
 }
 
-/// The solution, less its projection on the null space.
+/// The solution of least norm: this one, minus its projection on the null space.
 fn shortest(solution: Vec<f64>, null_space: &Matrix) -> Result<Vec<f64>> {
     let nullity = null_space.width;
     let weights = solution_of(&penalised_factor((0..nullity).map(|_| 0.0), solution.len(), |at, rows, out| {
@@ -232,6 +236,6 @@ fn shortest(solution: Vec<f64>, null_space: &Matrix) -> Result<Vec<f64>> {
     })?);
     let mut shorter = solution.clone();
     (0..nullity).for_each(|at| axpy(&mut shorter, -weights[at], null_space.column(at)));
-    // With units too far apart for float64 the projection fails, and the solution is right as it was.
+    // If the columns' scales differ by more than float64 can hold, the projection fails. The first solution still fits.
     Ok(if norm(&shorter) < 2.0 * norm(&solution) { shorter } else { solution })
 }

@@ -15,7 +15,7 @@ const BAND_CELLS: usize = 1 << 16;
 /// The axes along which a table varies most.
 #[derive(Debug)]
 pub struct PrincipalComponents {
-    /// Of each feature.
+    /// The mean of each feature.
     pub means: Vec<f64>,
     /// The sample variance along every axis, largest first. One that is only rounding error is 0.
     pub variances: Vec<f64>,
@@ -71,7 +71,7 @@ pub fn project(frame: &DataFrame, means: &[f64], axes: &[Vec<f64>]) -> Result<Ve
     let fits = width > 0 && means.len() == width && axes.iter().all(|axis| axis.len() == width);
     ensure!(fits, Shape, "there are {width} features, and the axes are for {}", means.len());
 
-    // Sparse columns, each with its first feature, are taken apart so that their zeros cost nothing.
+    // Sparse columns are projected separately, so that their zeros cost nothing. Each is listed with its first feature.
     let (mut sparse, mut dense_names, mut dense_places, mut place) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for (name, column) in frame.columns() {
         if column.kind() == ColumnType::Sparse {

@@ -14,13 +14,15 @@ pub const TINY: f64 = 1e-140;
 /// How many reflections are applied in one pass over a column.
 const BLOCK: usize = 4;
 
-/// How many columns are finished together, so that they stay in the cache while the earlier reflections go by.
+/// How many columns are factored together, so that they stay in the cache while earlier reflections are applied to
+/// them.
 const PANEL: usize = 8 * BLOCK;
 
 /// How many rows [`triangular_factor`] takes in at a time.
 const BAND: usize = 512;
 
-/// Replaces `x` by the `v` of the reflection `I - v vᵀ` that takes `x` to the first axis. Returns where it lands.
+/// Replaces `x` by the `v` of the reflection `I - v vᵀ` that maps `x` onto the first axis. Returns its coordinate
+/// there.
 pub fn householder(x: &mut [f64]) -> f64 {
     let length = norm(x);
     if length < TINY {
@@ -119,7 +121,7 @@ fn decompose(a: &mut Matrix, triangular_rows: usize, r: &mut Matrix) -> Result<(
     Ok(())
 }
 
-/// [`BLOCK`] successive reflections. They are zero but for their own rows and those from `tail` on.
+/// [`BLOCK`] successive reflections. Their vectors are non-zero only in rows `first..first + BLOCK` and from `tail` on.
 struct Block {
     first: usize,
     tail: usize,

@@ -11,7 +11,7 @@ use super::qr::{Reflections, TINY, householder, reflect};
 /// Two or three sweeps for each singular value are usual.
 const MAX_SWEEPS_PER_VALUE: usize = 75;
 
-/// The SVD of a square matrix. The vectors are kept as the steps that make them, so only the wanted ones cost time.
+/// The SVD of a square matrix. It keeps the reflections and rotations, and builds only the vectors that are asked for.
 pub struct Svd {
     /// Each singular value and its place on the diagonal, largest first.
     values: Vec<(f64, usize)>,
@@ -92,7 +92,7 @@ impl Bidiagonal {
             image.fill(0.0);
             (next..size).for_each(|later| axpy(&mut image[next..], row[later], &a.column(later)[next..]));
             (next..size).for_each(|later| axpy(&mut a.column_mut(later)[next..], -row[later], &image[next..]));
-            // The finished column makes room for the reflection.
+            // The reflection is stored in the finished column, which is no longer needed.
             a.column_mut(step).copy_from_slice(&row);
         }
         Ok((Self { diagonal, above, rotations: Vec::new(), limits }, Reflections(a)))

@@ -12,7 +12,7 @@ const ORDERS: [(&str, bool); 2] = [("dayFirst", false), ("monthFirst", true)];
 const DOUBTS: [(&str, Doubt); 2] = [("amongIntegers", Doubt::AmongIntegers), ("always", Doubt::Always)];
 const NULL_WORDS: [(&str, NullWords); 2] = [("missing", NullWords::Missing), ("missingButNa", NullWords::MissingButNa)];
 
-/// Only what is known, and nothing for a column that was not read from text.
+/// The fields that are set, or `None` for a column that was not read from text.
 pub fn to_saved(format: &Format) -> Option<Reply> {
     fn name<T: PartialEq>(names: [(&str, T); 2], value: Option<T>) -> Option<Reply> {
         names.into_iter().find(|(_, own)| Some(own) == value.as_ref()).map(|(name, _)| name.to_owned().into())

@@ -50,7 +50,7 @@ pub fn methods() -> Vec<Method> {
         with_schema(on_frame(
             "conform",
             maybe_handle,
-            "With these columns read as a model's, unless they are.",
+            "With these columns read as a model reads them, or null if nothing changes.",
             conform,
         )),
         with_schema(
@@ -90,7 +90,7 @@ pub fn methods() -> Vec<Method> {
         on_provenance(
             "withoutSpelling",
             maybe_handle,
-            "Only the formats, unless the spelling holds for any rows too.",
+            "Without the text of single cells, or null if it has none.",
             |call| {
                 let provenances = call.held::<Provenances>(0)?;
                 if provenances.depends_on_rows {
@@ -100,13 +100,13 @@ pub fn methods() -> Vec<Method> {
                 }
             },
         ),
-        on_provenance("pickProvenance", maybe_handle, "That of some rows, unless it is the same.", pick)
+        on_provenance("pickProvenance", maybe_handle, "The provenance of some rows, or null if it is the same.", pick)
             .takes("rows", Type::TENSOR | Type::INT)
             .may_take("length", Type::INT),
         on_provenance(
             "concatProvenance",
             Type::HANDLE,
-            "That of tensors end to end, with these numbers of rows.",
+            "The provenance of concatenated tensors, with these numbers of rows.",
             concat,
         )
         .takes("others", Type::ARRAY)
