@@ -171,7 +171,7 @@ final class Pipeline implements Classifier, Incremental, Transformer
             }
             $finish($features);
         } catch (Throwable $error) {
-            // A failed estimator keeps its earlier fit, so the transformers must keep theirs.
+            // A failed estimator keeps its earlier fit, so the transformers go back to theirs.
             $this->transformers = $before;
             throw $error;
         }

@@ -146,7 +146,8 @@ final class Trainer
         DatasetEncoder::expectLabelled($data, $subject);
         $batches = new DatasetBatches($data, $encoder ?? new DatasetEncoder($data), $batchSize);
         if ($data->source() instanceof FrameSource && $encoder?->classes === null && $data->classes() !== null) {
-            // The trainer has seen no classes. The table's own numbering can be right only if it lacks none.
+            // The trainer does not know the training set's classes. This table's own numbering is right only if it has
+            // them all.
             $outputs = $this->evaluator->predict($encoder?->samples($data->head(1)) ?? $data->head(1), 1);
             [$found, $wanted] = [count($data->classes() ?? []), max(2, $outputs->numel())];
             if ($found !== $wanted) {

@@ -28,7 +28,7 @@ final class LogisticRegression extends BaseClassifier
     /**
      * @param float $C the inverse of the penalty's strength; INF for none
      * @param null|string|array<array-key, int|float> $classWeight 'balanced', or by class
-     * @param int $maxIter a fit that has not converged by then throws; below the default, it just stops
+     * @param int $maxIter a fit that is still far from the optimum by then throws; below the default, it just stops
      * @param float $tol on the gradient, as if the columns were standardised
      */
     public function __construct(
@@ -79,7 +79,8 @@ final class LogisticRegression extends BaseClassifier
     private function solve(Dataset $data, LabelEncoder $encoder): LogisticModel
     {
         $labels = $encoder->expectSeveral()->encode($data);
-        // Each of two classes gets half of scikit-learn's one vector, so their squares add up to half of its square.
+        // scikit-learn has one weight vector w for two classes. Here they get w / 2 and -w / 2, whose squares add up to
+        // half as much, so the penalty is doubled.
         $penalty = (count($encoder) === 2 ? 2 : 1) / $this->C;
         $solver = new LogisticSolver($penalty, $this->fitIntercept, $this->maxIter, $this->tol);
         return $solver->fit($data, $labels, $this->weights->of($labels, $encoder));

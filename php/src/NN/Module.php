@@ -12,6 +12,7 @@ use Talario\Internal\Modules\Activations;
 use Talario\Internal\Modules\DeepCopy;
 use Talario\Internal\Modules\DirectMembers;
 use Talario\Internal\Modules\Members;
+use Talario\Internal\Modules\Property;
 use Talario\Internal\Modules\StateDict;
 use Talario\Internal\Modules\Summary;
 use Talario\Internal\Modules\TensorRole;
@@ -34,16 +35,30 @@ abstract class Module implements Stringable
     /** @var array<string, bool>|null The properties in which `forward` keeps activations, as `Activations` marks them. */
     private ?array $activationMarks = null;
 
+    /** How many more calls watch the modules inside this one, which `forward` may call without `__invoke`. */
+    private int $callsToWatch = 2;
+
     /** @var array<class-string, bool> */
     private static array $mayKeepActivations = [];
 
     /** Runs `forward`, and notes which properties it keeps activations in. */
     public function __invoke(mixed ...$arguments): mixed
     {
-        if (!(self::$mayKeepActivations[static::class] ??= Activations::arePossible($this))) {
-            // @mago-expect analysis:non-existent-method Declaring it here would fix its signature.
-            return $this->forward(...$arguments);
+        if ($this->callsToWatch > 0) {
+            $this->callsToWatch--;
+            if (!Property::isBuiltIn(static::class)) {
+                return Activations::watch($this, $arguments, $this->markedForward(...));
+            }
         }
+        // @mago-expect analysis:non-existent-method Declaring it here would fix its signature.
+        return (self::$mayKeepActivations[static::class] ??= Activations::arePossible($this))
+            ? $this->markedForward(...$arguments)
+            : $this->forward(...$arguments);
+    }
+
+    /** Runs `forward`, and marks the activations among this module's own properties. */
+    private function markedForward(mixed ...$arguments): mixed
+    {
         $marks = $this->activationMarks;
         $before = get_mangled_object_vars($this);
         // Holding a known activation would keep its memory, or make PHP copy its array.

@@ -52,7 +52,7 @@ final class Holdout
     }
 
     /**
-     * Moves back the rows of a rare class that was held out whole, which the model could otherwise never predict.
+     * If all rows of a rare class were held out, they move back. The model could otherwise never predict that class.
      *
      * @return array{Dataset, Dataset}
      */

@@ -12,8 +12,8 @@ use Talario\Transformers\OneHotEncoder;
 use Talario\Transformers\OrdinalEncoder;
 
 /**
- * Decides which text is missing for a model that was saved without its columns' formats: a word such as `NA` is, unless
- * one of the model's encoders knows it as a category.
+ * For an older model, which does not record how its columns were read. It treats a word such as `NA` as a missing cell,
+ * unless one of the model's encoders has it as a category.
  *
  * @internal
  */

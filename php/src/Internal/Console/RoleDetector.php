@@ -15,7 +15,7 @@ final class RoleDetector
 {
     private const SAMPLED_ROWS = 1000;
 
-    /** Up to this many values that repeat are categories, however many words they have. */
+    /** A column of at most this many values, which repeat, holds categories, however many words each has. */
     private const FEW_CATEGORIES = 100;
 
     /** In fewer rows, all values may differ by chance. */
@@ -69,7 +69,9 @@ final class RoleDetector
         );
     }
 
-    /** Under another name, such as `day`, or as the only feature, 1, 2, 3… is a real quantity. */
+    /**
+     * Whether it just numbers the rows. 1, 2, 3… is real data if it has a name such as `day`, or is the only feature.
+     */
     private static function isRowNumber(ColumnSummary $column, Dataset $data): bool
     {
         $rows = count($data);

@@ -10,6 +10,7 @@ use Symfony\Component\Console\Input\InputOption;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
+use Talario\Internal\Data\FrameSource;
 use Talario\Internal\Data\Schema;
 use Talario\Internal\Tables;
 
@@ -67,7 +68,7 @@ final class TableFile
         if ($schema === null) {
             return $this->load();
         }
-        $text = Dataset::loadText($this->path, ...$this->options($this->types));
+        $text = $this->loadText($this->types);
         [$needed, $found] = [array_keys($schema->types ?? []), array_keys($text->schema())];
         $positions = Tables::match($needed, $found);
         $lacking = array_intersect_key($needed, array_filter($positions, is_null(...)));
@@ -89,12 +90,19 @@ final class TableFile
     /** Every cell as the text that it was written as. */
     public function loadAsWritten(): Dataset
     {
-        $columns = array_keys(Dataset::loadText($this->path, ...$this->options($this->types))->schema());
+        $columns = array_keys($this->loadText($this->types)->schema());
         return Dataset::load($this->path, ...['missing' => []] + $this->options(array_fill_keys($columns, 'string')));
     }
 
+    /** @param array<array-key, string> $types the other columns stay text, for a model's schema to read */
+    private function loadText(array $types): Dataset
+    {
+        return Dataset::of(new FrameSource(Tables::readText($this->path, ...$this->options($types)), null));
+    }
+
     /**
-     * A schema knows only the row of a bad cell. The file's reader knows its line, if it fails on the same cell.
+     * The same error with the cell's line in the file. A schema knows only its row, so the file is read again to find
+     * that.
      *
      * @param array<array-key, int|string> $headers the file's name for each of the model's columns
      */
@@ -106,7 +114,7 @@ final class TableFile
         }
         try {
             $type = strtr($schema->types[$match[1]] ?? 'string', ['int' => 'float']);
-            Dataset::loadText($this->path, ...$this->options([$headers[$match[1]] ?? $match[1] => $type]));
+            $this->loadText([$headers[$match[1]] ?? $match[1] => $type]);
             return null;
         } catch (FileException $located) {
             return str_ends_with($located->getMessage(), $match[2]) ? $located : null;

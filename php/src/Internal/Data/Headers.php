@@ -60,7 +60,7 @@ final class Headers
     /**
      * @param array<array-key, mixed> $lacking
      * @param array<array-key, mixed> $spare
-     * @return array<array-key, array-key> for lacking keys, the spare key that stands for that one and for no other
+     * @return array<array-key, array-key> for each lacking key, the spare key that matches it and no other
      */
     private static function find(array $lacking, array $spare): array
     {

@@ -116,7 +116,7 @@ final class LabelEncoder implements Countable, Stringable
             return $categories;
         }
         $classes = Spellings::merged($categories);
-        // Only the rows that are left count, and reading them is slower than reading the categories.
+        // The categories may include some that no row has any more. Only the rows count, but they are slower to read.
         if (Spellings::caseVariants($classes) !== []) {
             /** @var list<string> $present */
             $present = Dataset::of($source)->distinct($name);
@@ -126,7 +126,7 @@ final class LabelEncoder implements Countable, Stringable
     }
 
     /**
-     * The concatenation of some parts, with the classes that `withLabel()` gave them, if it gave all the same ones.
+     * Declares classes on a concatenated dataset, if `withLabel()` declared the same ones on each of its parts.
      *
      * @param non-empty-list<Source> $parts
      */
@@ -271,7 +271,7 @@ final class LabelEncoder implements Countable, Stringable
     }
 
     /**
-     * Each label as an array key. Most lists are that already, which saves a call for each row.
+     * Each label as an array key. Ints and strings are keys already, which saves a call for each row.
      *
      * @param list<bool|int|float|string> $labels of one kind
      * @return list<int|string>

@@ -95,39 +95,6 @@ trait Loading
     }
 
     /**
-     * Like `load`, but the columns that are not in `$types` stay text, for a model's schema to read.
-     *
-     * @internal
-     * @param array<array-key, string> $types
-     * @param list<float|int|string> $missing
-     */
-    public static function loadText(
-        string $path,
-        ?string $delimiter = null,
-        ?string $decimal = null,
-        ?string $encoding = null,
-        ?bool $header = null,
-        array $types = [],
-        ?string $dateFormat = null,
-        array $missing = [],
-        ?int $yearsFrom = null,
-    ): Dataset {
-        $frame = Tables::readText(
-            $path,
-            $types,
-            $decimal,
-            $dateFormat,
-            $missing,
-            $yearsFrom,
-            null,
-            $delimiter,
-            $encoding,
-            $header,
-        );
-        return Dataset::of(new FrameSource($frame, null));
-    }
-
-    /**
      * A table of arrays or objects, such as a PDO statement's. Strings are read as the cells of a CSV file are.
      *
      * @param iterable<mixed> $rows

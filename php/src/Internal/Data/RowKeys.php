@@ -17,7 +17,7 @@ use Talario\Tensor;
 final class RowKeys
 {
     /**
-     * Keys that repeat or that an array cannot have, as a generator's may, give a list, so that no result is lost.
+     * A generator's keys may repeat, or be objects. The results are then a list, so that none is lost.
      *
      * @template T
      * @param Dataset|Tensor|iterable<mixed> $rows

@@ -64,7 +64,7 @@ final class Spellings
     }
 
     /**
-     * 'Bad' and 'bad' may be a slip or two classes, and only the user knows which.
+     * 'Bad' and 'bad' may be a typo or two classes, and only the user knows which.
      *
      * @param list<string> $new labels
      * @param list<string> $old classes that are known already, and may differ only in case

@@ -120,7 +120,7 @@ final class TensorSource implements Source
         return $this->samples;
     }
 
-    /** Without the spelling of cells, which would otherwise have to follow each batch. */
+    /** It drops the original text of cells, which would otherwise have to be sliced for each batch. */
     #[Override]
     public function tensors(): self
     {

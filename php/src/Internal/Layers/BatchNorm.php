@@ -78,44 +78,27 @@ abstract class BatchNorm extends Normalization
             ));
         }
         [$mean, $var, $count] = [$this->runningMean, $this->runningVar, $this->numBatchesTracked];
+        $normalize = fn(?Tensor $mean, ?Tensor $var, bool $training, float $momentum): Tensor => Functional::batchNorm(
+            $input,
+            $mean,
+            $var,
+            $this->weight,
+            $this->bias,
+            $training,
+            $momentum,
+            $this->eps,
+        );
         if ($mean === null || $var === null || $count === null || !$this->training()) {
-            return Functional::batchNorm(
-                $input,
-                $mean,
-                $var,
-                $this->weight,
-                $this->bias,
-                $mean === null,
-                0.0,
-                $this->eps,
-            );
+            return $normalize($mean, $var, $mean === null, 0.0);
         }
         if ($this->momentum !== null) {
-            $output = Functional::batchNorm(
-                $input,
-                $mean,
-                $var,
-                $this->weight,
-                $this->bias,
-                true,
-                $this->momentum,
-                $this->eps,
-            );
+            $output = $normalize($mean, $var, true, $this->momentum);
             $count->add_(1);
             return $output;
         }
         // The batch's share is 1 / count, which stays on the device: reading it would wait for the GPU.
         [$batchMean, $batchVar] = [Tensor::zerosLike($mean), Tensor::zerosLike($var)];
-        $output = Functional::batchNorm(
-            $input,
-            $batchMean,
-            $batchVar,
-            $this->weight,
-            $this->bias,
-            true,
-            1.0,
-            $this->eps,
-        );
+        $output = $normalize($batchMean, $batchVar, true, 1.0);
         $count->add_(1);
         $mean->add_($batchMean->sub($mean)->div($count));
         $var->add_($batchVar->sub($var)->div($count));

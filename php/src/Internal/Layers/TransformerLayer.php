@@ -16,7 +16,7 @@ use Talario\NN\MultiheadAttention;
 use Talario\Tensor;
 
 /**
- * What the layers of an encoder and of a decoder share. Each declares its own modules, since the order of declaration is the order of its keys.
+ * What encoder and decoder layers share. Each declares its own modules, since their order is that of its state dict.
  *
  * @internal
  */

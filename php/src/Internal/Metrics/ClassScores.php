@@ -92,7 +92,8 @@ final class ClassScores
     {
         $rankings = [];
         foreach ($ofEach ? array_keys($this->classKeys) : [$this->positive($posLabel)] as $class) {
-            // The class -1 is a positive one that no row has. Its scores do not matter, so the first class's stand in.
+            // -1 means that no row has the positive class. The scores then do not matter, so the first class's are
+            // used.
             $rankings[$class] = new Ranking(
                 $this->actual,
                 $class,

@@ -105,8 +105,8 @@ final class Confusion
     }
 
     /**
-     * Scores in place of labels would just count as wrong. A fraction can be a class only among floats, such as ratings,
-     * and then not if the actual labels are all 0 or 1.
+     * Refuses scores passed in place of labels, which would just count as wrong. A fraction is accepted as a class only
+     * if the actual labels are floats, such as ratings, and are not all 0 or 1.
      *
      * @param list<bool|int|float|string> $actual
      * @param list<bool|int|float|string> $predicted in which only fractions are floats

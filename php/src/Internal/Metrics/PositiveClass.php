@@ -14,7 +14,10 @@ use Talario\Internal\Support\Show;
  */
 final class PositiveClass
 {
-    /** The number of the given class, by default 1 or true. It is -1 if all rows have the same other class. */
+    /**
+     * The positive class's number. It is 1 or true unless given. The result is -1 if no row has it and all have one
+     * class.
+     */
     public static function number(Arguments $arguments, LabelEncoder $encoder, bool|int|float|string|null $given): int
     {
         if ($given === null && is_string($encoder->classes[0])) {

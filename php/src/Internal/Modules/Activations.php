@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Modules;
 
+use Closure;
 use ReflectionClass;
 use ReflectionNamedType;
 use ReflectionProperty;
@@ -15,8 +16,9 @@ use Talario\Tensor;
  * Finds the properties in which a forward pass stores tensors, by comparing them before and after it. Under `noGrad`,
  * nothing else tells such an activation from a constant.
  *
- * A property's mark is true if it is permanent. It is false if it is provisional, and is dropped if the next pass leaves
- * the property alone: a tensor that is stored once, as by `$this->mean ??= ...`, is state.
+ * Such a property gets a mark: true if it is permanent, and false if it is provisional. A provisional mark is dropped
+ * if the next pass does not write the property, since a tensor that is stored once, as by `$this->mean ??= ...`, is
+ * state.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity Each kind of assignment is told apart by a condition of its own.
@@ -44,17 +46,21 @@ final class Activations
         return get_mangled_object_vars($module)[self::MARKS] ?? [];
     }
 
-    /** Calls the model, and also marks the modules that it runs by a direct `forward()`, which bypasses `__invoke`. */
-    public static function watch(Module $model, mixed $input): mixed
+    /**
+     * Runs a pass of the model, and marks the modules that it calls by a direct `forward()`, which bypasses `__invoke`.
+     *
+     * @param array<array-key, mixed> $inputs the pass's arguments
+     */
+    public static function watch(Module $model, array $inputs, Closure $pass): mixed
     {
         $modules = $model->modules();
         [$before, $marks] = [array_map(get_mangled_object_vars(...), $modules), array_map(self::marks(...), $modules)];
         /** @var mixed $output */
-        $output = $model($input);
+        $output = $pass(...$inputs);
         foreach ($modules as $at => $module) {
             $isChanged = $marks[$at] !== [] || $before[$at] !== get_mangled_object_vars($module);
             if ($isChanged && self::marks($module) === $marks[$at] && self::arePossible($module)) {
-                $next = self::mark($module, $marks[$at], $before[$at], [$input], $output);
+                $next = self::mark($module, $marks[$at], $before[$at], $inputs, $output);
                 Property::of($module, self::MARKS)->write($module, $next);
             }
         }

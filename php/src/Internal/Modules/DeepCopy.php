@@ -16,7 +16,8 @@ use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
- * Copies a module with the tensors and modules in it. What the original holds twice, the copy holds twice.
+ * Copies a module with the tensors and modules in it. Anything that is shared within the original is shared within the
+ * copy.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity,kan-defect Each kind of value is copied in its own way.

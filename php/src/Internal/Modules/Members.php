@@ -129,7 +129,7 @@ final class Members
         if ($role->isState()) {
             $this->state[$name] = $tensor;
         }
-        // A constant may be a placeholder, which the module that was saved had replaced with an activation.
+        // A writable constant may be a placeholder for an activation, in which case the saved state dict lacks it.
         if ($property->key->optional || $role === TensorRole::Constant && !$property->reflection->isReadOnly()) {
             $this->optional[$name] = $tensor;
         }

@@ -18,9 +18,9 @@ enum TensorRole
     case Activation;
 
     /**
-     * On the tape, in a property that no pass was seen to write. It is an activation of a direct `forward()` call, or a
-     * weight that was scaled after `requiresGrad: true`. It is not in a state dict, and `parameters()` lists it only so
-     * that an optimizer refuses it.
+     * A tensor on the tape, in a property that no forward pass was seen to write. Either a direct `forward()` stored
+     * it, or it is a weight that was scaled after `requiresGrad: true`, by mistake. It is not in a state dict.
+     * `parameters()` lists it so that an optimizer reports that mistake.
      */
     case Computed;
 

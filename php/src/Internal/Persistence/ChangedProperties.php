@@ -104,7 +104,8 @@ final class ChangedProperties
     }
 
     /**
-     * Only what a pass was seen to write is left out. Any other computed tensor may be one that a script put there.
+     * The activations, which are not saved. Only a property that a forward pass was seen to write counts as one. Any
+     * other computed tensor may be state that a script stored.
      *
      * @return array<string, bool> the mangled names of the properties that hold activations
      */

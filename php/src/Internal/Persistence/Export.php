@@ -65,7 +65,9 @@ final class Export
         });
     }
 
-    /** Called under the folder's lock once `ModelStore` has saved a newer model there. */
+    /**
+     * Removes this model, because `ModelStore` has saved a newer one in the folder. The caller holds the folder's lock.
+     */
     public function withdraw(): void
     {
         $this->finish();

@@ -25,7 +25,7 @@ final class Folder
 
     private const WEIGHTS = '/^talario-[0-9a-f]{32}\.safetensors$/D';
 
-    /** Only the lock's holder writes here, so anything that it finds was left by a save that was killed. */
+    /** Only the process that holds the lock writes here. Anything already there was left by a save that was killed. */
     private const STAGING = '.talario-staging';
 
     public function __construct(

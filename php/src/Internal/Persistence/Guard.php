@@ -26,7 +26,7 @@ final class Guard
      */
     public static function run(string $failure, Closure $work): mixed
     {
-        // With E_WARNING switched on here, the handler finds it off only inside an `@`.
+        // E_WARNING is switched on, so that the handler can recognise an `@` by finding it off.
         $reporting = error_reporting(error_reporting() | E_WARNING);
         set_error_handler(self::raise(...), E_WARNING | E_NOTICE);
         try {

@@ -65,7 +65,7 @@ final class ModuleState
         Check::keys($record->modules, $this->modules, "compared with what its constructor makes, {$record->class}");
     }
 
-    /** Whether it is a parameter of a user's module. There, only the tensor itself tells a frozen one from a constant. */
+    /** Whether it is a parameter of a user's module. If frozen it looks like a constant, so the file has to list it. */
     public function isCustomParameter(int|string $name): bool
     {
         [$property, , $role] = $this->locations[$name];

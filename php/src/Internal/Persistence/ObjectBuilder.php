@@ -13,7 +13,7 @@ use Talario\Persistable;
 
 /**
  * Builds saved objects. A module is constructed from its arguments, and any child that differs from the saved one is
- * replaced. Tensors are filled last, after the outermost module's constructor, which might otherwise initialise them.
+ * replaced. Tensors are filled only after the outermost module's constructor has run, since it may initialise them.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity Objects and their children are built by one recursion.

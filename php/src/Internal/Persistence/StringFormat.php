@@ -20,7 +20,7 @@ final class StringFormat
 {
     public const SUBJECT = 'a model from a string';
 
-    /** A text column would damage its first or last byte, which is then noticed. */
+    /** Storing it as text damages the first or the last byte, so that mistake is detected. */
     private const SIGNATURE = "\x89TALARIO\0";
     private const DTYPES = [
         'F32' => DType::Float32,

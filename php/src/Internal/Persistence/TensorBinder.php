@@ -67,7 +67,7 @@ final class TensorBinder
                 !$tensor->requiresGrad()
                 && ($state->isCustomParameter($key) || in_array($key, $record->frozen, true))
             ) {
-                // A tensor that has never required a gradient would be a constant.
+                // Turning the flag on and off marks it as a frozen parameter. Otherwise it would count as a constant.
                 $tensor->requiresGrad_($tensor->isFloatingPoint())->requiresGrad_(false);
             }
             $state->put($key, $tensor);

@@ -10,6 +10,10 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
 
+use function array_is_list;
+use function count;
+use function is_array;
+
 /**
  * Reads what `ValueEncoder` wrote.
  *
@@ -34,7 +38,7 @@ final class ValueDecoder
         if (array_is_list($node)) {
             return $this->items($node);
         }
-        $tag = implode(', ', array_keys($node));
+        $tag = count($node) === 1 ? array_key_first($node) : implode(', ', array_keys($node));
         /** @var mixed $content */
         $content = $node[$tag] ?? null;
         return match ($tag) {

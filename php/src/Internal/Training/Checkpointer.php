@@ -129,7 +129,10 @@ final class Checkpointer
         return [$state, Check::like($file->entries['trainable'] ?? $trainable, $trainable, 'trainable')];
     }
 
-    /** The probe needs the weights loaded. The optimizer is loaded after it, and so never has to be put back. */
+    /**
+     * The weights are loaded first, because the probe needs them. The optimizer comes last, so a failure leaves it as
+     * it was.
+     */
     private function load(CheckpointFile $file, CheckpointLoader $loader, TrainerState $state): void
     {
         if (array_key_exists('properties', $file->entries)) {

@@ -6,7 +6,6 @@ namespace Talario\Internal\Training;
 
 use Closure;
 use ReflectionFunction;
-use Talario\DType;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
@@ -29,7 +28,7 @@ use Talario\Tensor;
 final class Criterion
 {
     /** The built-in loss module that computes the same, if one is known. */
-    private readonly ?Loss $module;
+    public readonly ?Loss $module;
 
     public function __construct(
         public readonly Closure $function,
@@ -69,12 +68,12 @@ final class Criterion
     }
 
     /**
-     * Runs extra calls of the loss, which must not change the run. The generator and the variables that the closure
-     * binds by reference are then put back.
+     * Runs work that makes extra calls of the loss. Afterwards it restores the generator and the variables that the
+     * closure binds by reference, so that the run is not affected.
      *
      * @template T
      * @param Closure(array<array-key, mixed>): T $work is given the variables' values
-     * @param array<array-key, mixed> $values for some of the variables to have meanwhile
+     * @param array<array-key, mixed> $values to assign to some of the variables while the work runs
      * @return T
      */
     public function withoutSideEffects(Closure $work, array $values = []): mixed
@@ -105,21 +104,8 @@ final class Criterion
         return $this->module?->reduction === 'sum' ? $loss->detach()->div($size) : $loss;
     }
 
-    /** What the batch's loss was divided by, if class weights or ignored labels can make that differ from its size. */
-    public function weight(Tensor $target): ?Tensor
-    {
-        $loss = $this->module;
-        $takesClasses = $loss instanceof CrossEntropyLoss || $loss instanceof NLLLoss;
-        if (!$takesClasses || $loss->reduction !== 'mean' || $target->dtype() !== DType::Int64) {
-            return null;
-        }
-        $counts = $target->ne($loss->ignoreIndex);
-        return ($loss->weight?->indexSelect(0, $target->mul($counts)->flatten())->mul($counts->flatten())
-        ?? $counts)->sum();
-    }
-
     /**
-     * The output above which a yes-or-no label is predicted as yes: 0 for logits, and 0.5 for probabilities.
+     * The output above which a binary label is predicted as positive: 0 for logits, and 0.5 for probabilities.
      *
      * The outputs' range cannot tell those apart, but the loss can, whatever function it is. For the label 0, a loss of
      * probabilities is least at the output 0, while a loss of logits goes on falling below that.

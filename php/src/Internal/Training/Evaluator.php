@@ -84,13 +84,14 @@ final class Evaluator
     private function pass(BatchSource $data): array
     {
         [$meter, $criterion, $kept] = [new LossMeter(), $this->criterion, []];
+        $weights = new BatchWeights($criterion);
         // @mago-expect analysis:mixed-assignment(2) Only the model and the loss have to understand these.
         foreach ($data->inOrder() as [$input, $target]) {
             [$outputs, $size] = [($this->model)($input), count($target)];
             $meter->add(
                 $criterion->mean($criterion->loss($outputs, $target), $size),
                 $size,
-                $criterion->weight($target),
+                count($data) > 1 ? $weights->of($outputs, $target) : null,
             );
             if ($meter->isFull()) {
                 $meter->read();

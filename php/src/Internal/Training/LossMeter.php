@@ -7,8 +7,8 @@ namespace Talario\Internal\Training;
 use Talario\Tensor;
 
 /**
- * A running mean of batches' losses. They are buffered on the device, because reading one would wait for it. They are
- * then summed one by one, so the mean does not depend on when they were read.
+ * A running mean of batch losses. They are buffered on the device, because reading each one would wait for it. They are
+ * summed one at a time, so the mean does not depend on when the buffer is read.
  *
  * @internal
  */

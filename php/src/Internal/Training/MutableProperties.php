@@ -99,7 +99,9 @@ final class MutableProperties
         );
     }
 
-    /** Parameters and modules must keep their identity, and a file may not name a function. */
+    /**
+     * Whether a checkpoint can hold the value. It cannot replace a parameter or a module, and may not name a function.
+     */
     private static function isPlain(mixed $value): bool
     {
         return match (true) {

@@ -27,7 +27,8 @@ final class Probe
     private const FAST = 3e-2;
 
     /**
-     * @param array<array-key, mixed> $variables the numbers that the loss's closure is to bind meanwhile
+     * @param array<array-key, mixed> $variables values for the numbers that the loss's closure binds, to use while it
+     *     runs
      * @return ?Result null if the model or the loss works only in training mode, or does not give the same result twice
      */
     public static function measure(Evaluator $evaluator, BatchSource $data, array $variables = []): ?array
@@ -52,7 +53,7 @@ final class Probe
         }
     }
 
-    /** @param array<array-key, mixed> $saved what `measure` returned, with the weights that the model has again */
+    /** @param array<array-key, mixed> $saved what `measure` returned at the save, whose weights the model has loaded */
     public static function expectSame(array $saved, Evaluator $evaluator, BatchSource $data): void
     {
         /** @var Result $was */
@@ -93,7 +94,8 @@ final class Probe
         [$input, $target] = $data->sample();
         $outputs = ($evaluator->model)($input);
         $loss = static fn(Tensor $labels): float => (float) $evaluator->criterion->loss($outputs, $labels)->item();
-        // Different losses agree on a trained model's small errors. Reversed labels make large ones.
+        // Different loss functions agree on a trained model's small errors. The labels in reverse order give large
+        // errors too.
         $losses = [$loss($target), $loss($target->flip([0]))];
         // The second call must draw the same numbers.
         Engine::setRngState($generator);
@@ -101,7 +103,8 @@ final class Probe
             'outputs' => $outputs instanceof Tensor ? (float) $outputs->float()->abs()->mean()->item() : 0.0,
             'losses' => $losses,
             'tolerance' => Engine::precision() === Precision::Exact ? self::EXACT : self::FAST,
-            // A callback may have changed one, and a resumed run starts with the first value again.
+            // Recorded because a callback may have changed them, while a resumed script starts from their initial
+            // values.
             'variables' => array_filter($variables, self::isNumber(...)),
         ];
     }

@@ -10,8 +10,8 @@ use Talario\Internal\Support\Unchanged;
 use Talario\NN\Module;
 
 /**
- * What makes a run the same as the one in a checkpoint: its data, batching and early stopping, and the settings of its
- * layers, loss and optimizer.
+ * Checks that a run is the one in a checkpoint: the same data, batching and early stopping, and the same settings of
+ * its layers, loss and optimizer.
  *
  * @internal
  */

@@ -31,7 +31,8 @@ final class TrainingLoop
     /**
      * Resumes from the checkpoint, if there is one.
      *
-     * @param int $stepsToWatch for activations. It takes two to tell one from a tensor that is made once.
+     * @param int $stepsToWatch how many steps to watch for kept activations. It takes two to tell one from a cached
+     *     tensor.
      */
     public function __construct(
         private readonly Evaluator $evaluator,
@@ -138,7 +139,7 @@ final class TrainingLoop
         $this->reporter->epochStarts($this->state->meter);
         // @mago-expect analysis:mixed-assignment(2) Only the model and the loss have to understand these.
         foreach ($this->batches() as [$input, $target]) {
-            $outputs = $this->stepsToWatch-- > 0 ? Activations::watch($model, $input) : $model($input);
+            $outputs = $this->stepsToWatch-- > 0 ? Activations::watch($model, [$input], $model(...)) : $model($input);
             [$loss, $size] = [$criterion->loss($outputs, $target), count($target)];
             $this->state->meter->add($criterion->mean($loss, $size), $size);
             $this->step->take($loss);

@@ -45,14 +45,25 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         });
     }
 
-    /** The accuracy. A label that the classifier does not know counts as a miss. */
+    /**
+     * The accuracy. A label that the classifier does not know counts as a miss, unless the labels are other ones
+     * altogether.
+     */
     #[Override]
     public function score(Dataset $data): float
     {
         $fit = $this->fitted();
         /** @var Tensor $scores */
         $scores = $fit->outputs($fit->conform($this->expectRows($data)));
-        $actual = $fit->target->encode($fit->schema->conformLabel($data), unknown: count($fit->target));
+        $data = $fit->schema->conformLabel($data);
+        $actual = $fit->target->encode($data, unknown: count($fit->target));
+        if ($actual->amin()->item() === count($fit->target)) {
+            throw new ArgumentException(sprintf(
+                'score: none of the labels %s is among the classes %s; write them as the training set did',
+                LabelEncoder::sorted($data->distinct((string) $data->label())),
+                $fit->target,
+            ));
+        }
         return Accuracy::of($actual, $scores->argmax(1));
     }
 

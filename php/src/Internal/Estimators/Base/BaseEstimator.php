@@ -52,7 +52,7 @@ abstract class BaseEstimator implements Estimator
     /**
      * How the label of a training set is turned into numbers, or null if there is no label.
      *
-     * @param ?T $known that of the fit so far, in `partialFit`
+     * @param ?T $known the encoding of the fit so far, in `partialFit`
      * @return T
      */
     abstract protected function target(Dataset $data, mixed $known): LabelEncoder|RegressionTarget|null;

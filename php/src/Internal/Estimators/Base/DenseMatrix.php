@@ -61,7 +61,7 @@ final class DenseMatrix extends Matrix
     {
         $cells = $this->dense();
         [$least, $most] = [$cells->amin(0), $cells->amax(0)];
-        // In these units, no sum or square overflows.
+        // Cells are first mapped to the range 0 to 1, so that no sum or square overflows.
         $units = $most->div(2)->sub($least->div(2));
         $shares = $cells->div(2)->sub($least->div(2))->div($units);
         $means = $least->lerp($most, $shares->mean(0))->where($units->gt(0), $least);

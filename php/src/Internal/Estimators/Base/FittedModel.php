@@ -89,7 +89,7 @@ final class FittedModel
             return $rows;
         }
         $tensors = $source->tensors();
-        // Single numbers that float32 may have changed, such as timestamps, stay a table of one column.
+        // A single column stays a table if float32 would round its numbers, as it would timestamps.
         if ($source !== $tensors && count($shape) === 1 && $tensors->samples->abs()->amax()->item() >= (1 << 24)) {
             return $rows;
         }

@@ -36,7 +36,10 @@ final class Points implements Countable
         );
     }
 
-    /** The same, with a float32 taken as its shortest decimal, so that a table's row is found from a tensor too. */
+    /**
+     * Like `of`, for queries. A float32 that was read from a table becomes its shortest decimal, so that it equals the
+     * same row of the training table.
+     */
     public static function queries(Dataset $rows): self
     {
         $source = $rows->source();

@@ -26,7 +26,7 @@ final class KMeansPlusPlus
         $seeds = [Tensor::randint(count($samples), [1])];
         $nearest = $distancesTo($seeds[0]);
         while (count($seeds) < $count) {
-            // Drawn from running sums, the rows seldom depend on how the distances were rounded.
+            // Sampling by running sums makes the choice insensitive to how the distances were rounded.
             $sums = $nearest->flatten()->cumsum(0);
             $candidates = $sums->lt(Tensor::rand([2 + (int) log($count), 1])->mul($sums[-1]))->sum(1);
             $outcomes = $distancesTo($candidates)->minimum($nearest);

@@ -60,7 +60,8 @@ final class Hessian
     }
 
     /**
-     * One block. Each pair of classes adds a term to the diagonal, and subtracts it from where the two meet.
+     * The whole matrix, as one block. Each pair of classes adds a term to both of their diagonal blocks, and subtracts
+     * it from their two off-diagonal blocks.
      *
      * @param list<Tensor> $probabilities of each class
      */

@@ -17,7 +17,7 @@ final class Lbfgs
     /** How many of the latest steps correct the preconditioner. */
     private const MEMORY = 10;
 
-    /** The Hessian costs as much as many steps, so only a slow fit gets it, and then renews it seldom. */
+    /** Computing the Hessian costs as much as many steps. So it starts only after 100, and is renewed every 50. */
     private const HESSIAN_FROM = 100;
     private const HESSIAN_EVERY = 50;
 
@@ -54,6 +54,13 @@ final class Lbfgs
         return $this->loss->model($this->point, $this->iterations);
     }
 
+    /** How much more a Newton step expects to lower the loss, from the Newton decrement. INF without a Hessian. */
+    public function remainingLoss(): float
+    {
+        $step = $this->loss->hessian($this->logits)?->solve($this->gradient);
+        return $step === null ? INF : (float) self::dot($this->gradient, $step)->item() / 2;
+    }
+
     private function measure(): void
     {
         $loss = $this->loss;
@@ -71,7 +78,7 @@ final class Lbfgs
         if ($this->step()) {
             return true;
         }
-        // The estimate of the Hessian may be at fault, so the gradient alone gets a try.
+        // The estimate of the Hessian may be at fault, so it tries once more without one.
         [$this->history, $this->hessian] = [[], null];
         return $this->step();
     }

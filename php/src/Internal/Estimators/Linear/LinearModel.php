@@ -26,7 +26,8 @@ final class LinearModel implements Model
 {
     /**
      * @param list<float> $coefficients
-     * @param list<float> $means of the columns. A saved model without them computes sparse rows in float32.
+     * @param list<float> $means of the columns. Older saved models have none for sparse rows, and compute those in
+     *     float32.
      */
     public function __construct(
         public readonly array $coefficients,

@@ -100,7 +100,10 @@ final class LogisticModel implements Model
         return self::contrasts($this->weights->t()->div($this->scaling->scales))->toArray();
     }
 
-    /** Only differences between logits matter. scikit-learn reports the second of two less the first, or centres them. */
+    /**
+     * Only differences between logits matter. Like scikit-learn, it gives second minus first for two classes, and
+     * otherwise centres them.
+     */
     private static function contrasts(Tensor $byClass): Tensor
     {
         return count($byClass) === 2 ? $byClass['1:']->sub($byClass[':1']) : $byClass->sub($byClass->mean(0));

@@ -10,7 +10,7 @@ use Talario\Internal\Estimators\Base\Features;
 use Talario\Tensor;
 
 /**
- * Fits a logistic regression, and throws unless the fit converges.
+ * Fits a logistic regression, and throws if the fit ends far from the optimum.
  *
  * @internal
  */
@@ -21,6 +21,12 @@ final class LogisticSolver
 
     /** A fit that stops short of its tolerance still counts as converged within this one, which is scikit-learn's. */
     private const CONVERGED = 1e-4;
+
+    /**
+     * Where the classes are almost separable, the weights keep growing for thousands of steps, and only the confidence
+     * changes. Such a fit is accepted once a Newton step would lower the loss by less than this.
+     */
+    private const NEGLIGIBLE_LOSS = 1e-3;
 
     /** Finding principal axes takes time with the cube of the width. Up to this width, they are always checked. */
     private const NARROW = 128;
@@ -39,42 +45,54 @@ final class LogisticSolver
     public function fit(Dataset $data, Tensor $labels, Tensor $classWeights): LogisticModel
     {
         $rotation = $this->rotation($data, self::NARROW);
-        [$model, $error] = $this->minimize($data, $labels, $classWeights, $rotation);
-        if ($error !== null && $rotation === null) {
+        $minimize = function (?Rotation $rotation) use ($data, $labels, $classWeights): array {
+            $features = $rotation?->apply($data) ?? $data;
+            $solver = new Lbfgs(
+                new LogisticLoss($features, $labels, $classWeights, $this->penalty, $this->hasIntercept),
+            );
+            return [$solver->minimize($this->tolerance, $this->maxIterations)->after($rotation), $solver];
+        };
+        [$model, $solver] = $minimize($rotation);
+        if ($rotation === null && !$this->isFinished($model, $solver)) {
             $rotation = $this->rotation($data, self::WIDEST_ROTATED);
-            if ($rotation !== null) {
-                [$model, $error] = $this->minimize($data, $labels, $classWeights, $rotation);
-            }
+            [$model, $solver] = $rotation === null ? [$model, $solver] : $minimize($rotation);
         }
-        if ($error !== null) {
-            throw new ArgumentException(sprintf(
-                'LogisticRegression: the fit has not converged after %d steps, with a gradient of %.1e; '
-                . 'scale the columns down to about 1, as a StandardScaler does, or lower C, or raise %s',
-                $model->iterations,
-                $error,
-                $model->iterations === $this->maxIterations ? 'maxIter or tol' : 'tol',
-            ));
+        // The Hessian is blind to nearly dependent columns, so it is trusted only where those have been looked for.
+        if (
+            $this->isFinished($model, $solver)
+            || self::canRotate($data, self::WIDEST_ROTATED) && $solver->remainingLoss() < self::NEGLIGIBLE_LOSS
+        ) {
+            return $model;
         }
-        return $model;
+        throw new ArgumentException(sprintf(
+            'LogisticRegression: the fit has not converged after %d steps, with a gradient of %.1e; '
+            . 'scale the columns down to about 1, as a StandardScaler does, or lower C, or raise %s',
+            $model->iterations,
+            $solver->error,
+            $model->iterations === $this->maxIterations ? 'maxIter or tol' : 'tol',
+        ));
     }
 
-    /** @return array{LogisticModel, ?float} the second is the remaining error, if that is too large */
-    private function minimize(Dataset $data, Tensor $labels, Tensor $classWeights, ?Rotation $rotation): array
+    /** Whether it has converged, or stopped as early as the user asked. */
+    private function isFinished(LogisticModel $model, Lbfgs $solver): bool
     {
-        $features = $rotation?->apply($data) ?? $data;
-        $solver = new Lbfgs(new LogisticLoss($features, $labels, $classWeights, $this->penalty, $this->hasIntercept));
-        $model = $solver->minimize($this->tolerance, $this->maxIterations)->after($rotation);
-        $isDone = $solver->error <= max($this->tolerance, self::CONVERGED);
-        $isStoppedEarly =
-            $model->iterations === $this->maxIterations && $this->maxIterations < self::DEFAULT_MAX_ITERATIONS;
-        return [$model, $isDone || $isStoppedEarly ? null : $solver->error];
+        return (
+            $solver->error <= max($this->tolerance, self::CONVERGED)
+            || $model->iterations === $this->maxIterations
+            && $this->maxIterations < self::DEFAULT_MAX_ITERATIONS
+        );
     }
 
     private function rotation(Dataset $data, int $widest): ?Rotation
     {
-        $width = $data->source()->width();
-        return $width > 1 && $width <= min($widest, count($data) - 1) && !Features::areSparse($data)
+        return self::canRotate($data, $widest)
             ? Rotation::fit($data, (4 * $this->penalty) / count($data), $this->hasIntercept)
             : null;
+    }
+
+    private static function canRotate(Dataset $data, int $widest): bool
+    {
+        $width = $data->source()->width();
+        return $width > 1 && $width <= min($widest, count($data) - 1) && !Features::areSparse($data);
     }
 }

@@ -25,7 +25,9 @@ use Talario\Tensor;
  */
 final class Rotation
 {
-    /** Columns nearly depend on each other if some axis has this many times less variance than they do. */
+    /**
+     * Columns are nearly dependent if some axis has this many times less variance than the columns that it combines.
+     */
     private const FLAT = 1e4;
 
     /** @param list<list<float>> $axes each with a number for each column */

@@ -219,7 +219,10 @@ final class Mlp extends Module implements NeuralModel
         return array_values($tensors);
     }
 
-    /** @return list<Tensor> each layer's weight and bias. Unlike `parameters()`, it has them after training too. */
+    /**
+     * @return list<Tensor> each layer's weight and bias. After training they are detached, and `parameters()` omits
+     *     them.
+     */
     private function tensors(): array
     {
         $pair = static fn(SparseLinear $layer): array => [$layer->weight, $layer->bias];

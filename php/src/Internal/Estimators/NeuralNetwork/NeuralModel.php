@@ -11,7 +11,7 @@ use Talario\NN\Module;
 use Talario\Optim\Adam;
 
 /**
- * An estimator's model that is a module. `NetworkTrainer` trains a fresh copy in place, which never changes after that.
+ * A model that is a neural network. `NetworkTrainer` trains a fresh copy in place, and it never changes after that.
  *
  * @internal
  */
