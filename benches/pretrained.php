@@ -16,7 +16,10 @@ use Talario\DType;
 use Talario\Engine;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
+use Talario\Pretrained\QuestionAnswerer;
 use Talario\Pretrained\TextGenerator;
+use Talario\Pretrained\TokenClassifier;
+use Talario\Pretrained\ZeroShotClassifier;
 use Talario\Tensor;
 use ValueError;
 
@@ -27,15 +30,59 @@ const MODELS = 'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,resnet18@1,res
 
 const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';
 
+const TEXT_WORKLOADS =
+    'mpnet@1x16,mpnet@8x64,roberta@1x16,roberta@8x64,modernbert@1x16,modernbert@8x64,modernbert@1x1024,'
+    . 'entities@1x64,answer@1x300,zeroshot@1x32,t5@1x64x32x1,flan@1x64x32x4,bart@1x128x16x4';
+
+const ENCODERS = [
+    'minilm' => MINILM,
+    'modernbert' => 'ibm-granite/granite-embedding-small-english-r2',
+    'mpnet' => 'sentence-transformers/all-mpnet-base-v2',
+    'roberta' => 'sentence-transformers/all-distilroberta-v1',
+];
+
+const TASKS = [
+    'answer' => 'distilbert/distilbert-base-cased-distilled-squad',
+    'bart' => 'facebook/bart-large-cnn',
+    'entities' => 'dslim/bert-base-NER',
+    'flan' => 'google/flan-t5-small',
+    't5' => 'google-t5/t5-small',
+    'zeroshot' => 'facebook/bart-large-mnli',
+];
+
 const WRITERS = ['distilgpt2' => 'distilbert/distilgpt2', 'smollm2' => 'HuggingFaceTB/SmolLM2-135M-Instruct'];
+
+/**
+ * @param non-empty-list<string> $texts
+ * @param list<int> $sizes the texts and their tokens, and then any tokens to generate and the beams
+ */
+function textTask(string $task, array $texts, array $sizes): Closure
+{
+    [$length, $beams] = [$sizes[2] ?? 32, $sizes[3] ?? 1];
+    $model = match ($task) {
+        'answer' => QuestionAnswerer::load(TASKS[$task]),
+        'entities' => TokenClassifier::load(TASKS[$task]),
+        'zeroshot' => ZeroShotClassifier::load(TASKS[$task]),
+        default => TextGenerator::load(TASKS[$task]),
+    };
+    return static fn(): mixed => match (true) {
+        $model instanceof QuestionAnswerer => $model->answer('Which word?', $texts[0]),
+        $model instanceof TokenClassifier => $model->predict($texts),
+        $model instanceof ZeroShotClassifier => $model->predictProba($texts, ['billing', 'delivery', 'returns']),
+        default => $model->generate($texts[0], $length, numBeams: $beams, minNewTokens: $length),
+    };
+}
 
 /** After `@` come the texts and their tokens, the images, or the tokens to generate. `pretrained_peer.py` has the same. */
 function inference(string $name): Closure
 {
     [$model, $sizes] = [explode('@', $name)[0], array_map(intval(...), explode('x', explode('@', $name)[1] ?? '1'))];
-    if ($model === 'minilm') {
-        $texts = array_fill(0, max(1, $sizes[0]), str_repeat('word ', max(0, ($sizes[1] ?? 16) - 2)));
-        $embedder = Embedder::load(MINILM);
+    $texts = array_fill(0, max(1, $sizes[0]), trim(str_repeat('word ', max(0, ($sizes[1] ?? 16) - 2))));
+    if (array_key_exists($model, TASKS)) {
+        return textTask($model, $texts, $sizes);
+    }
+    if (array_key_exists($model, ENCODERS)) {
+        $embedder = Embedder::load(ENCODERS[$model]);
         return static fn(): string => $embedder->embed($texts)->toBytes();
     }
     if ($model === 'resnet18') {
@@ -101,7 +148,7 @@ function coldStart(string $python): array
 /** @var array<string, string> $options */
 $options = getopt('', ['python:', 'device:', 'threads:', 'only:']);
 $peer = introduce($options, 'pretrained_peer.py');
-foreach (explode(',', $options['only'] ?? MODELS) as $row) {
+foreach (explode(',', $options['only'] ?? MODELS . ',' . TEXT_WORKLOADS) as $row) {
     printRatios(
         $row,
         $row === 'start' ? coldStart($options['python'] ?? 'python3') : inferenceSpeed($row, $peer),

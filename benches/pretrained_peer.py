@@ -23,6 +23,20 @@ DEVICE, THREADS, SECONDS_PER_RUN = sys.argv[1], int(sys.argv[2]), float(sys.argv
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RESNET = "timm/resnet18.a1_in1k"
 WRITERS = {"distilgpt2": "distilbert/distilgpt2", "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+ENCODERS = {
+    "minilm": MINILM,
+    "modernbert": "ibm-granite/granite-embedding-small-english-r2",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
+    "roberta": "sentence-transformers/all-distilroberta-v1",
+}
+TASKS = {
+    "answer": "distilbert/distilbert-base-cased-distilled-squad",
+    "bart": "facebook/bart-large-cnn",
+    "entities": "dslim/bert-base-NER",
+    "flan": "google/flan-t5-small",
+    "t5": "google-t5/t5-small",
+    "zeroshot": "facebook/bart-large-mnli",
+}
 
 Step = Callable[[], Any]
 
@@ -33,23 +47,60 @@ def session(model: str | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def minilm(mode: str, count: int, tokens: int = 16) -> Step:
-    texts = ["word " * (tokens - 2)] * count
+def words(count: int, tokens: int) -> list[str]:
+    return [" ".join(["word"] * (tokens - 2))] * count
+
+
+@cache
+def onnx_encoder(name: str) -> Any:
+    if name == MINILM:
+        return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")
+    ids, names, file = torch.full((2, 200), 9), ["input_ids", "attention_mask"], io.BytesIO()
+    axes = {key: {0: "texts", 1: "tokens"} for key in names}
+    torch.onnx.export(model, (ids, torch.ones_like(ids)), file, input_names=names, dynamic_axes=axes, dynamo=False)  # type: ignore[arg-type, unused-ignore]
+    return session(file.getvalue())
+
+
+def encoder(name: str, mode: str, count: int, tokens: int = 16) -> Step:
+    texts = words(count, tokens)
     if mode == "PyTorch":
-        model = SentenceTransformer(MINILM, device=DEVICE)
+        model = SentenceTransformer(name, device=DEVICE).float()
         return lambda: model.encode(texts)
-    network = session(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
+    network = onnx_encoder(name)
+    names = [own.name for own in network.get_inputs()]
+    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
 
     def step() -> Any:
         ids = np.array([tokenizer.encode(text).ids for text in texts])
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        means = network.run(None, inputs)[0].mean(1)
+        means = network.run(None, {key: inputs[key] for key in names})[0].mean(1)
         return means / np.linalg.norm(means, axis=1, keepdims=True)
 
     return step
+
+
+def text_task(task: str, count: int, tokens: int, length: int = 32, beams: int = 1) -> Step:
+    """The pipeline for answers needs transformers 4."""
+    name, texts = TASKS[task], words(count, tokens)
+    pipelines: dict[str, tuple[str, dict[str, Any]]] = {
+        "answer": ("question-answering", {"question": "Which word?", "context": texts[0]}),
+        "entities": ("token-classification", {"inputs": texts, "aggregation_strategy": "first", "batch_size": 32}),
+        "zeroshot": (
+            "zero-shot-classification",
+            {"sequences": texts, "candidate_labels": ["billing", "delivery", "returns"], "batch_size": 32},
+        ),
+    }
+    if task in pipelines:
+        kind, arguments = pipelines[task]
+        pipeline = transformers.pipeline(kind, name, device=DEVICE)
+        return lambda: pipeline(**arguments)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).to(DEVICE)
+    search = {"min_new_tokens": length, "max_new_tokens": length, "num_beams": beams}
+    return lambda: tokenizer.decode(model.generate(**tokenizer(texts[0], return_tensors="pt").to(DEVICE), **search)[0])
 
 
 def resnet18(mode: str, count: int) -> Step:
@@ -88,8 +139,12 @@ def time_steps(step: Step, steps: int) -> float:
 def workload(name: str, mode: str) -> Step:
     model, _, sizes = name.partition("@")
     numbers = [int(size) for size in (sizes or "1").split("x")]
-    builders: dict[str, Callable[..., Step]] = {"minilm": minilm, "resnet18": resnet18}
-    step = writer(WRITERS[model], *numbers) if model in WRITERS else builders[model](mode, *numbers)
+    if model in WRITERS:
+        step = writer(WRITERS[model], *numbers)
+    elif model in TASKS:
+        step = text_task(model, *numbers)
+    else:
+        step = encoder(ENCODERS[model], mode, *numbers) if model in ENCODERS else resnet18(mode, *numbers)
     time_steps(step, 2)
     return step
 
@@ -99,7 +154,7 @@ def answer(request: str) -> object:
         versions = f"PyTorch {torch.__version__}, transformers {transformers.__version__}"
         return f"{versions}, ONNX Runtime {onnxruntime.__version__}, on {DEVICE} with {THREADS} threads"
     name, mode = request.split()
-    if mode == "ONNX" and (DEVICE != "cpu" or name.partition("@")[0] in WRITERS):
+    if mode == "ONNX" and (DEVICE != "cpu" or name.partition("@")[0] in WRITERS | TASKS):
         return 0
     step = workload(name, mode)
     return time_steps(step, math.ceil(SECONDS_PER_RUN / time_steps(step, 1)))

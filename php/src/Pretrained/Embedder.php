@@ -9,8 +9,10 @@ use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Inputs;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\Pooling;
+use Talario\Internal\Pretrained\Text\Projection;
 use Talario\Internal\Pretrained\Text\SentenceConfig;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Texts;
@@ -40,6 +42,7 @@ final class Embedder implements Transformer
     private readonly Vocabulary $vocabulary;
     private readonly TransformerModel $model;
     private readonly Pooling $pooling;
+    private readonly Projection $projection;
     private readonly string $similarity;
     private readonly int $dimensions;
 
@@ -54,17 +57,19 @@ final class Embedder implements Transformer
         private readonly Repository $repository,
         private readonly ?array $columns,
     ) {
-        $family = Family::find($repository, TextFamily::ENCODERS);
+        $family = Family::find($repository, TextFamily::EMBEDDERS);
         $this->config = new SentenceConfig($repository, 'SentenceTransformer');
         $this->pooling = $this->config->pooling();
-        $pooled = $family->spec->width * count($this->pooling->modes);
-        $this->dimensions = min($pooled, $this->config->model->size('truncate_dim', $pooled));
+        $this->projection = $this->config->projection($family->spec->width * count($this->pooling->modes));
+        $width = $this->projection->width;
+        $this->dimensions = min($width, $this->config->model->size('truncate_dim', $width));
         $this->similarity = $this->config->model->choice('similarity_fn_name', self::SIMILARITIES, 'cosine');
         $this->config->model->refuseOthers();
         $this->vocabulary = new Vocabulary($repository, $this->config->lowercase);
-        $loader = $family->loader();
-        $this->model = (new TransformerModel($family->spec, $loader))->eval();
-        $this->weights = $loader->loaded();
+        [$loader, $encoder] = [$family->loader(), $family->spec->encoder];
+        $stack = $encoder === null ? $loader : $loader->within('encoder');
+        $this->model = (new TransformerModel($encoder ?? $family->spec, $stack))->eval();
+        $this->weights = $loader->loaded() + $this->projection->weights;
     }
 
     /**
@@ -80,11 +85,12 @@ final class Embedder implements Transformer
     /**
      * A row for each text in a list, or a vector for one string. A text past the model's limit is truncated.
      *
-     * @param string|array<array-key, string> $texts a list. Other keys are refused, as a tensor cannot keep them.
+     * @param string|iterable<array-key, string> $texts a list. Other keys are refused, as a tensor cannot keep them.
      * @param ?string $prompt goes before each text, as 'query: ' does for some models; by default, the repository's
      */
-    public function embed(string|array $texts, int $batchSize = 32, ?string $prompt = null): Tensor
+    public function embed(string|iterable $texts, int $batchSize = 32, ?string $prompt = null): Tensor
     {
+        $texts = is_string($texts) ? $texts : Inputs::keyed($texts);
         if (!is_string($texts) && !array_is_list($texts)) {
             throw new ArgumentException(
                 'embed: the texts have keys, which the rows of a tensor cannot keep; pass array_values($texts), '
@@ -140,8 +146,9 @@ final class Embedder implements Transformer
     public function transform(Dataset $data): Dataset
     {
         $columns = $this->fitted ?? throw new ArgumentException('Embedder: it is not fitted; call fit() first');
+        $embed = fn(array $texts): Tensor => $this->embed(array_values($texts));
         foreach ($columns as $column) {
-            $vectors = Tensor::cat([$this->embed([]), ...TextColumns::map($data, $column, $this->embed(...))]);
+            $vectors = Tensor::cat([$this->embed([]), ...TextColumns::map($data, $column, $embed)]);
             $names = array_map(static fn(int $at): string => "{$column}_{$at}", range(0, $vectors->size(1) - 1));
             $numbers = Tables::fromMatrix($vectors, $names);
             $data = $data->withFrame(Tables::splice($data->source()->frame(), $column, $numbers));
@@ -174,6 +181,10 @@ final class Embedder implements Transformer
         $tokens = $this->vocabulary->batch(substr_replace($texts, $prompt, 0, 0), $limit);
         $skipped = $this->pooling->includesPrompt ? 0 : $this->vocabulary->prefixLength($prompt, $limit);
         $vectors = $this->model->forward($tokens, firstOnly: $this->pooling->modes === ['cls'] && $skipped === 0);
-        return $this->pooling->forward($vectors, $tokens, $skipped)->narrow(1, 0, $this->dimensions);
+        return $this->projection->forward($this->pooling->forward($vectors, $tokens, $skipped))->narrow(
+            1,
+            0,
+            $this->dimensions,
+        );
     }
 }

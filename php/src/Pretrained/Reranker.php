@@ -4,8 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Pretrained;
 
+use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Inputs;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\SentenceConfig;
 use Talario\Internal\Pretrained\Text\SequenceClassifier;
@@ -19,18 +21,15 @@ use Talario\Tensor;
 /** A cross-encoder, which scores how well a document answers a query. It is slower and more accurate than an `Embedder`. */
 final class Reranker
 {
-    /** The function that turns a logit into a score, by its class in PyTorch. */
-    private const ACTIVATIONS = ['Identity', 'Sigmoid', 'Tanh'];
-
     private readonly SequenceClassifier $model;
     private readonly Vocabulary $vocabulary;
-    private readonly string $activation;
+    private readonly Activation $activation;
     private readonly string $prompt;
     private readonly int $maxTokens;
 
     private function __construct(Repository $repository)
     {
-        $family = Family::find($repository, TextFamily::ENCODERS);
+        $family = Family::find($repository, TextFamily::CLASSIFIERS);
         $sentence = new SentenceConfig($repository, 'CrossEncoder');
         $this->prompt = $sentence->prompt;
         $this->activation = self::activation($repository->config(), $sentence->model);
@@ -53,12 +52,13 @@ final class Reranker
      * If a query and a document together are past the model's limit, the longer one is truncated.
      *
      * @template K of array-key
-     * @param array<K, string> $documents
+     * @param iterable<K, string> $documents
      * @return array<K, float> each document's score under its key, the best first
      */
-    public function rank(string $query, array $documents, ?int $topK = null, int $batchSize = 32): array
+    public function rank(string $query, iterable $documents, ?int $topK = null, int $batchSize = 32): array
     {
         Check::atLeast('rank', 0, ['topK' => $topK ?? 0]);
+        $documents = Inputs::keyed($documents);
         if ($documents === []) {
             return [];
         }
@@ -66,11 +66,7 @@ final class Reranker
         $pairs = fn(array $batch): Tokens => $this->vocabulary->batch($batch, $this->maxTokens, $query);
         $run = fn(array $batch): Tensor => $this->model->forward($pairs($batch));
         $logits = Texts::inBatches($documents, $batchSize, $run)->flatten();
-        $scores = match ($this->activation) {
-            'Sigmoid' => $logits->sigmoid(),
-            'Tanh' => $logits->tanh(),
-            default => $logits,
-        };
+        $scores = $this->activation->apply($logits);
         /** @var array<K, float> $ranked */
         $ranked = array_combine(array_keys($documents), (array) $scores->toArray());
         arsort($ranked);
@@ -78,7 +74,7 @@ final class Reranker
     }
 
     /** sentence-transformers has kept this setting in three places. The newest one counts. */
-    private static function activation(Config $config, Config $model): string
+    private static function activation(Config $config, Config $model): Activation
     {
         $nested = $config->part('sentence_transformers');
         [$source, $key] = match (true) {
@@ -86,10 +82,6 @@ final class Reranker
             $nested->has('activation_fn') => [$nested, 'activation_fn'],
             default => [$config, 'sbert_ce_default_activation_function'],
         };
-        $class = $source->string($key, 'torch.nn.Sigmoid');
-        $name = basename(strtr($class, '.', '/'));
-        return str_starts_with($class, 'torch.') && in_array($name, self::ACTIVATIONS, true)
-            ? $name
-            : throw $source->unsupported($key, "it may be PyTorch's " . implode(' or ', self::ACTIVATIONS));
+        return Activation::ofClass($source, $key, 'torch.nn.Sigmoid');
     }
 }

@@ -9,6 +9,7 @@ use Talario\Dataset;
 use Talario\DType;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Inputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\PublishedClassifier;
 use Talario\Internal\Pretrained\Repository;
@@ -34,10 +35,10 @@ final class TextClassifier extends PublishedClassifier
 
     private function __construct(Repository $repository)
     {
-        [$family, $config] = [Family::find($repository, TextFamily::ENCODERS), $repository->config()];
+        [$family, $config] = [Family::find($repository, TextFamily::CLASSIFIERS), $repository->config()];
         $this->architecture = $family::ARCHITECTURE . 'ForSequenceClassification';
         $this->vocabulary = new Vocabulary($repository);
-        $hasHead = in_array($this->architecture, $config->each('architectures', ''), true);
+        $hasHead = $family->hasHead('SequenceClassification');
         $loader = $family->loader();
         $model = new SequenceClassifier($family->spec, $loader, $hasHead);
         $labels = $hasHead
@@ -92,7 +93,7 @@ final class TextClassifier extends PublishedClassifier
 
     private function tokenized(Dataset $data, LabelEncoder $labels, ?string $column): Dataset
     {
-        $column = TextColumns::one($data, $column, 'name one with column:');
+        $column = Inputs::column($data, $column);
         $positions = $labels->encode($data);
         $parts = TextColumns::map($data, $column, fn(array $texts): Tensor => $this->tokens($texts)->ids);
         $width = max([1, ...array_map(static fn(Tensor $ids): int => $ids->size(1), $parts)]);

@@ -29,6 +29,12 @@ final class Tokenizer
         return new self($vocabulary, new ChatTemplate($vocabulary, $repository));
     }
 
+    /** @internal Whether a later token can remove a space from the decoded text. */
+    public function cleansUp(): bool
+    {
+        return $this->vocabulary->cleansUp;
+    }
+
     /**
      * @param bool $addSpecialTokens whether to add those that go around a text, such as [CLS] and [SEP]
      * @param ?int $maxLength the number of tokens that a longer text is truncated to

@@ -13,7 +13,11 @@ final class ManualTest extends ConsoleCase
     private const MODELS = [
         'cross-encoder/ms-marco-MiniLM-L6-v2' => 'reranker',
         'distilbert/distilbert-base-uncased-finetuned-sst-2-english' => 'distilbert',
+        'distilbert/distilbert-base-cased-distilled-squad' => '../text-models/bert-answers',
         'distilbert/distilgpt2' => 'gpt2',
+        'dslim/bert-base-NER' => '../text-models/bert-entities',
+        'facebook/bart-large-mnli' => '../text-models/bart-inference',
+        'google/flan-t5-small' => '../text-models/flan-t5',
         'HuggingFaceTB/SmolLM2-135M-Instruct' => 'llama',
         'timm/resnet18.a1_in1k' => 'timm',
     ];
@@ -73,6 +77,11 @@ final class ManualTest extends ConsoleCase
             "use Talario\\{DType, Engine, Tensor};\n",
             'echo (int) $w->grad()->allclose(3 * $w ** 2);',
             '/^1$/',
+        ],
+        'docs/text-tasks.md' => [
+            '',
+            'echo json_encode(TokenClassifier::load("models/items")->classes());',
+            '/^\["B-ITEM","I-ITEM","O"\]$/',
         ],
         'docs/training.md' => [
             "use Talario\\Checkpoint;\nuse Talario\\NN\\{Linear, Utils};\nuse Talario\\Optim\\{Adam, Optimizer};\n"

@@ -127,7 +127,7 @@ final class SettingsTest extends PublishedCase
                 TextGenerator::class,
                 'gpt2',
                 'generation_config.json',
-                ['num_beams' => 4, 'penalty_alpha' => 0.6, 'repetition_penalty' => 0, 'a_future_setting' => 1],
+                ['num_beam_groups' => 2, 'penalty_alpha' => 0.6, 'repetition_penalty' => 0, 'a_future_setting' => 1],
             ],
             [
                 ImageClassifier::class,
@@ -256,7 +256,7 @@ final class SettingsTest extends PublishedCase
         [$next, $cache] = [$generator->tokenizer()->encode('the cat sat on the mat'), new KeyValueCache()];
         $ids = $next;
         foreach ($expected as $step => $id) {
-            $logits = $config->processor->apply($model->next(Tensor::from([$next]), $cache)[0], $ids, $step, $step === 15);
+            $logits = $config->processor()->apply($model->next(Tensor::from([$next]), $cache)[0], $ids, $step, $step === 15);
             self::assertSame($id, $logits->argmax()->item(), "token {$step}");
             [$next, $ids[]] = [[$id], $id];
         }

@@ -7,6 +7,7 @@ mod settings;
 mod tokenizer;
 
 pub use chat::render_chat;
+pub use pieces::LocatedToken;
 pub use settings::{Class, Settings, WordPieceClass};
 pub use tokenizer::{Encoded, Tokenizer};
 

@@ -3,7 +3,7 @@
 
 use talario_core::limits::Limits;
 use talario_core::{Result, ensure};
-use tokenizers::{Offsets, Tokenizer};
+use tokenizers::Tokenizer;
 
 use super::guarded;
 
@@ -32,11 +32,24 @@ const DECODED_AT_ONCE: usize = 4096;
 /// The earlier tokens that a decoder is shown, because a token's text can depend on them.
 const DECODING_CONTEXT: usize = 12;
 
-/// The tokens of a part of a text, each with its byte range in the whole text.
+/// A token, and where it lies in its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocatedToken {
+    /// Its id.
+    pub id: u32,
+    /// The offset of its first byte. Tokens that share a character each cover all of it.
+    pub start: usize,
+    /// The offset after its last byte.
+    pub end: usize,
+    /// Whether it is the first token of a word, as the tokenizer splits words.
+    pub starts_word: bool,
+}
+
+/// The tokens of a part of a text, with their offsets in the whole text.
 struct Window {
     start: usize,
     end: usize,
-    tokens: Vec<(u32, Offsets)>,
+    tokens: Vec<LocatedToken>,
 }
 
 impl Window {
@@ -44,14 +57,24 @@ impl Window {
         let end = text.floor_char_boundary(start + bytes);
         Limits::current().check(WORKING_FACTOR * (end - start))?;
         let encoding = guarded(|| tokenizer.encode(&text[start..end], false))?;
-        let offsets = encoding.get_offsets().iter().map(|(from, to)| (start + from, start + to));
-        Ok(Self { start, end, tokens: encoding.get_ids().iter().copied().zip(offsets).collect() })
+        let words = encoding.get_word_ids();
+        let token = |(at, (&id, (from, to))): (usize, (&u32, &(usize, usize)))| LocatedToken {
+            id,
+            start: text.floor_char_boundary(start + from),
+            end: text.ceil_char_boundary(start + to),
+            starts_word: at == 0 || words[at] != words[at - 1],
+        };
+        Ok(Self {
+            start,
+            end,
+            tokens: encoding.get_ids().iter().zip(encoding.get_offsets()).enumerate().map(token).collect(),
+        })
     }
 
     /// A window that continues this one, and the place in it of this one's token `joint`.
     fn next(&self, tokenizer: &Tokenizer, text: &str, joint: usize) -> Result<Option<(Self, usize)>> {
         let anchor = &self.tokens[joint..joint + ANCHOR];
-        let (_, (overlap_start, _)) = self.tokens[self.tokens.len() - OVERLAP];
+        let overlap_start = self.tokens[self.tokens.len() - OVERLAP].start;
         let position_in = |window: &Self| window.tokens.windows(ANCHOR).position(|tokens| tokens == anchor);
         let shifts = if self.end - overlap_start < WINDOW_BYTES { MAX_SHIFT } else { 1 };
         for shift in 0..shifts {
@@ -67,25 +90,41 @@ impl Window {
 
 /// The first `count` ids of a text, without special tokens around them. A book costs no more than the part needed.
 pub fn encode(tokenizer: &Tokenizer, text: &str, count: usize) -> Result<Vec<u32>> {
-    let limits = Limits::current();
     let bytes = count.saturating_add(OVERLAP).saturating_mul(USUAL_TOKEN_BYTES).min(WINDOW_BYTES);
     if text.len() <= bytes {
-        limits.check(WORKING_FACTOR * text.len())?;
+        Limits::current().check(WORKING_FACTOR * text.len())?;
         return Ok(guarded(|| tokenizer.encode_fast(text, false))?.get_ids().iter().take(count).copied().collect());
     }
-    // The window's tokens before `first` are in `ids` already.
-    let (mut ids, mut window, mut first) = (Vec::new(), Window::read(tokenizer, text, 0, bytes)?, 0);
+    collect(tokenizer, text, count, bytes, |token| token.id)
+}
+
+/// All tokens of a text, with their offsets.
+pub fn locate(tokenizer: &Tokenizer, text: &str) -> Result<Vec<LocatedToken>> {
+    collect(tokenizer, text, usize::MAX, WINDOW_BYTES, |token| *token)
+}
+
+/// What `keep` makes of each of a text's first `count` tokens. The first window has `bytes`.
+fn collect<T>(
+    tokenizer: &Tokenizer,
+    text: &str,
+    count: usize,
+    bytes: usize,
+    keep: fn(&LocatedToken) -> T,
+) -> Result<Vec<T>> {
+    let limits = Limits::current();
+    // The window's tokens before `first` are in `kept` already.
+    let (mut kept, mut window, mut first) = (Vec::new(), Window::read(tokenizer, text, 0, bytes)?, 0);
     loop {
-        let (fresh, wanted) = (window.tokens.get(first..).unwrap_or_default(), count - ids.len());
-        limits.reserve(&mut ids, fresh.len())?;
+        let (fresh, wanted) = (window.tokens.get(first..).unwrap_or_default(), count - kept.len());
+        limits.reserve(&mut kept, fresh.len())?;
         if window.end == text.len() || fresh.len() >= wanted.saturating_add(OVERLAP) {
-            ids.extend(fresh.iter().take(wanted).map(|(id, _)| id));
-            return Ok(ids);
+            kept.extend(fresh.iter().take(wanted).map(keep));
+            return Ok(kept);
         }
         if fresh.len() > OVERLAP {
             let settled = fresh.len() - (OVERLAP + ANCHOR) / 2;
             if let Some(next) = window.next(tokenizer, text, first + settled)? {
-                ids.extend(fresh[..settled.min(wanted)].iter().map(|(id, _)| id));
+                kept.extend(fresh[..settled.min(wanted)].iter().map(keep));
                 (window, first) = next;
                 continue;
             }

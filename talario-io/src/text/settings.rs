@@ -8,7 +8,9 @@ use tokenizers::normalizers::{self, BertNormalizer, Lowercase, Replace};
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::metaspace::{Metaspace, PrependScheme};
+use tokenizers::pre_tokenizers::{self, whitespace::WhitespaceSplit};
 use tokenizers::processors::bert::BertProcessing;
+use tokenizers::processors::roberta::RobertaProcessing;
 use tokenizers::{AddedToken, ModelWrapper, NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
 
 /// What `tokenizer_config.json` and its companions say. The default changes nothing.
@@ -39,7 +41,11 @@ pub enum Class {
     ByteLevel {
         /// Whether the first word gets a space before it, as the others have.
         add_prefix_space: bool,
+        /// RoBERTa's tokens before and after a text. Without them, `tokenizer.json` decides.
+        frame: Option<[String; 2]>,
     },
+    /// T5's and XLM-R's, which split at whitespace first, as SentencePiece does.
+    Unigram {},
     /// Llama's.
     Metaspace {
         /// Which stretches of text between special tokens get a leading space.
@@ -71,11 +77,19 @@ impl Settings {
     pub(super) fn apply(self, tokenizer: &mut Tokenizer) -> tokenizers::Result<()> {
         match (&self.class, tokenizer.get_model()) {
             (Some(Class::WordPiece(class)), ModelWrapper::WordPiece(_)) => class.apply(tokenizer)?,
-            (Some(Class::ByteLevel { add_prefix_space }), ModelWrapper::BPE(_))
+            (Some(Class::ByteLevel { add_prefix_space, frame }), ModelWrapper::BPE(_))
                 if *add_prefix_space
                     || matches!(tokenizer.get_pre_tokenizer(), Some(PreTokenizerWrapper::ByteLevel(_))) =>
             {
                 tokenizer.with_pre_tokenizer(Some(ByteLevel::default().add_prefix_space(*add_prefix_space)));
+                if let Some([start, end]) = frame {
+                    let frame = RobertaProcessing::new(entry(tokenizer, end)?, entry(tokenizer, start)?);
+                    tokenizer.with_post_processor(Some(frame.add_prefix_space(*add_prefix_space)));
+                }
+            }
+            (Some(Class::Unigram {}), ModelWrapper::Unigram(_)) => {
+                let steps = vec![WhitespaceSplit.into(), Metaspace::new('▁', PrependScheme::Always, true).into()];
+                tokenizer.with_pre_tokenizer(Some(pre_tokenizers::sequence::Sequence::new(steps)));
             }
             (Some(Class::Metaspace { prepend_scheme }), ModelWrapper::BPE(model)) if model.byte_fallback => {
                 use_metaspace(tokenizer, *prepend_scheme)?;
@@ -96,13 +110,9 @@ impl Settings {
 
 impl WordPieceClass {
     fn apply(&self, tokenizer: &mut Tokenizer) -> tokenizers::Result<()> {
-        let entry = |token: &String| match tokenizer.token_to_id(token) {
-            Some(id) => Ok((token.clone(), id)),
-            None => Err(format!("its vocabulary lacks {token}")),
-        };
-        let (unknown, _) = entry(&self.unknown)?;
+        let (unknown, _) = entry(tokenizer, &self.unknown)?;
         if let Some([start, end]) = &self.frame {
-            let frame = BertProcessing::new(entry(end)?, entry(start)?);
+            let frame = BertProcessing::new(entry(tokenizer, end)?, entry(tokenizer, start)?);
             tokenizer.with_post_processor(Some(frame));
         }
         if let ModelWrapper::WordPiece(model) = tokenizer.get_model()
@@ -119,6 +129,12 @@ impl WordPieceClass {
             .with_decoder(Some(decoders::wordpiece::WordPiece::default()));
         Ok(())
     }
+}
+
+/// A token that the vocabulary must have, with its id.
+fn entry(tokenizer: &Tokenizer, token: &str) -> tokenizers::Result<(String, u32)> {
+    let id = tokenizer.token_to_id(token).ok_or_else(|| format!("its vocabulary lacks {token}"))?;
+    Ok((token.to_owned(), id))
 }
 
 fn use_metaspace(tokenizer: &mut Tokenizer, scheme: PrependScheme) -> tokenizers::Result<()> {

@@ -5,13 +5,12 @@
 
 use talario_core::limits::Limits;
 use talario_core::{Result, ensure};
+use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::models::wordpiece::WordPiece;
-use tokenizers::{Encoding, Token, TruncationDirection};
+use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::{Encoding, ModelWrapper, Token, TruncationDirection};
 
-use super::{Settings, guarded, pieces, unusable};
-
-/// Ids that stand for the first and the second text while the special tokens are put around them.
-const PLACEHOLDERS: [u32; 2] = [u32::MAX, u32::MAX - 1];
+use super::{LocatedToken, Settings, guarded, pieces, unusable};
 
 /// Turns texts into tokens and back.
 pub struct Tokenizer {
@@ -29,6 +28,9 @@ pub struct Encoded {
 }
 
 impl Tokenizer {
+    /// Ids that stand for the first and the second text while the special tokens are put around them.
+    pub const PLACEHOLDERS: [u32; 2] = [u32::MAX, u32::MAX - 1];
+
     /// From the contents of `tokenizer.json`.
     pub fn from_json(json: &str, settings: Settings) -> Result<Self> {
         Self::new(guarded(|| json.parse())?, settings)
@@ -38,6 +40,21 @@ impl Tokenizer {
     pub fn from_word_pieces(vocabulary: &str, settings: Settings) -> Result<Self> {
         let model = guarded(|| WordPiece::builder().vocab(WordPiece::read_bytes(vocabulary.as_bytes())?).build())?;
         Self::new(tokenizers::Tokenizer::new(model), settings)
+    }
+
+    /// From the contents of `vocab.json` and `merges.txt`: a byte-level BPE, as GPT-2 and RoBERTa have.
+    pub fn from_byte_pairs(vocabulary: &str, merges: &str, settings: Settings) -> Result<Self> {
+        let pair = |line: &str| match line.split_once(' ') {
+            Some((left, right)) => Ok((left.to_owned(), right.to_owned())),
+            None => Err(unusable("a line of merges.txt is not a pair of tokens")),
+        };
+        let lines = merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));
+        let merges = Limits::current().try_collect(lines.map(pair))?;
+        let vocabulary: Vocab = serde_json::from_str(vocabulary).map_err(unusable)?;
+        let mut inner =
+            tokenizers::Tokenizer::new(guarded(|| BPE::builder().vocab_and_merges(vocabulary, merges).build())?);
+        inner.with_pre_tokenizer(Some(ByteLevel::default())).with_decoder(Some(ByteLevel::default()));
+        Self::new(inner, settings)
     }
 
     fn new(mut inner: tokenizers::Tokenizer, settings: Settings) -> Result<Self> {
@@ -50,24 +67,36 @@ impl Tokenizer {
 
     /// `framed` adds the special tokens that go around a text. Past `limit`, the longer text is truncated first.
     pub fn encode(&self, text: &str, pair: Option<&str>, framed: bool, limit: Option<usize>) -> Result<Encoded> {
-        let placeholder = |at: usize| {
-            Encoding::from_tokens(vec![Token::new(PLACEHOLDERS[at], String::new(), (0, 0))], u32::from(at == 1))
-        };
-        let frame = guarded(|| self.inner.post_process(placeholder(0), pair.map(|_| placeholder(1)), framed))?;
-        let added = frame.get_ids().iter().filter(|id| !PLACEHOLDERS.contains(id)).count();
+        let frame = self.frame(pair.is_some(), framed)?;
+        let added = frame.ids.iter().filter(|id| !Self::PLACEHOLDERS.contains(id)).count();
         ensure!(limit.is_none_or(|limit| limit > added), Argument, "the length limit must be above {added} tokens");
         let texts =
             self.truncated([text, pair.unwrap_or_default()], limit.map_or(usize::MAX, |limit| limit - added))?;
 
         let (limits, mut encoded) = (Limits::current(), Encoded::default());
-        for (id, &segment) in frame.get_ids().iter().zip(frame.get_type_ids()) {
-            let ids = PLACEHOLDERS.iter().position(|own| own == id).map_or(std::slice::from_ref(id), |at| &texts[at]);
+        for (id, &segment) in frame.ids.iter().zip(&frame.segments) {
+            let ids =
+                Self::PLACEHOLDERS.iter().position(|own| own == id).map_or(std::slice::from_ref(id), |at| &texts[at]);
             limits.reserve(&mut encoded.ids, ids.len())?;
             limits.reserve(&mut encoded.segments, ids.len())?;
             encoded.ids.extend_from_slice(ids);
             encoded.segments.resize(encoded.ids.len(), segment);
         }
         Ok(encoded)
+    }
+
+    /// The special tokens that go around a text or a pair, if `framed`. [`Self::PLACEHOLDERS`] stand for the texts.
+    pub fn frame(&self, is_pair: bool, framed: bool) -> Result<Encoded> {
+        let placeholder = |at: usize| {
+            Encoding::from_tokens(vec![Token::new(Self::PLACEHOLDERS[at], String::new(), (0, 0))], u32::from(at == 1))
+        };
+        let frame = guarded(|| self.inner.post_process(placeholder(0), is_pair.then(|| placeholder(1)), framed))?;
+        Ok(Encoded { ids: frame.get_ids().to_vec(), segments: frame.get_type_ids().to_vec() })
+    }
+
+    /// All tokens of a text with their byte offsets, and without special tokens around them.
+    pub fn locate(&self, text: &str) -> Result<Vec<LocatedToken>> {
+        if text.is_empty() { Ok(Vec::new()) } else { pieces::locate(&self.inner, text) }
     }
 
     /// The ids of two texts, at most `room` in all, by transformers' rule `longest_first`.
@@ -106,9 +135,14 @@ impl Tokenizer {
         pieces::decode(&self.inner, &shown)
     }
 
-    /// Whether the vocabulary is a byte-pair encoding.
-    pub fn is_byte_pair(&self) -> bool {
-        matches!(self.inner.get_model(), tokenizers::ModelWrapper::BPE(_))
+    /// The kind of vocabulary, as `tokenizer.json` names it.
+    pub fn algorithm(&self) -> &'static str {
+        match self.inner.get_model() {
+            ModelWrapper::BPE(_) => "BPE",
+            ModelWrapper::Unigram(_) => "Unigram",
+            ModelWrapper::WordLevel(_) => "WordLevel",
+            ModelWrapper::WordPiece(_) => "WordPiece",
+        }
     }
 
     /// The special tokens, which mark structure and are not text, with their ids.

@@ -22,23 +22,27 @@ pub fn methods() -> Vec<Method> {
         Method::new_static(name, returns, doc, run).takes("tokenizer", Type::HANDLE)
     };
     vec![
-        Method::new_static("tokenizer", Type::HANDLE, "From tokenizer.json or vocab.txt, and settings in JSON.", load)
+        Method::new_static("tokenizer", Type::HANDLE, "From a vocabulary's files, and settings in JSON.", load)
             .takes("source", Type::STRING)
             .takes("isJson", Type::BOOL)
-            .takes("settings", Type::STRING),
+            .takes("settings", Type::STRING)
+            .may_take("merges", Type::STRING),
         on_tokenizer("encode", Type::ARRAY, "The ids of a text's tokens.", |tokenizer, call| {
             let limit = call.int(3).map(|_| count(call, 3));
             let ids = tokenizer.encode(name(call, 1)?, None, call.flag(2), limit)?.ids;
             room::expect(room::list(ids.len()), format_args!("the list of tokens"), "an array")?;
-            Ok(Reply::Nested(
-                Shape::from_iter([ids.len()]),
-                Elements::Ints(Limits::current().collect(ids.into_iter().map(i64::from))?),
-            ))
+            ints(&ids, |&id| id.into())
         })
         .takes("text", Type::STRING)
         .takes("framed", Type::BOOL)
         .may_take("limit", Type::INT)
         .returning("list<int>"),
+        on_tokenizer("locate", Type::ARRAY, "Each token's id, start, end, and 1 if it starts a word.", locate)
+            .takes("text", Type::STRING)
+            .returning("array{list<int>, list<int>, list<int>, list<int>}"),
+        on_tokenizer("frame", Type::ARRAY, "The ids and segments around the texts, which are -1 and -2.", frame)
+            .takes("isPair", Type::BOOL)
+            .returning("array{list<int>, list<int>}"),
         on_tokenizer("batch", Type::ARRAY, "Ids padded with -1, segments, and whether any row is padded.", batch)
             .takes("texts", Type::ARRAY)
             .of(STRINGS)
@@ -63,8 +67,8 @@ pub fn methods() -> Vec<Method> {
             Ok(Reply::Entries(tokenizer.special_tokens().map(entry).collect()))
         })
         .returning("array<array-key, int>"),
-        on_tokenizer("isBytePair", Type::BOOL, "Whether the vocabulary is a byte-pair encoding.", |tokenizer, _| {
-            Ok(tokenizer.is_byte_pair().into())
+        on_tokenizer("algorithm", Type::STRING, "The kind of vocabulary, such as BPE.", |tokenizer, _| {
+            Ok(tokenizer.algorithm().to_owned().into())
         }),
         Method::new_static("renderChat", Type::STRING, "Fills a chat template from a JSON object.", |call| {
             Ok(string(text::render_chat(name(call, 0)?, name(call, 1)?, call.int(2).unwrap_or_default() as i32)?)?)
@@ -90,11 +94,38 @@ fn string(text: String) -> Result<Reply> {
 
 fn load(call: &Call<'_>) -> Outcome {
     let build = || {
-        let from = if call.flag(1) { Tokenizer::from_json } else { Tokenizer::from_word_pieces };
-        from(name(call, 0)?, text::Settings::from_json(name(call, 2)?)?)
+        let (source, settings) = (name(call, 0)?, text::Settings::from_json(name(call, 2)?)?);
+        match call.bytes(3) {
+            Some(merges) => Tokenizer::from_byte_pairs(source, cells::text(merges)?, settings),
+            None if call.flag(1) => Tokenizer::from_json(source, settings),
+            None => Tokenizer::from_word_pieces(source, settings),
+        }
     };
-    let parts = [0, 2].map(|position| call.bytes(position).unwrap_or_default());
+    let parts = [0, 2, 3].map(|position| call.bytes(position).unwrap_or_default());
     Ok(Reply::Handle(warm::tokenizer(&parts, build)?))
+}
+
+fn ints<T>(items: &[T], field: fn(&T) -> i64) -> Result<Reply> {
+    let values = Limits::current().collect(items.iter().map(field))?;
+    Ok(Reply::Nested(Shape::from_iter([items.len()]), Elements::Ints(values)))
+}
+
+fn locate(tokenizer: &Tokenizer, call: &Call<'_>) -> Result<Reply> {
+    let tokens = tokenizer.locate(name(call, 1)?)?;
+    room::expect(4 * room::list(tokens.len()), format_args!("the list of tokens"), "arrays")?;
+    Ok(Reply::List(vec![
+        ints(&tokens, |token| token.id.into())?,
+        ints(&tokens, |token| token.start as i64)?,
+        ints(&tokens, |token| token.end as i64)?,
+        ints(&tokens, |token| token.starts_word.into())?,
+    ]))
+}
+
+fn frame(tokenizer: &Tokenizer, call: &Call<'_>) -> Result<Reply> {
+    let frame = tokenizer.frame(call.flag(1), true)?;
+    let id =
+        |id: &u32| Tokenizer::PLACEHOLDERS.iter().position(|own| own == id).map_or((*id).into(), |at| -1 - at as i64);
+    Ok(Reply::List(vec![ints(&frame.ids, id)?, ints(&frame.segments, |&segment| segment.into())?]))
 }
 
 /// If there is a `first` text, each of the others is encoded as the second of a pair.

@@ -37,6 +37,19 @@ final class Config
         return new self(Check::like(Memory::parseJson($json, $file), [], $file), $file);
     }
 
+    /**
+     * The same file with other values for some keys.
+     *
+     * @param array<string, mixed> $changes a null changes nothing
+     */
+    public function with(array $changes): self
+    {
+        return new self(
+            array_filter($changes, static fn(mixed $value): bool => $value !== null) + $this->values,
+            $this->name,
+        );
+    }
+
     public function raw(string $key): mixed
     {
         $this->read[$key] = true;

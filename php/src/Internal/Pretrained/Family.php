@@ -37,7 +37,7 @@ abstract class Family
 
     // @mago-format-ignore-next
     /** Keys that any config.json may have. Each is either harmless, or read by the task that it concerns. */
-    private const COMMON = [
+    protected const COMMON = [
         'architectures', 'attn_implementation', 'chunk_size_feed_forward', 'dtype', 'function_to_apply',
         'gradient_checkpointing', 'id2label', 'initializer_range', 'label2id', 'num_labels', 'output_past', 'prefix',
         'problem_type', 'return_dict', 'sbert_ce_default_activation_function', 'sentence_transformers',

@@ -139,6 +139,16 @@ final class Loader
         return $layer;
     }
 
+    /** The same for a layer norm. */
+    public function newNorm(string $part, int $width, float $eps, bool $bias): LayerNorm
+    {
+        $layer = new LayerNorm($width, $eps, bias: $bias);
+        foreach ($layer->namedParameters($this->name($part)) as $name => $tensor) {
+            $this->loaded[$name] = $tensor;
+        }
+        return $layer;
+    }
+
     public function embedding(string $part, int $count, int $width): Embedding
     {
         $name = "{$this->name($part)}.weight";

@@ -49,24 +49,31 @@ final class Location
         return str_starts_with($text, "\u{FEFF}") ? substr($text, 3) : $text;
     }
 
-    /** @return array<string, Tensor> */
-    public function tensors(): array
+    /**
+     * @param string $prefix a subfolder and a slash, or nothing. It goes before the names of files and of tensors.
+     * @return array<string, Tensor>
+     */
+    public function tensors(string $prefix): array
     {
         $read = fn(string $file): array => Native::loadWeights(
-            $this->path($file) ?? throw new FileException("it has no {$file}"),
+            $this->path($prefix . $file) ?? throw new FileException("it has no {$prefix}{$file}"),
             mmap: $this->mapsWeights,
         );
-        $files = $this->path(Export::WEIGHTS) === null ? $this->shards() : [Export::WEIGHTS];
-        return array_merge(...array_map($read, $files));
+        $files = $this->path($prefix . Export::WEIGHTS) === null ? $this->shards($prefix) : [Export::WEIGHTS];
+        $tensors = array_merge(...array_map($read, $files));
+        return array_combine(
+            array_map(static fn(int|string $name): string => $prefix . $name, array_keys($tensors)),
+            $tensors,
+        );
     }
 
     /** @return list<string> */
-    private function shards(): array
+    private function shards(string $prefix): array
     {
-        $index = Export::WEIGHTS . '.index.json';
+        $index = $prefix . Export::WEIGHTS . '.index.json';
         $json = $this->text($index) ?? throw new FileException(
-            'it has no model.safetensors. Pickled weights, such as pytorch_model.bin, are never read, as they can '
-            . 'run code. To convert them, load the model in Python and call save_pretrained()',
+            "it has no {$prefix}model.safetensors. Pickled weights, such as pytorch_model.bin, are never read, as they "
+            . 'can run code. To convert them, load the model in Python and call save_pretrained()',
         );
         return array_values(array_unique(Config::parse($json, $index)->each('weight_map', '')));
     }

@@ -114,10 +114,13 @@ final class Repository
         unset($this->configs[$file]);
     }
 
-    /** @return array<string, Tensor> on the default device */
-    public function tensors(): array
+    /**
+     * @param ?string $folder a subfolder with weights of its own. Their names then start with it and a slash.
+     * @return array<string, Tensor> on the default device
+     */
+    public function tensors(?string $folder = null): array
     {
-        return $this->location?->tensors() ?? $this->tensors;
+        return $this->location?->tensors($folder === null ? '' : "{$folder}/") ?? $this->tensors;
     }
 
     /** The model that was saved in a folder last, in the hub's layout or by `ModelStore`. */
@@ -128,7 +131,7 @@ final class Repository
             $model = ModelStore::load($dir);
             /** @var ?array<string, mixed> $saved */
             $saved = match (true) {
-                $model instanceof PublishedClassifier => $model->toSaved(),
+                $model instanceof TunableModel => $model->toSaved(),
                 $model instanceof Embedder => $model->toSaved()['model'],
                 default => null,
             };

@@ -8,7 +8,6 @@ use Closure;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Show;
-use Talario\Tensor;
 
 /**
  * Finds and reads the text columns of a dataset.
@@ -18,7 +17,7 @@ use Talario\Tensor;
 final class TextColumns
 {
     /** How many texts PHP holds at a time. */
-    private const ROWS_AT_ONCE = 1024;
+    public const ROWS_AT_ONCE = 1024;
 
     /**
      * @param ?list<int|string> $named
@@ -43,14 +42,16 @@ final class TextColumns
     }
 
     /**
-     * @param Closure(list<string>): Tensor $run
-     * @return list<Tensor> its result for each chunk of the column
+     * @template T
+     * @param Closure(non-empty-array<int, string>): T $run takes texts under the numbers of their rows
+     * @return list<T> its result for each chunk of the column
      */
     public static function map(Dataset $data, string $column, Closure $run): array
     {
         [$texts, $results] = [$data->select($column)->cast([$column => 'string']), []];
         for ($start = 0; $start < count($texts); $start += self::ROWS_AT_ONCE) {
-            $results[] = $run(array_map(strval(...), $texts->slice($start, self::ROWS_AT_ONCE)->column($column)));
+            $some = array_map(strval(...), $texts->slice($start, self::ROWS_AT_ONCE)->column($column));
+            $results[] = $run(array_combine(range($start, $start + count($some) - 1), $some));
         }
         return $results;
     }

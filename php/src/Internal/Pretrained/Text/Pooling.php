@@ -5,11 +5,10 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Text;
 
 use Talario\Internal\Pretrained\Config;
-use Talario\NN\Functional as F;
 use Talario\Tensor;
 
 /**
- * sentence-transformers' Pooling and Normalize modules, which combine the vectors of a text's tokens into one.
+ * sentence-transformers' Pooling module, which combines the vectors of a text's tokens into one.
  *
  * @internal
  */
@@ -30,10 +29,8 @@ final class Pooling
 
     public readonly bool $includesPrompt;
 
-    public function __construct(
-        Config $config,
-        private readonly bool $normalizes,
-    ) {
+    public function __construct(Config $config)
+    {
         $flagged = array_filter(self::MODES, $config->flag(...), ARRAY_FILTER_USE_KEY);
         $modes = array_values($config->has('pooling_mode') ? $config->each('pooling_mode', '') : $flagged);
         if (array_diff($modes, self::MODES) !== []) {
@@ -52,16 +49,27 @@ final class Pooling
         $pooled = $skipped === 0
             ? $mask
             : $mask->logicalAnd($mask->cumsum(1)->ge($mask->sum(1, true)->clampMax($skipped + 1)));
-        $mean = static fn(Tensor $weights): Tensor => $vectors->mul($weights)->sum(1)->div($weights->sum(1));
+        $mean = static fn(Tensor $weights): Tensor => self::mean($vectors, $weights);
         $pool = static fn(string $mode): Tensor => match ($mode) {
             'cls' => $skipped === 0 ? $vectors->select(1, 0) : $mean($pooled->cumsum(1)->eq(1)->mul($pooled)),
             'max' => $vectors->maskedFill($pooled->logicalNot(), -INF)->amax(1),
             'mean' => $mean($pooled),
             'mean_sqrt_len_tokens' => $mean($pooled)->mul($pooled->sum(1)->sqrt()),
             'weightedmean' => $mean($mask->cumsum(1)->mul($pooled)),
-            default => $mean($mask->cumsum(1)->eq($mask->sum(1, true))->mul($mask)),
+            default => self::last($vectors, $mask),
         };
-        $joined = Tensor::cat(array_map($pool, $this->modes), 1);
-        return $this->normalizes ? F::normalize($joined) : $joined;
+        return Tensor::cat(array_map($pool, $this->modes), 1);
+    }
+
+    /** @param Tensor $weights of shape [texts, tokens, 1] */
+    public static function mean(Tensor $vectors, Tensor $weights): Tensor
+    {
+        return $vectors->mul($weights)->sum(1)->div($weights->sum(1));
+    }
+
+    /** The vector of the last token for which the mask is true. */
+    public static function last(Tensor $vectors, Tensor $mask): Tensor
+    {
+        return self::mean($vectors, $mask->cumsum(1)->eq($mask->sum(1, true))->mul($mask));
     }
 }

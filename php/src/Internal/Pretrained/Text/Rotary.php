@@ -22,15 +22,18 @@ final class Rotary
     /** @var ?array{low: float, high: float, context: int} Llama 3 divides only the low frequencies. */
     private readonly ?array $band;
 
-    public function __construct(Config $config, int $maxTokens)
+    /**
+     * @param Config $rope the `rope_parameters` in the model's `$config`
+     * @param float $base applies if they have no `rope_theta`
+     */
+    public function __construct(Config $config, Config $rope, float $base, int $maxTokens)
     {
-        // Older files call it rope_scaling.
-        $rope = $config->part('rope_parameters');
+        // Older files call them rope_scaling.
         $rope = $config->items('rope_scaling') === [] ? $rope : $config->part('rope_scaling');
         $types = ['default' => 'default', 'linear' => 'linear', 'llama3' => 'llama3'];
         $type = $rope->choice('rope_type', $types, $rope->string('type', 'default'));
         $context = 'original_max_position_embeddings';
-        $this->base = $rope->float('rope_theta', $config->float('rope_theta', 10_000.0));
+        $this->base = $rope->float('rope_theta', $base);
         $this->factor = $type === 'default' ? null : $rope->float('factor');
         $this->band = $type === 'llama3'
             ? [

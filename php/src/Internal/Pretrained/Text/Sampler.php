@@ -38,6 +38,11 @@ final class Sampler
             );
     }
 
+    public function isGreedy(): bool
+    {
+        return $this->random === null;
+    }
+
     public function pick(Tensor $logits): int
     {
         $random = $this->random;

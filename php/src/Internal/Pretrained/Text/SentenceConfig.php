@@ -23,11 +23,10 @@ final class SentenceConfig
         'CrossEncoder' => ['sequence-classification', 'logits', 'scores'],
     ];
 
-    /** The sequences of modules that each type may have. */
-    private const PIPELINES = [
-        'SentenceTransformer' => [['Transformer', 'Pooling'], ['Transformer', 'Pooling', 'Normalize']],
-        'CrossEncoder' => [['Transformer']],
-    ];
+    /** The modules that each type starts with. An embedder may then have any of `PROJECTIONS`. */
+    private const PIPELINES = ['SentenceTransformer' => ['Transformer', 'Pooling'], 'CrossEncoder' => ['Transformer']];
+
+    private const PROJECTIONS = ['Dense', 'Normalize'];
 
     /** config_sentence_transformers.json. `Embedder` and `Reranker` read their own keys from it. */
     public readonly Config $model;
@@ -37,7 +36,7 @@ final class SentenceConfig
 
     public readonly bool $lowercase;
 
-    /** @var array<string, Config> The entries of modules.json, by their class's short name. */
+    /** @var list<array{string, Config}> The entries of modules.json, each after its class's short name. */
     private array $modules = [];
 
     private readonly ?int $maxLength;
@@ -83,36 +82,43 @@ final class SentenceConfig
     /** A repository without modules takes the mean of the tokens. */
     public function pooling(): Pooling
     {
-        $normalize = $this->modules['Normalize'] ?? null;
-        // The older class has no settings.
-        if ($normalize !== null && !str_starts_with($normalize->string('type'), 'sentence_transformers.models.')) {
-            $own = $this->repository->config("{$normalize->string('path')}/config.json", false);
-            $own->expect(array_fill_keys(['module_input_name', 'module_output_name'], 'sentence_embedding'));
-            $own->refuseOthers();
-        }
-        $path = ($this->modules['Pooling'] ?? null)?->string('path');
-        $config = $path === null ? new Config([], 'the pooling') : $this->repository->config("{$path}/config.json");
-        return new Pooling($config, normalizes: $normalize !== null);
+        $path = ($this->modules[1][1] ?? null)?->string('path');
+        return new Pooling(
+            $path === null ? new Config([], 'the pooling') : $this->repository->config("{$path}/config.json"),
+        );
+    }
+
+    /** @param int $width that of the pooling's result */
+    public function projection(int $width): Projection
+    {
+        return new Projection($this->repository, array_slice($this->modules, 2), $width);
     }
 
     /**
      * @param list<Config> $listed
-     * @param list<list<string>> $pipelines
+     * @param list<string> $start
      */
-    private function readModules(array $listed, array $pipelines): void
+    private function readModules(array $listed, array $start): void
     {
-        $names = [];
         foreach ($listed as $module) {
             $type = $module->string('type');
             $name = str_starts_with($type, 'sentence_transformers.') ? basename(strtr($type, '.', '/')) : $type;
-            $names[] = $name;
-            $this->modules[$name] = $module;
+            $this->modules[] = [$name, $module];
         }
-        if (!in_array($names, $pipelines, true)) {
-            [$given, $supported] = [Show::value($names), implode(' or ', array_map(Show::value(...), $pipelines))];
-            throw new FileException("the modules {$given} in modules.json are not supported; they may be {$supported}");
+        [$names, $further] = [
+            array_column($this->modules, 0),
+            in_array('Pooling', $start, true) ? self::PROJECTIONS : [],
+        ];
+        if (
+            array_slice($names, 0, count($start)) !== $start
+            || array_diff(array_slice($names, count($start)), $further) !== []
+        ) {
+            $supported = Show::value($start) . ($further === [] ? '' : ', and then any of ' . Show::value($further));
+            throw new FileException(
+                'the modules ' . Show::value($names) . " in modules.json are not supported; they may be {$supported}",
+            );
         }
-        $this->modules['Transformer']->expect(['path' => '']);
+        $listed[0]->expect(['path' => '']);
     }
 
     private function transformerConfig(): Config

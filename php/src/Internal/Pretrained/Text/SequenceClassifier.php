@@ -9,11 +9,10 @@ use Talario\Internal\Modules\Key;
 use Talario\Internal\Pretrained\ClassificationModel;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Functional as F;
-use Talario\NN\Linear;
 use Talario\Tensor;
 
 /**
- * Scores a text, or a pair of texts, from its first token's vector.
+ * Gives a text, or a pair of texts, a logit for each class.
  *
  * @internal
  */
@@ -23,16 +22,14 @@ final class SequenceClassifier extends ClassificationModel
     #[Key('bert')]
     private readonly TransformerModel $encoder;
 
-    private readonly Linear $pooler;
+    private readonly Pooler $pooler;
 
-    /** @param bool $hasHead whether the model was published as a classifier. If not, a missing pooler is created. */
+    /** @param bool $hasHead whether the model was published as a classifier */
     public function __construct(TransformerSpec $spec, Loader $loader, bool $hasHead)
     {
         parent::__construct($spec->width);
-        $this->encoder = new TransformerModel($spec, $loader);
-        $this->pooler = $hasHead || $loader->find('pooler') !== null
-            ? $loader->linear('pooler', $spec->width, $spec->width)
-            : $loader->newLinear('pooler', $spec->width, $spec->width);
+        $this->encoder = new TransformerModel($spec, $loader, generates: false);
+        $this->pooler = new Pooler($spec, $loader, $hasHead);
     }
 
     #[Override]
@@ -44,10 +41,14 @@ final class SequenceClassifier extends ClassificationModel
     #[Override]
     public function forward(Tensor|Tokens $samples): Tensor
     {
-        $spec = $this->encoder->spec;
+        $head = $this->encoder->spec->head;
         $tokens = $samples instanceof Tokens ? $samples : Tokens::trimmed($samples);
-        $first = $this->encoder->forward($tokens, firstOnly: true)->select(1, 0);
-        $pooled = $spec->head->activation->apply($this->pooler->forward($first));
-        return $this->logits($this->training() ? F::dropout($pooled, $spec->head->dropout) : $pooled);
+        $vectors = $this->encoder->forward($tokens, firstOnly: $head->pooling === 'first');
+        $pooled = $this->pooler->forward(match ($head->pooling) {
+            'first' => $vectors->select(1, 0),
+            'mean' => Pooling::mean($vectors, $tokens->mask()->unsqueeze(2)),
+            'end' => Pooling::last($vectors, $tokens->ids->eq($head->endId)->unsqueeze(2)),
+        });
+        return $this->logits($this->training() ? F::dropout($pooled, $head->dropout) : $pooled);
     }
 }

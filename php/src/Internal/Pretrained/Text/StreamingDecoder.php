@@ -42,12 +42,30 @@ final class StreamingDecoder
     {
         $this->ids[] = $id;
         $fresh = $this->unread();
-        if ($fresh === '' || str_ends_with($fresh, "\u{FFFD}")) {
+        // Cleaning up may still remove a space among the last three bytes, as from " n't".
+        $mayChange = $this->tokenizer->cleansUp() && str_contains(substr($fresh, -3), ' ');
+        if ($fresh === '' || $mayChange || str_ends_with($fresh, "\u{FFFD}")) {
             return '';
         }
         $this->ids = array_slice($this->ids, $this->read);
         [$this->read, $this->before] = [count($this->ids), $this->tokenizer->decode($this->ids, true)];
         return $this->release($fresh);
+    }
+
+    /**
+     * Whether the text would have a stop string if these tokens came next.
+     *
+     * @param list<int> $ids
+     */
+    public function wouldStop(array $ids): bool
+    {
+        if ($this->stops === []) {
+            return false;
+        }
+        $trial = clone $this;
+        array_push($trial->ids, ...$ids);
+        $trial->release($trial->unread());
+        return $trial->hasStopped;
     }
 
     /** The text that is still held back at the end, without an incomplete last character. */

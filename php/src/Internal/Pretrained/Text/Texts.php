@@ -19,13 +19,14 @@ final class Texts
 {
     /**
      * @param array<array-key, mixed> $texts
+     * @param string $noun what an error calls one of them
      * @return array<array-key, string>
      */
-    public static function expect(array $texts): array
+    public static function expect(array $texts, string $noun = 'text'): array
     {
         foreach (array_keys($texts) as $key) {
-            if (preg_match('//u', Check::like($texts[$key], '', "text '{$key}'")) !== 1) {
-                throw new ArgumentException("text '{$key}' is not UTF-8; convert it, as with mb_convert_encoding()");
+            if (preg_match('//u', Check::like($texts[$key], '', "{$noun} '{$key}'")) !== 1) {
+                throw new ArgumentException("{$noun} '{$key}' is not UTF-8; convert it, as with mb_convert_encoding()");
             }
         }
         /** @var array<array-key, string> */

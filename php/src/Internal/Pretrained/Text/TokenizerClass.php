@@ -18,13 +18,12 @@ final class TokenizerClass
     /** The kind of each supported class. The key is its `model_type`, or its name in lower case without `Tokenizer`. */
     private const KINDS = [
         'bert' => 'bert', 'convbert' => 'bert', 'electra' => 'bert', 'mobilebert' => 'bert', 'squeezebert' => 'bert',
-        'distilbert' => 'distilbert', 'mpnet' => 'mpnet', 'gpt2' => 'gpt2', 'llama' => 'llama', 'bart' => 'byteLevel',
-        'codegen' => 'byteLevel', 'deberta' => 'byteLevel', 'gptneox' => 'byteLevel', 'longformer' => 'byteLevel',
-        'roberta' => 'byteLevel', 'whisper' => 'byteLevel', 'camembert' => 'sentencePiece',
-        'codellama' => 'sentencePiece', 'debertav2' => 'sentencePiece', 't5' => 'sentencePiece',
-        'xlmroberta' => 'sentencePiece', 'albert' => 'plain', 'bloom' => 'plain', 'clip' => 'plain',
-        'cohere' => 'plain', 'gemma' => 'plain', 'pretrained' => 'plain', 'qwen2' => 'plain',
-        'tokenizersbackend' => 'plain',
+        'distilbert' => 'distilbert', 'mpnet' => 'mpnet', 'gpt2' => 'gpt2', 'llama' => 'llama', 'bart' => 'roberta',
+        'longformer' => 'roberta', 'roberta' => 'roberta', 'codegen' => 'byteLevel', 'deberta' => 'byteLevel',
+        'gptneox' => 'byteLevel', 'whisper' => 'byteLevel', 't5' => 'unigram', 'xlmroberta' => 'unigram',
+        'camembert' => 'sentencePiece', 'codellama' => 'sentencePiece', 'debertav2' => 'sentencePiece',
+        'albert' => 'plain', 'bloom' => 'plain', 'clip' => 'plain', 'cohere' => 'plain', 'gemma' => 'plain',
+        'pretrained' => 'plain', 'qwen2' => 'plain', 'tokenizersbackend' => 'plain',
     ];
 
     private const BERT_TOKENS = [
@@ -35,10 +34,21 @@ final class TokenizerClass
         'mask_token' => '[MASK]',
     ];
 
+    private const ROBERTA_TOKENS = [
+        'bos_token' => '<s>',
+        'eos_token' => '</s>',
+        'unk_token' => '<unk>',
+        'sep_token' => '</s>',
+        'pad_token' => '<pad>',
+        'cls_token' => '<s>',
+        'mask_token' => '<mask>',
+    ];
+
     /** The default special tokens of each kind. */
     private const TOKENS = [
         'bert' => self::BERT_TOKENS,
         'distilbert' => self::BERT_TOKENS,
+        'roberta' => self::ROBERTA_TOKENS,
         'gpt2' => ['unk_token' => '<|endoftext|>', 'bos_token' => '<|endoftext|>', 'eos_token' => '<|endoftext|>'],
         'llama' => ['unk_token' => '<unk>', 'bos_token' => '<s>', 'eos_token' => '</s>'],
     ];
@@ -48,7 +58,7 @@ final class TokenizerClass
     public function __construct(
         private readonly Config $config,
         Config $model,
-        bool $hasJson,
+        private readonly bool $hasJson,
     ) {
         $key = static fn(string $name): string => strtolower((string) preg_replace(
             '/Tokenizer(Fast)?$|[-_]/D',
@@ -62,9 +72,16 @@ final class TokenizerClass
                 'if tokenizer.json describes it fully, set it to PreTrainedTokenizerFast',
             )
             : self::KINDS[$key($model->string('model_type', $hasJson ? '' : 'bert'))] ?? 'plain';
-        if (!$hasJson && !$this->isBert()) {
-            throw $named->unsupported('tokenizer_class', "without tokenizer.json, it must be BERT's");
-        }
+    }
+
+    /** @return list<string> the older files that can replace tokenizer.json: a vocabulary, and then any merges */
+    public function olderFiles(): array
+    {
+        return match ($this->kind) {
+            'bert', 'distilbert' => ['vocab.txt'],
+            'gpt2', 'roberta' => ['vocab.json', 'merges.txt'],
+            default => [],
+        };
     }
 
     /** @return array<string, string> by role */
@@ -83,12 +100,12 @@ final class TokenizerClass
 
     /**
      * @param array<string, string> $tokens the special tokens by role
-     * @return ?array<string, array<string, mixed>> overrides for the native tokenizer, or null if there are none
+     * @return ?array<string, mixed> overrides for the native tokenizer, or null if there are none
      */
     public function settings(array $tokens): ?array
     {
         $config = $this->config;
-        if ($this->kind === 'sentencePiece') {
+        if ($this->kind === 'sentencePiece' || $this->kind === 'unigram') {
             $config->expect(['add_prefix_space' => true, 'do_lower_case' => false]);
         }
         return match ($this->kind) {
@@ -100,6 +117,11 @@ final class TokenizerClass
                 'frame' => $this->isBert() ? [$tokens['cls_token'] ?? '[CLS]', $tokens['sep_token'] ?? '[SEP]'] : null,
             ]],
             'gpt2', 'byteLevel' => ['byte_level' => ['add_prefix_space' => $config->flag('add_prefix_space')]],
+            'roberta' => ['byte_level' => [
+                'add_prefix_space' => $config->flag('add_prefix_space'),
+                'frame' => $this->hasJson ? null : [$tokens['cls_token'] ?? '<s>', $tokens['sep_token'] ?? '</s>'],
+            ]],
+            'unigram' => ['unigram' => (object) []],
             'llama' => $config->has('legacy') || $config->has('add_prefix_space')
                 ? ['metaspace' => ['prepend_scheme' => match (true) {
                     !$config->flag('add_prefix_space', true) => 'never',

@@ -11,7 +11,7 @@ use Talario\Internal\Published;
 use Talario\Internal\Support\Memory;
 
 /**
- * A repository's tokenizer: tokenizer.json or vocab.txt, with the settings of tokenizer_config.json.
+ * A repository's tokenizer: tokenizer.json or its older forms, with the settings of tokenizer_config.json.
  *
  * @internal
  */
@@ -33,6 +33,7 @@ final class Vocabulary
         'vocab_size', 'vocab_type', 'add_special_tokens', 'bos_token_id', 'eos_token_id', 'pad_token_id',
         'unk_token_id', 'cache_dir', 'revision', 'device_map', 'torch_dtype', 'model_type', 'max_seq_length',
         'response_schema', 'return_special_tokens_mask', 'return_token_type_ids', 'tokenizer_type',
+        'language',
     ];
 
     /** What transformers' `clean_up_tokenization_spaces` replaces, in this order. */
@@ -52,21 +53,20 @@ final class Vocabulary
     /** @var array<string, string> The special tokens by role, such as `bos_token`. */
     public readonly array $roles;
 
+    /** Whether decoding removes the spaces before punctuation. */
+    public readonly bool $cleansUp;
+
     private readonly Handle $native;
     private readonly bool $hasSegments;
-    private readonly bool $cleansUp;
     private readonly float $maxLength;
 
     /** @param bool $lowercase whether texts are lowercased first, whatever the tokenizer does */
     public function __construct(Repository $repository, bool $lowercase = false)
     {
         $json = $repository->text('tokenizer.json');
-        $source =
-            $json ?? $repository->text('vocab.txt') ?? throw new FileException(
-                'it has neither tokenizer.json nor vocab.txt; AutoTokenizer.save_pretrained() in Python writes the first',
-            );
         $config = $repository->config('tokenizer_config.json', false);
         $class = new TokenizerClass($config, $repository->config('config.json', false), $json !== null);
+        [$source, $merges] = $json === null ? self::olderFiles($repository, $class) : [$json, null];
         $tokens = new AddedTokens($repository, $config, $class->defaultTokens());
         $settings = [
             'class' => $class->settings($tokens->roles),
@@ -83,9 +83,14 @@ final class Vocabulary
         $cleansUp = $config->flag('clean_up_tokenization_spaces');
         $config->expect(['fix_mistral_regex' => false, 'predict_timestamps' => false]);
         $config->refuseOthers(self::HARMLESS);
-        $this->native = Published::tokenizer($source, $json !== null, json_encode($settings, JSON_THROW_ON_ERROR));
+        $this->native = Published::tokenizer(
+            $source,
+            $json !== null,
+            json_encode($settings, JSON_THROW_ON_ERROR),
+            $merges,
+        );
         // A byte-pair encoding keeps the spaces of its text, so transformers leaves them.
-        $this->cleansUp = $cleansUp && !Published::isBytePair($this->native);
+        $this->cleansUp = $cleansUp && Published::algorithm($this->native) !== 'BPE';
     }
 
     /** The most tokens that a text keeps, given how many the model has room for. */
@@ -113,6 +118,25 @@ final class Vocabulary
         return Published::encode($this->native, $text, $addSpecialTokens, $limit);
     }
 
+    /** All of a text's tokens with their byte offsets, and without special tokens around them. */
+    public function tokenize(string $text): TokenizedText
+    {
+        return new TokenizedText(...Published::locate($this->native, $text));
+    }
+
+    /** The special tokens that go around a text, or around a pair of texts. */
+    public function template(bool $isPair): TokenTemplate
+    {
+        [$ids, $segments] = Published::frame($this->native, $isPair);
+        return new TokenTemplate($ids, $isPair && $this->hasSegments ? $segments : null);
+    }
+
+    /** Whether words are split as BERT splits them: at spaces, at punctuation and around each Chinese character. */
+    public function isWordPiece(): bool
+    {
+        return Published::algorithm($this->native) === 'WordPiece';
+    }
+
     /** @param list<int> $ids */
     public function decode(array $ids, bool $skipSpecialTokens): string
     {
@@ -132,5 +156,19 @@ final class Vocabulary
     {
         [$ids, $segments, $isPadded] = Published::batch($this->native, Texts::expect($texts), $limit, $first);
         return new Tokens($ids, $first !== null && $this->hasSegments ? $segments : null, $isPadded);
+    }
+
+    /** @return array{string, ?string} the vocabulary, and the merges if it has any */
+    private static function olderFiles(Repository $repository, TokenizerClass $class): array
+    {
+        $files = $class->olderFiles();
+        $texts = array_values(array_filter(array_map($repository->text(...), $files), is_string(...)));
+        if ($files === [] || count($texts) < count($files)) {
+            $missing = $files === [] ? 'no tokenizer.json' : 'neither tokenizer.json nor ' . implode(' and ', $files);
+            throw new FileException(
+                "it has {$missing}; AutoTokenizer.save_pretrained() in Python writes tokenizer.json",
+            );
+        }
+        return [$texts[0], $texts[1] ?? null];
     }
 }

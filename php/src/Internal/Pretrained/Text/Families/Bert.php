@@ -37,6 +37,8 @@ final class Bert extends TextFamily
         'feedForwardNorm' => 'bert.encoder.layer.{layer}.output.LayerNorm',
         'pooler' => 'bert.pooler.dense',
         'head' => 'classifier',
+        'tokenHead' => 'classifier',
+        'answerHead' => 'qa_outputs',
     ];
 
     // @mago-format-ignore-next

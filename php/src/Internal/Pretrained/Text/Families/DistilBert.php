@@ -36,6 +36,8 @@ final class DistilBert extends TextFamily
         'feedForwardNorm' => 'distilbert.transformer.layer.{layer}.output_layer_norm',
         'pooler' => 'pre_classifier',
         'head' => 'classifier',
+        'tokenHead' => 'classifier',
+        'answerHead' => 'qa_outputs',
     ];
 
     // @mago-format-ignore-next

@@ -62,7 +62,12 @@ class Llama extends TextFamily
             normFirst: true,
             isRmsNorm: true,
             isCausal: true,
-            rotary: new Rotary($config, $maxTokens),
+            rotary: new Rotary(
+                $config,
+                $config->part('rope_parameters'),
+                $config->float('rope_theta', 10_000.0),
+                $maxTokens,
+            ),
             window: $this->window($config),
             headWidth: $config->size('head_dim', intdiv($width, $heads)),
             keyValueHeads: $config->size('num_key_value_heads', $heads),

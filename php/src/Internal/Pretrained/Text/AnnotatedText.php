@@ -1,0 +1,168 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Pretrained\Text;
+
+use Talario\Dataset;
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Data\LabelEncoder;
+use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TextColumns;
+use Talario\Internal\Support\Check;
+use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\Show;
+
+/**
+ * A text with its true entities, to train or to score a token classifier.
+ *
+ * @internal
+ * @mago-expect lint:cyclomatic-complexity Each way for an annotation to be wrong has its own message.
+ */
+final class AnnotatedText
+{
+    /** The label that cross-entropy ignores. */
+    public const IGNORED = -100;
+
+    /** @param list<array{label: string, start: int, end: int, ...}> $entities in order, and without overlaps */
+    private function __construct(
+        public readonly string $text,
+        public readonly array $entities,
+    ) {}
+
+    /**
+     * @param Dataset|iterable<mixed, mixed> $data a dataset whose label has the entities, or arrays with the keys
+     *     `text` and `entities`
+     * @return list<self>
+     */
+    public static function all(Dataset|iterable $data, ?string $column): array
+    {
+        if (!$data instanceof Dataset) {
+            $examples = Inputs::keyed($data);
+            return array_map(self::ofExample(...), array_values($examples), array_keys($examples));
+        }
+        $label = $data->label() ?? throw new ArgumentException(
+            'the dataset has no label, which would have its entities',
+        );
+        $keep = static function (array $cells): array {
+            Memory::expect(strlen(implode('', $cells)) + (1024 * count($cells)), 'the dataset');
+            return $cells;
+        };
+        $read = static fn(string $name): array => array_merge(...TextColumns::map($data, $name, $keep));
+        $texts = $read(Inputs::column($data, $column));
+        $ofRow = static fn(string $text, string $cell, int $row): self => self::of($text, $cell, 'row ' . ($row + 1));
+        return array_map($ofRow, $texts, $read($label), array_keys($texts));
+    }
+
+    /**
+     * The model's own tags if they cover these texts' entities, and else new ones.
+     *
+     * @param list<self> $texts
+     */
+    public static function tagSet(array $texts, LabelEncoder $known): LabelEncoder
+    {
+        $types = array_unique(array_column(array_merge(...array_column($texts, 'entities')), 'label'));
+        [$tags, $areKnown] = [[Entities::OUTSIDE], true];
+        foreach ($types as $type) {
+            array_push($tags, "B-{$type}", "I-{$type}");
+            $areKnown = $areKnown && array_intersect(["I-{$type}", $type], $known->names) !== [];
+        }
+        return (
+            $areKnown && count($known) > 0
+                ? $known
+                : (
+                    $types === []
+                        ? throw new ArgumentException('fineTune: the texts have no entities')
+                        : LabelEncoder::sorted($tags)
+                )
+        );
+    }
+
+    /** @return list<int> the number of each token's tag. Every token of an entity but its first continues it. */
+    public function tags(TokenizedText $tokens, LabelEncoder $tags): array
+    {
+        $numbers = array_flip($tags->names);
+        [$tagged, $at] = [array_fill(0, count($tokens->ids), $numbers[Entities::OUTSIDE] ?? self::IGNORED), 0];
+        foreach ($this->entities as ['label' => $type, 'start' => $start, 'end' => $end]) {
+            $inside =
+                $numbers["I-{$type}"] ?? $numbers[$type] ?? throw new ArgumentException(
+                    'the model has no tag for the entity type ' . Show::value($type) . "; its tags are {$tags}",
+                );
+            for ($tag = $numbers["B-{$type}"] ?? $inside; ($tokens->starts[$at] ?? $end) < $end; $at++) {
+                if ($tokens->ends[$at] > $start) {
+                    [$tagged[$at], $tag] = [$tag, $inside];
+                }
+            }
+        }
+        return array_values($tagged);
+    }
+
+    private static function ofExample(mixed $example, int|string $key): self
+    {
+        [$subject, $shape] = ["example '{$key}'", ['text' => '', 'entities' => null]];
+        /** @var array{text: string, entities: mixed} $example */
+        $example = Check::like(array_intersect_key(Check::like($example, [], $subject), $shape), $shape, $subject);
+        return self::of(Texts::expect([$key => $example['text']])[$key], $example['entities'], $subject);
+    }
+
+    /** @param mixed $entities a list of them, the same as JSON, or a tag for each word */
+    private static function of(string $text, mixed $entities, string $subject): self
+    {
+        if (is_string($entities) && !str_starts_with(ltrim($entities), '[')) {
+            return new self($text, self::fromTags($text, $entities, $subject));
+        }
+        $list = is_string($entities) ? Memory::parseJson($entities, "the label of {$subject}") : $entities;
+        $check = static fn(mixed $entity): array => self::entity($text, $entity, "an entity of {$subject}");
+        $list = array_map($check, Check::like($list, [], "the entities of {$subject}"));
+        usort($list, static fn(array $a, array $b): int => $a['start'] <=> $b['start']);
+        foreach (array_slice($list, 1) as $before => $entity) {
+            if ($entity['start'] < $list[$before]['end']) {
+                throw new ArgumentException("two entities of {$subject} overlap at byte {$entity['start']}");
+            }
+        }
+        return new self($text, $list);
+    }
+
+    /** @return array{label: string, start: int, end: int} */
+    private static function entity(string $text, mixed $given, string $subject): array
+    {
+        [$given, $shape] = [Check::like($given, [], $subject), ['label' => '', 'start' => 0, 'end' => 0]];
+        ['label' => $label, 'start' => $start, 'end' => $end] = Check::like(
+            array_intersect_key($given, $shape),
+            $shape,
+            $subject,
+        );
+        $part = $start >= 0 && $start < $end && $end <= strlen($text) ? substr($text, $start, $end - $start) : '';
+        if (trim($part) === '' || preg_match('//u', $part) !== 1 || ($given['text'] ?? $part) !== $part) {
+            $wanted = array_key_exists('text', $given) ? Show::value($given['text']) : 'whole characters of its text';
+            throw new ArgumentException(
+                "{$subject} is from {$start} to {$end}, which is not {$wanted}; offsets count bytes, as substr() does",
+            );
+        }
+        if ($label === '' || $label === Entities::OUTSIDE || preg_match('//u', $label) !== 1) {
+            throw new ArgumentException("{$subject} cannot have the label " . Show::value($label));
+        }
+        [$start, $end] = TokenizedText::trim($text, $start, $end);
+        return ['label' => $label, 'start' => $start, 'end' => $end];
+    }
+
+    /** @return list<array{label: string, start: int, end: int, ...}> */
+    private static function fromTags(string $text, string $tagged, string $subject): array
+    {
+        Memory::expect(256 * (strlen($text) + strlen($tagged)), $subject);
+        /** @var list<array{string, int}> $words */
+        $words = preg_split('/\s+/u', $text, flags: PREG_SPLIT_NO_EMPTY | PREG_SPLIT_OFFSET_CAPTURE);
+        $tags = preg_split('/\s+/u', $tagged, flags: PREG_SPLIT_NO_EMPTY);
+        if ($tags === false || count($tags) !== count($words)) {
+            $counts = count($words) . ' words and ' . ($tags === false ? 'invalid' : count($tags)) . ' tags';
+            throw new ArgumentException(
+                "{$subject} has {$counts}; give a tag for each word, or a JSON list of entities, such as []",
+            );
+        }
+        if (array_filter($tags, is_numeric(...)) !== []) {
+            throw new ArgumentException("the tags of {$subject} are numbers; give their names, such as O and B-PER");
+        }
+        $unit = static fn(string $tag, array $word): array => [$tag, $word[1], $word[1] + strlen($word[0]), 1.0];
+        return Entities::join($text, array_map($unit, $tags, $words));
+    }
+}
