@@ -20,6 +20,8 @@ use crate::{DType, Device, Result, Tensor};
 pub fn read_image(path: impl AsRef<Path>, side: usize, device: &Device) -> Result<Tensor> {
     let pixels = u32::try_from(side).unwrap_or(u32::MAX);
     let (resize, crop) = (Resize::ShorterSide(pixels), [pixels; 2]);
-    let planes = Preprocessor { resize, filter: Filter::Bilinear, crop, rounds_to_even: true }.read(path.as_ref())?;
+    let preprocessor =
+        Preprocessor { resize, filter: Filter::Bilinear, crop, rounds_to_even: true, matches_pillow: false };
+    let planes = preprocessor.read(path.as_ref())?;
     Tensor::from_bytes(&planes, [3, side, side], DType::UInt8, device)
 }

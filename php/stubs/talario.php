@@ -1989,7 +1989,24 @@ final class Published
      * @param list<int> $resize
      * @param list<int> $crop
      */
-    public static function image(string $source, bool $isPath, array $resize, array $crop, string $filter, bool $roundsToEven): \Talario\Tensor {}
+    public static function image(string $source, bool $isPath, array $resize, array $crop, string $filter, bool $roundsToEven, bool $matchesPillow = false): \Talario\Tensor {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Audio
+{
+    /**
+     * A recording, to be read as one channel at this sample rate.
+     */
+    public static function open(string $source, bool $isPath, int $rate): \Talario\Internal\Handle {}
+    /**
+     * The next samples, on the CPU. There are fewer at the end.
+     */
+    public static function read(\Talario\Internal\Handle $recording, int $count): \Talario\Tensor {}
 }
 }
 

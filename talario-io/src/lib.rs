@@ -15,6 +15,8 @@
 //! ```
 
 mod atomic;
+#[cfg(feature = "audio")]
+pub mod audio;
 #[cfg(feature = "hub")]
 pub mod hub;
 mod identity;

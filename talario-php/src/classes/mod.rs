@@ -1,6 +1,7 @@
 //! The classes that PHP sees.
 
 mod atomic;
+mod audio;
 mod cells;
 pub mod custom;
 mod devices;
@@ -58,6 +59,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Geometry", "@internal", &[], geometry::methods()),
         class("Talario\\Internal\\RegressionMetrics", "@internal", &[], regression_metrics::methods()),
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
+        class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
         class("Talario\\Internal\\Native", "@internal", &[], native_methods()),

@@ -80,7 +80,8 @@ pub fn methods() -> Vec<Method> {
             .takes("crop", Type::ARRAY)
             .of("list<int>")
             .takes("filter", Type::STRING)
-            .takes("roundsToEven", Type::BOOL),
+            .takes("roundsToEven", Type::BOOL)
+            .takes_flag("matchesPillow", false),
     ]
 }
 
@@ -135,7 +136,8 @@ fn image(call: &Call<'_>) -> Outcome {
         "hamming" => Filter::Hamming,
         other => return Err(error!(Argument, "there is no filter '{other}'").into()),
     };
-    let preprocessor = Preprocessor { resize, filter, crop, rounds_to_even: call.flag(5) };
+    let preprocessor =
+        Preprocessor { resize, filter, crop, rounds_to_even: call.flag(5), matches_pillow: call.flag(6) };
     let planes = match call.flag(1) {
         true => preprocessor.read(path(call, "read")?)?,
         false => preprocessor.decode(call.bytes(0).unwrap_or_default())?,

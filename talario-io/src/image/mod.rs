@@ -1,5 +1,7 @@
 //! Decodes JPEG, PNG and WebP images, and resizes and crops them for a model.
 
+mod pillow;
+
 use std::io::Cursor;
 use std::path::Path;
 
@@ -14,6 +16,8 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
+
+use pillow::Axis;
 
 /// A small file can describe a huge image.
 const MAX_PIXELS: u64 = 1 << 26;
@@ -55,6 +59,8 @@ pub struct Preprocessor {
     pub crop: [u32; 2],
     /// Whether half of an odd margin is rounded to even, as in torchvision. transformers rounds it down.
     pub rounds_to_even: bool,
+    /// Whether the resizing gives exactly Pillow's levels. Otherwise it is faster, and some differ by one.
+    pub matches_pillow: bool,
 }
 
 impl Preprocessor {
@@ -82,30 +88,42 @@ impl Preprocessor {
         };
         let fits = |axis: usize| (1..=resized[axis]).contains(&self.crop[axis]) && resized[axis] <= MAX_SIDE;
         ensure!(fits(0) && fits(1), Argument, "a crop of {:?} from {resized:?} is no size for a model", self.crop);
-        let cropped = self.cropped(&upright(bytes)?)?;
-        Ok((0..3).flat_map(|channel| cropped.pixels().iter().map(move |pixel| pixel.0[channel])).collect())
+        let image = upright(bytes)?;
+        let size = [image.height(), image.width()];
+        let [Some(down), Some(across)] = [0, 1].map(|axis| self.axis(size, axis)) else {
+            bail!(File, "the model needs at least {} by {} pixels", self.crop[1], self.crop[0]);
+        };
+        let levels = match self.matches_pillow {
+            true => pillow::resize(&image, self.filter, [down, across])?,
+            false => self.approximate(&image, [down, across])?,
+        };
+        Ok((0..3).flat_map(|channel| levels.chunks_exact(3).map(move |pixel| pixel[channel])).collect())
     }
 
-    /// Where the crop starts along an axis, and how long it is, in pixels of the original of this height and width.
-    fn span(self, size: [u32; 2], axis: usize) -> (f64, f64) {
+    /// How one axis of an image of this height and width is resized and cropped, or `None` if it is too short.
+    fn axis(self, size: [u32; 2], axis: usize) -> Option<Axis> {
         let resized = match self.resize {
             Resize::Never => size[axis].into(),
             Resize::ShorterSide(side) => u64::from(size[axis]) * u64::from(side) / u64::from(size[0].min(size[1])),
             Resize::Exactly(size) => size[axis].into(),
         };
-        let [length, resized, crop] = [size[axis].into(), resized as f64, self.crop[axis].into()];
-        let margin = (resized - crop) / 2.0;
-        let start = if self.rounds_to_even { margin.round_ties_even() } else { margin.floor() } * length / resized;
-        (start, (crop * length / resized).min(length - start))
+        let crop = u64::from(self.crop[axis]);
+        let margin = resized.checked_sub(crop)? as f64 / 2.0;
+        let start = if self.rounds_to_even { margin.round_ties_even() } else { margin.floor() } as u64;
+        Some(Axis { resized, kept: start..start + crop })
     }
 
     /// Resizes the rows and then the columns, rounding in between, as Pillow did when the models were trained.
-    fn cropped(self, image: &RgbImage) -> Result<TypedImage<'static, U8x3>> {
+    fn approximate(self, image: &RgbImage, axes: [Axis; 2]) -> Result<Vec<u8>> {
         /// The filters reach this many pixels to each side, in the coarser of the two images.
         const REACH: f64 = 3.0;
         let ((width, height), [rows, columns]) = (image.dimensions(), self.crop);
-        let [(top, down), (left, across)] = [0, 1].map(|axis| self.span([height, width], axis));
-        ensure!(top >= 0.0 && left >= 0.0, File, "the model needs at least {columns} by {rows} pixels");
+        // Where the crop starts and how long it is, in pixels of the original.
+        let [(top, down), (left, across)] = [0, 1].map(|at| {
+            let (length, resized) = (f64::from([height, width][at]), axes[at].resized as f64);
+            let start = axes[at].kept.start as f64 * length / resized;
+            (start, (f64::from(self.crop[at]) * length / resized).min(length - start))
+        });
         let margin = REACH * (down / f64::from(rows)).max(1.0) + 1.0;
         let (first, end) = ((top - margin).floor().max(0.0), (top + down + margin).ceil().min(height.into()));
         limits::check(3 * columns as usize * ((end - first) as usize + 2 * rows as usize))?;
@@ -126,7 +144,7 @@ impl Preprocessor {
         resizer
             .resize_typed(&strip, &mut cropped, &options.crop(0.0, top - first, columns.into(), down))
             .map_err(unreadable)?;
-        Ok(cropped)
+        Ok(cropped.pixels().iter().flat_map(|pixel| pixel.0).collect())
     }
 }
 
