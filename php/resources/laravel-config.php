@@ -5,7 +5,7 @@ declare(strict_types=1);
 return [
     // The models, by the names that the facade, the jobs and the commands take.
     'models' => [
-        // A pipeline or an estimator in a folder. With a recipe, `php artisan talario:train churn` trains it.
+        // A pipeline, an estimator or an index in a folder. With a recipe, `php artisan talario:train churn` trains it.
         // 'churn' => [
         //     'path' => storage_path('app/talario/churn'),
         //     'recipe' => App\Recipes\Churn::class,

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Pretrained;
 
 use Override;
+use SplFileInfo;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\Family;
@@ -14,49 +15,51 @@ use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Pretrained\Vision\ImageFamily;
 use Talario\Internal\Pretrained\Vision\ImageFolder;
 use Talario\Internal\Pretrained\Vision\ImagePreprocessor;
-use Talario\Internal\Pretrained\Vision\ResNet;
+use Talario\Internal\Pretrained\Vision\ImageModel;
 use Talario\Tensor;
 use Talario\Training\History;
 
 /**
- * Labels JPEG, PNG and WebP images with a published ResNet. An image is a path, or the contents of a file.
+ * Labels JPEG, PNG and WebP images with a published model. An image is a path, an `SplFileInfo`, or a file's contents.
  *
- * @extends PublishedClassifier<ResNet>
+ * @extends PublishedClassifier<ImageModel>
  */
 final class ImageClassifier extends PublishedClassifier
 {
+    /** @var ImageFamily<object> */
     private readonly ImageFamily $family;
+
     private readonly ImagePreprocessor $preprocessor;
 
     private function __construct(Repository $repository)
     {
-        $this->family = Family::find($repository, ImageFamily::CLASSIFIERS);
+        $this->family = Family::find($repository, ImageFamily::ALL);
         $this->preprocessor = $this->family->preprocessor();
         $loader = $this->family->loader();
-        $model = new ResNet($this->family->spec, $loader, $this->preprocessor->mean, $this->preprocessor->std);
+        $model = $this->family->model($loader, $this->preprocessor);
         parent::__construct($repository, $loader, $model, $this->family->labels($loader->find('head')?->size(0) ?? 1));
     }
 
     /**
      * Trains on labelled images. If they have a class that the model lacks, it first gets a new head for their classes.
      *
-     * @param string|Dataset $data a folder with a subfolder for each class, or a table of paths and labels
+     * @param string|SplFileInfo|Dataset $data a folder with a subfolder for each class, or a table of paths and labels
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
      */
     public function fineTune(
-        string|Dataset $data,
+        string|SplFileInfo|Dataset $data,
         int $epochs = 3,
         int $batchSize = 16,
         float $lr = 1e-4,
         bool $freezeBody = false,
-        string|Dataset|null $validation = null,
+        string|SplFileInfo|Dataset|null $validation = null,
     ): History {
         $validation = $validation === null ? null : self::table($validation);
         return $this->tune(self::table($data), $validation, $this->decoded(...), $epochs, $batchSize, $lr, $freezeBody);
     }
 
     /** Labelled images as `module()` takes them, with each label as its position in `classes()`. */
-    public function dataset(string|Dataset $data): Dataset
+    public function dataset(string|SplFileInfo|Dataset $data): Dataset
     {
         return $this->decoded(self::table($data), $this->labels);
     }
@@ -88,8 +91,8 @@ final class ImageClassifier extends PublishedClassifier
         return Dataset::fromTensors($this->preprocessor->read($table->column($column)), $positions);
     }
 
-    private static function table(string|Dataset $data): Dataset
+    private static function table(string|SplFileInfo|Dataset $data): Dataset
     {
-        return is_string($data) ? ImageFolder::table($data) : $data;
+        return $data instanceof Dataset ? $data : ImageFolder::table((string) $data);
     }
 }

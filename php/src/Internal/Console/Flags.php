@@ -23,6 +23,12 @@ final class Flags
         return self::local((string) $this->input->getArgument($argument));
     }
 
+    /** @return list<string> */
+    public function paths(string $option): array
+    {
+        return array_map(self::local(...), $this->texts($option));
+    }
+
     public function output(): ?string
     {
         $path = $this->text('output');

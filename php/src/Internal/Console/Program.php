@@ -58,6 +58,7 @@ final class Program extends Application
             new DoctorCommand(),
             new InspectCommand(),
             new PredictCommand(),
+            new RunCommand(),
             new TrainModelCommand(),
         ];
     }

@@ -33,7 +33,7 @@ final class Destination
      * Writes all of the values or none.
      *
      * @param list<int|string> $keys
-     * @param list<bool|int|float|string|Tensor> $values
+     * @param list<mixed> $values labels, vectors, or lists of entities
      */
     public function write(Connection $connection, array $keys, array $values): void
     {
@@ -54,10 +54,15 @@ final class Destination
     }
 
     /** @return array<array-key, mixed> */
-    private function stored(bool|int|float|string|Tensor $value): array
+    private function stored(mixed $value): array
     {
-        if ($this->blank === null || $value instanceof Tensor && !$this->blank->hasCast($this->column)) {
-            return [$this->column => $value instanceof Tensor ? TensorText::encode($value) : $value];
+        $text = match (true) {
+            $value instanceof Tensor => TensorText::encode(...),
+            is_array($value) => static fn(array $items): string => json_encode($items, JSON_THROW_ON_ERROR),
+            default => null,
+        };
+        if ($this->blank === null || $text !== null && !$this->blank->hasCast($this->column)) {
+            return [$this->column => $text === null ? $value : $text($value)];
         }
         $model = (clone $this->blank)->setRawAttributes([]);
         $model->setAttribute($this->column, $value);

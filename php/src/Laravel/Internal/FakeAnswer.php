@@ -21,9 +21,15 @@ final class FakeAnswer
         private readonly mixed $answer,
     ) {}
 
-    public function label(mixed $input): bool|int|float|string
+    /** @return bool|int|float|string|list<mixed> a label, or a token classifier's entities */
+    public function label(mixed $input): bool|int|float|string|array
     {
-        $answer = $this->to($input);
+        /** @var mixed $given */
+        $given = $this->given([$input]);
+        if (is_array($given) && array_is_list($given) && $given === array_filter($given, is_array(...))) {
+            return $given;
+        }
+        $answer = $this->checked($given);
         if (!is_array($answer)) {
             return $answer;
         }
@@ -47,10 +53,27 @@ final class FakeAnswer
             : throw new ArgumentException("embed: the fake answer of '{$this->name}' must be a list of numbers");
     }
 
+    /**
+     * The answer as it was given, for a method that has one result in all.
+     *
+     * @param list<mixed> $inputs
+     */
+    public function result(string $method, array $inputs): mixed
+    {
+        $example = in_array($method, ['generate', 'transcribe'], true) ? '' : [];
+        return Check::like($this->given($inputs), $example, "{$method}: the fake answer of '{$this->name}'");
+    }
+
+    /** @param list<mixed> $inputs */
+    private function given(array $inputs): mixed
+    {
+        return $this->answer instanceof Closure ? ($this->answer)(...$inputs) : $this->answer;
+    }
+
     /** @return bool|int|float|string|array<array-key, float> */
     private function to(mixed $input): bool|int|float|string|array
     {
-        return $this->checked($this->answer instanceof Closure ? ($this->answer)($input) : $this->answer);
+        return $this->checked($this->given([$input]));
     }
 
     /** @return bool|int|float|string|array<array-key, float> */

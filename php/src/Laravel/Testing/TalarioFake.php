@@ -42,34 +42,23 @@ final class TalarioFake extends Models
     }
 
     #[Override]
-    public function predict(string $name, Dataset|Tensor|iterable $inputs): array
+    public function predict(string $name, Dataset|Tensor|iterable $inputs, mixed ...$arguments): array
     {
-        return RowKeys::preserve($inputs, function (Dataset|Tensor|iterable $unkeyed) use ($name): array {
-            [$rows, $answer] = [$this->record($name, $unkeyed), $this->answer($name)];
-            return $answer === null ? parent::predict($name, $rows) : array_map($answer->label(...), $rows);
+        return RowKeys::preserve($inputs, function (Dataset|Tensor|iterable $unkeyed) use ($name, $arguments): array {
+            [$rows, $answer] = [$this->record($name, $unkeyed), $this->fakeAnswer($name)];
+            return $answer === null ? parent::predict($name, $rows, ...$arguments) : array_map($answer->label(...), $rows);
         });
     }
 
     #[Override]
-    public function predictProba(string $name, Dataset|Tensor|iterable $inputs): array
+    public function predictProba(string $name, Dataset|Tensor|iterable $inputs, mixed ...$arguments): array
     {
-        return RowKeys::preserve($inputs, function (Dataset|Tensor|iterable $unkeyed) use ($name): array {
-            [$rows, $answer] = [$this->record($name, $unkeyed), $this->answer($name)];
+        return RowKeys::preserve($inputs, function (Dataset|Tensor|iterable $unkeyed) use ($name, $arguments): array {
+            [$rows, $answer] = [$this->record($name, $unkeyed), $this->fakeAnswer($name)];
             return (
-                $answer === null ? parent::predictProba($name, $rows) : array_map($answer->probabilities(...), $rows)
+                $answer === null ? parent::predictProba($name, $rows, ...$arguments) : array_map($answer->probabilities(...), $rows)
             );
         });
-    }
-
-    #[Override]
-    public function embed(string $name, string|iterable $texts): Tensor
-    {
-        $all = $this->record($name, is_string($texts) ? [$texts] : Inputs::textList($texts));
-        $answer = $this->answer($name);
-        $vectors = $answer === null
-            ? parent::embed($name, $all)
-            : Tensor::from(array_map($answer->vector(...), $all), DType::Float32);
-        return is_string($texts) ? $vectors->select(0, 0) : $vectors;
     }
 
     /** @param ?callable(list<mixed>): bool $callback takes the inputs of a call, and must accept one call */
@@ -100,13 +89,32 @@ final class TalarioFake extends Models
     #[Override]
     protected function load(string $name): object
     {
-        return $this->answer($name) === null
+        return $this->fakeAnswer($name) === null
             ? (object) $this->answers[$name]
             : throw new ArgumentException("model: give Talario::fake() an object to stand in for '{$name}'");
     }
 
+    #[Override]
+    protected function vectors(string $name, string $method, string|iterable $texts): Tensor
+    {
+        $all = $this->record($name, is_string($texts) ? [$texts] : Inputs::textList($texts));
+        $answer = $this->fakeAnswer($name);
+        $vectors = $answer === null
+            ? parent::vectors($name, $method, $all)
+            : Tensor::from(array_map($answer->vector(...), $all), DType::Float32);
+        return is_string($texts) ? $vectors->select(0, 0) : $vectors;
+    }
+
+    #[Override]
+    protected function call(string $name, string $method, array $inputs, array $arguments): mixed
+    {
+        $this->record($name, $inputs);
+        $answer = $this->fakeAnswer($name);
+        return $answer === null ? parent::call($name, $method, $inputs, $arguments) : $answer->result($method, $inputs);
+    }
+
     /** Null where an object stands in for the model. */
-    private function answer(string $name): ?FakeAnswer
+    private function fakeAnswer(string $name): ?FakeAnswer
     {
         // @mago-expect analysis:mixed-assignment
         $answer = $this->answers[$name] ?? throw new ArgumentException(

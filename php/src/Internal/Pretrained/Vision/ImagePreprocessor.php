@@ -6,6 +6,7 @@ namespace Talario\Internal\Pretrained\Vision;
 
 use Talario\DType;
 use Talario\Exception\FileException;
+use Talario\Internal\Pretrained\MediaFile;
 use Talario\Internal\Published;
 use Talario\Internal\Support\Check;
 use Talario\Tensor;
@@ -31,14 +32,17 @@ final class ImagePreprocessor
      * @param bool $roundsToEven whether half of an odd margin is rounded to even, as in timm, and not down
      * @param array{array<float>, array<float>} $normalization the mean and the standard deviation, of one or all colours
      * @param float $scale the factor that converts those to pixel levels
+     * @param bool $matchesPillow whether resizing gives exactly Pillow's levels. Vision transformers are sensitive to a
+     *     difference of one level. ResNets are not, and use faster arithmetic.
      */
     public function __construct(
         private readonly array $resize,
-        private readonly array $crop,
+        public readonly array $crop,
         private readonly string $filter,
         private readonly bool $roundsToEven,
         array $normalization,
         float $scale = 255.0,
+        private readonly bool $matchesPillow = false,
     ) {
         if ($resize !== [] && ($crop[0] > $resize[0] || $crop[1] > ($resize[1] ?? $resize[0]))) {
             throw new FileException('a crop_size or crop_pct that pads the resized image is not supported');
@@ -52,27 +56,26 @@ final class ImagePreprocessor
     }
 
     /**
-     * @param array<array-key, mixed> $images paths, or the contents of files
+     * @param array<array-key, mixed> $images each as `MediaFile` takes it
      * @return Tensor uint8 of shape [images, 3, height, width], on the CPU
      */
     public function read(array $images): Tensor
     {
         $pixels = Tensor::zeros([count($images), 3, ...$this->crop], DType::UInt8, 'cpu');
         foreach (array_keys($images) as $at => $key) {
-            $image = Check::like($images[$key], '', "image '{$key}'");
-            // Every image file has a NUL byte, and no path does.
-            $isPath = !str_contains($image, "\0");
+            $image = new MediaFile($images[$key], "image '{$key}'");
             try {
                 $pixels[$at] = Published::image(
-                    $image,
-                    $isPath,
+                    $image->source,
+                    $image->isPath,
                     $this->resize,
                     $this->crop,
                     $this->filter,
                     $this->roundsToEven,
+                    $this->matchesPillow,
                 );
             } catch (FileException $error) {
-                throw $isPath
+                throw $image->isPath
                     ? $error
                     : new FileException("{$error->getMessage()}, in image '{$key}'", previous: $error);
             }

@@ -47,11 +47,12 @@ final class ProcessorConfig
         'feature_extractor_type', 'input_data_format', 'processor_class', 'reduce_labels', 'return_tensors',
     ];
 
-    public static function read(Repository $repository): ImagePreprocessor
+    /** @param string $class the processor's class, if the file names none */
+    public static function read(Repository $repository, string $class, bool $matchesPillow): ImagePreprocessor
     {
         $nested = $repository->config('processor_config.json', false)->part('image_processor');
         $config = $nested->keys() === [] ? $repository->config('preprocessor_config.json') : $nested;
-        $defaults = self::defaults($config);
+        $defaults = self::defaults($config, $class);
         $levels = static fn(string $key): array => ($config->has($key) ? $config : $defaults)->each($key, 0.0);
         $normalization = [$levels('image_mean'), $levels('image_std')];
         $factor = $config->float('rescale_factor', 1 / 255);
@@ -63,6 +64,7 @@ final class ProcessorConfig
             $config->flag('talario_rounds_to_even'),
             $config->flag('do_normalize', true) ? $normalization : [[0.0], [1.0]],
             $config->flag('do_rescale', true) ? 1 / $factor : 1.0,
+            $matchesPillow,
         );
         $config->expect(['do_pad' => false]);
         $config->refuseOthers(self::HARMLESS);
@@ -70,11 +72,11 @@ final class ProcessorConfig
     }
 
     /** The defaults of the processor's class. Older files call it a feature extractor. */
-    private static function defaults(Config $config): Config
+    private static function defaults(Config $config, string $class): Config
     {
         $key = $config->has('image_processor_type') ? 'image_processor_type' : 'feature_extractor_type';
         $suffixes = ['FeatureExtractor', 'ImageProcessor', 'Fast', 'Pil'];
-        $class = str_replace($suffixes, '', $config->string($key, 'ConvNext'));
+        $class = str_replace($suffixes, '', $config->string($key, $class));
         /** @var array<string, array<string, mixed>> $classes */
         $classes = self::CLASSES;
         $advice = 'it may be that of ' . implode(' or ', array_keys($classes));

@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Vision;
 
 use Override;
-use Talario\Internal\Pretrained\ClassificationModel;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Buffer;
 use Talario\NN\MaxPool2d;
@@ -15,11 +14,11 @@ use Talario\NN\Sequential;
 use Talario\Tensor;
 
 /**
- * A ResNet for uint8 images of shape [images, 3, height, width].
+ * A ResNet. An image's embedding is the mean of its last feature map.
  *
  * @internal
  */
-final class ResNet extends ClassificationModel
+final class ResNet extends ImageModel
 {
     private readonly Sequential $layers;
 
@@ -55,8 +54,14 @@ final class ResNet extends ClassificationModel
     #[Override]
     public function forward(Tensor $samples): Tensor
     {
+        return $this->logits($this->embed($samples));
+    }
+
+    #[Override]
+    public function embed(Tensor $images): Tensor
+    {
         /** @var Tensor $features */
-        $features = $this->layers->forward($samples->float()->sub($this->mean)->div($this->std));
-        return $this->logits($features->mean([2, 3]));
+        $features = $this->layers->forward($images->float()->sub($this->mean)->div($this->std));
+        return $features->mean([2, 3]);
     }
 }

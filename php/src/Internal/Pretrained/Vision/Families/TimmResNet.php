@@ -8,8 +8,8 @@ use Override;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\LabelConfig;
-use Talario\Internal\Pretrained\Vision\ImageFamily;
 use Talario\Internal\Pretrained\Vision\ImagePreprocessor;
+use Talario\Internal\Pretrained\Vision\ResNetFamily;
 use Talario\Internal\Pretrained\Vision\ResNetSpec;
 use Talario\Internal\Support\Check;
 
@@ -18,7 +18,7 @@ use Talario\Internal\Support\Check;
  *
  * @internal
  */
-final class TimmResNet extends ImageFamily
+final class TimmResNet extends ResNetFamily
 {
     protected const NAMES = [
         'stem' => 'conv1',

@@ -5,12 +5,10 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Vision\Families;
 
 use Override;
-use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\Config;
-use Talario\Internal\Pretrained\LabelConfig;
-use Talario\Internal\Pretrained\Vision\ImageFamily;
 use Talario\Internal\Pretrained\Vision\ImagePreprocessor;
 use Talario\Internal\Pretrained\Vision\ProcessorConfig;
+use Talario\Internal\Pretrained\Vision\ResNetFamily;
 use Talario\Internal\Pretrained\Vision\ResNetSpec;
 use Talario\Internal\Support\Check;
 
@@ -19,8 +17,10 @@ use Talario\Internal\Support\Check;
  *
  * @internal
  */
-final class TransformersResNet extends ImageFamily
+final class TransformersResNet extends ResNetFamily
 {
+    public const ARCHITECTURE = 'ResNet';
+
     protected const BASE = 'resnet.';
 
     protected const NAMES = [
@@ -39,21 +39,7 @@ final class TransformersResNet extends ImageFamily
     #[Override]
     public function preprocessor(): ImagePreprocessor
     {
-        return ProcessorConfig::read($this->repository);
-    }
-
-    #[Override]
-    public function labels(int $outputs): LabelEncoder
-    {
-        $config = $this->repository->config();
-        $hasHead = !in_array('ResNetModel', $config->each('architectures', ''), true);
-        return $hasHead ? LabelConfig::read($config, 'id2label', $outputs) : new LabelEncoder([]);
-    }
-
-    #[Override]
-    public function labelSettings(LabelEncoder $labels): array
-    {
-        return LabelConfig::forTransformers($labels, 'ResNetForImageClassification');
+        return ProcessorConfig::read($this->repository, 'ConvNext', matchesPillow: false);
     }
 
     #[Override]

@@ -1,0 +1,130 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Console;
+
+use Closure;
+use Symfony\Component\Console\Exception\InvalidOptionException;
+use Talario\Pretrained\Embedder;
+use Talario\Pretrained\ImageClassifier;
+use Talario\Pretrained\ImageEmbedder;
+use Talario\Pretrained\QuestionAnswerer;
+use Talario\Pretrained\Reranker;
+use Talario\Pretrained\TextClassifier;
+use Talario\Pretrained\TextGenerator;
+use Talario\Pretrained\TokenClassifier;
+use Talario\Pretrained\Transcriber;
+use Talario\Pretrained\ZeroShotClassifier;
+use Talario\Search\Index;
+
+/**
+ * The tasks of `run`: the flags that each takes, and the call that it makes.
+ *
+ * @internal
+ */
+enum PublishedTask: string
+{
+    case Embed = 'embed';
+    case Rank = 'rank';
+    case Search = 'search';
+    case Classify = 'classify';
+    case ZeroShot = 'zero-shot';
+    case Entities = 'entities';
+    case Answer = 'answer';
+    case Generate = 'generate';
+    case ClassifyImage = 'classify-image';
+    case EmbedImage = 'embed-image';
+    case EmbedCaption = 'embed-caption';
+    case ZeroShotImage = 'zero-shot-image';
+    case Transcribe = 'transcribe';
+
+    /** @return list<string> */
+    public static function names(): array
+    {
+        return array_column(self::cases(), 'value');
+    }
+
+    /**
+     * Checks the flags against the task.
+     *
+     * @return array<string, mixed> those that are given, by the name of their argument in PHP
+     */
+    public function arguments(Flags $flags): array
+    {
+        $given = array_filter([
+            'query' => $flags->text('query'),
+            'label' => $flags->texts('label'),
+            'top-k' => $flags->integer('top-k'),
+            'max-new-tokens' => $flags->integer('max-new-tokens'),
+            'num-beams' => $flags->integer('num-beams'),
+            'language' => $flags->text('language'),
+            'segments' => $flags->bool('segments'),
+            'file' => $flags->texts('file'),
+            'revision' => $flags->text('revision'),
+        ], static fn(mixed $value): bool => !in_array($value, [null, [], false], true));
+        [$required, $optional] = $this->flags();
+        $missing = array_diff($required, array_keys($given));
+        $unused = array_diff(array_keys($given), $required, $optional, $this === self::Search ? [] : ['revision']);
+        if ($missing !== [] || $unused !== []) {
+            $fault = $missing === [] ? 'takes no --' . current($unused) : 'needs --' . current($missing);
+            throw new InvalidOptionException("{$this->value} {$fault}");
+        }
+        unset($given['file'], $given['revision']);
+        $camelCase = static fn(string $flag): string => lcfirst(str_replace('-', '', ucwords($flag, '-')));
+        return array_combine(array_map($camelCase, array_keys($given)), $given);
+    }
+
+    /**
+     * @param array<string, mixed> $arguments
+     * @return Closure(string): mixed gives one input's result
+     */
+    public function load(string $source, ?string $revision, array $arguments): Closure
+    {
+        $model = match ($this) {
+            self::Embed => Embedder::load($source, $revision),
+            self::Rank => Reranker::load($source, $revision),
+            self::Search => Index::load($source),
+            self::Classify => TextClassifier::load($source, $revision),
+            self::ZeroShot => ZeroShotClassifier::load($source, $revision),
+            self::Entities => TokenClassifier::load($source, $revision),
+            self::Answer => QuestionAnswerer::load($source, $revision),
+            self::Generate => TextGenerator::load($source, $revision),
+            self::ClassifyImage => ImageClassifier::load($source, $revision),
+            self::EmbedImage, self::EmbedCaption, self::ZeroShotImage => ImageEmbedder::load($source, $revision),
+            self::Transcribe => Transcriber::load($source, $revision),
+        };
+        /** @var array{query?: string, label?: list<string>, segments?: true} $arguments */
+        [$query, $labels, $isTimed] = [$arguments['query'] ?? '', $arguments['label'] ?? [], $arguments['segments'] ?? false];
+        unset($arguments['query'], $arguments['label'], $arguments['segments']);
+        // Probabilities become objects, since labels such as 0 and 1 would make them a list.
+        return fn(string $input): mixed => match (true) {
+            $model instanceof Embedder => $model->embed($input)->toArray(),
+            $model instanceof Reranker => $model->rank($query, [$input])[0],
+            $model instanceof Index => $model->search($input, ...$arguments),
+            $model instanceof TokenClassifier => $model->predict([$input])[0],
+            $model instanceof QuestionAnswerer => $model->answer($query, $input),
+            $model instanceof TextGenerator => $model->generate($input, ...$arguments),
+            $model instanceof Transcriber => ($isTimed ? $model->segments(...) : $model->transcribe(...))($input, ...$arguments),
+            $model instanceof TextClassifier, $model instanceof ImageClassifier => (object) $model->predictProba([$input], ...$arguments)[0],
+            $model instanceof ZeroShotClassifier, $this === self::ZeroShotImage => (object) $model->predictProba([$input], $labels)[0],
+            default => ($this === self::EmbedImage ? $model->embed($input) : $model->embedText($input))->toArray(),
+        };
+    }
+
+    /** @return array{list<string>, list<string>} the flags that it needs, and those that it may have */
+    private function flags(): array
+    {
+        return match ($this) {
+            self::Embed, self::Entities, self::EmbedCaption => [[], ['file']],
+            self::Rank, self::Answer => [['query'], ['file']],
+            self::Search, self::Classify => [[], ['file', 'top-k']],
+            self::ZeroShot => [['label'], ['file']],
+            self::Generate => [[], ['file', 'max-new-tokens', 'num-beams']],
+            self::ClassifyImage => [[], ['top-k']],
+            self::EmbedImage => [[], []],
+            self::ZeroShotImage => [['label'], []],
+            self::Transcribe => [[], ['language', 'num-beams', 'segments']],
+        };
+    }
+}

@@ -1,0 +1,62 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Search;
+
+use Talario\DType;
+use Talario\Internal\Digest;
+use Talario\Internal\Persistence\Guard;
+use Talario\Internal\Support\Check;
+use Talario\Internal\Support\Memory;
+use Talario\Pretrained\Embedder;
+use Talario\Tensor;
+
+/**
+ * The saved form of an index's embedder. Its files are tensors, so that opening an index does not parse a tokenizer's
+ * megabytes as part of the JSON.
+ *
+ * @internal
+ */
+final class EmbedderStore
+{
+    /** With capitals, accents and other scripts, which tokenizers' settings treat differently. */
+    private const PROBE = 'Which Café is 42 m from Zoë’s? 猫, привет!';
+
+    /** @return array<string, mixed> */
+    public static function pack(Embedder $embedder): array
+    {
+        /** @var array{model: array{files: array<string, string>}} $saved */
+        $saved = $embedder->toSaved();
+        $tensor = static fn(string $file): Tensor => Tensor::fromBytes($file, [strlen($file)], DType::UInt8, 'cpu');
+        $saved['model']['files'] = array_map($tensor, $saved['model']['files']);
+        return $saved;
+    }
+
+    /** @param array<array-key, mixed> $saved */
+    public static function unpack(array $saved): Embedder
+    {
+        return Guard::run("cannot load the index's embedder", static function () use ($saved): Embedder {
+            $text = static function (Tensor $file): string {
+                Memory::expect($file->numel(), "the index's embedder");
+                return $file->toBytes();
+            };
+            $model = Check::like($saved['model'] ?? null, [], 'its model');
+            $model['files'] = array_map($text, Check::like($model['files'] ?? null, [], 'its files'));
+            /** @var array<string, mixed> $saved */
+            return Embedder::fromSaved(['model' => $model] + $saved);
+        });
+    }
+
+    /** Whether two embedders have the same weights, and use them in the same way. */
+    public static function areSame(Embedder $one, Embedder $other): bool
+    {
+        $identity = static function (Embedder $embedder): array {
+            /** @var array{model: array{weights: array<string, Tensor>}} $saved */
+            $saved = $embedder->toSaved();
+            $weights = array_map(Digest::tensor(...), $saved['model']['weights']);
+            return [$weights, $embedder->similarity(), $embedder->embed(self::PROBE)->toBytes()];
+        };
+        return $identity($one) === $identity($other);
+    }
+}

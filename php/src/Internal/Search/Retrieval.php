@@ -1,0 +1,80 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Search;
+
+use Generator;
+use Talario\Internal\Support\Memory;
+use Talario\Tensor;
+
+/**
+ * One search: it walks down the chunks by score, and keeps each wanted document's best.
+ *
+ * @internal
+ */
+final class Retrieval
+{
+    /** How many chunks become PHP arrays at a time. */
+    private const PIECE = 1024;
+
+    /** @param array<int, true> $removed the rows of documents that no longer count */
+    public function __construct(
+        private readonly Corpus $corpus,
+        private readonly array $removed,
+        private readonly Filter $filter,
+    ) {}
+
+    /**
+     * @param Tensor $scores one for each chunk
+     * @return list<array{id: int|string, score: float, text: string, metadata: array<array-key, mixed>}>
+     */
+    public function best(Tensor $scores, int $count): array
+    {
+        foreach ($this->filter->hashes() as $hashes) {
+            $scores = $scores->where($this->corpus->hasAny($hashes), -INF);
+        }
+        [$hits, $seen] = [[], []];
+        foreach ($this->chunks($scores, $count) as [$score, [$row, $start, $end]]) {
+            if (array_key_exists($row, $seen) || array_key_exists($row, $this->removed)) {
+                continue;
+            }
+            [$seen[$row], $metadata] = [true, $this->corpus->metadata($row)];
+            if ($this->filter->accepts($metadata)) {
+                $text = $this->corpus->text($row, $start, $end);
+                Memory::expect(strlen($text), 'the results');
+                $hits[] = ['id' => $this->corpus->id($row), 'score' => $score, 'text' => $text, 'metadata' => $metadata];
+            }
+            if (count($hits) === $count) {
+                break;
+            }
+        }
+        return $hits;
+    }
+
+    /**
+     * The chunks from the best down, each with its score. Sorting them all is slow, so it takes the best few, and more
+     * only if those do not suffice. Equal scores keep their order, so each round extends the last.
+     *
+     * @return Generator<array{float, array{int, int, int}}>
+     */
+    private function chunks(Tensor $scores, int $count): Generator
+    {
+        for ($done = 0; $done < count($scores); $done = $wanted) {
+            $wanted = min(count($scores), max(8 * $done, 2 * min($count, count($scores))));
+            [$best, $places] = $scores->topk($wanted);
+            for ($start = $done; $start < $wanted; $start += self::PIECE) {
+                $piece = $start . ':' . ($start + self::PIECE);
+                /** @var list<array{int, int, int}> $chunks */
+                $chunks = $this->corpus->chunks->rows()->indexSelect(0, $places[$piece])->toArray();
+                /** @var float $score */
+                foreach ((array) $best[$piece]->toArray() as $at => $score) {
+                    if ($score === -INF) {
+                        return;
+                    }
+                    yield [$score, $chunks[$at]];
+                }
+            }
+        }
+    }
+}
