@@ -23,7 +23,10 @@ abstract class Family
     /** @var string The prefix of the body's tensor names. A model that was saved without a head omits it. */
     protected const BASE = '';
 
-    /** @var array<string, string> The name of each part's tensors, less `.weight` and `.bias`. */
+    /** @var bool Whether it has an encoder and a decoder. */
+    protected const IS_ENCODER_DECODER = false;
+
+    /** @var array<string, string> Each part's tensor name, without `.weight` or `.bias`. `|` separates alternatives. */
     protected const NAMES = [];
 
     /** @var bool Whether the weights of its linear layers are stored as [inputs, outputs]. */
@@ -34,14 +37,14 @@ abstract class Family
 
     // @mago-format-ignore-next
     /** Keys that any config.json may have. Each is either harmless, or read by the task that it concerns. */
-    private const COMMON = [
+    protected const COMMON = [
         'architectures', 'attn_implementation', 'chunk_size_feed_forward', 'dtype', 'function_to_apply',
         'gradient_checkpointing', 'id2label', 'initializer_range', 'label2id', 'num_labels', 'output_past', 'prefix',
         'problem_type', 'return_dict', 'sbert_ce_default_activation_function', 'sentence_transformers',
         'talario_labels', 'task_specific_params', 'tf_legacy_loss', 'tie_encoder_decoder', 'tie_weights_',
         'tie_word_embeddings', 'tokenizer_class', 'torch_dtype', 'torchscript', 'transformers.js_config',
         'unsloth_fixed', 'use_bfloat16', 'xla_device', 'cls_token_id', 'eos_token_ids', 'mask_token_id', 'sep_token_id',
-        'total_flos', 'unk_token_id',
+        'total_flos', 'unk_token_id', 'is_encoder_decoder',
     ];
 
     /** @var S */
@@ -51,7 +54,10 @@ abstract class Family
         protected readonly Repository $repository,
     ) {
         $config = $repository->config();
-        $config->expect(['is_encoder_decoder' => false, 'add_cross_attention' => false]);
+        $config->expect(['add_cross_attention' => false]);
+        if (!static::IS_ENCODER_DECODER) {
+            $config->expect(['is_encoder_decoder' => false]);
+        }
         $this->spec = $this->spec($config);
         $config->refuseOthers([...self::COMMON, ...GenerationConfig::keys(), ...static::HARMLESS]);
         if ($repository->text('adapter_config.json') !== null) {
