@@ -368,7 +368,7 @@ fn copies_across_the_grain_move_every_element_whatever_the_tiles_leave_over() {
 fn logic_on_long_masks_and_comparisons_of_long_tensors_are_right() {
     const LEN: usize = 70_001;
     let results = assert_agree(&variants(), "masks", |device| {
-        let x = Tensor::arange(LEN as i64, device)?;
+        let x = Tensor::arange_with(LEN as i64, None, 1, None, device, false)?;
         let (a, b) = (x.remainder(2)?.bool()?, x.remainder(3)?.bool()?);
         assert!(x.equal(&x.copy()?)? && !x.equal(&x.clamp_min(1)?)? && !x.equal(&x.clamp_max(LEN as i64 - 2)?)?);
         let both = a.logical_and(&b)?;
