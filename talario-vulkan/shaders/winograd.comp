@@ -17,6 +17,8 @@ const float A = 0.625, B = 1.5;
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Params {
     Floats planes;
     Floats matrices;
+    Floats images;
+    Floats filters;
     // The matrices are column-major, so neighbouring invocations take neighbouring rows.
     Divisor rows;
     Divisor tiles;
@@ -32,6 +34,14 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
     float scale_0;
     float scale_a;
     float scale_b;
+    // The rest is for the output transform's fallback.
+    uint image_channels;
+    int image_height;
+    int image_width;
+    int image_padding_y;
+    int image_padding_x;
+    uint filter_strides[2];
+    bool is_flipped;
 };
 
 float fused(float factor, float x, float addend) { precise float r = fma(factor, x, addend); return r; }
@@ -81,6 +91,28 @@ bool is_inside(int y, int x) {
     return uint(y) < params.height && uint(x) < params.width;
 }
 
+// An output by the definition that `Correlation` lays down.
+float correlated(uint stack, uint channel, int top, int left) {
+    float sum = 0.0;
+    for (uint from = 0; from < params.image_channels && !isnan(sum); from++) {
+        uint plane = stack * params.image_channels + from;
+        uint taps = from * params.filter_strides[0] + channel * params.filter_strides[1];
+        [[unroll]] for (int tap = 0; tap < 9; tap++) {
+            uint y = top - params.image_padding_y + tap / 3, x = left - params.image_padding_x + tap % 3;
+            float pixel = 0.0;
+            if (y < params.image_height && x < params.image_width) {
+                pixel = params.images.at[(plane * params.image_height + y) * params.image_width + x];
+            }
+            sum = fused(pixel, params.filters.at[taps + (params.is_flipped ? 8 - tap : tap)], sum);
+        }
+    }
+    return sum;
+}
+
+bool is_finite(float x) {
+    return (floatBitsToUint(x) & 0x7f800000u) != 0x7f800000u;
+}
+
 void kernel() {
     uint index = workgroup() * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
     if (index >= params.count) return;
@@ -108,6 +140,8 @@ void kernel() {
         column = transformed(column);
         [[unroll]] for (int y = 0; y < SIDE; y++) rows[y][x] = column[y];
     }
+    // A bit for each pixel of the tile.
+    uint spoiled = 0;
     [[unroll]] for (int y = 0; y < SIDE; y++) {
         float values[SIDE] = transformed(rows[y]);
         [[unroll]] for (int x = 0; x < SIDE; x++) {
@@ -115,7 +149,12 @@ void kernel() {
                 params.matrices.at[(y * SIDE + x) * params.pitch + index] = values[x];
             } else if (y < side && x < side && is_inside(top + y, left + x)) {
                 params.planes.at[plane + (top + y) * params.width + left + x] = values[x];
+                if (TRANSFORM == OUTPUT && !is_finite(values[x])) spoiled |= 1u << (y * STEP + x);
             }
         }
+    }
+    for (; spoiled != 0; spoiled &= spoiled - 1) {
+        int y = top + findLSB(spoiled) / STEP, x = left + findLSB(spoiled) % STEP;
+        params.planes.at[plane + y * params.width + x] = correlated(stack, channel, y, x);
     }
 }

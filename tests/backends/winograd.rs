@@ -4,7 +4,7 @@ use talario::nn::Functional as F;
 use talario::{Device, Result, Tensor};
 
 use crate::support::data::{Data, Random};
-use crate::support::devices::{cpu, variants};
+use crate::support::devices::{cpu, exact_variants, variants};
 use crate::support::{assert_agree, values};
 
 /// The output and the gradients of the images and the weight, from those two and the gradient of the output.
@@ -52,6 +52,39 @@ fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
             assert!(error < 2e-6, "{output:?}: the relative error is {error}");
         }
     }
+}
+
+#[test]
+fn outputs_are_nan_or_infinite_just_where_the_definition_is() {
+    let mut random = Random::new(3);
+    let mut operands = [[2, 64, 11, 12], [65, 64, 3, 3], [2, 65, 11, 12]].map(|shape| random.floats(&shape));
+    for data in [0, 2] {
+        for value in [f32::INFINITY, f32::NEG_INFINITY, f32::NAN, f32::INFINITY] {
+            let at = random.below(operands[data].values.len());
+            operands[data].values[at] = value;
+        }
+    }
+    let two_passes = |device: &Device| Ok(passes(&operands, [1, 1], device)?[..2].to_vec());
+    let results = assert_agree(&exact_variants(), "conv2d", two_passes);
+    for (got, expected) in results.iter().zip(defined(&operands, [1, 1])) {
+        let finite = expected.iter().filter(|value| value.is_finite()).count();
+        assert!(expected.len() / 2 < finite && finite < expected.len());
+        got.assert_close(&expected, "conv2d");
+    }
+}
+
+#[test]
+fn a_large_pixel_disturbs_only_its_tiles_and_by_a_millionth_of_its_terms() -> Result<()> {
+    let mut random = Random::new(4);
+    let mut operands = [[1, 64, 16, 16], [64, 64, 3, 3], [1, 64, 16, 16]].map(|shape| random.floats(&shape));
+    operands[0].values[5 * 16 + 6] = 1e12;
+    let ([expected, ..], got) = (defined(&operands, [1, 1]), values(&passes(&operands, [1, 1], &cpu())?[0]));
+    for (at, (got, expected)) in got.into_iter().zip(expected).enumerate() {
+        let shares_a_tile = at / 16 % 16 / 4 == 1 && at % 16 / 4 == 1;
+        let error = (f64::from(got) - expected).abs();
+        assert!(error < if shares_a_tile { 2e6 } else { 1e-3 }, "element {at} is off by {error}");
+    }
+    Ok(())
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub(crate) use rounding::Rounded;
 pub use rounding::saved_factor;
 pub use scan::{SCAN_CHUNK, scan};
 pub use sort::{FIRST_RUN, Sort, argsort, search};
-pub use winograd::{TileTransform, Winograd};
+pub use winograd::{Correlation, TileTransform, Winograd};
 
 use crate::{Array, Result, ensure, stream::Launch};
 

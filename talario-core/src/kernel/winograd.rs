@@ -3,6 +3,9 @@
 //! Tiles of the images and the filters are transformed to 6x6 values each. Each of those 36 positions is one matrix
 //! product over the channels, and the results are transformed back. The method is chosen by sizes alone and never by the
 //! device, so it keeps the bits of exact devices equal.
+//!
+//! The transforms mix a tile's pixels, so one that is NaN or infinite would spoil outputs whose windows do not hold it.
+//! Such outputs are computed again; see [`Correlation`].
 
 use super::convolution::Convolution;
 use super::packing::{Purpose, prepared};
@@ -67,6 +70,18 @@ impl TileTransform {
     }
 }
 
+/// The definition of an [`TileTransform::Output`] transform's pixels, from its further inputs `[images, filters]`.
+///
+/// A pixel that comes out NaN or infinite is replaced by one chain of fused multiply-adds from +0, over the channels and
+/// then the rows and columns of its window. The filters are `[channels of the images, channels of the result, 3, 3]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Correlation {
+    /// The zeros before the images.
+    pub padding: [isize; 2],
+    /// Whether the taps are taken in reverse.
+    pub is_flipped: bool,
+}
+
 /// Transforms each tile of some planes to an element in each of 36 matrices, or back.
 ///
 /// The planes are `[stacks, channels, height, width]`, and each is contiguous. The matrices are
@@ -79,6 +94,8 @@ pub struct Winograd {
     pub tiles: [usize; 2],
     /// How far the first tile starts before the plane. What lies outside is read as zeros, and is not written.
     pub padding: [isize; 2],
+    /// Set for the output transform.
+    pub fallback: Option<Correlation>,
 }
 
 impl Winograd {
@@ -99,11 +116,11 @@ impl Winograd {
     };
 
     fn over(transform: TileTransform, plane: [usize; 2], padding: [isize; 2]) -> Self {
-        Self { transform, tiles: plane.map(|side| side.div_ceil(Self::STEP)), padding }
+        Self { transform, tiles: plane.map(|side| side.div_ceil(Self::STEP)), padding, fallback: None }
     }
 
     fn of_filters(transform: TileTransform) -> Self {
-        Self { transform, tiles: [1, 1], padding: [0, 0] }
+        Self { transform, tiles: [1, 1], padding: [0, 0], fallback: None }
     }
 
     fn rows(self, planes: &Array) -> usize {
@@ -249,13 +266,15 @@ impl WinogradConvolution {
     ) -> Result<Array> {
         let (device, [from, to]) = (images.device(), [filters.shape()[0], filters.shape()[1]]);
         let [first, second] = Order::of_factors(device);
-        let filters = Winograd::of_filters(transform).apply_to_weight(filters, second)?;
+        let transformed = Winograd::of_filters(transform).apply_to_weight(filters, second)?;
+        let fallback = Some(Correlation { padding, is_flipped: transform == TileTransform::FlippedFilter });
+        let inverse = Kernel::Winograd(Winograd { fallback, ..Winograd::over(TileTransform::Output, plane, [0, 0]) });
         let result = Array::unwritten(Shape::new(&[self.0.images, to, plane[0], plane[1]])?, DType::Float32, device)?;
         let cached = (CACHED_SLICE / self.floats_per_image()).max(MIN_SLICE_TILES.div_ceil(tiles(plane)));
         for slice in self.slices(if first == Order::RowMajor { cached } else { usize::MAX }) {
             let tiles = Winograd::over(TileTransform::Input, plane, padding).apply(&slice(images), first)?;
-            let products = second.multiply(&unpacked(&tiles, from), &filters, to)?;
-            Winograd::over(TileTransform::Output, plane, [0, 0]).record(&products, slice(&result))?;
+            let products = second.multiply(&unpacked(&tiles, from), &transformed, to)?;
+            launch(inverse, &[products, slice(images), filters.clone()], slice(&result))?;
         }
         Ok(result)
     }

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use talario_core::kernel::{Axis, TileTransform, Winograd};
+use talario_core::kernel::{Axis, Correlation, TileTransform, Winograd};
 use talario_core::plan::{Step, View};
 
 use super::copy::{Offsets, Scattered};
@@ -35,6 +35,7 @@ pub(super) struct Transform {
     kernel: Winograd,
     planes: View,
     matrices: View,
+    fallback: Option<Fallback>,
     /// The patches down and across a plane.
     patches: [usize; 2],
 }
@@ -46,7 +47,8 @@ impl Transform {
         let across = kernel.tiles[1].div_ceil(MAX_TILES_ACROSS);
         let width = kernel.tiles[1].div_ceil(across) * STEP + SIDE - STEP;
         let down = kernel.tiles[0].div_ceil((MAX_PIXELS / width - (SIDE - STEP)) / STEP);
-        Self { kernel, planes, matrices, patches: [down, across] }
+        let fallback = kernel.fallback.map(|rule| Fallback { rule, images: step.inputs[1], filters: step.inputs[2] });
+        Self { kernel, planes, matrices, fallback, patches: [down, across] }
     }
 
     /// The patches of all planes: by block of channels, by stack, down and across.
@@ -78,6 +80,39 @@ impl Stage for Transform {
     }
 }
 
+/// What an output that is not finite is computed again from.
+struct Fallback {
+    rule: Correlation,
+    images: View,
+    filters: View,
+}
+
+impl Fallback {
+    /// # Safety
+    /// The context's bindings are valid for the step, and the stack and the channel are within the result.
+    #[inline(always)]
+    unsafe fn correlated(&self, context: &Context<'_>, [stack, channel]: [usize; 2], pixel: [isize; 2]) -> f32 {
+        let (shape, strides, mut sum) = (self.images.layout.shape, self.filters.layout.strides, 0.0f32);
+        let [top, left] = [0, 1].map(|axis| pixel[axis] - self.rule.padding[axis]);
+        for from in 0..shape[1] {
+            let plane = context.start::<f32>(&self.images).wrapping_add((stack * shape[1] + from) * shape[2] * shape[3]);
+            let taps = context.start::<f32>(&self.filters).wrapping_add(from * strides[0] + channel * strides[1]);
+            for tap in 0..9 {
+                let (y, x) = ((top + tap / 3) as usize, (left + tap % 3) as usize);
+                // SAFETY: the images are contiguous, the pixel is within its plane, and a filter has nine taps.
+                sum = unsafe {
+                    let pixel = if y < shape[2] && x < shape[3] { *plane.add(y * shape[3] + x) } else { 0.0 };
+                    pixel.mul_add(*taps.offset(if self.rule.is_flipped { 8 - tap } else { tap }), sum)
+                };
+            }
+            if sum.is_nan() {
+                break;
+            }
+        }
+        sum
+    }
+}
+
 /// One task's patches.
 struct Patches<'a> {
     stage: &'a Transform,
@@ -93,7 +128,7 @@ impl<R: Rule> Vectorized for Job<'_, R> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Patches { stage: Transform { kernel, planes, matrices, patches }, context, numbers, scratch } = self.0;
+        let Patches { stage: Transform { kernel, planes, matrices, fallback, patches }, context, numbers, scratch } = self.0;
         let (shape, strides, side) = (&*planes.layout.shape, &*planes.layout.strides, R::TRANSFORM.side());
         let (to_next, width) = (&*matrices.layout.strides, matrices.layout.shape[3]);
         let (mut pixel_table, mut channel_table) = ([MaybeUninit::uninit(); MAX_PIXELS], [MaybeUninit::uninit(); LINE]);
@@ -138,6 +173,7 @@ impl<R: Rule> Vectorized for Job<'_, R> {
                         planes.copy::<S, true>(simd, patch, LINE);
                     }
                 }
+                let mut total = simd.splat_f32s(0.0);
                 for y in tiles[0].clone() {
                     for x in tiles[1].clone() {
                         let is_flipped = kernel.transform == TileTransform::FlippedFilter;
@@ -151,13 +187,26 @@ impl<R: Rule> Vectorized for Job<'_, R> {
                                 let next = first.wrapping_add(to_next[1]);
                                 (0..Winograd::POSITIONS).for_each(|at| prefetch(next.wrapping_add(at * to_next[0])));
                             }
-                            transform::<S, R>(simd, patch, &pixels, first, to_next[0]);
+                            total = simd.add_f32s(total, transform::<S, R>(simd, patch, &pixels, first, to_next[0]));
                         }
                     }
                 }
                 if R::TRANSFORM.is_inverse() {
                     for (planes, patch) in lines() {
                         planes.copy::<S, false>(simd, patch, LINE);
+                    }
+                }
+                if let Some(fallback) = fallback.as_ref().filter(|_| !simd.reduce_sum_f32s(total).is_finite()) {
+                    for channel in first_channel..(first_channel + CHANNELS).min(shape[1]) {
+                        let plane = context.start::<f32>(planes).add(stack * strides[0] + channel * strides[1]);
+                        for y in ys.clone().take_while(|_| !context.deadline.has_passed()) {
+                            for x in xs.clone() {
+                                let pixel = &mut *plane.offset(y * shape[3] as isize + x);
+                                if !pixel.is_finite() {
+                                    *pixel = fallback.correlated(context, [stack, channel], [y, x]);
+                                }
+                            }
+                        }
                     }
                 }
             }
@@ -181,7 +230,7 @@ fn tile_pixels(corner: [isize; 2], side: usize, [ys, xs]: [&Range<isize>; 2], is
     pixels
 }
 
-/// Transforms one tile of a vector of channels.
+/// Transforms one tile of a vector of channels. Returns the sum of the results, which is finite only if they all are.
 ///
 /// # Safety
 /// There is a vector at `patch` plus each pixel, and at `first` plus each of 36 multiples of `pitch`.
@@ -193,7 +242,7 @@ unsafe fn transform<S: Isa, R: Rule>(
     pixels: &[[usize; SIDE]; SIDE],
     first: *mut f32,
     pitch: usize,
-) {
+) -> S::f32s {
     let (is_inverse, side) = (R::TRANSFORM.is_inverse(), R::TRANSFORM.side());
     let (from, to) = if is_inverse { (SIDE, side) } else { (side, SIDE) };
     let place = |in_matrices: bool, y: usize, x: usize| match in_matrices {
@@ -213,13 +262,18 @@ unsafe fn transform<S: Isa, R: Rule>(
             rows[y][x] = column[y];
         }
     }
+    let mut total = zero;
     for y in 0..to {
         let row = R::apply(Arithmetic(simd), rows[y]);
         for x in 0..to {
             // SAFETY: the same contract.
             unsafe { store::<S>(place(!is_inverse, y, x), row[x]) };
+            if R::TRANSFORM == TileTransform::Output {
+                total = simd.add_f32s(total, row[x]);
+            }
         }
     }
+    total
 }
 
 const A: f32 = Winograd::POINTS[0];

@@ -1,5 +1,5 @@
 use bytemuck::{Pod, Zeroable};
-use talario_core::kernel::Winograd;
+use talario_core::kernel::{Correlation, Winograd};
 use talario_core::plan::Step;
 
 use super::{Divisor, Launch, WORKGROUP};
@@ -8,7 +8,7 @@ use crate::pipelines::Shader;
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Params {
-    operands: [u64; 2],
+    operands: [u64; 4],
     rows: Divisor,
     tiles: Divisor,
     tiles_across: Divisor,
@@ -18,15 +18,32 @@ struct Params {
     strides: [u32; 2],
     pitch: u32,
     scales: [f32; 3],
+    fallback: Fallback,
 }
 
-pub(super) fn launch(Winograd { transform, tiles, padding }: &Winograd, step: &Step) -> Launch {
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+struct Fallback {
+    /// The channels, rows and columns of an image.
+    image: [u32; 3],
+    padding: [i32; 2],
+    filter_strides: [u32; 2],
+    is_flipped: u32,
+}
+
+pub(super) fn launch(Winograd { transform, tiles, padding, fallback }: &Winograd, step: &Step) -> Launch {
     let (from, to) = (&step.inputs[0], &step.outputs[0]);
     let (planes, matrices) = if transform.is_inverse() { (to, from) } else { (from, to) };
     let (shape, strides, rows) = (planes.layout.shape, planes.layout.strides, matrices.layout.shape[1]);
     let count = rows * shape[1];
+    let fallback = fallback.map(|Correlation { padding, is_flipped }| Fallback {
+        image: [1, 2, 3].map(|dim| step.inputs[1].layout.shape[dim] as u32),
+        padding: padding.map(|padding| padding as i32),
+        filter_strides: [0, 1].map(|dim| step.inputs[2].layout.strides[dim] as u32),
+        is_flipped: is_flipped.into(),
+    });
     let params = Params {
-        operands: [0; 2],
+        operands: [0; 4],
         rows: Divisor::new(rows),
         tiles: Divisor::new(tiles[0] * tiles[1]),
         tiles_across: Divisor::new(tiles[1]),
@@ -36,6 +53,8 @@ pub(super) fn launch(Winograd { transform, tiles, padding }: &Winograd, step: &S
         strides: [strides[0] as u32, strides[1] as u32],
         pitch: matrices.layout.strides[0] as u32,
         scales: Winograd::SCALES,
+        fallback: fallback.unwrap_or_default(),
     };
-    Launch::new(Shader::Winograd, vec![*transform as u32], params, [planes, matrices], count.div_ceil(WORKGROUP))
+    let views = [planes, matrices].into_iter().chain(&step.inputs[1..]);
+    Launch::new(Shader::Winograd, vec![*transform as u32], params, views, count.div_ceil(WORKGROUP))
 }
