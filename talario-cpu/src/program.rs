@@ -74,6 +74,25 @@ struct Scheduled {
     waits: bool,
 }
 
+/// A stage's tasks in a round. Each queue gets a run of neighbours, from the same position on.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    position: usize,
+    /// The queue of its first task. Stages with fewer tasks than there are queues take turns at being first.
+    first_queue: usize,
+    count: usize,
+    threads: usize,
+}
+
+impl Share {
+    /// There is none at the end of a shorter run.
+    fn task(self, queue: usize, queues: usize, position: usize) -> Option<Task> {
+        let (run, boundary) = ((queue + queues - self.first_queue) % queues, |run: usize| (run * self.count).div_ceil(queues));
+        let index = boundary(run) + position - self.position;
+        (index < boundary(run + 1)).then_some(Task { index, count: self.count, threads: self.threads })
+    }
+}
+
 pub(crate) struct Program {
     executor: Rc<Executor>,
     stages: Vec<Scheduled>,
@@ -128,31 +147,29 @@ impl Program {
         let scratch = &mut *scratch.borrow_mut();
         let mut team = self.worth_waking.then(Team::gather).flatten();
         let _mode = KernelMode::enter();
+        let mut shares = [Share::default(); MAX_ROUND];
         for round in groups {
             let available = team.as_ref().map_or(1, Team::size).min(useful_threads(round));
-            let mut shares = [Task { index: 0, count: 0, threads: 0 }; MAX_ROUND];
-            let mut tasks = 0;
+            let (mut tasks, mut first_queue) = (0, 0);
             for (share, own) in shares.iter_mut().zip(round) {
                 let threads = available.min(useful_threads(std::slice::from_ref(own)));
                 // No result depends on the number of threads, so a long stage is cut as if there were more.
                 let slices = if deadline.is_set() { own.cycles.div_ceil(CYCLES_PER_CHECK) } else { 1 };
                 let threads = threads * slices.clamp(1, MAX_SLICES);
-                *share = Task { index: tasks, count: own.stage.tasks(threads), threads };
-                tasks += share.count;
+                *share = Share { position: tasks, first_queue, count: own.stage.tasks(threads), threads };
+                tasks += share.count.div_ceil(available);
+                first_queue = (first_queue + usize::from(share.count < available)) % available;
             }
-            let job = |index: usize, scratch: &mut Scratch| {
-                if deadline.has_passed() {
-                    return;
-                }
-                let own = shares[..round.len()].partition_point(|share| share.index <= index) - 1;
-                // SAFETY: the caller vouches for the bindings, and each task runs once, after the earlier rounds.
-                unsafe {
-                    round[own].stage.run(Task { index: index - shares[own].index, ..shares[own] }, &context, scratch)
+            let job = |[queue, position]: [usize; 2], scratch: &mut Scratch| {
+                let own = shares[..round.len()].partition_point(|share| share.position <= position) - 1;
+                if let Some(task) = shares[own].task(queue, available, position).filter(|_| !deadline.has_passed()) {
+                    // SAFETY: the caller vouches for the bindings, and each task runs once, after the earlier rounds.
+                    unsafe { round[own].stage.run(task, &context, scratch) }
                 }
             };
             match &mut team {
-                Some(team) if available > 1 && tasks > 1 => team.run(tasks, scratch, &job)?,
-                _ => (0..tasks).for_each(|index| job(index, scratch)),
+                Some(team) if available > 1 => team.run(available, tasks, scratch, &job)?,
+                _ => (0..tasks).for_each(|position| job([0, position], scratch)),
             }
             deadline.check()?;
             done(round);

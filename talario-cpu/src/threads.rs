@@ -1,14 +1,17 @@
 //! The process's worker threads.
 //!
 //! rayon owns the threads, but its hand-off allocates and leaves the caller idle. So each worker stays in one
-//! long job, and takes tasks from a queue, which the caller fills and also works on.
+//! long job, and takes tasks from queues, which the caller fills and also works on.
+//!
+//! Each thread has a queue of its own, and steals from the others only when that is empty. So it gets the same part of
+//! one kernel after another, and finds the data in its own caches.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
 use std::hint::spin_loop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -49,18 +52,41 @@ pub fn threads() -> usize {
     }
 }
 
-type Job<'a> = &'a (dyn Fn(usize, &mut Scratch) + Sync);
+/// Runs the task that is at a position in a queue, given as `[queue, position]`.
+type Job<'a> = &'a (dyn Fn([usize; 2], &mut Scratch) + Sync);
 
 /// Keeps counters that different cores write on different cache lines.
 #[repr(align(128))]
 #[derive(Default)]
 struct Padded<T>(T);
 
+/// The positions of the tasks that nobody has claimed: the first in the low half, and the end in the high half.
 #[derive(Default)]
-struct TaskQueue {
-    /// The job and its number of tasks. Written only while `unfinished` is 0, and read only after claiming a task.
-    job: UnsafeCell<Option<(Job<'static>, usize)>>,
-    unclaimed: Padded<AtomicUsize>,
+struct Queue(AtomicU64);
+
+impl Queue {
+    fn fill(&self, tasks: usize) {
+        self.0.store(u64::from(u32::try_from(tasks).expect("a round has few tasks")) << 32, Release);
+    }
+
+    /// The owner takes from the front and a thief from the back, so that each keeps to neighbouring data.
+    fn claim(&self, is_owner: bool) -> Option<usize> {
+        let halves = |range: u64| [range as u32 as usize, (range >> 32) as usize];
+        let shorter = |range: u64| {
+            let [first, end] = halves(range);
+            (first < end).then(|| if is_owner { range + 1 } else { range - (1 << 32) })
+        };
+        let [first, end] = halves(self.0.fetch_update(Acquire, Relaxed, shorter).ok()?);
+        Some(if is_owner { first } else { end - 1 })
+    }
+}
+
+#[derive(Default)]
+struct Scheduler {
+    /// Written only while `unfinished` is 0, and read only after claiming a task.
+    job: UnsafeCell<Option<Job<'static>>>,
+    /// The caller's, and then each worker's.
+    queues: Vec<Padded<Queue>>,
     unfinished: Padded<AtomicUsize>,
     panicked: AtomicBool,
     plan_running: AtomicBool,
@@ -70,29 +96,41 @@ struct TaskQueue {
 }
 
 // SAFETY: `job` is the only field that is not `Sync`, and the rule stated on it keeps writes and reads apart.
-unsafe impl Sync for TaskQueue {}
+unsafe impl Sync for Scheduler {}
 
-impl TaskQueue {
-    /// Runs tasks until none is unclaimed, and says whether there were any.
-    fn work(&self, scratch: &mut Scratch) -> bool {
-        let mut worked = false;
-        while let Ok(left) = self.unclaimed.0.fetch_update(Acquire, Relaxed, |left| left.checked_sub(1)) {
+impl Scheduler {
+    /// Runs a queue's tasks until none is unclaimed, and says whether there were any.
+    fn drain(&self, queue: usize, is_owner: bool, scratch: &mut Scratch) -> bool {
+        let mut done = 0;
+        while let Some(position) = self.queues[queue].0.claim(is_owner) {
             // SAFETY: the claimed task keeps `unfinished` above 0, so the job is posted and its owner is waiting.
-            let (job, tasks) = unsafe { *self.job.get() }.expect("a claimed task has a job");
-            if catch_unwind(AssertUnwindSafe(|| job(tasks - left, scratch))).is_err() {
+            let job = unsafe { *self.job.get() }.expect("a claimed task has a job");
+            if catch_unwind(AssertUnwindSafe(|| job([queue, position], scratch))).is_err() {
                 self.panicked.store(true, Relaxed);
             }
-            self.unfinished.0.fetch_sub(1, AcqRel);
-            worked = true;
+            done += 1;
         }
-        worked
+        if done > 0 {
+            self.unfinished.0.fetch_sub(done, AcqRel);
+        }
+        done > 0
     }
 
-    fn serve(&self) {
+    fn steal(&self, thief: usize, scratch: &mut Scratch) {
+        for victim in (thief + 1..self.queues.len()).chain(0..thief) {
+            self.drain(victim, false, scratch);
+        }
+    }
+
+    fn serve(&self, own: usize) {
         let (_mode, mut scratch) = (KernelMode::enter(), Scratch::new());
         let mut idle_since = Instant::now();
         while !self.closed.load(Relaxed) {
-            if spin_until(|| self.work(&mut scratch)) || self.plan_running.load(Relaxed) {
+            let worked = spin_until(|| self.drain(own, true, &mut scratch));
+            if worked {
+                self.steal(own, &mut scratch);
+            }
+            if worked || self.plan_running.load(Relaxed) {
                 idle_since = Instant::now();
             } else if idle_since.elapsed() > LINGER {
                 self.sleep();
@@ -129,7 +167,7 @@ fn spin_until(mut condition: impl FnMut() -> bool) -> bool {
 }
 
 struct Pool {
-    queue: Arc<TaskQueue>,
+    scheduler: Arc<Scheduler>,
     threads: usize,
     generation: u32,
     _workers: rayon::ThreadPool,
@@ -140,16 +178,17 @@ impl Pool {
         let builder =
             rayon::ThreadPoolBuilder::new().num_threads(threads - 1).thread_name(|index| format!("talario-{index}"));
         let workers = with_signals_blocked(|| builder.build()).ok()?;
-        let queue = Arc::new(TaskQueue::default());
-        let served = queue.clone();
-        workers.spawn_broadcast(move |_| served.serve());
-        Some(Self { queue, threads, generation: talario_core::generation(), _workers: workers })
+        let queues = (0..threads).map(|_| Padded::default()).collect();
+        let scheduler = Arc::new(Scheduler { queues, ..Scheduler::default() });
+        let served = scheduler.clone();
+        workers.spawn_broadcast(move |worker| served.serve(1 + worker.index()));
+        Some(Self { scheduler, threads, generation: talario_core::generation(), _workers: workers })
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.queue.wake(&self.queue.closed);
+        self.scheduler.wake(&self.scheduler.closed);
     }
 }
 
@@ -166,8 +205,8 @@ impl Team {
         if pool.is_none() {
             *pool = Pool::new(threads);
         }
-        let queue = &pool.as_ref()?.queue;
-        queue.wake(&queue.plan_running);
+        let scheduler = &pool.as_ref()?.scheduler;
+        scheduler.wake(&scheduler.plan_running);
         Some(Self(pool))
     }
 
@@ -180,23 +219,25 @@ impl Team {
         self.pool().threads
     }
 
-    /// Runs `job` on each index below `tasks`, and returns when all are done.
-    pub fn run(&mut self, tasks: usize, scratch: &mut Scratch, job: Job<'_>) -> Result<()> {
-        let queue = &self.pool().queue;
+    /// Puts this many tasks in each of the first `queues`, and returns when all are done.
+    pub fn run(&mut self, queues: usize, tasks: usize, scratch: &mut Scratch, job: Job<'_>) -> Result<()> {
+        let scheduler = &self.pool().scheduler;
         // SAFETY: no task is unfinished, so nobody reads the job. It is called only until `unfinished` is 0
         // again, which this function waits for, so the borrow outlives every use.
-        unsafe { *queue.job.get() = Some((std::mem::transmute::<Job<'_>, Job<'static>>(job), tasks)) };
-        queue.unfinished.0.store(tasks, Relaxed);
-        queue.unclaimed.0.store(tasks, Release);
-        queue.work(scratch);
-        while !spin_until(|| queue.unfinished.0.load(Acquire) == 0) {}
-        ensure!(!queue.panicked.swap(false, Relaxed), Internal, "a CPU kernel panicked");
+        unsafe { *scheduler.job.get() = Some(std::mem::transmute::<Job<'_>, Job<'static>>(job)) };
+        scheduler.unfinished.0.store(queues * tasks, Relaxed);
+        scheduler.queues[..queues].iter().for_each(|queue| queue.0.fill(tasks));
+        scheduler.drain(0, true, scratch);
+        scheduler.steal(0, scratch);
+        while !spin_until(|| scheduler.unfinished.0.load(Acquire) == 0) {}
+        let panicked = scheduler.panicked.load(Relaxed) && scheduler.panicked.swap(false, Relaxed);
+        ensure!(!panicked, Internal, "a CPU kernel panicked");
         Ok(())
     }
 }
 
 impl Drop for Team {
     fn drop(&mut self) {
-        self.pool().queue.plan_running.store(false, Relaxed);
+        self.pool().scheduler.plan_running.store(false, Relaxed);
     }
 }

@@ -48,6 +48,9 @@ const LONG_TASK_CYCLES: usize = 1_500_000;
 /// At about this many rows, reading A for each panel of a weight costs what fetching the panels ahead saves.
 const FEW_ROWS: usize = 96;
 
+/// With this many rows, packing B is a few percent of a block's time.
+const TALL_BLOCK: usize = 256;
+
 /// The strips of a transposed A that are packed at once. They take up three whole cache lines of each column.
 const PACKED_STRIPS: usize = 8;
 
@@ -138,6 +141,10 @@ impl Gemm {
             let staged_panels = if self.goes_by_panels() { 1 } else { panels.div_ceil(across) };
             let rows = (STAGED_FLOATS / (staged_panels * panel)).min(MAX_STAGED_ROWS);
             down = strips.div_ceil(rows / MAX_ROWS);
+        }
+        if m >= n {
+            // The kernels before and after this one share out the rows, which then stay with their thread.
+            down = down.max((threads / self.products()).min(m / TALL_BLOCK));
         }
         // Cut until the tasks share out evenly, or are so many that it hardly matters. A cut down repeats the
         // packing of B and a cut across only the reading of A, so blocks are kept tall.
