@@ -6,12 +6,10 @@ namespace Talario\Tests;
 
 use Talario\Dataset;
 use Talario\Estimators\MLPClassifier;
-use Talario\Internal\Autograd\SparseGradient;
+use Talario\Internal\Estimators\NeuralNetwork\LazyAdam;
 use Talario\ModelStore;
-use Talario\Optim\Adagrad;
+use Talario\NN\Functional;
 use Talario\Optim\Adam;
-use Talario\Optim\RMSprop;
-use Talario\Optim\SGD;
 use Talario\Tensor;
 use Talario\Tests\Saved\Houses;
 use Talario\Tests\Saved\StoreCase;
@@ -21,25 +19,19 @@ final class TrainingSparseTest extends StoreCase
 {
     public function testAStepChangesTheGatheredRowsAsADenseOneWouldAndNoOthers(): void
     {
-        $optimizers = [
-            static fn(Tensor $x) => new Adam([$x], lr: 0.1, weightDecay: 0.5, amsgrad: true),
-            static fn(Tensor $x) => new SGD([$x], lr: 0.1, momentum: 0.9, weightDecay: 0.5),
-            static fn(Tensor $x) => new RMSprop([$x], momentum: 0.5, centered: true),
-            static fn(Tensor $x) => new Adagrad([$x], initialAccumulatorValue: 2),
-        ];
-        foreach ($optimizers as $make) {
-            [$table, $rows] = [Tensor::randn([5, 2], requiresGrad: true), Tensor::from([1, 3])];
-            [$expected, $part] = [$table->detach()->clone(), $table->detach()->indexSelect(0, $rows)->requiresGrad_()];
-            [$sparse, $dense] = [$make($table), $make($part)];
-            for ($step = 0; $step < 3; $step++) {
-                $dense->zeroGrad();
-                SparseGradient::gather($table, $rows)->square()->sum()->add($part->square()->sum())->backward();
-                $sparse->step();
-                $dense->step();
+        [$table, $rows] = [Tensor::randn([5, 2], requiresGrad: true), Tensor::from([1, 3])];
+        [$expected, $part] = [$table->detach()->clone(), $table->detach()->indexSelect(0, $rows)->requiresGrad_()];
+        $settings = ['lr' => 0.1, 'weightDecay' => 0.5, 'amsgrad' => true];
+        $optimizers = [new LazyAdam([$table], ...$settings), new Adam([$part], ...$settings)];
+        for ($step = 0; $step < 3; $step++) {
+            Functional::embedding($rows, $table, sparse: true)->square()->sum()->add($part->square()->sum())->backward();
+            foreach ($optimizers as $optimizer) {
+                $optimizer->step();
+                $optimizer->zeroGrad();
             }
-            $expected[$rows] = $part->detach();
-            self::assertSame([$expected->toArray(), null], [$table->toArray(), $table->grad()]);
         }
+        $expected[$rows] = $part->detach();
+        self::assertSame($expected->toArray(), $table->toArray());
     }
 
     public function testAPerceptronLeavesTheWeightsOfAbsentFeatures(): void

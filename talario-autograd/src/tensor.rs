@@ -7,7 +7,7 @@ use talario_core::{Array, DType, Device, Element, Result, Shape, ensure, host_ve
 
 use crate::Ints;
 use crate::in_place::Base;
-use crate::tape::{self, Entry, Sink};
+use crate::tape::{self, Collected, Entry, Sink};
 
 /// An n-dimensional array on a device, which can record how it was computed.
 ///
@@ -185,15 +185,45 @@ impl Tensor {
         self.is_leaf() && (self.requires_grad() || self.0.is_frozen.get())
     }
 
-    /// The gradient that `backward` has collected in this leaf.
+    /// The gradient that `backward` has collected in this leaf. Of a sparse one it is a dense copy, which takes its place
+    /// if it is written to. If there is no memory for that copy, using it is an error.
     pub fn grad(&self) -> Option<Self> {
-        self.0.entry.borrow().as_ref()?.grad()
+        self.try_grad().unwrap_or_else(|_| Some(Self::new(self.array().poisoned_like())))
+    }
+
+    #[doc(hidden)]
+    pub fn try_grad(&self) -> Result<Option<Self>> {
+        self.with_collected(|collected| collected.dense(self.shape()))
+    }
+
+    #[doc(hidden)]
+    pub fn has_sparse_grad(&self) -> bool {
+        self.with_collected(Collected::is_sparse)
+    }
+
+    /// The row numbers of a sparse gradient, in order, and its values. Of a row's repeats, all but the last are zeros.
+    #[doc(hidden)]
+    pub fn sparse_grad(&self) -> Result<Option<[Self; 2]>> {
+        self.with_collected(|collected| {
+            Ok(collected.sparse()?.map(|sparse| sparse.parts().map(|part| Self::new(part.clone()))))
+        })
     }
 
     /// Forgets the collected gradient.
     pub fn zero_grad(&self) {
-        if let Some(entry) = &*self.0.entry.borrow() {
-            entry.set_grad(None);
+        self.with_collected(std::mem::take);
+    }
+
+    /// Fills the collected gradient with zeros. A sparse one is left with no rows.
+    #[doc(hidden)]
+    pub fn fill_grad_with_zeros(&self) -> Result<()> {
+        self.with_collected(Collected::fill_with_zeros)
+    }
+
+    fn with_collected<T>(&self, work: impl FnOnce(&mut Collected) -> T) -> T {
+        match &*self.0.entry.borrow() {
+            Some(entry) => work(&mut entry.collected.borrow_mut()),
+            None => work(&mut Collected::Nothing),
         }
     }
 
@@ -216,13 +246,12 @@ impl Tensor {
     #[doc(hidden)]
     pub fn relocate(&self, convert: impl Fn(&Self) -> Result<Self>) -> Result<()> {
         ensure!(self.is_leaf(), Autograd, "to: a parameter must be a leaf, but this one was computed; detach() it");
-        let (moved, grad) = (convert(&self.detach())?, self.grad().map(|grad| convert(&grad)).transpose()?);
+        let moved = convert(&self.detach())?;
         if moved.array().shares_storage(&self.array()) {
             return Ok(());
         }
-        if let Some(entry) = moved.requires_grad_(self.requires_grad())?.entry() {
-            entry.set_grad(grad);
-        }
+        let grad = self.with_collected(|collected| collected.clone()).converted(self.shape(), convert)?;
+        moved.requires_grad_(self.requires_grad())?.with_collected(|collected| *collected = grad);
         self.0.array.swap(&moved.0.array);
         self.0.entry.swap(&moved.0.entry);
         self.0.base.take();

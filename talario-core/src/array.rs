@@ -44,6 +44,13 @@ impl Array {
         Ok(Self::new(storage, device, layout))
     }
 
+    /// Stands for an array of this shape and dtype that could not be computed. Using it is an error.
+    pub fn poisoned_like(&self) -> Self {
+        let array = Self::unwritten(*self.shape(), self.dtype(), self.device()).expect("an array's shape");
+        array.storage().is_poisoned.set(true);
+        array
+    }
+
     /// Copies row-major, little-endian elements to a device.
     pub fn from_bytes(bytes: &[u8], shape: Shape, dtype: DType, device: &Device) -> Result<Self> {
         let array = Self::unwritten(shape, dtype, device)?;

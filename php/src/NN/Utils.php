@@ -6,6 +6,7 @@ namespace Talario\NN;
 
 use Talario\Exception\ArgumentException;
 use Talario\Exception\NonFiniteException;
+use Talario\Internal\Native;
 use Talario\Internal\Support\TensorList;
 use Talario\Tensor;
 
@@ -70,7 +71,8 @@ final class Utils
         if (is_nan($limit) || $limit < 0) {
             throw new ArgumentException("{$owner}: {$name} must be 0 or more, not " . var_export($limit, true));
         }
-        $gradient = static fn(Tensor $parameter): ?Tensor => $parameter->numel() > 0 ? $parameter->grad() : null;
-        return array_values(array_filter(array_map($gradient, TensorList::tensors($owner, $parameters))));
+        $stored = static fn(Tensor $parameter): ?Tensor => Native::sparseGrad($parameter)[1] ?? $parameter->grad();
+        $gradients = array_filter(array_map($stored, TensorList::tensors($owner, $parameters)));
+        return array_values(array_filter($gradients, static fn(Tensor $gradient): bool => $gradient->numel() > 0));
     }
 }

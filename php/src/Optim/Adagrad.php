@@ -54,6 +54,13 @@ final class Adagrad extends Optimizer
         );
     }
 
+    /** @internal Decay moves the other rows too. */
+    #[Override]
+    protected static function updatesRows(array $settings): bool
+    {
+        return $settings['weightDecay'] === 0.0;
+    }
+
     /** @internal */
     #[Override]
     protected static function nativeRule(array $settings): ?array

@@ -5,8 +5,8 @@ declare(strict_types=1);
 namespace Talario\Optim;
 
 use Override;
-use Talario\Exception\ArgumentException;
 use Talario\Internal\Native;
+use Talario\Internal\Optim\Betas;
 use Talario\Tensor;
 
 /** Adam (Kingma and Ba, 2014). */
@@ -30,7 +30,7 @@ class Adam extends Optimizer
         bool $maximize = false,
         bool $decoupledWeightDecay = false,
     ) {
-        self::checkBetas($betas);
+        Betas::check(static::class, $betas);
         parent::__construct($params, [
             'lr' => $lr,
             'betas' => array_map(floatval(...), $betas),
@@ -47,7 +47,7 @@ class Adam extends Optimizer
     {
         parent::check($settings);
         /** @var array{betas: array{float, float}} $settings */
-        self::checkBetas($settings['betas']);
+        Betas::check(static::class, $settings['betas']);
     }
 
     #[Override]
@@ -81,15 +81,5 @@ class Adam extends Optimizer
     {
         /** @var array{lr: float, betas: array{float, float}, eps: float, weightDecay: float, amsgrad: bool, maximize: bool, decoupledWeightDecay: bool} $settings */
         return ['adam', ['exp_avg', 'exp_avg_sq', $settings['amsgrad'] ? 'max_exp_avg_sq' : null, 'step', $settings['lr'], $settings['betas'][0], $settings['betas'][1], $settings['eps'], $settings['weightDecay'], $settings['decoupledWeightDecay'], $settings['maximize']]];
-    }
-
-    /** @param array<array-key, mixed> $betas */
-    private static function checkBetas(array $betas): void
-    {
-        $isBeta = static fn(mixed $beta): bool => (is_float($beta) || is_int($beta)) && $beta >= 0 && $beta < 1;
-        if (array_map($isBeta, $betas) !== [true, true]) {
-            $shown = (string) json_encode($betas, JSON_PARTIAL_OUTPUT_ON_ERROR);
-            throw new ArgumentException(static::class . ": betas must be two numbers from 0 to below 1, not {$shown}");
-        }
     }
 }

@@ -82,7 +82,7 @@ abstract class Optimizer
                 continue;
             }
             foreach ($group->params as $parameter) {
-                $parameter->grad()?->zero_();
+                Native::fillGradWithZeros($parameter);
             }
         }
     }
@@ -104,7 +104,7 @@ abstract class Optimizer
         foreach ($this->groups as $group) {
             $rules[] = $isNative ? static::nativeRule($group->settings) : null;
         }
-        $this->states->advance($this->groups, $rules, $this->update(...));
+        $this->states->advance($this->groups, $rules, $this->update(...), static::updatesRows(...));
         return $loss;
     }
 
@@ -222,6 +222,18 @@ abstract class Optimizer
     protected static function nativeRule(array $settings): ?array
     {
         return null;
+    }
+
+    /**
+     * Whether `update` is given only the rows that a sparse gradient has, and those of the state. Otherwise such a
+     * gradient is made dense.
+     *
+     * @internal
+     * @param array<string, mixed> $settings
+     */
+    protected static function updatesRows(array $settings): bool
+    {
+        return false;
     }
 
     /**

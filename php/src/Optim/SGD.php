@@ -66,6 +66,13 @@ final class SGD extends Optimizer
         );
     }
 
+    /** @internal Momentum and decay move the other rows too. */
+    #[Override]
+    protected static function updatesRows(array $settings): bool
+    {
+        return $settings['momentum'] === 0.0 && $settings['weightDecay'] === 0.0;
+    }
+
     /** @internal */
     #[Override]
     protected static function nativeRule(array $settings): ?array

@@ -6,14 +6,15 @@ use talario_macros::ops;
 
 use super::indexing::spread_along;
 use super::{FLOAT, cast};
-use crate::tape::Saved;
+use crate::tape::{Saved, Sparse};
 use crate::{Functional, Tensor};
 
 #[ops]
 impl Functional {
     /// The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows
-    /// that are looked up and are longer are first scaled down in place. The gradient is dense whatever `sparse` says.
-    #[op(samples("index<a>[b,c], [a,d]", "index<a>[], [a,d]"))]
+    /// that are looked up and are longer are first scaled down in place. With `sparse` and without
+    /// `scaleGradByFreq`, a float32 weight's gradient holds only the rows that are looked up.
+    #[op(samples("index<a>[b,c], [a,d]", "index<a>[], [a,d]", "index<a>[b,c], [a,d], sparse=true"))]
     pub fn embedding(
         input: &Tensor,
         weight: &Tensor,
@@ -24,7 +25,6 @@ impl Functional {
         #[default(false)] sparse: bool,
     ) -> Result<Tensor> {
         const SOURCE: &IndexUse = &IndexUse::Picks { op: "embedding", noun: "index", counted: "rows" };
-        _ = sparse;
         let [rows, width] = *weight.shape() else {
             bail!(Shape, "the weight must have shape [rows, features], not {}", weight.shape())
         };
@@ -51,7 +51,19 @@ impl Functional {
             scatter(ScatterOp::Assign, &weight.array(), 0, &indices, &shortened, SOURCE)?;
         }
         let saved = Saved::new(&indices);
-        let vectors = weight.chain(gather(&weight.array(), 0, &indices, SOURCE)?, move |gradient| {
+        let vectors = gather(&weight.array(), 0, &indices, SOURCE)?;
+        if sparse && !scale_grad_by_freq && weight.dtype() == FLOAT && width > 0 {
+            let vectors = Tensor::with_gradient(vectors, [Some(weight)], move |gradient, sink| {
+                let indices = saved.array()?;
+                let values = match padding {
+                    Some(row) => map([gradient, indices], FLOAT, |[g, index]| index.eq(row).select(0.0, g))?,
+                    None => gradient.copy()?,
+                };
+                sink.give_rows(0, Sparse::new(indices.view(indices.layout().select(1, 0)).copy()?, values))
+            });
+            return vectors.reshape_to(shape);
+        }
+        let vectors = weight.chain(vectors, move |gradient| {
             let (indices, device) = (saved.array()?, gradient.device());
             let mut sums = fill(table, 0.into(), FLOAT, device)?;
             scatter(ScatterOp::Add, &sums, 0, indices, &cast(gradient, FLOAT)?, SOURCE)?;

@@ -37,6 +37,7 @@ mod views;
 
 pub(crate) use conversions::cast;
 pub(crate) use indexing::{spread_along, true_positions};
+pub(crate) use ordering::OWN_INDICES;
 pub(crate) use reduced::sum_to;
 pub(crate) use updates::Update;
 

@@ -12,7 +12,7 @@ use crate::tape::Saved;
 use crate::{Ints, Operand, Tensor};
 
 /// For indices that an op has worked out itself, which cannot be out of range.
-pub(super) const OWN_INDICES: &IndexUse =
+pub(crate) const OWN_INDICES: &IndexUse =
     &IndexUse::Picks { op: "a bug in Talario", noun: "index", counted: "positions" };
 
 #[ops]

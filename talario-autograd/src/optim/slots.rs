@@ -28,7 +28,7 @@ impl<const N: usize> Slots<N> {
 
     pub fn step(&mut self, update: impl Fn(&mut Slot<N>, &Tensor) -> Result<()>) -> Result<()> {
         for slot in &mut self.0 {
-            if let Some(gradient) = slot.parameter.grad() {
+            if let Some(gradient) = slot.parameter.try_grad()? {
                 update(slot, &gradient)?;
             }
         }

@@ -8,9 +8,9 @@ use talario_core::arena::Shared;
 use talario_core::kernel::{Assembly, Program, fill, map};
 use talario_core::precision::set_in_backward;
 use talario_core::profile::Origin;
-use talario_core::{Array, Error, ErrorKind, Layout, Result, Scalar, bail, ensure};
+use talario_core::{Array, Error, ErrorKind, Layout, Result, Scalar, Shape, bail, ensure};
 
-use super::{Edges, Entry, Role};
+use super::{Edges, Entry, Role, Sparse};
 use crate::Tensor;
 use crate::in_place::embed;
 use crate::ops::{cast, sum_to};
@@ -20,13 +20,15 @@ pub(super) enum Pending {
     Whole(Array),
     /// The gradients so far are those of neighbouring slices, as after `chunk` or `unbind`.
     Slices(Assembly),
+    Sparse(Sparse),
 }
 
 impl Pending {
-    fn into_array(self) -> Result<Array> {
+    pub fn into_array(self, shape: Shape) -> Result<Array> {
         match self {
             Self::Whole(array) => Ok(array),
             Self::Slices(slices) => slices.finish(),
+            Self::Sparse(rows) => rows.to_dense(shape),
         }
     }
 }
@@ -85,7 +87,7 @@ impl Sink<'_> {
         let gradient = cast(&sum_to(&gradient()?, &entry.shape)?, entry.dtype)?;
         let total = match entry.pending.take() {
             Some(earlier) => {
-                map([&earlier.into_array()?, &gradient], entry.dtype, |[earlier, gradient]| earlier + gradient)?
+                map([&earlier.into_array(entry.shape)?, &gradient], entry.dtype, |[earlier, gradient]| earlier + gradient)?
             }
             None => {
                 self.queue.push(Waiting(entry.clone()));
@@ -93,6 +95,24 @@ impl Sink<'_> {
             }
         };
         entry.pending.set(Some(Pending::Whole(total)));
+        Ok(())
+    }
+
+    /// Gives the gradient of some rows of a float32 matrix. It stays sparse while all its others are.
+    pub fn give_rows(&mut self, input: usize, rows: Sparse) -> Result<()> {
+        let Some(entry) = &self.edges[input] else { return Ok(()) };
+        let total = match entry.pending.take() {
+            Some(Pending::Sparse(earlier)) => earlier.plus(&rows),
+            None => {
+                self.queue.push(Waiting(entry.clone()));
+                rows
+            }
+            dense => {
+                entry.pending.set(dense);
+                return self.give(input, || rows.to_dense(entry.shape));
+            }
+        };
+        entry.pending.set(Some(Pending::Sparse(total)));
         Ok(())
     }
 
@@ -109,7 +129,7 @@ impl Sink<'_> {
         let total = match earlier {
             Some(slices) if borders => slices,
             Some(earlier) => {
-                let earlier = earlier.into_array()?;
+                let earlier = earlier.into_array(entry.shape)?;
                 let total = if earlier.owns_storage() { earlier } else { earlier.copy()? };
                 add_to(&total.view(part), gradient)?;
                 Pending::Whole(total)
@@ -165,20 +185,12 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
     Sink { edges: &[Some(entry.clone())], queue: &mut queue }.give(0, || Ok(seed))?;
     while let Some(waiting) = queue.pop() {
         let (current, gradient) = (&*waiting.0, waiting.0.pending.take().expect("a waiting entry has a gradient"));
-        let gradient = gradient.into_array()?;
         // A custom rule runs the user's code, so nothing stays borrowed.
         let role = current.role.borrow().clone();
         match role {
-            Role::Leaf { grad: Some(grad) } => add_to(&grad.array(), &gradient)?,
-            Role::Leaf { grad: None } => {
-                // The user may write to a leaf's gradient, so it has storage of its own.
-                current.set_grad(Some(Tensor::new(if gradient.owns_storage() {
-                    gradient
-                } else {
-                    gradient.copy()?
-                })));
-            }
+            Role::Leaf => current.collected.borrow_mut().add(gradient, current.shape)?,
             Role::Computed(rule) => {
+                let gradient = gradient.into_array(current.shape)?;
                 let (origin, outer) = (Origin { op: current.op, is_gradient: true }, set_in_backward(true));
                 let outcome =
                     origin.records(|| rule.apply(&gradient, &mut Sink { edges: rule.edges(), queue: &mut queue }));
@@ -208,7 +220,7 @@ fn blame(error: Error, entry: &Entry) -> Error {
     }
 }
 
-fn add_to(total: &Array, gradient: &Array) -> Result<()> {
+pub(super) fn add_to(total: &Array, gradient: &Array) -> Result<()> {
     let program = Program::default();
     program.assign([(total, program.input(total) + program.input(gradient))], false)
 }

@@ -4,7 +4,9 @@
 //! does, whether or not `backward` ran, and a branch that nothing uses goes sooner.
 
 mod backward;
+mod collected;
 mod saved;
+mod sparse;
 
 use std::cell::{Cell, RefCell};
 
@@ -12,9 +14,10 @@ use talario_core::arena::{Block, Shared};
 use talario_core::profile::Origin;
 use talario_core::{Array, DType, Result, Shape};
 
-use crate::Tensor;
 pub(crate) use backward::{Sink, backward};
+pub(crate) use collected::Collected;
 pub(crate) use saved::Saved;
+pub(crate) use sparse::Sparse;
 
 thread_local! {
     static GRAD_ENABLED: Cell<bool> = const { Cell::new(true) };
@@ -67,13 +70,13 @@ pub(crate) struct Entry {
     /// The sum of what it has been given in the backward pass that is running.
     pending: Cell<Option<backward::Pending>>,
     role: RefCell<Role>,
+    /// Only a leaf collects anything.
+    pub collected: RefCell<Collected>,
 }
 
 #[derive(Clone)]
 enum Role {
-    Leaf {
-        grad: Option<Tensor>,
-    },
+    Leaf,
     Computed(Shared<dyn Rule>),
     /// Computed, and freed by a backward pass.
     Spent,
@@ -114,11 +117,12 @@ impl Entry {
             dtype: value.dtype(),
             pending: Cell::new(None),
             role: RefCell::new(role),
+            collected: RefCell::default(),
         })
     }
 
     pub fn leaf(value: &Array) -> Shared<Self> {
-        Self::new(value, Role::Leaf { grad: None })
+        Self::new(value, Role::Leaf)
     }
 
     pub fn computed(
@@ -133,16 +137,6 @@ impl Entry {
     }
 
     pub fn is_leaf(&self) -> bool {
-        matches!(*self.role.borrow(), Role::Leaf { .. })
-    }
-
-    pub fn grad(&self) -> Option<Tensor> {
-        if let Role::Leaf { grad } = &*self.role.borrow() { grad.clone() } else { None }
-    }
-
-    pub fn set_grad(&self, value: Option<Tensor>) {
-        if let Role::Leaf { grad } = &mut *self.role.borrow_mut() {
-            *grad = value;
-        }
+        matches!(*self.role.borrow(), Role::Leaf)
     }
 }

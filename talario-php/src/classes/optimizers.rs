@@ -21,12 +21,29 @@ pub fn methods() -> Vec<Method> {
         })
         .takes("parameters", Type::ARRAY)
         .of(TENSOR_LIST),
+        Method::new_static("fillGradWithZeros", Type::VOID, "A sparse gradient is left with no rows.", |call| {
+            Ok(tensor(call.input(0))?.fill_grad_with_zeros()?.into())
+        })
+        .takes("parameter", Type::TENSOR),
+        Method::new_static(
+            "sparseGrad",
+            Type::ARRAY | Type::NULL,
+            "The row numbers of a sparse gradient, in order, and its values. Of a row's repeats, all but the last are \
+             zeros.",
+            |call| {
+                let parts = tensor(call.input(0))?.sparse_grad()?;
+                Ok(parts.map_or(Reply::Null, |parts| Reply::Tensors(parts.into_iter().collect())))
+            },
+        )
+        .takes("parameter", Type::TENSOR)
+        .returning(r"?array{\Talario\Tensor, \Talario\Tensor}"),
         Method::new_static(
             "updateAll",
             Type::INT | Type::NULL,
             "Applies a rule to each parameter that is not frozen, and returns how many those are. `arguments` are the \
              rule's, after the gradient. A string among them is a key of the parameter's state, and a count there is \
-             passed plus 1. It does nothing and returns null if a gradient or a state is missing or on another device.",
+             passed plus 1. It does nothing and returns null if a gradient or a state is missing, sparse or on another \
+             device.",
             move |call| {
                 let rule = rules.iter().find(|rule| Some(rule.name.as_bytes()) == call.bytes(0));
                 let rule = rule.ok_or_else(|| error!(Argument, "there is no such rule"))?;
@@ -62,6 +79,9 @@ fn update_all(rule: &Op, arguments: PhpArray<'_>, parameters: PhpArray<'_>, stat
 
     for ((_, parameter), (_, state)) in pairs() {
         let parameter = tensor(parameter)?;
+        if parameter.has_sparse_grad() {
+            return Ok(None);
+        }
         let is_ready = match parameter.grad() {
             Some(_) => keys.iter().all(|(_, key)| state_value(state, key, parameter).is_some()),
             None => !parameter.requires_grad(),

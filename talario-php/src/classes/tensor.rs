@@ -97,9 +97,12 @@ pub fn methods() -> Vec<Method> {
             Tensor::is_leaf,
         ),
         getter("detach", Type::TENSOR, "A tensor that shares the elements and is not on the tape.", Tensor::detach),
-        getter("grad", Type::TENSOR | Type::NULL, "The gradient collected in this leaf.", |tensor| {
-            tensor.grad().map_or(Reply::Null, Reply::Tensor)
-        }),
+        Method::new(
+            "grad",
+            Type::TENSOR | Type::NULL,
+            "The gradient collected in this leaf. Of a sparse one it is a dense copy, which takes its place if written to.",
+            |call| Ok(call.this()?.try_grad()?.map_or(Reply::Null, Reply::Tensor)),
+        ),
         getter("zeroGrad", Type::VOID, "Forgets the collected gradient.", Tensor::zero_grad),
         Method::new("requiresGrad_", Type::TENSOR, "Makes a leaf collect its gradient, or stop doing so.", |call| {
             reply(call.this()?.requires_grad_(call.flag(0)).map(|_| Reply::This))

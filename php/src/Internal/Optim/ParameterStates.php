@@ -6,7 +6,6 @@ namespace Talario\Internal\Optim;
 
 use Closure;
 use Talario\Engine;
-use Talario\Internal\Autograd\SparseGradient;
 use Talario\Internal\Native;
 use Talario\Optim\ParamGroup;
 use Talario\Tensor;
@@ -32,8 +31,9 @@ final class ParameterStates
      *
      * @param list<ParamGroup> $groups
      * @param list<?array{string, list<bool|float|string|null>}> $rules of each group
+     * @param Closure(array<string, mixed>): bool $updatesRows
      */
-    public function advance(array $groups, array $rules, Closure $update): void
+    public function advance(array $groups, array $rules, Closure $update, Closure $updatesRows): void
     {
         $states = [];
         $stepped = [];
@@ -41,7 +41,7 @@ final class ParameterStates
             $rule = $rules[$index] ?? null;
             $parameters = $rule === null ? null : $this->updateAll($rule, $group->params);
             if ($parameters === null) {
-                $states += Engine::noGrad(fn(): array => $this->updated($group, $update));
+                $states += Engine::noGrad(fn(): array => $this->updated($group, $update, $updatesRows($group->settings)));
                 continue;
             }
             $stepped[] = $parameters;
@@ -133,35 +133,38 @@ final class ParameterStates
     }
 
     /** @return array<int, array<string, mixed>> */
-    private function updated(ParamGroup $group, Closure $update): array
+    private function updated(ParamGroup $group, Closure $update, bool $byRows): array
     {
         $states = [];
         foreach ($group->params as $parameter) {
-            $gradient = $parameter->grad();
-            if ($gradient !== null) {
+            $sparse = $byRows ? Native::sparseGrad($parameter) : null;
+            if ($sparse !== null) {
+                $states[spl_object_id($parameter)] = $this->updatedRows($parameter, $sparse, $group, $update);
+            } elseif (($gradient = $parameter->grad()) !== null) {
                 $state = $this->of($parameter);
                 $update($parameter, $gradient, $state, $group->settings);
                 $states[spl_object_id($parameter)] = $state;
-            } elseif (($sparse = SparseGradient::take($parameter)) !== null) {
-                $states[spl_object_id($parameter)] = $this->updatedRows($parameter, $sparse, $group, $update);
             }
         }
         return $states;
     }
 
     /**
-     * Updates only the rows that have a gradient, and only those rows of the state, as PyTorch's `SparseAdam` does.
+     * Updates only the rows that have a gradient, and only those rows of the state. Of a row's repeats the last has
+     * its gradient, and the last is the one that an assignment keeps.
      *
+     * @param array{Tensor, Tensor} $sparse
      * @return array<string, mixed>
      */
-    private function updatedRows(Tensor $parameter, SparseGradient $sparse, ParamGroup $group, Closure $update): array
+    private function updatedRows(Tensor $parameter, array $sparse, ParamGroup $group, Closure $update): array
     {
-        [$state, $rows] = [$this->of($parameter), $sparse->rows];
+        [$rows, $gradient] = $sparse;
+        [$state, $weights] = [$this->of($parameter), $parameter->indexSelect(0, $rows)];
         $part = array_map(static fn(mixed $item): mixed => $item instanceof Tensor
             ? $item->indexSelect(0, $rows)
             : $item, $state);
-        $update($sparse->weights, $sparse->weights->grad(), $part, $group->settings);
-        $parameter[$rows] = $sparse->weights;
+        $update($weights, $gradient, $part, $group->settings);
+        $parameter[$rows] = $weights;
         /** @var float $initial Every state but Adagrad's starts at zero. */
         $initial = $group->settings['initialAccumulatorValue'] ?? 0.0;
         /** @var array<string, mixed> $part */

@@ -171,7 +171,7 @@ final class Mlp extends Module implements NeuralModel
     public function optimizer(float $learningRate, float $penalty, float $batchSize): Adam
     {
         // As in scikit-learn, the penalty is relative to a batch's summed loss, and biases have none.
-        $adam = new Adam([
+        $adam = new LazyAdam([
             ['params' => array_column($this->layers, 'weight'), 'weightDecay' => $penalty / $batchSize],
             ['params' => array_column($this->layers, 'bias')],
         ], $learningRate);

@@ -5,9 +5,9 @@ declare(strict_types=1);
 namespace Talario\Internal\Estimators\NeuralNetwork;
 
 use Talario\Engine;
-use Talario\Internal\Autograd\SparseGradient;
 use Talario\Internal\Estimators\Base\DenseMatrix;
 use Talario\Internal\Estimators\Base\SparseMatrix;
+use Talario\NN\Functional;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -33,6 +33,6 @@ final class SparseLinear extends Module
             return $input->times($this->weight)->add($this->bias);
         }
         [$compact, $features] = $input->compacted();
-        return $compact->times(SparseGradient::gather($this->weight, $features))->add($this->bias);
+        return $compact->times(Functional::embedding($features, $this->weight, sparse: true))->add($this->bias);
     }
 }
