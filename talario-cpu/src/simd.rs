@@ -98,6 +98,12 @@ pub(crate) trait Isa: Simd {
         None
     }
 
+    /// A vector whose first `half` lanes are the next `half` of this one. That is a power of two.
+    #[inline(always)]
+    fn upper_lanes(self, vector: Self::f32s, half: usize) -> Self::f32s {
+        self.rotate_left_f32s(vector, half)
+    }
+
     /// Lane `i` gets the float at `window + lanes[i]`.
     ///
     /// # Safety
@@ -169,6 +175,16 @@ impl Isa for pulp::x86::V3 {
                 WordOp::Trunc => cast(_mm256_round_ps::<{ rounding::TOWARDS_ZERO }>(cast(a))),
                 _ => return None,
             }
+        })
+    }
+
+    #[inline(always)]
+    fn upper_lanes(self, vector: Self::f32s, half: usize) -> Self::f32s {
+        let vector = bytemuck::cast(vector);
+        bytemuck::cast(match half {
+            4 => self.avx._mm256_permute2f128_ps::<1>(vector, vector),
+            2 => self.avx._mm256_permute_ps::<0b1110>(vector),
+            _ => self.avx._mm256_permute_ps::<1>(vector),
         })
     }
 

@@ -20,6 +20,7 @@ layout(constant_id = 6) const int DILATION_Y = 1;
 layout(constant_id = 7) const int DILATION_X = 1;
 // Whether the windows are spread evenly over the input instead.
 layout(constant_id = 8) const bool ADAPTIVE = false;
+layout(constant_id = 9) const bool HAS_POSITIONS = true;
 
 // Vectors are (row, column). They are not const, since spirv-opt miscompiles vector specialization constants.
 ivec2 KERNEL = ivec2(KERNEL_Y, KERNEL_X), STRIDE = ivec2(STRIDE_Y, STRIDE_X), DILATION = ivec2(DILATION_Y, DILATION_X);
@@ -81,7 +82,7 @@ void forward(uint index, int plane, ivec2 window) {
         }
     }
     params.target.at[index] = PASS == MAX ? result : divided(result, window);
-    if (PASS == MAX) params.positions.at[index] = best;
+    if (PASS == MAX && HAS_POSITIONS) params.positions.at[index] = best;
 }
 
 void backward(uint index, int plane, ivec2 pixel) {

@@ -351,7 +351,7 @@ fn a_mean_is_finite_where_the_sum_overflows_in_any_chunk_or_level_and_beside_sma
 
 #[test]
 fn copies_across_the_grain_move_every_element_whatever_the_tiles_leave_over() {
-    for (rows, columns) in [(8, 8), (9, 70), (64, 71), (135, 72), (7, 200)] {
+    for (rows, columns) in [(8, 8), (9, 70), (64, 71), (135, 72), (7, 200), (3, 300)] {
         let numbers: Vec<f32> = (0..3 * rows * columns).map(|at| (at % 251) as f32).collect();
         let results = assert_agree(&variants(), "transposes", |device| {
             let x = floats(&numbers, &[rows, 3, columns], device);

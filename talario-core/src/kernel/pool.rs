@@ -40,7 +40,7 @@ pub struct Pooling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PoolPass {
     /// From `[input]` to `[maxima, positions]`. The first maximum wins, or the last NaN. A window that
-    /// misses the input gives -inf and position -1.
+    /// misses the input gives -inf and position -1. The planner leaves out positions that nobody reads.
     Max,
     /// From `[gradient, positions]` to `[input gradient]`.
     MaxGradient,

@@ -15,6 +15,7 @@ pub(crate) use cache::{CompiledPlan, PlanCache};
 pub use step::{Step, View};
 pub(crate) use workspace::Placement;
 
+use crate::DType;
 use crate::backend::Preferences;
 use crate::kernel::Kernel;
 use crate::stream::{Segment, Slot};
@@ -55,7 +56,10 @@ pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Pl
 fn drop_dead_steps(steps: &mut Vec<Step>, slots: &[Slot]) {
     let mut needed: Vec<bool> = slots.iter().map(|slot| slot.live).collect();
     steps.reverse();
-    steps.retain(|step| {
+    steps.retain_mut(|step| {
+        if matches!(step.kernel, Kernel::Pool(_)) {
+            step.outputs.pop_if(|positions| positions.dtype == DType::Int64 && !needed[positions.slot]);
+        }
         let keep = step.kernel.can_fault() || step.outputs.iter().any(|output| needed[output.slot]);
         if keep {
             step.inputs.iter().for_each(|input| needed[input.slot] = true);

@@ -18,51 +18,71 @@ macro_rules! specialize {
     };
 }
 
-/// Reduces up to one chunk of floats.
+/// Reduces each of some rows, of up to one chunk of floats, to one of `totals`.
 ///
 /// # Safety
-/// There are `len` values.
+/// Each row has `len` values, and there is room for the totals.
 #[inline(always)]
-pub(super) unsafe fn fold<S: Isa>(simd: S, op: ReduceOp, values: Source, len: usize) -> f32 {
-    // SAFETY: the same contract.
-    unsafe { specialize!(op, fold_with(simd, op.on_floats().1, values, len)) }
+pub(super) unsafe fn fold<S: Isa>(simd: S, op: ReduceOp, rows: Rows, len: usize, totals: *mut f32) {
+    struct Loop<'a>(ReduceOp, &'a Rows, usize, *mut f32);
+
+    impl Vectorized for Loop<'_> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<S: Isa>(self, simd: S) {
+            let Self(op, rows, len, totals) = self;
+            // SAFETY: `fold`'s caller vouches for the lengths.
+            unsafe { specialize!(op, fold_rows(simd, op.on_floats().1, rows, len, totals)) }
+        }
+    }
+
+    outlined(simd, Loop(op, &rows, len, totals));
 }
 
 #[inline(always)]
-unsafe fn fold_with<S: Isa, const OP: usize>(simd: S, neutral: f32, values: Source, len: usize) -> f32 {
-    // Only as many of these are used as hold the lanes, and they stay in registers.
-    let (mut totals, vectors) = ([simd.splat_f32s(neutral); LANES], LANES / S::F32_LANES);
-    let mut last = [neutral; LANES];
-    // SAFETY: the whole rounds are within the values, and the rest is copied to a round of its own.
-    unsafe {
-        for (at, last) in (len / LANES * LANES..len).zip(&mut last) {
-            *last = *values.start().add(at * values.step());
-        }
-        for round in 0..len / LANES {
+unsafe fn fold_rows<S: Isa, const OP: usize>(simd: S, neutral: f32, rows: &Rows, len: usize, results: *mut f32) {
+    let (neutral, vectors, rest) = (simd.splat_f32s(neutral), LANES / S::F32_LANES, len % LANES);
+    let ragged = simd.mask_between_m32s(0, (len % S::F32_LANES) as u32).mask();
+    for row in 0..rows.count {
+        // Only as many of these are used as hold the lanes, and they stay in registers.
+        let (mut totals, mut values) = ([neutral; LANES], rows.first.wrapping_add(row * rows.pitch));
+        // SAFETY: the whole vectors are within the row, and the last is read only as far as the row goes.
+        unsafe {
+            for _ in 0..len / LANES {
+                for (vector, total) in totals[..vectors].iter_mut().enumerate() {
+                    let next = load::<S>(values.add(vector * S::F32_LANES));
+                    *total = compute::<S, OP>(simd, [*total, next, next]);
+                }
+                values = values.add(LANES);
+            }
             for (vector, total) in totals[..vectors].iter_mut().enumerate() {
-                let next = values.vector::<S>(round * LANES + vector * S::F32_LANES);
-                *total = compute::<S, OP>(simd, [*total, next, next]);
+                let first = vector * S::F32_LANES;
+                if first < rest {
+                    let next = match first + S::F32_LANES <= rest {
+                        true => load::<S>(values.add(first)),
+                        false => {
+                            simd.select_f32s(ragged, simd.mask_load_ptr_f32s(ragged.into(), values.add(first)), neutral)
+                        }
+                    };
+                    *total = compute::<S, OP>(simd, [*total, next, next]);
+                }
             }
         }
-        if !len.is_multiple_of(LANES) {
-            for (vector, total) in totals[..vectors].iter_mut().enumerate() {
-                let next = load::<S>(last.as_ptr().add(vector * S::F32_LANES));
-                *total = compute::<S, OP>(simd, [*total, next, next]);
+        for level in (0..vectors.ilog2()).rev() {
+            for low in 0..1 << level {
+                let high = totals[low + (1 << level)];
+                totals[low] = compute::<S, OP>(simd, [totals[low], high, high]);
             }
         }
-    }
-    for level in (0..vectors.ilog2()).rev() {
-        for low in 0..1 << level {
-            let high = totals[low + (1 << level)];
-            totals[low] = compute::<S, OP>(simd, [totals[low], high, high]);
+        let mut total = totals[0];
+        for level in (0..S::F32_LANES.ilog2()).rev() {
+            let high = simd.upper_lanes(total, 1 << level);
+            total = compute::<S, OP>(simd, [total, high, high]);
         }
+        // SAFETY: the caller vouches for the room.
+        unsafe { results.add(row).write(bytemuck::cast_slice(std::slice::from_ref(&total))[0]) };
     }
-    let mut total = totals[0];
-    for level in (0..S::F32_LANES.ilog2()).rev() {
-        let high = simd.rotate_left_f32s(total, 1 << level);
-        total = compute::<S, OP>(simd, [total, high, high]);
-    }
-    bytemuck::cast_slice(std::slice::from_ref(&total))[0]
 }
 
 /// Rows of floats, which start `pitch` apart.

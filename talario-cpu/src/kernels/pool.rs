@@ -25,13 +25,13 @@ impl PoolStage {
         Self { kernel, views: step.views().copied().collect(), planes }
     }
 
-    /// One plane of an operand.
+    /// One plane of an operand, or nothing if that was left out.
     ///
     /// # Safety
     /// `T` is the operand's element, and nothing else refers to the plane if it is written.
     #[expect(clippy::mut_from_ref, reason = "the memory is the plan's, not the stage's")]
     unsafe fn plane<T>(&self, context: &Context<'_>, operand: usize, plane: usize) -> &mut [T] {
-        let view = &self.views[operand];
+        let Some(view) = self.views.get(operand) else { return &mut [] };
         let len = view.layout.shape.iter().rev().take(2).product();
         // SAFETY: pooling's operands are contiguous stacks of planes.
         unsafe { std::slice::from_raw_parts_mut(context.start::<T>(view).add(plane * len), len) }
@@ -122,16 +122,20 @@ impl Vectorized for MaxByVectors<'_> {
                 };
                 for (outputs, table) in pieces(block.clone(), lanes).zip(table.chunks_exact(taps)) {
                     // SAFETY: the table holds positions within a plane.
-                    let (best, best_at) = unsafe { largest(simd, input, table) };
+                    let (best, best_at) = unsafe {
+                        match positions.is_empty() {
+                            true => (largest(simd, input, table).0, simd.splat_u32s(0)),
+                            false => largest(simd, input, table),
+                        }
+                    };
                     let (best, best_at): (&[f32], &[u32]) =
                         (bytemuck::cast_slice(from_ref(&best)), bytemuck::cast_slice(from_ref(&best_at)));
                     // A constant length makes the usual case two vector stores.
                     let mut keep = |len: usize| {
                         maxima[outputs.start..][..len].copy_from_slice(&best[..len]);
-                        positions[outputs.start..][..len]
-                            .iter_mut()
-                            .zip(best_at)
-                            .for_each(|(position, &at)| *position = at.into());
+                        if let Some(positions) = positions.get_mut(outputs.start..outputs.start + len) {
+                            positions.iter_mut().zip(best_at).for_each(|(position, &at)| *position = at.into());
+                        }
                     };
                     if outputs.len() == lanes { keep(lanes) } else { keep(outputs.len()) }
                 }
@@ -140,7 +144,7 @@ impl Vectorized for MaxByVectors<'_> {
                     .take_while(|_| any_empty)
                     .filter(|at| window(pooling, [at / columns, at % columns]).next().is_none())
                 {
-                    (maxima[output], positions[output]) = EMPTY_WINDOW;
+                    keep_maximum(maxima, positions, output, EMPTY_WINDOW);
                 }
             }
         }
@@ -181,10 +185,24 @@ fn windows(pooling: &Pooling, deadline: Deadline) -> impl Iterator<Item = [usize
 
 /// For windows too large for the table.
 fn max(pooling: &Pooling, deadline: Deadline, input: &[f32], maxima: &mut [f32], positions: &mut [i64]) {
-    for (at, (maximum, position)) in windows(pooling, deadline).zip(maxima.iter_mut().zip(positions)) {
-        let best = window(pooling, at)
-            .reduce(|best, next| if input[next] > input[best] || input[next].is_nan() { next } else { best });
-        (*maximum, *position) = best.map_or(EMPTY_WINDOW, |best| (input[best], best as i64));
+    for (output, [row, column]) in windows(pooling, deadline).enumerate() {
+        let (columns, mut best) = (pooling.taps(1, column), EMPTY_WINDOW);
+        for row in pooling.taps(0, row).step_by(pooling.dilation[0]) {
+            let start = row * pooling.input[1];
+            for at in (start + columns.start..start + columns.end).step_by(pooling.dilation[1]) {
+                if best.1 < 0 || input[at] > best.0 || input[at].is_nan() {
+                    best = (input[at], at as i64);
+                }
+            }
+        }
+        keep_maximum(maxima, positions, output, best);
+    }
+}
+
+fn keep_maximum(maxima: &mut [f32], positions: &mut [i64], output: usize, (maximum, position): (f32, i64)) {
+    maxima[output] = maximum;
+    if let Some(own) = positions.get_mut(output) {
+        *own = position;
     }
 }
 

@@ -25,10 +25,13 @@ pub(crate) const WIDE: usize = 128;
 /// The fewest results side by side, where that gives each thread some: two cache lines.
 const LEAST_WIDTH: usize = 32;
 
+/// Fewer elements than this leave most of a vector empty.
+const SHORT: usize = 8;
+
 /// The elements of a few results that are fetched at a time.
 const BATCH: usize = 8;
 
-const _: () = assert!((LANES + BATCH) * WIDTH <= Scratch::FLOATS && 2 * REDUCE_CHUNK <= Scratch::FLOATS);
+const _: () = assert!((LANES + BATCH) * WIDTH <= Scratch::FLOATS && 4 * REDUCE_CHUNK <= Scratch::FLOATS);
 
 pub(super) struct Reduction {
     op: ReduceOp,
@@ -53,9 +56,7 @@ impl Reduction {
         let (input, output) = (step.inputs[0], step.outputs[0]);
         let by_columns = strided::inner_stride(&kept) < strided::inner_stride(&reduced);
         let across_results = kernel.in_order
-            || input.dtype == DType::Float32
-                && kept.shape.numel() >= 8
-                && (by_columns || reduced.shape.numel() < LANES);
+            || kept.shape.numel() >= SHORT && (by_columns || reduced.shape.numel() < SHORT);
         let prologue = step.prologue.as_deref().map(|prologue| {
             let (mut prologue, rank) = (prologue.clone(), input.layout.rank());
             let first = if across_results { kernel.kept } else { 0 };
@@ -198,23 +199,27 @@ impl Run<'_> {
         // SAFETY: the chunk is within the view, and the scratch holds it and then the totals.
         unsafe {
             let totals = self.scratch.add(REDUCE_CHUNK);
+            if prologue.is_none() && reduced.strides == [1] && !shrinks {
+                let (first, pitch) = (self.input.add(elements.start), strided::inner_stride(kept));
+                strided::for_each_run([kept], results, |[position], done, count| {
+                    fold(simd, *op, Rows { first: first.add(position), count, pitch }, len, totals.add(done))
+                });
+                return totals;
+            }
+            let count = results.len();
             if let Some(prologue) = prologue {
                 let start = results.start * reduced.shape.numel() + elements.start;
-                let all = start..start + results.len() * len;
-                prologue.compute(all.into(), Some(self.scratch), self.context, self.registers);
-            }
-            for (at, result) in results.enumerate() {
-                let (first, mut values) = (self.input.wrapping_add(kept.position(result)), self.scratch);
-                match prologue {
-                    Some(_) => values = values.add(at * len),
-                    None if reduced.strides == [1] && !shrinks => values = first.add(elements.start).cast_mut(),
-                    None => strided::read(first, reduced, elements.clone(), self.scratch, identity),
+                prologue.compute((start..start + count * len).into(), Some(self.scratch), self.context, self.registers);
+            } else {
+                for (at, result) in results.enumerate() {
+                    let first = self.input.add(kept.position(result));
+                    strided::read(first, reduced, elements.clone(), self.scratch.add(at * len), identity);
                 }
-                if shrinks {
-                    shrink(values, len);
-                }
-                totals.add(at).write(fold(simd, *op, Source::block(values), len));
             }
+            if shrinks {
+                shrink(self.scratch, count * len);
+            }
+            fold(simd, *op, Rows { first: self.scratch, count, pitch: len }, len, totals);
             totals
         }
     }
@@ -288,27 +293,46 @@ impl Run<'_> {
     /// Integer arithmetic is exact, so any order will do.
     #[inline(always)]
     unsafe fn integers(&self, results: Range<usize>, chunk: usize) {
-        let (Reduction { op, kept, reduced, .. }, elements) = (self.reduction, self.reduction.chunk(chunk));
+        let Reduction { op, kept, reduced, across_results, .. } = self.reduction;
+        let (input, elements, chunks) = (self.input.cast::<i64>(), self.reduction.chunk(chunk), self.reduction.chunks());
         let (copy, neutral) = (self.scratch.cast::<i64>(), op.on_ints().1);
-        for result in results {
-            // SAFETY: the chunk is within the view, and the scratch holds a chunk of integers.
-            unsafe {
-                strided::read(
-                    self.input.cast::<i64>().add(kept.position(result)),
-                    reduced,
-                    elements.clone(),
-                    copy,
-                    identity,
-                );
-                let values = std::slice::from_raw_parts(copy, elements.len()).iter().copied();
-                self.output.cast::<i64>().add(result * self.reduction.chunks() + chunk).write(match op {
-                    ReduceOp::Sum => values.fold(neutral, i64::wrapping_add),
-                    ReduceOp::Prod => values.fold(neutral, i64::wrapping_mul),
-                    ReduceOp::Max => values.fold(neutral, i64::max),
-                    ReduceOp::Min => values.fold(neutral, i64::min),
-                });
+        let (outer, inner, lines, line) = match across_results {
+            true => (reduced, kept, elements, results.clone()),
+            false => (kept, reduced, results.clone(), elements),
+        };
+        // SAFETY: the lines are within the view, and the scratch holds a chunk of integers and then the totals.
+        unsafe {
+            let totals = std::slice::from_raw_parts_mut(copy.add(REDUCE_CHUNK), results.len());
+            totals.fill(neutral);
+            for (at, index) in lines.enumerate() {
+                let mut first = input.add(outer.position(index));
+                if inner.strides == [1] {
+                    first = first.add(line.start);
+                } else {
+                    strided::read(first, inner, line.clone(), copy, identity);
+                    first = copy;
+                }
+                let values = std::slice::from_raw_parts(first, line.len());
+                let totals = if *across_results { &mut totals[..] } else { &mut totals[at..=at] };
+                match op {
+                    ReduceOp::Sum => take_in(totals, values, i64::wrapping_add),
+                    ReduceOp::Prod => take_in(totals, values, i64::wrapping_mul),
+                    ReduceOp::Max => take_in(totals, values, i64::max),
+                    ReduceOp::Min => take_in(totals, values, i64::min),
+                }
             }
+            let output = self.output.cast::<i64>().add(results.start * chunks + chunk);
+            totals.iter().enumerate().for_each(|(at, &total)| output.add(at * chunks).write(total));
         }
+    }
+}
+
+/// Combines all values with the only total, or each with its own.
+#[inline(always)]
+fn take_in(totals: &mut [i64], values: &[i64], combine: impl Fn(i64, i64) -> i64) {
+    match totals {
+        [total] => *total = values.iter().fold(*total, |total, &value| combine(total, value)),
+        _ => totals.iter_mut().zip(values).for_each(|(total, &value)| *total = combine(*total, value)),
     }
 }
 

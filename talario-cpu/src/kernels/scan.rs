@@ -11,6 +11,9 @@ use super::{Context, Scratch, Stage, Task};
 /// Each step along a line waits for the one before, so this many chunks of consecutive elements advance together.
 const TOGETHER: usize = 4;
 
+/// The processor overlaps shorter lines than this by itself.
+const SHORT: usize = 24;
+
 pub(super) struct Scan {
     op: ReduceOp,
     input: View,
@@ -36,6 +39,17 @@ impl Scan {
         let mut items = task.share(outer * chunks);
         // SAFETY: both operands are contiguous, and the chunks are this task's own.
         unsafe {
+            if inner == 1 && len < SHORT {
+                for start in items.map(|line| line * len) {
+                    let mut total = *from.add(start);
+                    to.add(start).write(total);
+                    for at in start + 1..start + len {
+                        total = combine(total, *from.add(at));
+                        to.add(at).write(total);
+                    }
+                }
+                return;
+            }
             while inner == 1 && !items.is_empty() {
                 // Past the task's last chunk it is repeated, and writes the same again.
                 let own: [_; TOGETHER] = std::array::from_fn(|at| chunk((items.start + at).min(items.end - 1)));

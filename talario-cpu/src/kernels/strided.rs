@@ -137,16 +137,23 @@ pub(super) unsafe fn read<T: Copy, U: Copy>(
     to: *mut U,
     convert: impl Fn(T) -> U + Copy,
 ) {
-    let stride = inner_stride(layout);
+    let (stride, all) = (inner_stride(layout), elements.len());
+    // A row that is broadcast is read once, and what has been read is then doubled.
+    let mut filled = if layout.rank() == 2 && layout.strides[0] == 0 { layout.shape[1].min(all) } else { all };
     for_each_run(
         [layout],
-        elements,
+        elements.start..elements.start + filled,
         #[inline(always)]
         |[position], done, len| {
             // SAFETY: the run is within the view, and `done + len` is at most the number of elements.
             unsafe { convert_run((from.add(position), stride), (to.add(done), 1), len, convert) }
         },
     );
+    while filled < all {
+        // SAFETY: it copies no more than is filled, and no more than is left.
+        unsafe { to.add(filled).copy_from_nonoverlapping(to, filled.min(all - filled)) };
+        filled *= 2;
+    }
 }
 
 /// Converts values at `from`, which are `step` apart, into some elements of a view.

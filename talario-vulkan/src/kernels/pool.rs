@@ -41,7 +41,7 @@ pub(super) fn launch(Pool { pass, pooling }: &Pool, step: &Step) -> Launch {
     // An adaptive window follows the input's size, which must not choose the pipeline.
     let kernel = if pooling.is_adaptive { [1; 2] } else { pooling.kernel };
     let mut constants = [[pass, rule], pair(kernel), pair(pooling.stride), pair(pooling.dilation)].concat();
-    constants.push(pooling.is_adaptive.into());
+    constants.extend([pooling.is_adaptive, positions.is_some()].map(u32::from));
     let views = [&step.inputs[0], &step.outputs[0]].into_iter().chain(positions);
     Launch::new(Shader::Pool, constants, params, views, count.div_ceil(WORKGROUP))
 }

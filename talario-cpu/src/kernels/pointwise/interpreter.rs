@@ -11,7 +11,7 @@ use talario_core::plan::View;
 use super::chain::Values;
 use super::schedule::{Home, Line, Pass, Placed};
 use super::{Pointwise, REGISTER_FLOATS, Runs};
-use crate::kernels::fold::fold;
+use crate::kernels::fold::{Rows, fold};
 use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_ints, apply_words};
 use crate::kernels::{Context, strided};
 use crate::simd::{Isa, Vectorized, outlined};
@@ -66,23 +66,23 @@ impl Vectorized for Interpreter<'_> {
                 let next = if start + len < end { start + len } else { first.start + (run + 1) * pitch };
                 let (elements, ahead) = (start..start + len, next.wrapping_sub(start));
                 let block = Block { elements, coordinates: &coordinates[..rank], ahead, target };
-                let is_whole = len.is_multiple_of(MAX_LANES);
+                let (mut in_place, overrun) = (0, len.next_multiple_of(MAX_LANES) - len);
                 for placed in &schedule.placed {
-                    let value = usize::from(placed.value);
-                    values[value] =
-                        if is_whole { self.place(placed, &block) } else { self.register(schedule.homes[value]) };
+                    let (value, place) = (usize::from(placed.value), self.place(placed, &block, overrun, end));
+                    values[value] = place.map_or(self.register(schedule.homes[value]), |start| Source::block(start));
+                    in_place |= u64::from(place.is_some()) << value;
                 }
                 for passes in [std::mem::take(&mut constants), &schedule.passes] {
                     for pass in passes {
                         // SAFETY: the block is the caller's own, and a pass reads only the values of earlier ones. A
                         // register holds a block rounded up to whole vectors, in either class, and no live value
-                        // shares it. An operand stands in for a register only for whole vectors.
+                        // shares it. An operand stands in for a register only where it has those vectors too.
                         unsafe {
                             match pass {
                                 Pass::Chain(chain) => {
                                     chain.run(simd, &values, if chain.is_uniform { MAX_LANES } else { len }, ahead)
                                 }
-                                Pass::Line(line) if line.is_elided && is_whole => {}
+                                Pass::Line(line) if line.elided_by & in_place != 0 => {}
                                 Pass::Line(line) => self.execute(simd, line, &values, &block),
                             }
                         }
@@ -106,13 +106,17 @@ impl Interpreter<'_> {
         self.context.start::<u8>(view).wrapping_add(position * view.dtype.size()).cast()
     }
 
+    /// Where a block is in an operand, if `overrun` more elements can be used there. The caller's own go up to `end`.
     #[inline(always)]
-    fn place(&self, Placed { view, is_output, .. }: &Placed, block: &Block<'_>) -> Source {
-        Source::block(match block.target {
-            Some(target) if *is_output => target,
-            _ if block.coordinates.is_empty() => self.element(view, block.elements.start),
-            _ => self.element(view, strided::position(&view.layout, block.coordinates)),
-        })
+    fn place(&self, placed: &Placed, block: &Block<'_>, overrun: usize, end: usize) -> Option<*mut f32> {
+        let Placed { view, is_output, overrun_limit, .. } = placed;
+        if *is_output && block.target.is_some() {
+            return block.target;
+        }
+        let position =
+            if block.coordinates.is_empty() { block.elements.start } else { strided::position(&view.layout, block.coordinates) };
+        let limit = if *is_output { end.min(*overrun_limit) } else { *overrun_limit };
+        (overrun == 0 || position + block.elements.len() + overrun <= limit).then(|| self.element(view, position))
     }
 
     /// Runs one instruction on one block.
@@ -132,7 +136,15 @@ impl Interpreter<'_> {
                     apply_words(simd, op, &Call { args, result, len, upcoming: line.prefetches.and_then(upcoming) })
                 }
                 Op::Int(op) => apply_ints(simd, op, &Call { args, result, len, upcoming: None }),
-                Op::Fold(op) => repeat(result, fold(simd, op, args[0], elements.len())),
+                Op::Fold(op) => {
+                    let mut row = args[0].start();
+                    if args[0].step() == 0 {
+                        strided::convert_run((row, 0), (result, 1), elements.len(), identity);
+                        row = result;
+                    }
+                    fold(simd, op, Rows::one(row), elements.len(), result);
+                    repeat(result, *result)
+                }
                 Op::Scalar(Class::Word) => repeat(result, self.context.bindings.scalars[scalars[first]] as u32),
                 Op::Scalar(Class::Int) => repeat(result, self.context.bindings.scalars[scalars[first]]),
                 Op::Index => {

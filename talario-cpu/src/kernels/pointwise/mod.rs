@@ -84,7 +84,7 @@ impl Pointwise {
     }
 
     /// Runs the program on some elements. With `target`, its one float32 output goes there instead, each run filled up
-    /// to a multiple of [`MAX_LANES`].
+    /// to a multiple of [`MAX_LANES`]. That many floats after the last are overwritten too.
     ///
     /// # Safety
     /// The context's bindings are valid for the step, the elements are the caller's own, and `target` has room.

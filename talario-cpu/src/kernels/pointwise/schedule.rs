@@ -21,8 +21,8 @@ pub(super) enum Pass {
 pub(super) struct Line {
     pub instruction: Instruction,
     pub value: u8,
-    /// Whether it is a load or a store of a value that is placed in the operand, and so is needed only for ragged blocks.
-    pub is_elided: bool,
+    /// If it loads or stores a value that is placed in its operand, the bit of that value. It is then mostly not needed.
+    pub elided_by: u64,
     /// The value whose next block is prefetched while this is computed. Otherwise memory and arithmetic take turns.
     pub prefetches: Option<u8>,
 }
@@ -35,11 +35,14 @@ pub(super) struct Home {
     pub is_uniform: bool,
 }
 
-/// A value that lies in an operand and not in its register, in blocks of whole vectors. That saves a copy.
+/// A value that lies in an operand and not in its register, where a block allows. That saves a copy.
 pub(super) struct Placed {
     pub value: u8,
     pub view: View,
     pub is_output: bool,
+    /// The position up to which the last vector of a ragged block may run on. An input's next elements are then read in
+    /// vain, and an output's are written again.
+    pub overrun_limit: usize,
 }
 
 pub(super) struct Schedule {
@@ -97,7 +100,7 @@ impl Schedule {
         let (mut constants, mut passes) = (Vec::new(), Vec::new());
         for &group in &groups {
             let (value, instruction) = (group[0], code[usize::from(group[0])]);
-            let is_elided = placed.iter().any(|placed| match instruction.op {
+            let elider = placed.iter().find(|placed| match instruction.op {
                 Op::Store => {
                     placed.value == instruction.args[0]
                         && placed.is_output
@@ -105,10 +108,11 @@ impl Schedule {
                 }
                 op => op == Op::Load && placed.value == value,
             });
+            let elided_by = elider.map_or(0, |placed| 1 << placed.value);
             let list = if varies[usize::from(value)] == Varies::Never { &mut constants } else { &mut passes };
             list.push(match kind(&value) {
                 Some(_) => Pass::Chain(Chain::new(group, code, &is_uniform, &reads)),
-                None => Pass::Line(Line { instruction, value, is_elided, prefetches: None }),
+                None => Pass::Line(Line { instruction, value, elided_by, prefetches: None }),
             });
         }
 
@@ -171,6 +175,7 @@ fn place(step: &Step, order: &[u8], is_uniform: &[bool], by_rows: bool) -> Vec<P
         let Instruction { op, args } = step.code[usize::from(value)];
         (op == Op::Load).then(|| &step.inputs[usize::from(args[0])])
     };
+    let is_alone = |view: &View, others: &[View]| others.iter().all(|other| other.slot != view.slot);
     let stores = || step.code.iter().filter(|instruction| instruction.op == Op::Store);
     let mut placed = Vec::<Placed>::new();
     for (turn, &value) in order.iter().enumerate().filter(|&(_, &value)| !is_uniform[usize::from(value)]) {
@@ -178,14 +183,17 @@ fn place(step: &Step, order: &[u8], is_uniform: &[bool], by_rows: bool) -> Vec<P
         if let Some(&view) = loaded(value) {
             // By the time that it is stored, an earlier store may have overwritten the input.
             let is_at_risk = own_stores.next().is_some() && step.outputs.iter().any(|output| output.slot == view.slot);
-            placed.extend((is_plain(&view) && !is_at_risk).then_some(Placed { value, view, is_output: false }));
+            let own = Placed { value, view, is_output: false, overrun_limit: if is_alone(&view, &step.outputs) { view.layout.end() } else { 0 } };
+            placed.extend((is_plain(&view) && !is_at_risk).then_some(own));
         } else if let Some(store) = own_stores.next()
             && matches!(step.code[usize::from(value)].op, Op::Word(_) | Op::Int(_))
         {
             let view = step.outputs[usize::from(store.args[1])];
             let mut later = order[turn + 1..].iter().flat_map(|&later| step.code[usize::from(later)].values());
             let is_still_read = later.any(|&arg| loaded(arg).is_some_and(|input| input.slot == view.slot));
-            placed.extend((is_plain(&view) && !is_still_read).then_some(Placed { value, view, is_output: true }));
+            let may_overrun = view.layout.is_contiguous() && is_alone(&view, &step.inputs);
+            let overrun_limit = if may_overrun { view.layout.end() } else { 0 };
+            placed.extend((is_plain(&view) && !is_still_read).then_some(Placed { value, view, is_output: true, overrun_limit }));
         }
     }
     placed
