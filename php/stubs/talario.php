@@ -1063,7 +1063,7 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function detach(): \Talario\Tensor {}
     /**
-     * The gradient collected in this leaf.
+     * The gradient collected in this leaf. Of a sparse one it is a dense copy, which takes its place if written to.
      */
     public function grad(): \Talario\Tensor|null {}
     /**
@@ -1119,7 +1119,7 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function offsetGet(mixed $offset): \Talario\Tensor {}
     /**
-     * Overwrites that with a tensor, a number or a list.
+     * Overwrites the picked elements with a tensor, a number or a list.
      */
     public function offsetSet(mixed $offset, mixed $value): void {}
     /**
@@ -1234,6 +1234,28 @@ final class Functional
      */
     public static function glu(\Talario\Tensor $input, int $dim = -1): \Talario\Tensor {}
     /**
+     * The means of `outputSize` windows that cover the last dimension.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool1d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
+     * The means of a grid of windows that covers each image. A size of null keeps that side as it is.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool2d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
+     * The largest elements of `outputSize` windows that cover the last dimension, with their indices if asked for.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveMaxPool1d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * The largest elements of a grid of windows that covers each image, with their positions in it if asked for.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveMaxPool2d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
      * For each query of [.., queries, features], the values weighted by the softmax of its products with the keys. A bool mask is true where a query may attend, and a float one is added to the products. With `enableGqa`, several heads of queries share one of keys and values.
      */
     public static function scaledDotProductAttention(\Talario\Tensor $query, \Talario\Tensor $key, \Talario\Tensor $value, \Talario\Tensor|null $attnMask = null, float $dropoutP = 0.0, bool $isCausal = false, float|null $scale = null, bool $enableGqa = false): \Talario\Tensor {}
@@ -1276,7 +1298,7 @@ final class Functional
      */
     public static function convTranspose2d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|int $padding = 0, array|int $outputPadding = 0, int $groups = 1, array|int $dilation = 1): \Talario\Tensor {}
     /**
-     * The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows that are looked up and are longer are first scaled down in place. The gradient is dense whatever `sparse` says.
+     * The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows that are looked up and are longer are first scaled down in place. With `sparse` and without `scaleGradByFreq`, a float32 weight's gradient holds only the rows that are looked up.
      */
     public static function embedding(\Talario\Tensor $input, \Talario\Tensor $weight, int|null $paddingIdx = null, float|null $maxNorm = null, float $normType = 2.0, bool $scaleGradByFreq = false, bool $sparse = false): \Talario\Tensor {}
     /**
@@ -1376,28 +1398,6 @@ final class Functional
      * @param list<int|float|null>|int|float|null $scaleFactor
      */
     public static function interpolate(\Talario\Tensor $input, array|int|float|null $size = null, array|int|float|null $scaleFactor = null, string $mode = 'nearest', bool|null $alignCorners = null, bool|null $recomputeScaleFactor = null, bool $antialias = false): \Talario\Tensor {}
-    /**
-     * The means of `outputSize` windows that cover the last dimension.
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveAvgPool1d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
-    /**
-     * The means of a grid of windows that covers each image. A size of null keeps that side as it is.
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveAvgPool2d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
-    /**
-     * The largest elements of `outputSize` windows that cover the last dimension, with their indices if asked for.
-     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveMaxPool1d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
-    /**
-     * The largest elements of a grid of windows that covers each image, with their positions in it if asked for.
-     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveMaxPool2d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
     /**
      * In training, zeroes each element with probability `p`, and scales the others to keep the mean.
      */
@@ -1567,7 +1567,7 @@ final class Tables
      */
     public static function checkSchema(array $types, array|null $formats = null): void {}
     /**
-     * With these columns read as a model's, unless they are.
+     * With these columns read as a model reads them, or null if nothing changes.
      * @param array<array-key, string> $types
      * @param array<array-key, mixed>|null $formats
      */
@@ -1596,15 +1596,15 @@ final class Tables
      */
     public static function formats(\Talario\Internal\Handle $table, array $columns): array {}
     /**
-     * Only the formats, unless the spelling holds for any rows too.
+     * Without the text of single cells, or null if it has none.
      */
     public static function withoutSpelling(\Talario\Internal\Handle $provenance): \Talario\Internal\Handle|null {}
     /**
-     * That of some rows, unless it is the same.
+     * The provenance of some rows, or null if it is the same.
      */
     public static function pickProvenance(\Talario\Internal\Handle $provenance, \Talario\Tensor|int $rows, int|null $length = null): \Talario\Internal\Handle|null {}
     /**
-     * That of tensors end to end, with these numbers of rows.
+     * The provenance of concatenated tensors, with these numbers of rows.
      * @param list<?\Talario\Internal\Handle> $others
      * @param list<int> $counts
      */
@@ -1733,7 +1733,7 @@ final class Statistics
      */
     public static function mode(\Talario\Internal\Handle $frame, string $column): string|int|float|bool|null {}
     /**
-     * The mode, unless it is just one row's own date or text.
+     * The default fill for missing cells: the mode, if values repeat.
      */
     public static function typical(\Talario\Internal\Handle $frame, string $column): string|int|float|bool|null {}
     /**
@@ -1925,7 +1925,7 @@ final class RegressionMetrics
      */
     public static function meanSquare(\Talario\Tensor|array $actual, \Talario\Tensor|array $predicted): float {}
     /**
-     * The root of that.
+     * The root mean squared error.
      * @param \Talario\Tensor|list<float> $actual
      * @param \Talario\Tensor|list<float> $predicted
      */
@@ -1952,14 +1952,24 @@ namespace Talario\Internal {
 final class Published
 {
     /**
-     * From tokenizer.json or vocab.txt, and settings in JSON.
+     * From a vocabulary's files, and settings in JSON.
      */
-    public static function tokenizer(string $source, bool $isJson, string $settings): \Talario\Internal\Handle {}
+    public static function tokenizer(string $source, bool $isJson, string $settings, string|null $merges = null): \Talario\Internal\Handle {}
     /**
      * The ids of a text's tokens.
      * @return list<int>
      */
     public static function encode(\Talario\Internal\Handle $tokenizer, string $text, bool $framed, int|null $limit = null): array {}
+    /**
+     * Each token's id, start, end, and 1 if it starts a word.
+     * @return array{list<int>, list<int>, list<int>, list<int>}
+     */
+    public static function locate(\Talario\Internal\Handle $tokenizer, string $text): array {}
+    /**
+     * The ids and segments around the texts, which are -1 and -2.
+     * @return array{list<int>, list<int>}
+     */
+    public static function frame(\Talario\Internal\Handle $tokenizer, bool $isPair): array {}
     /**
      * Ids padded with -1, segments, and whether any row is padded.
      * @param array<array-key, string> $texts
@@ -1977,9 +1987,9 @@ final class Published
      */
     public static function specialTokens(\Talario\Internal\Handle $tokenizer): array {}
     /**
-     * Whether the vocabulary is a byte-pair encoding.
+     * The kind of vocabulary, such as BPE.
      */
-    public static function isBytePair(\Talario\Internal\Handle $tokenizer): bool {}
+    public static function algorithm(\Talario\Internal\Handle $tokenizer): string {}
     /**
      * Fills a chat template from a JSON object.
      */
@@ -2026,7 +2036,7 @@ final class Engine
      */
     public static function defaultDevice(): string {}
     /**
-     * Sets that to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.
+     * Sets the default device to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.
      */
     public static function setDefaultDevice(string $device): void {}
     /**
@@ -2064,7 +2074,7 @@ final class Engine
      */
     public static function precision(): \Talario\Precision {}
     /**
-     * Sets that. Fast rounds their factors to 16 bits on a GPU that has matrix units.
+     * Sets the precision. Fast rounds the factors of products to 16 bits on a GPU that has matrix units.
      */
     public static function setPrecision(\Talario\Precision $precision): void {}
     /**
@@ -2084,7 +2094,7 @@ final class Engine
      */
     public static function threads(): int {}
     /**
-     * Sets that. 0 means one for each core.
+     * Sets the number of CPU threads. 0 means one for each core.
      */
     public static function setThreads(int $threads): void {}
     /**
@@ -2142,6 +2152,27 @@ final class Native
      * Step number `step`, from 1, of Adagrad. `sum` adds up the gradient's squares.
      */
     public static function adagrad(\Talario\Tensor $parameter, \Talario\Tensor $gradient, \Talario\Tensor $sum, int $step, float $lr, float $lrDecay, float $eps, float $weightDecay, bool $maximize): void {}
+    /**
+     * Forgets each parameter's gradient.
+     * @param list<\Talario\Tensor> $parameters
+     */
+    public static function zeroGradAll(array $parameters): void {}
+    /**
+     * A sparse gradient is left with no rows.
+     */
+    public static function fillGradWithZeros(\Talario\Tensor $parameter): void {}
+    /**
+     * The row numbers of a sparse gradient, in order, and its values. Of a row's repeats, all but the last are zeros.
+     * @return ?array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function sparseGrad(\Talario\Tensor $parameter): array|null {}
+    /**
+     * Applies a rule to each parameter that is not frozen, and returns how many those are. `arguments` are the rule's, after the gradient. A string among them is a key of the parameter's state, and a count there is passed plus 1. It does nothing and returns null if a gradient or a state is missing, sparse or on another device.
+     * @param list<bool|float|string|null> $arguments
+     * @param list<\Talario\Tensor> $parameters
+     * @param list<array<string, mixed>> $states
+     */
+    public static function updateAll(string $rule, array $arguments, array $parameters, array $states): int|null {}
     /**
      * Starts all recorded work.
      */

@@ -52,15 +52,15 @@ impl Executor {
 
     pub fn preferences(&self) -> Preferences {
         let panel_width = self.delegate.is_none().then(|| kernels::panel_width(self.instruction_set));
-        // A program takes one row at a time, and on shorter ones its dispatch outweighs its arithmetic.
+        // A row that is shorter than a vector leaves most of it empty.
         Preferences {
-            shortest_row: 64,
+            shortest_row: 8,
             panel_width,
             takes_16_bit_factors: false,
             channels_in_lanes: true,
             enough_outputs: 1 << 16,
             first_run: kernels::FIRST_RUN,
-            enough_columns: kernels::WIDE,
+            enough_columns: 2,
         }
     }
 }

@@ -130,6 +130,42 @@ mod rounding {
     pub const TOWARDS_ZERO: i32 = 11;
 }
 
+/// Conversions to and from float16, in the low halves of the lanes. pulp's AVX2 leaves F16C out, and its intrinsics
+/// would not be inlined there.
+#[cfg(target_arch = "x86_64")]
+mod f16c {
+    use std::arch::asm;
+    use std::arch::x86_64::{
+        __m128i, __m256, __m256i, _mm_packus_epi32, _mm256_castsi256_si128, _mm256_cvtepu16_epi32,
+        _mm256_extracti128_si256,
+    };
+
+    /// # Safety
+    /// The processor has F16C.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub unsafe fn narrow(floats: __m256) -> __m256i {
+        let halves: __m128i;
+        // SAFETY: the caller vouches for the instruction, which touches only these registers.
+        unsafe {
+            asm!("vcvtps2ph {}, {}, 0", lateout(xmm_reg) halves, in(ymm_reg) floats, options(pure, nomem, nostack))
+        };
+        _mm256_cvtepu16_epi32(halves)
+    }
+
+    /// # Safety
+    /// The processor has F16C.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub unsafe fn widen(words: __m256i) -> __m256 {
+        let halves = _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
+        let floats: __m256;
+        // SAFETY: the same.
+        unsafe { asm!("vcvtph2ps {}, {}", lateout(ymm_reg) floats, in(xmm_reg) halves, options(pure, nomem, nostack)) };
+        floats
+    }
+}
+
 impl Isa for pulp::Scalar {}
 
 #[cfg(target_arch = "aarch64")]
@@ -173,6 +209,8 @@ impl Isa for pulp::x86::V3 {
                 WordOp::Round => cast(_mm256_round_ps::<{ rounding::NEAREST }>(cast(a))),
                 WordOp::Floor => cast(_mm256_round_ps::<{ rounding::DOWN }>(cast(a))),
                 WordOp::Trunc => cast(_mm256_round_ps::<{ rounding::TOWARDS_ZERO }>(cast(a))),
+                WordOp::ToHalf if is_x86_feature_detected!("f16c") => cast(f16c::narrow(cast(a))),
+                WordOp::FromHalf if is_x86_feature_detected!("f16c") => cast(f16c::widen(cast(a))),
                 _ => return None,
             }
         })
@@ -367,6 +405,12 @@ impl<S: Simd> Machine for Vectors<S> {
     #[inline(always)]
     fn select(self, mask: S::m32s, if_true: S::f32s, if_false: S::f32s) -> S::f32s {
         bytemuck::cast(self.0.select_u32s(mask, bytemuck::cast(if_true), bytemuck::cast(if_false)))
+    }
+
+    #[inline(always)]
+    fn may_hold(self, mask: S::m32s) -> bool {
+        let lanes = self.0.select_u32s(mask, self.0.splat_u32s(u32::MAX), self.0.splat_u32s(0));
+        bytemuck::cast_slice::<_, u32>(std::slice::from_ref(&lanes)).iter().fold(0, |any, lane| any | lane) >> 31 != 0
     }
 
     #[inline(always)]

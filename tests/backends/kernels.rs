@@ -365,6 +365,55 @@ fn copies_across_the_grain_move_every_element_whatever_the_tiles_leave_over() {
 }
 
 #[test]
+fn blocks_of_rows_are_right_at_any_length_with_operands_of_each_kind() {
+    for (rows, len) in [(300, 3), (70, 9), (45, 49), (9, 257), (5, 1003), (2, 2500)] {
+        let numbers = |count: usize| -> Vec<f32> { (0..count).map(|at| (at * 7 % 23) as f32).collect() };
+        let (all, across, down) = (numbers(2 * rows * (len + 1)), numbers(len), numbers(2 * rows));
+        let results = assert_agree(&variants(), "rows", |device| {
+            let x = floats(&all, &[2, rows, len + 1], device).narrow(2, 1, len as i64)?;
+            let (w, s) = (floats(&across, &[len], device), floats(&down, &[2, rows, 1], device));
+            let in_place = x.copy()?;
+            device.synchronize()?;
+            in_place.mul_(&w)?;
+            device.synchronize()?;
+            let mixed = x.long()?.mul(&s.long()?)?.add(&in_place)?;
+            let centred = mixed.sub(&mixed.amax_with(2, true)?)?;
+            let sums = [mixed.sum_with(1, false, None)?, mixed.flatten_with(0, 1)?.sum_with(0, false, None)?];
+            Ok([centred, s.expand(x.shape())?.sum_with(2, false, None)?].into_iter().chain(sums).collect())
+        });
+        let mixed = |row: usize, at: usize| f64::from(all[row * (len + 1) + at + 1] * (down[row] + across[at]));
+        let down_from = |rows: std::ops::Range<usize>| (0..len).map(move |at| rows.clone().map(|row| mixed(row, at)).sum());
+        let expected: [Vec<f64>; 4] = [
+            (0..2 * rows)
+                .flat_map(|row| {
+                    let largest = (0..len).map(|at| mixed(row, at)).fold(0.0, f64::max);
+                    (0..len).map(move |at| mixed(row, at) - largest)
+                })
+                .collect(),
+            down.iter().map(|&s| f64::from(s) * len as f64).collect(),
+            down_from(0..rows).chain(down_from(rows..2 * rows)).collect(),
+            down_from(0..2 * rows).collect(),
+        ];
+        assert!(results.iter().map(|result| &result.values).eq(&expected), "{rows} rows of {len}");
+    }
+}
+
+#[test]
+fn integer_conversions_and_divisions_are_right_on_both_sides_of_32_bits() {
+    for size in [5, (1 << 24) + 1, (1 << 31) - 40, 1 << 31, 1 << 40, -(1 << 31), -(1i64 << 31) - 200] {
+        let numbers: Vec<i64> = (0..40).map(|at| size + at).collect();
+        let results = assert_agree(&variants(), "integers", |device| {
+            let x = Tensor::from_slice(&numbers, 40, device)?;
+            Ok(vec![x.float()?, x.float()?.long()?, x.fmod(7)?, x.fmod(i32::MAX)?])
+        });
+        let rules: [fn(i64) -> i64; 4] = [|x| x as f32 as i64, |x| x as f32 as i64, |x| x % 7, |x| x % i64::from(i32::MAX)];
+        for (result, rule) in results.iter().zip(rules) {
+            assert!(numbers.iter().map(|&x| rule(x) as f64).eq(result.values.iter().copied()), "from {size}");
+        }
+    }
+}
+
+#[test]
 fn logic_on_long_masks_and_comparisons_of_long_tensors_are_right() {
     const LEN: usize = 70_001;
     let results = assert_agree(&variants(), "masks", |device| {

@@ -87,7 +87,9 @@ impl Sink<'_> {
         let gradient = cast(&sum_to(&gradient()?, &entry.shape)?, entry.dtype)?;
         let total = match entry.pending.take() {
             Some(earlier) => {
-                map([&earlier.into_array(entry.shape)?, &gradient], entry.dtype, |[earlier, gradient]| earlier + gradient)?
+                map([&earlier.into_array(entry.shape)?, &gradient], entry.dtype, |[earlier, gradient]| {
+                    earlier + gradient
+                })?
             }
             None => {
                 self.queue.push(Waiting(entry.clone()));

@@ -36,7 +36,12 @@ impl Sparse {
 
     pub fn plus(self, later: &Self) -> Self {
         later.terms().fold(self, |sum, Term { rows, values, .. }| {
-            Self(Shared::new(Term { rows: rows.clone(), values: values.clone(), is_coalesced: false, earlier: Some(sum) }))
+            Self(Shared::new(Term {
+                rows: rows.clone(),
+                values: values.clone(),
+                is_coalesced: false,
+                earlier: Some(sum),
+            }))
         })
     }
 

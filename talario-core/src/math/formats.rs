@@ -1,6 +1,6 @@
 //! Functions on bit patterns: the 16-bit float formats, and random bits.
 
-use super::machine::{Machine, SIGN, Word};
+use super::machine::{Machine, SIGN, Word, unrolled};
 
 /// The difference between the exponent biases of float32 and float16, in place.
 const REBIAS: u32 = (127 - 15) << 23;
@@ -46,14 +46,14 @@ pub(crate) fn threefry<M: Machine>(key: [Word<M>; 2], counter: [Word<M>; 2]) -> 
     const ROTATIONS: [[u32; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
     let keys = [key[0], key[1], key[0] ^ key[1] ^ 0x1bd1_1bda];
     let (mut a, mut b) = (counter[0].wrapping_add(key[0]), counter[1].wrapping_add(key[1]));
-    for group in 0..5 {
+    unrolled!(for group in [0, 1, 2, 3, 4] {
         for rotation in ROTATIONS[group % 2] {
             a = a.wrapping_add(b);
             b = ((b << rotation) | (b >> (32 - rotation))) ^ a;
         }
         a = a.wrapping_add(keys[(group + 1) % 3]);
         b = b.wrapping_add(keys[(group + 2) % 3]).wrapping_add(group as u32 + 1);
-    }
+    });
     [a, b]
 }
 

@@ -11,6 +11,12 @@ pub trait Machine: Copy {
     fn constant(self, bits: u32) -> Self::Bits;
     fn select(self, mask: Self::Mask, if_true: Self::Bits, if_false: Self::Bits) -> Self::Bits;
 
+    /// False only if the mask is false in every lane, so that work which it selects can be skipped.
+    #[inline(always)]
+    fn may_hold(self, _: Self::Mask) -> bool {
+        true
+    }
+
     fn add(self, a: Self::Bits, b: Self::Bits) -> Self::Bits;
     fn sub(self, a: Self::Bits, b: Self::Bits) -> Self::Bits;
     fn mul(self, a: Self::Bits, b: Self::Bits) -> Self::Bits;
@@ -146,7 +152,21 @@ impl<M: Machine> Word<M> {
     }
 }
 
+/// A `for` loop over these values that is always unrolled. The compiler leaves a long body rolled, with no constants.
+macro_rules! unrolled {
+    (for $name:ident in [$($value:literal),+] $body:block) => {$({
+        let $name: usize = $value;
+        $body
+    })+};
+}
+pub(super) use unrolled;
+
 impl<M: Machine> Condition<M> {
+    #[inline(always)]
+    pub(super) fn may_hold(self) -> bool {
+        self.0.may_hold(self.1)
+    }
+
     #[inline(always)]
     pub(super) fn select(self, if_true: impl IntoWord<M>, if_false: impl IntoWord<M>) -> Word<M> {
         Word(self.0, self.0.select(self.1, if_true.on(self.0), if_false.on(self.0)))

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
 
-use super::machine::{Machine, SIGN, Word};
+use super::machine::{Machine, SIGN, Word, unrolled};
 use super::rounding::{ROUNDER, round};
 
 /// What `FRAC_PI_2` lacks of pi / 2.
@@ -34,18 +34,20 @@ struct Angle<M: Machine> {
 fn reduce<M: Machine>(a: Word<M>) -> Angle<M> {
     // The leading digits give a large argument only whole turns, so they are skipped.
     let (mut scaled, mut digits) = (a, [a; DIGITS]);
-    for skipped in 0..=TWO_OVER_PI.len() - DIGITS {
+    unrolled!(for skipped in [0, 1, 2, 3, 4] {
         let skips = a.gt(power_of_two(25 + 24 * skipped as i32));
-        scaled = skips.select(a * power_of_two(-24 * skipped as i32), scaled);
-        for (place, digit) in digits.iter_mut().enumerate() {
-            let value = TWO_OVER_PI[skipped + place] as f32 * power_of_two(-24 * (place as i32 + 1));
-            *digit = if skipped == 0 { a.constant(value) } else { skips.select(value, *digit) };
+        if skipped == 0 || skips.may_hold() {
+            scaled = skips.select(a * power_of_two(-24 * skipped as i32), scaled);
+            for (place, digit) in digits.iter_mut().enumerate() {
+                let value = TWO_OVER_PI[skipped + place] as f32 * power_of_two(-24 * (place as i32 + 1));
+                *digit = if skipped == 0 { a.constant(value) } else { skips.select(value, *digit) };
+            }
         }
-    }
+    });
 
     // Whole numbers leave the sum at once, so that it is small whenever the rest will be.
     let (mut whole, mut sum, mut low) = (a.constant(ROUNDER), a.constant(0.0), a.constant(0.0));
-    for at in 0..2 * DIGITS - 1 {
+    unrolled!(for at in [0, 1, 2, 3, 4, 5, 6, 7, 8] {
         let product = scaled * digits[at / 2];
         let term = if at % 2 == 0 { product } else { scaled.fma(digits[at / 2], -product) };
         let term = if at < 3 { round(term * 0.25).fma(-4.0, term) } else { term };
@@ -54,7 +56,7 @@ fn reduce<M: Machine>(a: Word<M>) -> Angle<M> {
         low = low + ((sum - (total - taken)) + (term - taken));
         let nearest = (total + ROUNDER) - ROUNDER;
         (whole, sum) = (whole + nearest, total - nearest);
-    }
+    });
     let fraction = sum + low;
     let fraction_low = (sum - fraction) + low;
     let rest = fraction * FRAC_PI_2;

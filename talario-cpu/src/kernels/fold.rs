@@ -106,7 +106,8 @@ impl Rows {
 /// `totals[i]` becomes `before[i]` combined with element `i` of each row in turn, for `i` below `len`.
 ///
 /// # Safety
-/// All are `len` long, which is whole vectors. `before` is the totals or does not overlap them, and nor do the rows.
+/// All are `len` long, rounded up to whole vectors. `before` is the totals or does not overlap them. A row does not
+/// overlap them either, or starts at least `len` after them.
 #[inline(always)]
 pub(super) unsafe fn accumulate<S: Isa>(
     simd: S,
@@ -142,11 +143,16 @@ unsafe fn accumulate_with<S: Isa, const OP: usize>(
 ) {
     // SAFETY: the same contract.
     unsafe {
-        if rows.count == Rows::TOGETHER {
-            return take_in::<S, OP, { Rows::TOGETHER }>(simd, before, rows, totals, len);
-        }
-        for row in 0..rows.count {
-            take_in::<S, OP, 1>(simd, before, Rows::one(rows.first.add(row * rows.pitch)), totals, len);
+        let mut row = 0;
+        while row < rows.count {
+            let rest = Rows { first: rows.first.add(row * rows.pitch), ..rows };
+            if rows.count - row >= Rows::TOGETHER {
+                take_in::<S, OP, { Rows::TOGETHER }>(simd, before, rest, totals, len);
+                row += Rows::TOGETHER;
+            } else {
+                take_in::<S, OP, 1>(simd, before, rest, totals, len);
+                row += 1;
+            }
             before = Source::block(totals);
         }
     }
@@ -160,10 +166,10 @@ unsafe fn take_in<S: Isa, const OP: usize, const COUNT: usize>(
     totals: *mut f32,
     len: usize,
 ) {
-    for at in (0..len / S::F32_LANES).map(|vector| vector * S::F32_LANES) {
+    for at in (0..len.div_ceil(S::F32_LANES)).map(|vector| vector * S::F32_LANES) {
         // SAFETY: the same contract.
         unsafe {
-            let mut total = before.vector::<S>(at);
+            let mut total = before.vector(simd, at);
             for row in 0..COUNT {
                 let next = load::<S>(rows.first.add(row * rows.pitch + at));
                 total = compute::<S, OP>(simd, [total, next, next]);

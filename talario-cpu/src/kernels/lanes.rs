@@ -2,14 +2,14 @@
 
 use std::ptr::NonNull;
 
-use talario_core::math::{Class, IntOp, Machine, Specialized, Word, WordOp};
+use talario_core::math::{Machine, Specialized, Word, WordOp};
 
 use crate::simd::{Isa, Vectorized, Vectors, load, outlined, prefetch_near, store};
 
 /// The floats in the widest vector. Blocks of words are readable and writable up to a multiple of this.
 pub(super) const MAX_LANES: usize = 16;
 
-/// A block of words or integers, or a value that is the same everywhere and is held once per lane.
+/// A block of words or integers, or one value that stands for all.
 ///
 /// The pointer's lowest bit tells which. As one word it stays in a register: a pair would be stored in halves and
 /// loaded whole, which stalls.
@@ -17,8 +17,6 @@ pub(super) const MAX_LANES: usize = 16;
 pub(super) struct Source(*const f32);
 
 impl Source {
-    pub const NONE: Self = Self(std::ptr::without_provenance(1));
-
     #[inline(always)]
     pub fn block(start: *const f32) -> Self {
         Self(start)
@@ -45,9 +43,9 @@ impl Source {
     /// # Safety
     /// A block is that long.
     #[inline(always)]
-    pub unsafe fn vector<S: Isa>(self, at: usize) -> S::f32s {
-        // SAFETY: the caller vouches for a block, and a repeated value fills the widest vector.
-        unsafe { load::<S>(self.start().add(at * self.step())) }
+    pub unsafe fn vector<S: Isa>(self, simd: S, at: usize) -> S::f32s {
+        // SAFETY: the caller vouches for a block.
+        unsafe { if self.step() == 0 { simd.splat_f32s(*self.start()) } else { load::<S>(self.0.add(at)) } }
     }
 }
 
@@ -118,6 +116,11 @@ impl<M: Machine> Machine for Pair<M> {
     }
 
     #[inline(always)]
+    fn may_hold(self, mask: Self::Mask) -> bool {
+        self.0.may_hold(mask[0]) | self.0.may_hold(mask[1])
+    }
+
+    #[inline(always)]
     fn shift_left(self, a: Self::Bits, by: u32) -> Self::Bits {
         [self.0.shift_left(a[0], by), self.0.shift_left(a[1], by)]
     }
@@ -159,9 +162,9 @@ pub(super) unsafe fn apply_words<S: Isa>(simd: S, op: WordOp, call: &Call) {
                     prefetch_near(upcoming.as_ptr().wrapping_add(second));
                 }
                 let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
-                for arg in 0..op.arity() {
+                for arg in 0..const { WordOp::ALL[OP].arity() } {
                     // SAFETY: `apply_words`' caller vouches for the argument's length.
-                    vectors[arg] = unsafe { [args[arg].vector::<S>(first), args[arg].vector::<S>(second)] };
+                    vectors[arg] = unsafe { [args[arg].vector(simd, first), args[arg].vector(simd, second)] };
                 }
                 let [a, b, c] = vectors;
                 let results = match (simd.native(op, a[0], b[0]), simd.native(op, a[1], b[1])) {
@@ -178,94 +181,4 @@ pub(super) unsafe fn apply_words<S: Isa>(simd: S, op: WordOp, call: &Call) {
     }
 
     op.specialize(Select(simd, call));
-}
-
-/// The same for an instruction on integers, rounded up to [`MAX_LANES`].
-///
-/// # Safety
-/// The result and the op's arguments are that long, in their classes. The result is one of the same class or overlaps none.
-#[inline(always)]
-pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
-    struct Select<'a, S>(S, &'a Call);
-    struct Loop<'a, const OP: usize>(&'a Call);
-
-    impl<S: Isa> Specialized for Select<'_, S> {
-        #[inline(always)]
-        fn run<const OP: usize>(self) {
-            outlined(self.0, Loop::<OP>(self.1));
-        }
-    }
-
-    impl<const OP: usize> Vectorized for Loop<'_, OP> {
-        type Output = ();
-
-        #[inline(always)]
-        fn run<S: Isa>(self, _: S) {
-            let (op, &Call { args, result, len, .. }) = (IntOp::ALL[OP], self.0);
-            let (classes, result_class) = op.signature();
-            // Whole arrays in and out leave the compiler free to use vectors.
-            for group in 0..len.div_ceil(MAX_LANES) {
-                let mut values = [[0i64; MAX_LANES]; 3];
-                for ((values, arg), class) in values.iter_mut().zip(args).zip(classes) {
-                    // SAFETY: `apply_ints`' caller vouches for the argument's length and class.
-                    *values = unsafe {
-                        match class {
-                            Class::Word => {
-                                arg.start().cast::<[u32; MAX_LANES]>().add(group * arg.step()).read().map(i64::from)
-                            }
-                            Class::Int => arg.start().cast::<[i64; MAX_LANES]>().add(group * arg.step()).read(),
-                        }
-                    };
-                }
-                let mut results = [0; MAX_LANES];
-                if op != IntOp::FloatRem || !short_remainders(&values, &mut results) {
-                    for (lane, result) in results.iter_mut().enumerate() {
-                        *result = match op {
-                            IntOp::FromFloat => truncated(f32::from_bits(values[0][lane] as u32)),
-                            _ => op.apply([values[0][lane], values[1][lane], values[2][lane]]),
-                        };
-                    }
-                }
-                // SAFETY: and for the result's.
-                unsafe {
-                    match result_class {
-                        Class::Word => {
-                            result.cast::<[u32; MAX_LANES]>().add(group).write(results.map(|word| word as u32))
-                        }
-                        Class::Int => result.cast::<[i64; MAX_LANES]>().add(group).write(results),
-                    }
-                }
-            }
-        }
-    }
-
-    op.specialize(Select(simd, call));
-}
-
-/// `value as i64`, in a form that the compiler vectorises.
-#[inline(always)]
-fn truncated(value: f32) -> i64 {
-    const LIMIT: f32 = -(i64::MIN as f32);
-    let fits = value.abs() < LIMIT;
-    // SAFETY: what is converted is finite, and within the range of an `i64`.
-    let whole: i64 = unsafe { if fits { value } else { 0.0 }.to_int_unchecked() };
-    whole | if value >= LIMIT { i64::MAX } else { 0 } | if value <= -LIMIT { i64::MIN } else { 0 }
-}
-
-/// [`IntOp::FloatRem`] without long division. That is exact where a float holds the whole quotient and no remainder is
-/// subnormal, and this says whether that was so in every lane.
-#[inline(always)]
-fn short_remainders([dividends, divisors, _]: &[[i64; MAX_LANES]; 3], remainders: &mut [i64; MAX_LANES]) -> bool {
-    const LONGEST_QUOTIENT: f32 = (1 << 22) as f32;
-    const SMALLEST_DIVISOR: f32 = f32::MIN_POSITIVE / f32::EPSILON;
-    let mut are_exact = true;
-    for lane in 0..MAX_LANES {
-        let (dividend, divisor) = (f32::from_bits(dividends[lane] as u32), f32::from_bits(divisors[lane] as u32).abs());
-        let quotient = (dividend.abs() / divisor).trunc();
-        // The division may have rounded up to a whole number.
-        let rest = (-quotient).mul_add(divisor, dividend.abs());
-        remainders[lane] = (rest + if rest < 0.0 { divisor } else { 0.0 }).copysign(dividend).to_bits().into();
-        are_exact &= (quotient < LONGEST_QUOTIENT) & (divisor >= SMALLEST_DIVISOR) & (divisor <= f32::MAX);
-    }
-    are_exact
 }

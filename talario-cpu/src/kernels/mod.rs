@@ -11,6 +11,7 @@ pub(crate) mod delegated;
 mod fold;
 mod gemm;
 mod index;
+mod integers;
 mod lanes;
 mod picks;
 mod pointwise;
@@ -33,7 +34,6 @@ use talario_core::{Error, Result};
 
 use crate::InstructionSet;
 pub(crate) use gemm::panel_width;
-pub(crate) use reduce::WIDE;
 pub(crate) use sort::FIRST_RUN;
 
 /// Work that is split into tasks, which may run at the same time.

@@ -1,5 +1,6 @@
 //! Pooling. Each task takes some of the planes.
 
+use std::ops::Range;
 use std::slice::from_ref;
 
 use talario_core::kernel::{Divisor, Pool, PoolPass, Pooling};
@@ -11,6 +12,9 @@ use super::{Context, Scratch, Stage, Task, pieces};
 use crate::simd::{Isa, Vectorized};
 
 const EMPTY_WINDOW: (f32, i64) = (f32::NEG_INFINITY, -1);
+
+/// An average works out a window's bounds and divisor once for this many planes.
+const TOGETHER: usize = 6;
 
 pub(super) struct PoolStage {
     kernel: Pool,
@@ -25,16 +29,16 @@ impl PoolStage {
         Self { kernel, views: step.views().copied().collect(), planes }
     }
 
-    /// One plane of an operand, or nothing if that was left out.
+    /// Some planes of an operand, or nothing if that was left out.
     ///
     /// # Safety
-    /// `T` is the operand's element, and nothing else refers to the plane if it is written.
+    /// `T` is the operand's element, and nothing else refers to the planes if they are written.
     #[expect(clippy::mut_from_ref, reason = "the memory is the plan's, not the stage's")]
-    unsafe fn plane<T>(&self, context: &Context<'_>, operand: usize, plane: usize) -> &mut [T] {
+    unsafe fn planes<T>(&self, context: &Context<'_>, operand: usize, planes: Range<usize>) -> &mut [T] {
         let Some(view) = self.views.get(operand) else { return &mut [] };
-        let len = view.layout.shape.iter().rev().take(2).product();
+        let len: usize = view.layout.shape.iter().rev().take(2).product();
         // SAFETY: pooling's operands are contiguous stacks of planes.
-        unsafe { std::slice::from_raw_parts_mut(context.start::<T>(view).add(plane * len), len) }
+        unsafe { std::slice::from_raw_parts_mut(context.start::<T>(view).add(planes.start * len), planes.len() * len) }
     }
 }
 
@@ -58,11 +62,12 @@ impl Stage for PoolStage {
                 table: scratch.picks(),
             });
         }
-        for plane in task.share(self.planes) {
-            // SAFETY: each pass has these operands, all in different storage, and the plane is this task's own.
+        let together = if matches!(self.kernel.pass, PoolPass::Max | PoolPass::MaxGradient) { 1 } else { TOGETHER };
+        for planes in pieces(task.share(self.planes), together) {
+            // SAFETY: each pass has these operands, all in different storage, and the planes are this task's own.
             unsafe {
-                let floats = |operand| self.plane::<f32>(context, operand, plane);
-                let positions = |operand| self.plane::<i64>(context, operand, plane);
+                let floats = |operand| self.planes::<f32>(context, operand, planes.clone());
+                let positions = |operand| self.planes::<i64>(context, operand, planes.clone());
                 match self.kernel.pass {
                     PoolPass::Max => max(pooling, deadline, floats(0), floats(1), positions(2)),
                     PoolPass::MaxGradient => max_gradient(floats(0), positions(1), floats(2)),
@@ -115,9 +120,9 @@ impl Vectorized for MaxByVectors<'_> {
                 // SAFETY: these are the pass's operands, all in different storage, and the plane is this task's own.
                 let (input, maxima, positions) = unsafe {
                     (
-                        &*stage.plane::<f32>(context, 0, plane),
-                        stage.plane::<f32>(context, 1, plane),
-                        stage.plane::<i64>(context, 2, plane),
+                        &*stage.planes::<f32>(context, 0, plane..plane + 1),
+                        stage.planes::<f32>(context, 1, plane..plane + 1),
+                        stage.planes::<i64>(context, 2, plane..plane + 1),
                     )
                 };
                 for (outputs, table) in pieces(block.clone(), lanes).zip(table.chunks_exact(taps)) {
@@ -216,23 +221,57 @@ fn max_gradient(gradient: &[f32], positions: &[i64], result: &mut [f32]) {
 }
 
 fn average(pooling: &Pooling, deadline: Deadline, divisor: Divisor, input: &[f32], averages: &mut [f32]) {
-    for (at, average) in windows(pooling, deadline).zip(averages) {
-        let (rows, columns) = (pooling.taps(0, at[0]), pooling.taps(1, at[1]));
+    for_each_average(pooling, deadline, divisor, averages.len(), |output, rows, divisor| {
         let mut sum = 0.0;
-        for row in rows.clone() {
-            sum = input[row * pooling.input[1]..][columns.clone()].iter().fold(sum, |sum, value| sum + value);
-        }
-        *average = sum / pooling.divisor(divisor, at, rows.len() * columns.len());
-    }
+        rows.for_each(|row| row.for_each(|at| sum += input[at]));
+        averages[output] = sum / divisor;
+    });
 }
 
 fn average_gradient(pooling: &Pooling, deadline: Deadline, divisor: Divisor, gradient: &[f32], result: &mut [f32]) {
     result.fill(0.0);
-    for (at, gradient) in windows(pooling, deadline).zip(gradient) {
+    for_each_average(pooling, deadline, divisor, gradient.len(), |output, rows, divisor| {
+        let share = gradient[output] / divisor;
+        rows.for_each(|row| row.for_each(|at| result[at] += share));
+    });
+}
+
+/// The positions in each row of a window.
+struct Taps {
+    row: Range<usize>,
+    rows: usize,
+    pitch: usize,
+}
+
+impl Iterator for Taps {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        self.rows = self.rows.checked_sub(1)?;
+        let next = self.row.start + self.pitch..self.row.end + self.pitch;
+        Some(std::mem::replace(&mut self.row, next))
+    }
+}
+
+/// Calls `visit(output, taps, divisor)` for the windows of some planes, which have `outputs` of them together.
+#[inline(always)]
+fn for_each_average(
+    pooling: &Pooling,
+    deadline: Deadline,
+    divisor: Divisor,
+    outputs: usize,
+    mut visit: impl FnMut(usize, Taps, f32),
+) {
+    let ([height, pitch], per_plane) = (pooling.input, pooling.output[0] * pooling.output[1]);
+    let planes = outputs / per_plane;
+    for (output, at) in windows(pooling, deadline).enumerate() {
         let (rows, columns) = (pooling.taps(0, at[0]), pooling.taps(1, at[1]));
-        let share = gradient / pooling.divisor(divisor, at, rows.len() * columns.len());
-        for row in rows {
-            result[row * pooling.input[1]..][columns.clone()].iter_mut().for_each(|sum| *sum += share);
+        let divisor = pooling.divisor(divisor, at, rows.len() * columns.len());
+        for plane in 0..planes {
+            let start = (plane * height + rows.start) * pitch;
+            let taps = Taps { row: start + columns.start..start + columns.end, rows: rows.len(), pitch };
+            visit(plane * per_plane + output, taps, divisor);
         }
     }
 }

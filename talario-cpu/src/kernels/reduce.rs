@@ -20,7 +20,7 @@ const WIDTH: usize = 1024;
 const CACHED_WIDTH: usize = 256;
 
 /// This many results are taken one lane after another. Fewer are taken in the order of their elements.
-pub(crate) const WIDE: usize = 128;
+const WIDE: usize = 128;
 
 /// The fewest results side by side, where that gives each thread some: two cache lines.
 const LEAST_WIDTH: usize = 32;
@@ -42,6 +42,8 @@ pub(super) struct Reduction {
     reduced: Layout,
     /// Whether a vector holds one lane of several results, and not several lanes of one.
     across_results: bool,
+    /// Whether the input is one matrix with a few columns, each of which gives a result.
+    is_narrow: bool,
     /// The most results that vectors run across at a time.
     widest: usize,
     /// How many lanes the elements are spread over.
@@ -55,7 +57,14 @@ impl Reduction {
         let [kept, reduced] = kernel.split(step);
         let (input, output) = (step.inputs[0], step.outputs[0]);
         let by_columns = strided::inner_stride(&kept) < strided::inner_stride(&reduced);
+        let is_narrow = !kernel.in_order
+            && input.dtype == DType::Float32
+            && kept.shape.numel() < WIDE
+            && kept.strides == [1]
+            && reduced.strides == [kept.shape[0]]
+            && reduced.shape[0] >= LANES;
         let across_results = kernel.in_order
+            || is_narrow
             || kept.shape.numel() >= SHORT && (by_columns || reduced.shape.numel() < SHORT);
         let prologue = step.prologue.as_deref().map(|prologue| {
             let (mut prologue, rank) = (prologue.clone(), input.layout.rank());
@@ -74,6 +83,7 @@ impl Reduction {
             kept,
             reduced,
             across_results,
+            is_narrow,
             widest: if by_columns && reduced.shape.numel() >= LANES { WIDTH } else { CACHED_WIDTH },
             lanes: if kernel.in_order { 1 } else { LANES },
             prologue,
@@ -126,17 +136,22 @@ impl Vectorized for Run<'_> {
         let reduction = self.reduction;
         let (results, chunks) = (reduction.kept.shape.numel(), reduction.chunks());
         let width = match reduction.across_results {
+            _ if reduction.is_narrow => results,
             true => {
                 results.div_ceil(self.task.threads.div_ceil(chunks)).next_multiple_of(LEAST_WIDTH).min(reduction.widest)
             }
             false => (REDUCE_CHUNK / reduction.chunk(0).len()).min(results.div_ceil(self.task.count)),
         };
+        // Results that are neighbours in memory can be read where they lie, so others are not taken with them.
+        let line = reduction.kept.shape[reduction.kept.rank() - 1];
+        let line = if reduction.across_results && line >= LEAST_WIDTH { line } else { results };
+        let width = if line < width { width / line * line } else { width };
         for item in self.task.share(results.div_ceil(width) * chunks) {
             let (first, chunk) = (item / chunks * width, item % chunks);
-            let end = (first + width).min(results);
-            // Whole vectors of results can be read where they lie, so a ragged rest is taken apart from them.
-            let rest = if reduction.across_results && end - first > WIDE { (end - first) % MAX_LANES } else { 0 };
-            for own in [first..end - rest, end - rest..end].into_iter().filter(|own| !own.is_empty()) {
+            let (mut start, end) = (first, (first + width).min(results));
+            while start < end {
+                let own = start..if line == results { end } else { end.min((start / line + 1) * line) };
+                start = own.end;
                 // SAFETY: the results and the chunk are within the input's layout, and are this task's own.
                 unsafe {
                     match reduction.input.dtype {
@@ -160,6 +175,7 @@ impl Run<'_> {
             // SAFETY: the same contract. Both ways leave a total for each result in the scratch memory.
             unsafe {
                 let totals = match across_results {
+                    _ if self.reduction.is_narrow => self.narrow(simd, elements.clone(), shrinks),
                     true => self.side_by_side(simd, results.clone(), elements.clone(), shrinks),
                     false => self.one_by_one(simd, results.clone(), elements.clone(), shrinks),
                 };
@@ -224,6 +240,42 @@ impl Run<'_> {
         }
     }
 
+    /// Reduces one chunk of all columns of a narrow matrix. A row for each lane is one round of consecutive floats.
+    #[inline(always)]
+    unsafe fn narrow<S: Isa>(&self, simd: S, rows: Range<usize>, shrinks: bool) -> *mut f32 {
+        let Reduction { op, kept, prologue, .. } = self.reduction;
+        let (width, neutral, totals) = (kept.shape[0], op.on_floats().1, self.scratch);
+        let (round, mut before) = (LANES * width, Source::repeating(&neutral));
+        let (mut start, end) = (rows.start * width, rows.end * width);
+        // SAFETY: the rows are within the view, and the scratch holds a round of totals and then the terms.
+        unsafe {
+            while start < end {
+                let mut rounds =
+                    Rows { first: self.input.wrapping_add(start), count: (end - start) / round, pitch: round };
+                if prologue.is_some() || shrinks || rounds.count == 0 {
+                    let (terms, len) = (totals.add(round), (end - start).min(REDUCE_CHUNK.next_multiple_of(round)));
+                    match prologue {
+                        Some(prologue) => {
+                            prologue.compute((start..start + len).into(), Some(terms), self.context, self.registers)
+                        }
+                        None => terms.copy_from_nonoverlapping(rounds.first, len),
+                    }
+                    if shrinks {
+                        shrink(terms, len);
+                    }
+                    std::slice::from_raw_parts_mut(terms.add(len), len.next_multiple_of(round) - len).fill(neutral);
+                    (rounds.first, rounds.count) = (terms, len.div_ceil(round));
+                }
+                accumulate(simd, *op, before, rounds, totals, round);
+                (start, before) = (start + rounds.count * round, Source::block(totals));
+            }
+            for half in (0..LANES.ilog2()).rev().map(|level| width << level) {
+                accumulate(simd, *op, before, Rows::one(totals.add(half)), totals, half);
+            }
+        }
+        totals
+    }
+
     /// Reduces one chunk of up to [`WIDTH`] results.
     #[inline(always)]
     unsafe fn side_by_side<S: Isa>(
@@ -235,12 +287,16 @@ impl Run<'_> {
     ) -> *mut f32 {
         let Reduction { op, kept, reduced, lanes, prologue, .. } = self.reduction;
         let (width, used_lanes) = (results.len(), elements.len().min(*lanes));
-        let (pitch, neutral) = (width.next_multiple_of(MAX_LANES), [op.on_floats().1; MAX_LANES]);
+        let (pitch, neutral) = (width.next_multiple_of(MAX_LANES), [op.on_floats().1]);
         let lane = |index: usize| self.scratch.wrapping_add(index * pitch);
         // A batch is some elements of one lane, or one element of each of some lanes.
         let is_by_lanes = width >= WIDE || *lanes == 1;
         let (step, most) = if is_by_lanes { (*lanes, Rows::TOGETHER) } else { (1, BATCH) };
-        let in_place = prologue.is_none() && !shrinks && kept.strides == [1] && width == pitch && reduced.rank() == 1;
+        let (origin, line) = (kept.position(results.start), kept.shape[kept.rank() - 1]);
+        let are_neighbours = strided::inner_stride(kept) == 1 && results.start % line + width <= line;
+        let in_place = prologue.is_none() && !shrinks && are_neighbours && reduced.rank() == 1;
+        // The last vector of a row may run on into the next elements, if there are any.
+        let readable = self.reduction.input.layout.end();
         let row = |element: usize| self.input.wrapping_add(reduced.position(element));
         // SAFETY: the rows are within the view, and the scratch holds `WIDTH` floats for each lane and for a batch.
         unsafe {
@@ -257,8 +313,10 @@ impl Run<'_> {
                             self.context,
                             self.registers,
                         );
-                    } else if in_place {
-                        (rows.first, rows.pitch) = (row(batch.start).add(results.start), step * reduced.strides[0]);
+                    } else if in_place
+                        && origin + (batch.start + (count - 1) * step) * reduced.strides[0] + pitch <= readable
+                    {
+                        (rows.first, rows.pitch) = (row(batch.start).add(origin), step * reduced.strides[0]);
                     } else {
                         for at in 0..count {
                             let to = copies.add(at * pitch);
@@ -294,7 +352,8 @@ impl Run<'_> {
     #[inline(always)]
     unsafe fn integers(&self, results: Range<usize>, chunk: usize) {
         let Reduction { op, kept, reduced, across_results, .. } = self.reduction;
-        let (input, elements, chunks) = (self.input.cast::<i64>(), self.reduction.chunk(chunk), self.reduction.chunks());
+        let (input, elements, chunks) =
+            (self.input.cast::<i64>(), self.reduction.chunk(chunk), self.reduction.chunks());
         let (copy, neutral) = (self.scratch.cast::<i64>(), op.on_ints().1);
         let (outer, inner, lines, line) = match across_results {
             true => (reduced, kept, elements, results.clone()),

@@ -63,12 +63,13 @@ impl Vectorized for Sorting<'_> {
         let Self { pass, task, context, entries } = self;
         let (Sort { merged_run, keep }, (len, run)) = (pass.kernel, pass.lengths());
         let runs = len.div_ceil(run);
+        let start_of = |view: &View| context.start::<i64>(view);
+        let (all_keys, outputs) = (start_of(&pass.inputs[0]), [start_of(&pass.outputs[0]), start_of(&pass.outputs[1])]);
         for item in task.share(pass.outputs[0].layout.shape[0] * runs) {
-            let first = item % runs * run;
-            let (start, count) = (item / runs * len + first, run.min(len - first));
-            let at_run = |view: &View| context.start::<i64>(view).wrapping_add(start);
-            let (keys, [sorted_keys, sorted_positions]) =
-                (at_run(&pass.inputs[0]), pass.outputs.each_ref().map(at_run));
+            let (line, first) = if runs == 1 { (item, 0) } else { (item / runs, item % runs * run) };
+            let (start, count) = (line * len + first, run.min(len - first));
+            let keys = all_keys.wrapping_add(start);
+            let (sorted_keys, sorted_positions) = (outputs[0].wrapping_add(start), outputs[1].wrapping_add(start));
             // SAFETY: the run is within its line and is this task's own, and only what the last pass kept is read.
             unsafe {
                 let write = |place: usize, key: i64, position: i64| {
@@ -76,7 +77,7 @@ impl Vectorized for Sorting<'_> {
                     sorted_positions.add(place).write(position);
                 };
                 if let Some(half) = merged_run {
-                    let positions = at_run(&pass.inputs[1]);
+                    let positions = start_of(&pass.inputs[1]).add(start);
                     let (mut left, mut right) = (0..half.min(count), half..count);
                     for place in 0..count.min(keep) {
                         let from_right =
@@ -95,22 +96,24 @@ impl Vectorized for Sorting<'_> {
                     }
                     continue;
                 }
-                // An element's place is the number that come before it.
-                let mut places = [0; FEW_KEYS];
-                let mut padded = [i64::MAX; FEW_KEYS];
-                padded[..count].copy_from_slice(keys);
-                let groups = padded.as_chunks::<GROUP>().0.iter().zip(places.as_chunks_mut::<GROUP>().0);
-                for (group, (own, places)) in groups.take(count.div_ceil(GROUP)).enumerate() {
-                    for (other, &key) in keys.iter().enumerate() {
-                        for lane in 0..GROUP {
-                            let is_tied_earlier = (key == own[lane]) & (other < group * GROUP + lane);
-                            places[lane] += usize::from((key < own[lane]) | is_tied_earlier);
-                        }
-                    }
-                }
-                keys.iter().zip(places).zip(first as i64..).for_each(|((&key, place), at)| write(place, key, at));
+                sort_few(keys, |place, at| write(place, keys[at], (first + at) as i64));
             }
         }
+    }
+}
+
+/// Calls `put(place, position)` for each key. Its place is the number that come before it. The loops are too short for
+/// vectors, so this is compiled without them.
+#[inline(never)]
+fn sort_few(keys: &[i64], put: impl Fn(usize, usize)) {
+    let mut places = [0; FEW_KEYS];
+    for (at, &key) in keys.iter().enumerate() {
+        let mut place = places[at];
+        for (&other, others_place) in keys[at + 1..].iter().zip(&mut places[at + 1..]) {
+            place += usize::from(other < key);
+            *others_place += usize::from(other >= key);
+        }
+        put(place, at);
     }
 }
 

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use talario_core::{Layout, MAX_RANK};
 
+use super::pieces;
+
 /// The coordinates of the element with this row-major index.
 #[inline(always)]
 pub(super) fn coordinates(shape: &[usize], index: usize) -> [usize; MAX_RANK] {
@@ -39,34 +41,60 @@ pub(super) fn for_each_run<const N: usize>(
     elements: Range<usize>,
     mut visit: impl FnMut([usize; N], usize, usize),
 ) {
+    let pitches = layouts.map(row_pitch);
+    for_each_rectangle(
+        layouts,
+        elements,
+        #[inline(always)]
+        |mut positions, done, [rows, len]| {
+            for row in 0..rows {
+                visit(positions, done + row * len, len);
+                (0..N).for_each(|view| positions[view] += pitches[view]);
+            }
+        },
+    );
+}
+
+/// The same with `[rows, len]`, for stretches that follow one another along the next dimension.
+#[inline(always)]
+pub(super) fn for_each_rectangle<const N: usize>(
+    layouts: [&Layout; N],
+    elements: Range<usize>,
+    mut visit: impl FnMut([usize; N], usize, [usize; 2]),
+) {
     let shape = &*layouts[0].shape;
     let (inner, mut coordinates) = (shape.len() - 1, coordinates(shape, elements.start));
-    let (width, steps) = (shape[inner], layouts.map(inner_stride));
-    // The next dimension changes with every run, so it is kept in registers too.
-    let (mut rows_left, pitches) = match inner.checked_sub(1) {
-        Some(dim) => (shape[dim] - coordinates[dim], layouts.map(|layout| layout.strides[dim])),
-        None => (usize::MAX, [0; N]),
-    };
-    let mut row = layouts.map(|layout| position(layout, &coordinates[..inner]));
-
-    let (mut column, mut done) = (coordinates[inner], 0);
+    let (width, mut done) = (shape[inner], 0);
     while done < elements.len() {
-        let len = (width - column).min(elements.len() - done);
-        visit(std::array::from_fn(|view| row[view] + column * steps[view]), done, len);
-        (column, done, rows_left) = (0, done + len, rows_left - 1);
-        (0..N).for_each(|view| row[view] += pitches[view]);
-        if rows_left == 0 {
-            rows_left = shape[inner - 1];
-            for dim in (0..inner - 1).rev() {
-                coordinates[dim] += 1;
-                if coordinates[dim] < shape[dim] {
-                    break;
-                }
-                coordinates[dim] = 0;
+        let (column, left) = (std::mem::take(&mut coordinates[inner]), elements.len() - done);
+        let size @ [rows, len] = match inner.checked_sub(1) {
+            Some(dim) if column == 0 && left >= 2 * width => {
+                let rows = shape[dim] - coordinates[dim];
+                [if rows * width <= left { rows } else { left / width }, width]
             }
-            row = layouts.map(|layout| position(layout, &coordinates[..inner - 1]));
+            _ => [1, (width - column).min(left)],
+        };
+        let mut positions = [0; N];
+        for view in 0..N {
+            positions[view] = position(layouts[view], &coordinates[..inner]) + column * inner_stride(layouts[view]);
+        }
+        visit(positions, done, size);
+        done += rows * len;
+        let mut carry = rows;
+        for dim in (0..inner).rev() {
+            coordinates[dim] += carry;
+            if coordinates[dim] < shape[dim] {
+                break;
+            }
+            (coordinates[dim], carry) = (0, 1);
         }
     }
+}
+
+/// The stride along the last dimension but one, or 0 if there is none.
+#[inline(always)]
+pub(super) fn row_pitch(layout: &Layout) -> usize {
+    layout.rank().checked_sub(2).map_or(0, |dim| layout.strides[dim])
 }
 
 /// The stride along the innermost dimension.
@@ -86,20 +114,73 @@ pub(super) unsafe fn convert_run<T: Copy, U: Copy>(
     len: usize,
     convert: impl Fn(T) -> U + Copy,
 ) {
+    // SAFETY: the same contract.
+    unsafe { convert_rows((from, [0, from_step]), (to, [0, to_step]), [1, len], convert) }
+}
+
+/// The same for `[rows, len]` elements. Each side has its stride between rows, and then along them.
+///
+/// # Safety
+/// Both are in live memory, and do not overlap.
+#[inline(always)]
+pub(super) unsafe fn convert_rows<T: Copy, U: Copy>(
+    (from, [from_pitch, from_step]): (*const T, [usize; 2]),
+    (to, [to_pitch, to_step]): (*mut U, [usize; 2]),
+    [rows, len]: [usize; 2],
+    convert: impl Fn(T) -> U + Copy,
+) {
     /// The compiler's own vector loops are quick from here on, and on shorter runs are mostly prologue.
     const LONG: usize = 256;
-    // SAFETY: every index is below `len`.
+    /// This many short rows stay in L1 while it goes down their columns.
+    const STRIP: usize = 256;
+    macro_rules! each_row {
+        (|$from:ident, $to:ident| $body:expr) => {
+            for row in 0..rows {
+                let ($from, $to) = (from.add(row * from_pitch), to.add(row * to_pitch));
+                $body;
+            }
+        };
+    }
+    // SAFETY: every index is below `rows` or `len`.
     unsafe {
         match (from_step, to_step, len) {
-            (0, 1, 16..) => in_pieces::<16, _, _>(from, true, to, len, convert),
-            (0, 1, 4..) => in_pieces::<4, _, _>(from, true, to, len, convert),
-            (1, 1, LONG..) if size_of::<T>() != size_of::<U>() => {
-                (0..len).for_each(|at| to.add(at).write(convert(*from.add(at))))
+            (0, 1, 16..) => each_row!(|from, to| in_pieces::<16, _, _>(from, true, to, len, convert)),
+            (0, 1, 4..) => each_row!(|from, to| in_pieces::<4, _, _>(from, true, to, len, convert)),
+            (1, 1, LONG..) if size_of::<T>() != size_of::<U>() => each_row!(|from, to| for at in 0..len {
+                to.add(at).write(convert(*from.add(at)));
+            }),
+            (1, 1, 16..) => each_row!(|from, to| in_pieces::<16, _, _>(from, false, to, len, convert)),
+            (1, 1, 4..) => each_row!(|from, to| in_pieces::<4, _, _>(from, false, to, len, convert)),
+            (.., ..8) if rows > len => {
+                for strip in pieces(0..rows, STRIP) {
+                    let (from, to) = (from.add(strip.start * from_pitch), to.add(strip.start * to_pitch));
+                    for at in 0..len {
+                        one_by_one(
+                            (from.add(at * from_step), from_pitch),
+                            (to.add(at * to_step), to_pitch),
+                            strip.len(),
+                            convert,
+                        );
+                    }
+                }
             }
-            (1, 1, 16..) => in_pieces::<16, _, _>(from, false, to, len, convert),
-            (1, 1, 4..) => in_pieces::<4, _, _>(from, false, to, len, convert),
-            _ => (0..len).for_each(|at| to.add(at * to_step).write(convert(*from.add(at * from_step)))),
+            _ => each_row!(|from, to| one_by_one((from, from_step), (to, to_step), len, convert)),
         }
+    }
+}
+
+/// Vectors are of no use here, so it is compiled once for all instruction sets.
+#[inline(never)]
+unsafe fn one_by_one<T: Copy, U: Copy>(
+    (mut from, from_step): (*const T, usize),
+    (mut to, to_step): (*mut U, usize),
+    len: usize,
+    convert: impl Fn(T) -> U,
+) {
+    for _ in 0..len {
+        // SAFETY: the same contract.
+        unsafe { to.write(convert(*from)) };
+        (from, to) = (from.wrapping_add(from_step), to.wrapping_add(to_step));
     }
 }
 
@@ -114,13 +195,19 @@ unsafe fn in_pieces<const N: usize, T: Copy, U: Copy>(
 ) {
     // SAFETY: `len` is at least `N`, so each piece is within the runs.
     unsafe {
-        let mut piece = [convert(*from); N];
-        for start in (0..len.div_ceil(N)).map(|index| (index * N).min(len - N)) {
+        let (mut piece, mut start) = ([convert(*from); N], 0);
+        loop {
             if !repeats {
                 let items = from.add(start).cast::<[T; N]>().read();
-                (0..N).for_each(|at| piece[at] = convert(items[at]));
+                for at in 0..N {
+                    piece[at] = convert(items[at]);
+                }
             }
             to.add(start).cast::<[U; N]>().write(piece);
+            if start == len - N {
+                return;
+            }
+            start = (start + N).min(len - N);
         }
     }
 }
@@ -137,16 +224,16 @@ pub(super) unsafe fn read<T: Copy, U: Copy>(
     to: *mut U,
     convert: impl Fn(T) -> U + Copy,
 ) {
-    let (stride, all) = (inner_stride(layout), elements.len());
+    let (strides, all) = ([row_pitch(layout), inner_stride(layout)], elements.len());
     // A row that is broadcast is read once, and what has been read is then doubled.
     let mut filled = if layout.rank() == 2 && layout.strides[0] == 0 { layout.shape[1].min(all) } else { all };
-    for_each_run(
+    for_each_rectangle(
         [layout],
         elements.start..elements.start + filled,
         #[inline(always)]
-        |[position], done, len| {
-            // SAFETY: the run is within the view, and `done + len` is at most the number of elements.
-            unsafe { convert_run((from.add(position), stride), (to.add(done), 1), len, convert) }
+        |[position], done, size| {
+            // SAFETY: the rows are within the view, and are among the elements.
+            unsafe { convert_rows((from.add(position), strides), (to.add(done), [size[1], 1]), size, convert) }
         },
     );
     while filled < all {
@@ -168,14 +255,21 @@ pub(super) unsafe fn write<T: Copy, U: Copy>(
     elements: Range<usize>,
     convert: impl Fn(T) -> U + Copy,
 ) {
-    let stride = inner_stride(layout);
-    for_each_run(
+    let strides = [row_pitch(layout), inner_stride(layout)];
+    for_each_rectangle(
         [layout],
         elements,
         #[inline(always)]
-        |[position], done, len| {
-            // SAFETY: the run is within the view, and `done + len` is at most the number of elements.
-            unsafe { convert_run((from.add(done * step), step), (to.add(position), stride), len, convert) }
+        |[position], done, size| {
+            // SAFETY: the rows are within the view, and are among the elements.
+            unsafe {
+                convert_rows(
+                    (from.add(done * step), [size[1] * step, step]),
+                    (to.add(position), strides),
+                    size,
+                    convert,
+                )
+            }
         },
     );
 }

@@ -3,14 +3,13 @@
 //! An addition over a block costs less than storing its result and loading it again. So a chain is the code of an
 //! accumulator machine, whose accumulator is several vectors wide to pay for the dispatch.
 
-use talario_core::kernel::{Instruction, MAX_INSTRUCTIONS, Op};
+use talario_core::kernel::{Instruction, Op};
 use talario_core::math::WordOp;
 
-use crate::kernels::lanes::{Source, compute};
+use super::schedule::Varies;
+use super::values::Values;
+use crate::kernels::lanes::{MAX_LANES, compute};
 use crate::simd::{CACHE_LINE_BYTES, Isa, Vectorized, load, outlined, prefetch_near, store};
-
-/// Where each value of a program is, for the block that is being computed.
-pub(super) type Values = [Source; MAX_INSTRUCTIONS];
 
 macro_rules! actions {
     ($($name:ident = $op:ident $position:literal,)+) => {
@@ -18,8 +17,6 @@ macro_rules! actions {
         /// can be, and its other arguments are the link's operands.
         #[derive(Clone, Copy)]
         enum Action {
-            Load,
-            Store,
             Prefetch,
             Square,
             $($name),+
@@ -36,38 +33,38 @@ macro_rules! actions {
 
         /// Runs the links on `N` vectors from element `at` on.
         #[inline(always)]
-        unsafe fn run_links<S: Isa, const N: usize>(simd: S, Run { links, values, ahead, .. }: &Run<'_>, at: usize) {
+        unsafe fn run_links<S: Isa, const N: usize>(simd: S, links: &[Link], values: &Values, at: usize, ahead: usize) {
             let mut held = [simd.splat_f32s(0.0); N];
-            for link in *links {
-                let operand = values[usize::from(link.operands[0]) % MAX_INSTRUCTIONS];
-                let other = &values[usize::from(link.operands[1]) % MAX_INSTRUCTIONS];
-                let start = operand.start().wrapping_add(at).cast_mut();
+            for link in links {
                 // SAFETY: `Chain::run`'s caller vouches for the values' lengths.
                 unsafe {
+                    if let Some(value) = link.load {
+                        let start = values.row(value.into(), 0).add(at);
+                        for vector in 0..N {
+                            held[vector] = load::<S>(start.add(vector * S::F32_LANES));
+                        }
+                    }
                     match link.action {
-                        Action::Load => {
-                            for (vector, held) in held.iter_mut().enumerate() {
-                                *held = load::<S>(start.add(vector * S::F32_LANES));
-                            }
-                        }
-                        Action::Store => {
-                            for (vector, held) in held.iter().enumerate() {
-                                store::<S>(start.add(vector * S::F32_LANES), *held);
-                            }
-                        }
                         Action::Prefetch => {
+                            let start = values.row(link.operands[0].into(), 0).wrapping_add(at).wrapping_add(ahead);
                             for line in 0..size_of_val(&held).div_ceil(CACHE_LINE_BYTES) {
-                                prefetch_near(start.wrapping_add(*ahead).wrapping_byte_add(line * CACHE_LINE_BYTES));
+                                prefetch_near(start.wrapping_byte_add(line * CACHE_LINE_BYTES));
                             }
                         }
                         Action::Square => {
-                            for held in &mut held {
-                                *held = simd.mul_f32s(*held, *held);
+                            for vector in 0..N {
+                                held[vector] = simd.mul_f32s(held[vector], held[vector]);
                             }
                         }
                         $(Action::$name => {
-                            apply::<S, N, { WordOp::$op as usize }, $position>(simd, &mut held, operand, other, at)
+                            apply::<S, N, { WordOp::$op as usize }, $position>(simd, &mut held, link, values, at)
                         })+
+                    }
+                    if let Some(value) = link.store {
+                        let start = values.row(value.into(), 0).add(at);
+                        for vector in 0..N {
+                            store::<S>(start.add(vector * S::F32_LANES), held[vector]);
+                        }
                     }
                 }
             }
@@ -90,59 +87,75 @@ actions! {
 unsafe fn apply<S: Isa, const N: usize, const OP: usize, const POSITION: usize>(
     simd: S,
     held: &mut [S::f32s; N],
-    operand: Source,
-    other: &Source,
+    link: &Link,
+    values: &Values,
     at: usize,
 ) {
-    #[inline(always)]
-    fn placed<T, const POSITION: usize>(held: T, operand: T, other: T) -> [T; 3] {
-        match POSITION {
-            0 => [held, operand, other],
-            1 => [operand, held, other],
-            _ => [operand, other, held],
-        }
+    /// Each way to read the operands has its own copy of the loop, with no test in it.
+    macro_rules! each_vector {
+        ($operand:ident, $other:ident) => {{
+            let (operand, other) = (values.row(link.operands[0].into(), 0), values.row(link.operands[1].into(), 0));
+            for vector in 0..N {
+                let (own, at) = (held[vector], at + vector * S::F32_LANES);
+                let (operand, other) = (read!($operand, operand, at, own), read!($other, other, at, own));
+                let args = match POSITION {
+                    0 => [own, operand, other],
+                    1 => [operand, own, other],
+                    _ => [operand, other, own],
+                };
+                held[vector] = compute::<S, OP>(simd, args);
+            }
+        }};
+    }
+    macro_rules! read {
+        (unused, $start:ident, $at:ident, $own:ident) => {{
+            _ = ($start, $at);
+            $own
+        }};
+        (scalar, $start:ident, $at:ident, $own:ident) => {{
+            _ = $at;
+            simd.splat_f32s(*$start)
+        }};
+        (vector, $start:ident, $at:ident, $own:ident) => {
+            load::<S>($start.add($at))
+        };
     }
 
     // SAFETY: the same contract.
     unsafe {
         if const { WordOp::ALL[OP].arity() == 1 } {
-            for held in held {
-                *held = compute::<S, OP>(simd, [*held; 3]);
-            }
-        } else if const { WordOp::ALL[OP].arity() == 3 } {
-            let other = *other;
-            for (vector, held) in held.iter_mut().enumerate() {
-                let at = at + vector * S::F32_LANES;
-                *held = compute::<S, OP>(
-                    simd,
-                    placed::<_, POSITION>(*held, operand.vector::<S>(at), other.vector::<S>(at)),
-                );
-            }
-        } else if N > 1 && operand.step() == 0 {
-            let same = load::<S>(operand.start());
-            for held in held {
-                *held = compute::<S, OP>(simd, placed::<_, POSITION>(*held, same, same));
-            }
+            each_vector!(unused, unused)
+        } else if const { WordOp::ALL[OP].arity() == 2 } {
+            if link.are_scalars[0] { each_vector!(scalar, unused) } else { each_vector!(vector, unused) }
         } else {
-            let start = operand.start().add(at * operand.step());
-            for (vector, held) in held.iter_mut().enumerate() {
-                let next = load::<S>(start.add(vector * S::F32_LANES));
-                *held = compute::<S, OP>(simd, placed::<_, POSITION>(*held, next, next));
+            match link.are_scalars {
+                [false, false] => each_vector!(vector, vector),
+                [false, true] => each_vector!(vector, scalar),
+                [true, false] => each_vector!(scalar, vector),
+                [true, true] => each_vector!(scalar, scalar),
             }
         }
     }
 }
 
+/// Loads the accumulator or keeps it, acts on it, and may then store it.
 #[derive(Clone, Copy)]
 struct Link {
+    load: Option<u8>,
     action: Action,
     operands: [u8; 2],
+    /// Whether each operand is one number for the whole row.
+    are_scalars: [bool; 2],
+    store: Option<u8>,
 }
 
 pub(super) struct Chain {
     links: Vec<Link>,
-    /// Whether its values are the same over a block, so that one vector of each is computed.
-    pub is_uniform: bool,
+    /// The values that it reads or writes in memory, other than constants.
+    used: Vec<u8>,
+    /// Whether one of them has a number for each row, so that rows cannot be taken as one.
+    has_row_scalars: bool,
+    pub varies: Varies,
 }
 
 impl Chain {
@@ -151,82 +164,116 @@ impl Chain {
         matches!(op, Op::Word(op) if Action::of(op, 0).is_some())
     }
 
-    /// Compiles the instructions that give `members`, which are all uniform or all not. `reads` counts how often each
-    /// value of the program is an argument.
-    pub fn new(members: &[u8], code: &[Instruction], is_uniform: &[bool], reads: &[usize]) -> Self {
-        let link = |action, value| Link { action, operands: [value, 0] };
-        let (mut links, mut held) = (Vec::with_capacity(2 * members.len() + 1), None);
-        let own = is_uniform[usize::from(members[0])];
+    /// Compiles the instructions that give `members`, which all vary alike. `reads` counts how often each value of the
+    /// program is an argument.
+    pub fn new(members: &[u8], code: &[Instruction], varies: &[Varies], reads: &[usize]) -> Self {
+        let own = varies[usize::from(members[0])];
+        let mut chain =
+            Self { links: Vec::with_capacity(members.len()), used: Vec::new(), has_row_scalars: false, varies: own };
+        let mut held = None;
         for &value in members {
             let instruction = &code[usize::from(value)];
             let (Op::Word(op), args) = (instruction.op, instruction.values()) else { unreachable!("a chain's member") };
             let (passed, is_square) =
                 (args.iter().position(|&arg| Some(arg) == held), op == WordOp::Mul && args[0] == args[1]);
             let reads_here = passed.map_or(0, |_| 1 + usize::from(is_square));
-            links.extend(
-                held.filter(|&held| reads[usize::from(held)] > reads_here).map(|held| link(Action::Store, held)),
-            );
+            if let Some(last) = chain.links.last_mut() {
+                last.store = held.filter(|&held| reads[usize::from(held)] > reads_here);
+            }
 
-            let position = passed.unwrap_or_else(|| {
-                let position = args.iter().position(|&arg| is_uniform[usize::from(arg)] == own).unwrap_or(0);
-                links.push(link(Action::Load, args[position]));
-                position
-            });
+            let position = passed.or_else(|| args.iter().position(|&arg| varies[usize::from(arg)] == own)).unwrap_or(0);
             let mut others = (0..3).filter(|&arg| arg != position).map(|arg| instruction.args[arg]);
-            let action = if is_square { Action::Square } else { Action::of(op, position).expect("a chain's member") };
-            links.push(Link { action, operands: std::array::from_fn(|_| others.next().unwrap_or(0)) });
+            let operands: [u8; 2] = std::array::from_fn(|_| others.next().unwrap_or(0));
+            chain.links.push(Link {
+                load: passed.is_none().then_some(args[position]),
+                action: if is_square { Action::Square } else { Action::of(op, position).expect("a chain's member") },
+                operands,
+                are_scalars: operands.map(|operand| varies[usize::from(operand)] < own),
+                store: Some(value),
+            });
+            for &arg in args.iter().filter(|&&arg| varies[usize::from(arg)] != Varies::Never && !members.contains(&arg))
+            {
+                chain.has_row_scalars |= varies[usize::from(arg)] < own;
+                chain.note(arg);
+            }
             held = Some(value);
         }
-        links.extend(held.map(|held| link(Action::Store, held)));
-        Self { links, is_uniform: own }
+        (0..members.len()).for_each(|at| chain.used.extend(chain.links[at].store));
+        chain
+    }
+
+    fn note(&mut self, value: u8) {
+        if !self.used.contains(&value) {
+            self.used.push(value);
+        }
     }
 
     /// Has it prefetch a later block of a value that lies in memory.
     pub fn prefetch(&mut self, value: u8) {
-        self.links.push(Link { action: Action::Prefetch, operands: [value, 0] });
+        let (action, operands) = (Action::Prefetch, [value, 0]);
+        self.links.push(Link { load: None, action, operands, are_scalars: [false; 2], store: None });
+        self.note(value);
     }
 
     /// The values that it writes to memory.
     pub fn stored(&self) -> impl Iterator<Item = u8> {
-        self.links.iter().filter(|link| matches!(link.action, Action::Store)).map(|link| link.operands[0])
+        self.links.iter().filter_map(|link| link.store)
     }
 
-    /// Computes `len` elements, rounded up to whole vectors. The next block starts `ahead` elements after this one.
+    /// Computes `count` rows of `len` elements, each rounded up to [`MAX_LANES`]. The next block starts `ahead` elements
+    /// after this one.
     ///
     /// # Safety
-    /// The blocks that it reads and writes are that long, and any two of them are the same or do not overlap.
+    /// The rows that it reads and writes are that long, and those of any two values are the same or do not overlap.
     #[inline(always)]
-    pub unsafe fn run<S: Isa>(&self, simd: S, values: &Values, len: usize, ahead: usize) {
-        outlined(simd, &Run { links: &self.links, values, len, ahead });
+    pub unsafe fn run<S: Isa>(&self, simd: S, values: &mut Values, (mut count, mut len): (usize, usize), ahead: usize) {
+        if count > 1 && !self.has_row_scalars && self.used.iter().all(|&value| values.pitch(value.into()) == len) {
+            (count, len) = (1, count * len);
+        }
+        outlined(simd, &mut Run { chain: self, values, count, len, ahead });
     }
 }
 
 struct Run<'a> {
-    links: &'a [Link],
-    values: &'a Values,
+    chain: &'a Chain,
+    values: &'a mut Values,
+    count: usize,
     len: usize,
     ahead: usize,
 }
 
-impl Vectorized for &Run<'_> {
+impl Vectorized for &mut Run<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let (mut at, end) = (0, self.len.next_multiple_of(S::F32_LANES));
-        // SAFETY: `Chain::run`'s caller vouches for the elements up to `end`.
-        unsafe {
-            while at + 8 * S::F32_LANES <= end {
-                run_links::<S, 8>(simd, self, at);
-                at += 8 * S::F32_LANES;
+        let (Chain { links, used, .. }, values) = (self.chain, &mut *self.values);
+        let (links, end, count, ahead) = (&links[..], self.len.next_multiple_of(MAX_LANES), self.count, self.ahead);
+        for row in 1..=count {
+            let mut at = 0;
+            // SAFETY: `Chain::run`'s caller vouches for the elements up to `end`.
+            unsafe {
+                while at + 8 * S::F32_LANES <= end {
+                    run_links::<S, 8>(simd, links, values, at, ahead);
+                    at += 8 * S::F32_LANES;
+                }
+                if const { 8 * S::F32_LANES > MAX_LANES } && at + 4 * S::F32_LANES <= end {
+                    run_links::<S, 4>(simd, links, values, at, ahead);
+                    at += 4 * S::F32_LANES;
+                }
+                // What is left is a multiple of `MAX_LANES`, which is one vector, or two, or has been done.
+                while at < end {
+                    if const { S::F32_LANES == MAX_LANES } {
+                        run_links::<S, 1>(simd, links, values, at, ahead);
+                    } else if const { 2 * S::F32_LANES == MAX_LANES } {
+                        run_links::<S, 2>(simd, links, values, at, ahead);
+                    }
+                    at += MAX_LANES;
+                }
             }
-            if at + 4 * S::F32_LANES <= end {
-                run_links::<S, 4>(simd, self, at);
-                at += 4 * S::F32_LANES;
-            }
-            while at < end {
-                run_links::<S, 1>(simd, self, at);
-                at += S::F32_LANES;
+            if count > 1 {
+                let rows = if row < count { 1 } else { 1 - count as isize };
+                used.iter().for_each(|&value| values.advance(value.into(), rows));
             }
         }
     }

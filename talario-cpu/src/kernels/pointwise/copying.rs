@@ -7,15 +7,12 @@ use talario_core::Shape;
 use talario_core::kernel::Op;
 use talario_core::plan::{Step, View};
 
-use crate::kernels::strided::{convert_run, for_each_run, inner_stride};
-use crate::kernels::{Context, Scratch, Stage, Task, part, pieces};
+use crate::kernels::strided::{convert_rows, for_each_rectangle, inner_stride, row_pitch};
+use crate::kernels::{Context, Scratch, Stage, Task, part};
 use crate::simd::{CACHE_LINE_BYTES, Isa, SQUARE, Vectorized};
 
 /// A transpose goes through square tiles of this side, so that each cache line is used up before it leaves L1.
 const TILE: usize = 64;
-
-/// This many short rows stay in L1 while their columns are copied.
-const STRIP: usize = 256;
 
 /// The C library copies this many bytes or more faster than a loop of vectors does.
 const LONG_COPY_BYTES: usize = 1 << 16;
@@ -24,16 +21,8 @@ pub(super) struct Copying {
     /// Their dimensions are in the order of the output's memory.
     input: View,
     output: View,
-    walk: Walk,
-}
-
-#[derive(Clone, Copy)]
-enum Walk {
-    Rows,
-    /// The rows are so short that it goes down the columns of a strip of them.
-    Columns,
-    /// The input is consecutive along the last dimension but one, and the output along the last.
-    Tiles,
+    /// Whether the input is consecutive along the last dimension but one, and the output along the last.
+    transposes: bool,
 }
 
 impl Copying {
@@ -56,33 +45,7 @@ impl Copying {
             let order = (0..last).filter(|&dim| dim != along).chain([along, last]);
             step.views_mut().for_each(|view| view.layout = view.layout.pick(order.clone()));
         }
-        let shortest = if inner_stride(&from) <= 1 && inner_stride(&to) == 1 { SQUARE / 2 } else { SQUARE };
-        let walk = match along {
-            Some(_) => Walk::Tiles,
-            None if last > 0 && to.shape[last] < shortest && to.shape[last - 1] > SQUARE => Walk::Columns,
-            None => Walk::Rows,
-        };
-        Some(Self { input: step.inputs[0], output: step.outputs[0], walk })
-    }
-
-    /// Vectors are of no use here, so it is compiled once for all instruction sets.
-    #[inline(never)]
-    unsafe fn by_columns<T: Copy>(&self, task: Task, from: *const T, to: *mut T) {
-        let (input, output) = (&self.input.layout, &self.output.layout);
-        let last = output.rank() - 1;
-        let rows = [input.pick(0..last), output.pick(0..last)];
-        let [from_pitch, to_pitch] = rows.each_ref().map(inner_stride);
-        for_each_run(rows.each_ref(), task.share(rows[0].shape.numel()), |[source, target], _, len| {
-            for strip in pieces(0..len, STRIP) {
-                for column in 0..output.shape[last] {
-                    let (source, target) = (source + column * input.strides[last], target + column * output.strides[last]);
-                    // SAFETY: the rows are within views of different storage, and the output's are this task's own.
-                    strip.clone().for_each(|row| unsafe {
-                        to.add(target + row * to_pitch).write(*from.add(source + row * from_pitch))
-                    });
-                }
-            }
-        });
+        Some(Self { input: step.inputs[0], output: step.outputs[0], transposes: along.is_some() })
     }
 }
 
@@ -122,29 +85,28 @@ impl Vectorized for Run<'_> {
 impl Run<'_> {
     #[inline(always)]
     unsafe fn copy<S: Isa, T: Copy>(&self, simd: S) {
-        let Copying { input, output, walk } = self.copying;
+        let Copying { input, output, transposes } = self.copying;
         let (from, to) = (self.context.start::<T>(input).cast_const(), self.context.start::<T>(output));
-        // SAFETY: the same contract.
-        unsafe {
-            match walk {
-                Walk::Tiles => return self.transpose(simd, from, to),
-                Walk::Columns => return self.copying.by_columns(self.task, from, to),
-                Walk::Rows => {}
-            }
+        if *transposes {
+            // SAFETY: the same contract.
+            return unsafe { self.transpose(simd, from, to) };
         }
         let layouts = [&input.layout, &output.layout];
-        let steps @ [from_step, to_step] = layouts.map(inner_stride);
-        for_each_run(
+        let [from_strides, to_strides] = layouts.map(|layout| [row_pitch(layout), inner_stride(layout)]);
+        for_each_rectangle(
             layouts,
             part(output.layout.shape.numel(), CACHE_LINE_BYTES, self.task.index, self.task.count),
             #[inline(always)]
-            |[source, target], _, len| {
+            |[source, target], _, size @ [rows, len]| {
                 // SAFETY: the runs are within views of different storage, and the output's is this task's own.
                 unsafe {
-                    if len * size_of::<T>() >= LONG_COPY_BYTES && steps == [1, 1] {
-                        return to.add(target).copy_from_nonoverlapping(from.add(source), len);
+                    let (from, to) = (from.add(source), to.add(target));
+                    if len * size_of::<T>() < LONG_COPY_BYTES || [from_strides[1], to_strides[1]] != [1, 1] {
+                        return convert_rows((from, from_strides), (to, to_strides), size, identity);
                     }
-                    convert_run((from.add(source), from_step), (to.add(target), to_step), len, identity)
+                    for row in 0..rows {
+                        to.add(row * to_strides[0]).copy_from_nonoverlapping(from.add(row * from_strides[0]), len);
+                    }
                 }
             },
         );
@@ -183,7 +145,9 @@ impl Run<'_> {
                             continue;
                         }
                         for at in 0..SQUARE {
-                            convert_run((from.add(at), from_pitch), (to.add(at * to_pitch), 1), SQUARE, identity);
+                            for along in 0..SQUARE {
+                                to.add(at * to_pitch + along).write(*from.add(along * from_pitch + at));
+                            }
                         }
                     }
                 }

@@ -4,15 +4,17 @@ use std::convert::identity;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use talario_core::kernel::{Kernel, MAX_INSTRUCTIONS, Op};
-use talario_core::math::Class;
+use talario_core::DType;
+use talario_core::kernel::Op;
 use talario_core::plan::View;
 
-use super::chain::Values;
-use super::schedule::{Home, Line, Pass, Placed};
+use super::schedule::{Line, Pass, Placed, Varies};
+use super::transfer::{Load, Store};
+use super::values::Values;
 use super::{Pointwise, REGISTER_FLOATS, Runs};
 use crate::kernels::fold::{Rows, fold};
-use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_ints, apply_words};
+use crate::kernels::integers::apply_ints;
+use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_words};
 use crate::kernels::{Context, strided};
 use crate::simd::{Isa, Vectorized, outlined};
 
@@ -27,15 +29,35 @@ pub(super) struct Interpreter<'a> {
     pub target: Option<*mut f32>,
 }
 
-/// The elements that are being computed.
-struct Block<'a> {
-    elements: Range<usize>,
-    /// Those of its first element, if it lies within a row. Otherwise there are none.
-    coordinates: &'a [usize],
-    /// How much later the next block starts.
-    ahead: usize,
-    /// Where its results go instead of the output.
-    target: Option<*mut f32>,
+/// The elements that are being computed: `count` rows of `len`, the first from element `start` on and each `pitch` later.
+struct Block {
+    start: usize,
+    len: usize,
+    count: usize,
+    pitch: usize,
+    /// Where its results go instead of the output, and the floats from one row to the next there.
+    target: Option<(*mut f32, usize)>,
+}
+
+impl Block {
+    /// The rows and their length, for a pass whose values vary so.
+    #[inline(always)]
+    fn extent(&self, varies: Varies) -> (usize, usize) {
+        match varies {
+            Varies::Never => (1, 1),
+            Varies::ByRow => (1, self.count),
+            Varies::ByElement => (self.count, self.len),
+        }
+    }
+
+    /// Its elements as ranges of indices, each with the row that it starts at. With `whole`, rows that follow on one
+    /// another are one range.
+    #[inline(always)]
+    fn ranges(&self, whole: bool) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let (count, len) =
+            if whole && self.pitch == self.len { (1, self.count * self.len) } else { (self.count, self.len) };
+        (0..count).map(move |row| (row, self.start + row * self.pitch..self.start + row * self.pitch + len))
+    }
 }
 
 impl Vectorized for Interpreter<'_> {
@@ -43,207 +65,227 @@ impl Vectorized for Interpreter<'_> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Pointwise { schedule, row, kernel, block: longest, outputs, .. } = self.program;
-        let (Runs { first, count, pitch }, shape) = (self.runs.clone(), &*outputs[0].layout.shape);
-        let mut values = [Source::NONE; MAX_INSTRUCTIONS];
-        for (value, home) in values.iter_mut().zip(&schedule.homes) {
-            *value = self.register(*home);
-        }
-        let mut constants = &schedule.constants[..];
-        for run in 0..count {
-            let (mut start, end) = (first.start + run * pitch, first.end + run * pitch);
-            let mut target =
-                self.target.map(|target| target.wrapping_add(run * first.len().next_multiple_of(MAX_LANES)));
+        let Pointwise { schedule, row, capacity, shape, .. } = self.program;
+        let Runs { first, count: runs, pitch } = self.runs.clone();
+        let (mut values, mut constants) = (Values::new(), &schedule.constants[..]);
+        let padded = first.len().next_multiple_of(MAX_LANES);
+        // Short runs are the rows of one block, if they are evenly spaced in each operand.
+        let can_stack = runs > 1
+            && row.is_none_or(|row| {
+                shape.len() == 2 && pitch.is_multiple_of(row) && first.start % row + first.len() <= row
+            });
+        let together = if can_stack { (capacity / padded.max(1)).max(1) } else { 1 };
+        let mut last_len = 0;
+        for run in (0..runs).step_by(together) {
+            let (origin, stacked) = (first.start + run * pitch, together.min(runs - run));
+            let (mut start, end) = (origin, origin + first.len());
             while start < end {
                 let rank = if row.is_some() { shape.len() } else { 0 };
-                let coordinates = strided::coordinates(&shape[..rank], start);
-                let left = row.map_or(end - start, |row| (row - coordinates[rank - 1]).min(end - start));
-                let len = match kernel {
-                    Kernel::Rows => left,
-                    _ if left > LONGEST_RAGGED => left.min(*longest) / MAX_LANES * MAX_LANES,
-                    _ => left,
-                };
-                let next = if start + len < end { start + len } else { first.start + (run + 1) * pitch };
-                let (elements, ahead) = (start..start + len, next.wrapping_sub(start));
-                let block = Block { elements, coordinates: &coordinates[..rank], ahead, target };
-                let (mut in_place, overrun) = (0, len.next_multiple_of(MAX_LANES) - len);
-                for placed in &schedule.placed {
-                    let (value, place) = (usize::from(placed.value), self.place(placed, &block, overrun, end));
-                    values[value] = place.map_or(self.register(schedule.homes[value]), |start| Source::block(start));
-                    in_place |= u64::from(place.is_some()) << value;
+                let coordinates = &strided::coordinates(&shape[..rank], start)[..rank];
+                let (len, count) = self.next_rows(coordinates, end - start);
+                let (count, pitch, target_pitch) =
+                    if stacked > 1 { (stacked, pitch, padded) } else { (count, len, len) };
+                let target = self.target.map(|to| (to.wrapping_add(run * padded + start - origin), target_pitch));
+                let block = Block { start, len, count, pitch, target };
+                let after = if stacked > 1 { start + len } else { start + count * len };
+                let next = if after < end { after } else { origin + stacked * self.runs.pitch };
+
+                if last_len != len {
+                    last_len = len;
+                    (0..schedule.homes.len()).for_each(|value| self.in_register(&mut values, value, len));
                 }
+                let mut in_place = 0;
+                for placed in &schedule.placed {
+                    let value = usize::from(placed.value);
+                    match self.place(placed, &block, coordinates, end) {
+                        Some((start, pitch)) => {
+                            values.set(value, start, pitch);
+                            in_place |= 1 << value;
+                        }
+                        None => self.in_register(&mut values, value, len),
+                    }
+                }
+                let ahead = next.wrapping_sub(start);
                 for passes in [std::mem::take(&mut constants), &schedule.passes] {
                     for pass in passes {
                         // SAFETY: the block is the caller's own, and a pass reads only the values of earlier ones. A
-                        // register holds a block rounded up to whole vectors, in either class, and no live value
-                        // shares it. An operand stands in for a register only where it has those vectors too.
+                        // register holds a block and one more vector, in either class, and no live value shares it. An
+                        // operand stands in for a register only where it has room for whole vectors too.
                         unsafe {
                             match pass {
-                                Pass::Chain(chain) => {
-                                    chain.run(simd, &values, if chain.is_uniform { MAX_LANES } else { len }, ahead)
-                                }
+                                Pass::Chain(chain) => chain.run(simd, &mut values, block.extent(chain.varies), ahead),
                                 Pass::Line(line) if line.elided_by & in_place != 0 => {}
-                                Pass::Line(line) => self.execute(simd, line, &values, &block),
+                                Pass::Line(line) => self.execute(simd, line, &values, &block, ahead),
                             }
                         }
                     }
                 }
-                (start, target) = (start + len, target.map(|target| target.wrapping_add(len)));
+                start = after;
             }
         }
     }
 }
 
 impl Interpreter<'_> {
+    /// The length and number of the rows of the block that starts at these coordinates, of `left` elements.
     #[inline(always)]
-    fn register(&self, home: Home) -> Source {
-        let start = self.registers.wrapping_add(home.register * REGISTER_FLOATS);
-        if home.is_uniform { Source::repeating(start) } else { Source::block(start) }
+    fn next_rows(&self, coordinates: &[usize], left: usize) -> (usize, usize) {
+        let Pointwise { capacity, shape, .. } = self.program;
+        let (&[.., rows, row], &[.., done, column]) = (&**shape, coordinates) else {
+            return (if left > LONGEST_RAGGED { left.min(*capacity) / MAX_LANES * MAX_LANES } else { left }, 1);
+        };
+        let most = left.min(*capacity);
+        if column == 0 && 2 * row <= most { (row, (most / row).min(rows - done)) } else { (most.min(row - column), 1) }
     }
 
     #[inline(always)]
-    fn element(&self, view: &View, position: usize) -> *mut f32 {
-        self.context.start::<u8>(view).wrapping_add(position * view.dtype.size()).cast()
+    fn in_register(&self, values: &mut Values, value: usize, len: usize) {
+        let home = self.program.schedule.homes[value];
+        let pitch = match home.varies {
+            Varies::Never => 0,
+            Varies::ByRow => home.floats,
+            Varies::ByElement => home.floats * len,
+        };
+        values.set(value, self.registers.wrapping_add(home.register * REGISTER_FLOATS), pitch);
     }
 
-    /// Where a block is in an operand, if `overrun` more elements can be used there. The caller's own go up to `end`.
+    /// Where a block is in an operand, and its pitch there, unless its last vector would reach too far. The caller's own
+    /// elements go up to `end`.
     #[inline(always)]
-    fn place(&self, placed: &Placed, block: &Block<'_>, overrun: usize, end: usize) -> Option<*mut f32> {
-        let Placed { view, is_output, overrun_limit, .. } = placed;
+    fn place(&self, placed: &Placed, block: &Block, coordinates: &[usize], end: usize) -> Option<(*mut f32, usize)> {
+        let Placed { view: view @ View { layout, dtype, .. }, is_output, overrun_limit, .. } = placed;
         if *is_output && block.target.is_some() {
             return block.target;
         }
-        let position =
-            if block.coordinates.is_empty() { block.elements.start } else { strided::position(&view.layout, block.coordinates) };
+        let (position, pitch) = match self.program.row {
+            None => (block.start, block.pitch),
+            Some(row) => {
+                let rows = if block.pitch <= row { 1 } else { block.pitch / row };
+                (strided::position(layout, coordinates), rows * layout.strides[coordinates.len() - 2])
+            }
+        };
         let limit = if *is_output { end.min(*overrun_limit) } else { *overrun_limit };
-        (overrun == 0 || position + block.elements.len() + overrun <= limit).then(|| self.element(view, position))
+        let fits = block.len.is_multiple_of(MAX_LANES)
+            || position + (block.count - 1) * pitch + block.len + MAX_LANES <= limit;
+        let floats = if *dtype == DType::Int64 { 2 } else { 1 };
+        fits.then(|| (self.context.start::<f32>(view).wrapping_add(position * floats), pitch * floats))
     }
 
-    /// Runs one instruction on one block.
+    /// Runs one instruction on one block. The next block starts `ahead` elements later.
     #[inline(always)]
-    unsafe fn execute<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block<'_>) {
-        let Pointwise { inputs, outputs, scalars, .. } = self.program;
-        let [first, second, third] = line.instruction.args.map(usize::from);
-        let (args, own) = ([values[first], values[second], values[third]], values[usize::from(line.value)]);
-        let (result, elements) = (own.start().cast_mut(), block.elements.clone());
-        let len = if own.step() == 0 { MAX_LANES } else { elements.len() };
-        let upcoming =
-            |value: u8| NonNull::new(values[usize::from(value)].start().wrapping_add(block.ahead).cast_mut());
-        // SAFETY: the same contract, and an operand's elements are read and written with their own size.
+    unsafe fn execute<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block, ahead: usize) {
+        let Pointwise { schedule, scalars, .. } = self.program;
+        let (own, [first, ..]) = (usize::from(line.value), line.instruction.args.map(usize::from));
+        // SAFETY: the same contract.
         unsafe {
             match line.instruction.op {
-                Op::Word(op) => {
-                    apply_words(simd, op, &Call { args, result, len, upcoming: line.prefetches.and_then(upcoming) })
+                Op::Word(_) | Op::Int(_) => self.apply(simd, line, values, block, ahead),
+                Op::Fold(op) if schedule.homes[first].varies == Varies::ByElement => {
+                    let rows = Rows { first: values.row(first, 0), count: block.count, pitch: values.pitch(first) };
+                    fold(simd, op, rows, block.len, values.row(own, 0))
                 }
-                Op::Int(op) => apply_ints(simd, op, &Call { args, result, len, upcoming: None }),
                 Op::Fold(op) => {
-                    let mut row = args[0].start();
-                    if args[0].step() == 0 {
-                        strided::convert_run((row, 0), (result, 1), elements.len(), identity);
-                        row = result;
+                    let (totals, terms) = (values.row(own, 0), values.row(own, 0).add(block.count));
+                    for row in 0..block.count {
+                        std::slice::from_raw_parts_mut(terms, block.len).fill(*values.row(first, row));
+                        fold(simd, op, Rows::one(terms), block.len, totals.add(row));
                     }
-                    fold(simd, op, Rows::one(row), elements.len(), result);
-                    repeat(result, *result)
                 }
-                Op::Scalar(Class::Word) => repeat(result, self.context.bindings.scalars[scalars[first]] as u32),
-                Op::Scalar(Class::Int) => repeat(result, self.context.bindings.scalars[scalars[first]]),
+                // A word is in the low half.
+                Op::Scalar(_) => values.row(own, 0).cast::<u64>().write(self.context.bindings.scalars[scalars[first]]),
                 Op::Index => {
-                    elements.enumerate().for_each(|(at, index)| result.cast::<i64>().add(at).write(index as i64))
-                }
-                Op::Load if own.step() == 0 => {
-                    let input = &inputs[first];
-                    let element = self.element(input, strided::position(&input.layout, block.coordinates));
-                    match input.dtype.size() {
-                        1 => repeat(result, f32::from(*element.cast::<u8>())),
-                        2 => repeat(result, u32::from(*element.cast::<u16>())),
-                        4 => repeat(result, *element.cast::<u32>()),
-                        _ => repeat(result, *element.cast::<u64>()),
+                    for (row, indices) in block.ranges(true) {
+                        let to = std::slice::from_raw_parts_mut(values.row(own, row).cast::<i64>(), indices.len());
+                        to.iter_mut().enumerate().for_each(|(at, index)| *index = (indices.start + at) as i64);
                     }
                 }
-                Op::Load => {
-                    let input = &inputs[first];
-                    outlined(simd, Load { input, from: self.context.start(input), elements, register: result })
-                }
+                Op::Load => self.load(simd, &self.program.inputs[first], own, values, block),
                 Op::Store => {
-                    let (output, value) = (&outputs[second], args[0]);
-                    let is_one_number = !block.coordinates.is_empty() && strided::inner_stride(&output.layout) == 0;
-                    match block.target {
-                        Some(target) => strided::convert_run((value.start(), value.step()), (target, 1), len, identity),
-                        None if is_one_number && output.dtype.size() == size_of::<f32>() => {
-                            let element = self.element(output, strided::position(&output.layout, block.coordinates));
-                            element.write(*value.start())
-                        }
-                        None => {
-                            let elements = if is_one_number { elements.start..elements.start + 1 } else { elements };
-                            outlined(simd, Store { output, to: self.context.start(output), elements, value })
-                        }
-                    }
+                    self.store(simd, &self.program.outputs[usize::from(line.instruction.args[1])], first, values, block)
                 }
             }
         }
     }
-}
-
-/// Writes a uniform value to each lane of its register.
-#[inline(always)]
-unsafe fn repeat<T: Copy>(register: *mut f32, value: T) {
-    // SAFETY: a register has room for that in either class.
-    unsafe { register.cast::<[T; MAX_LANES]>().write([value; MAX_LANES]) }
-}
-
-struct Load<'a> {
-    input: &'a View,
-    from: *const u8,
-    elements: Range<usize>,
-    register: *mut f32,
-}
-
-impl Vectorized for Load<'_> {
-    type Output = ();
 
     #[inline(always)]
-    fn run<S: Isa>(self, _: S) {
-        let Self { input: View { dtype, layout, .. }, from, elements, register } = self;
-        // SAFETY: the elements are read with their own size, and a register holds a block of the widest.
-        unsafe {
-            match dtype.size() {
-                1 => strided::read(from, layout, elements, register, f32::from),
-                2 => strided::read(from.cast::<u16>(), layout, elements, register.cast(), u32::from),
-                4 => strided::read(from.cast::<u32>(), layout, elements, register.cast(), identity),
-                _ => strided::read(from.cast::<i64>(), layout, elements, register.cast(), identity),
+    unsafe fn apply<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block, ahead: usize) {
+        let (homes, own) = (&self.program.schedule.homes, usize::from(line.value));
+        let (mut count, mut len) = block.extent(homes[own].varies);
+        let is_dense = |value: usize| values.is_dense(value, homes[value], len);
+        if count > 1 && is_dense(own) && line.instruction.values().iter().all(|&arg| is_dense(arg.into())) {
+            (count, len) = (1, count * len);
+        }
+        for row in 0..count {
+            let source = |arg: u8| {
+                let start = values.row(arg.into(), row);
+                if homes[usize::from(arg)].varies < homes[own].varies {
+                    Source::repeating(start)
+                } else {
+                    Source::block(start)
+                }
+            };
+            let [a, b, c] = line.instruction.args;
+            let upcoming =
+                line.prefetches.and_then(|value| NonNull::new(values.row(value.into(), row).wrapping_add(ahead)));
+            let call = Call { args: [source(a), source(b), source(c)], result: values.row(own, row), len, upcoming };
+            // SAFETY: the same contract.
+            unsafe {
+                match line.instruction.op {
+                    Op::Word(op) => apply_words(simd, op, &call),
+                    Op::Int(op) => apply_ints(simd, op, &call),
+                    _ => unreachable!("it computes"),
+                }
             }
         }
     }
-}
 
-struct Store<'a> {
-    output: &'a View,
-    to: *mut u8,
-    elements: Range<usize>,
-    value: Source,
-}
-
-impl Vectorized for Store<'_> {
-    type Output = ();
+    /// The indices, in an operand, of a block's values that vary so. Each range comes with the row that it starts at.
+    #[inline(always)]
+    fn indices(&self, block: &Block, varies: Varies, whole: bool) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let row = self.program.row.unwrap_or(1);
+        block.ranges(whole).take(if varies == Varies::Never { 1 } else { usize::MAX }).map(move |(at, indices)| {
+            match varies {
+                Varies::Never => (at, 0..1),
+                Varies::ByRow => (at, indices.start / row..indices.end.div_ceil(row)),
+                Varies::ByElement => (at, indices),
+            }
+        })
+    }
 
     #[inline(always)]
-    fn run<S: Isa>(self, _: S) {
-        let Self { output: View { dtype, layout, .. }, to, elements, value } = self;
-        let (from, step) = (value.start(), value.step());
-        // SAFETY: the value has the class that the output's dtype is stored from.
-        unsafe {
-            match dtype.size() {
-                1 => strided::write((from, step), to, layout, elements, byte),
-                2 => strided::write((from.cast(), step), to.cast(), layout, elements, |word: u32| word as u16),
-                4 => strided::write((from.cast::<u32>(), step), to.cast(), layout, elements, identity),
-                _ => strided::write((from.cast::<i64>(), step), to.cast(), layout, elements, identity),
-            }
+    unsafe fn load<S: Isa>(&self, simd: S, input: &View, value: usize, values: &Values, block: &Block) {
+        for (row, elements) in self.indices(block, self.program.schedule.homes[value].varies, true) {
+            outlined(simd, &Load { input, from: self.context.start(input), elements, register: values.row(value, row) })
         }
     }
-}
 
-/// A whole float from 0 to 255 as a byte. Unlike `as`, this has no saturation to keep it from vectorising.
-#[inline(always)]
-fn byte(value: f32) -> u8 {
-    (value + (1 << 23) as f32).to_bits() as u8
+    #[inline(always)]
+    unsafe fn store<S: Isa>(&self, simd: S, output: &View, value: usize, values: &Values, block: &Block) {
+        let home = self.program.schedule.homes[value];
+        let step = usize::from(home.varies == Varies::ByElement);
+        if let Some((target, pitch)) = block.target {
+            for row in 0..block.count {
+                // SAFETY: the same contract.
+                unsafe {
+                    strided::convert_run(
+                        (values.row(value, row), step),
+                        (target.add(row * pitch), 1),
+                        block.len,
+                        identity,
+                    )
+                }
+            }
+            return;
+        }
+        let (varies, step, whole) = match output.layout.rank() < self.program.shape.len() {
+            true => (Varies::ByRow, values.pitch(value) / home.floats, true),
+            false => (Varies::ByElement, step, values.is_dense(value, home, block.len)),
+        };
+        for (row, elements) in self.indices(block, varies, whole) {
+            outlined(
+                simd,
+                &Store { output, to: self.context.start(output), elements, from: values.row(value, row), step },
+            )
+        }
+    }
 }

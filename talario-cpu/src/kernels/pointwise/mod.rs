@@ -4,29 +4,33 @@ mod chain;
 mod copying;
 mod interpreter;
 mod schedule;
+mod transfer;
 mod truth_table;
+mod values;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
+use talario_core::Shape;
 use talario_core::kernel::{Kernel, LONGEST_ROW, MAX_INSTRUCTIONS};
 use talario_core::plan::{Step, View};
 
 use super::lanes::MAX_LANES;
+use super::strided::inner_stride;
 use super::{Context, Scratch, Stage, Task, part};
 use interpreter::Interpreter;
 use schedule::Schedule;
 
-/// Long enough to hide the dispatch, and short enough for a dozen live values to fit in 32 KiB.
-const BLOCK: usize = 512;
+/// The fewest and the most elements in a block. A long one hides the dispatch, and a short one stays in L1.
+const BLOCK: RangeInclusive<usize> = 512..=2 * LONGEST_ROW;
 
-/// A program that goes through no more registers than this has blocks as long as they hold.
-const FEW_REGISTERS: usize = 3;
+/// The floats of all blocks that are in use at once, with those of the operands: three quarters of a small L1.
+const CACHED_FLOATS: usize = 6 << 10;
 
-/// Along rows this long, blocks end with the row. An operand is then used where it lies, or is one number.
-const LONG_ROW: usize = 96;
+/// Along rows this long, a block is made of rows. An operand is then used where it lies, or is one number for each.
+const LONG_ROW: usize = 48;
 
-/// A register holds a row of either class. Its size is not a multiple of 4 KiB, or all would share L1 sets.
-const REGISTER_FLOATS: usize = 2 * LONGEST_ROW + 37 * MAX_LANES;
+/// A register holds a block of either class. Its size is not a multiple of 4 KiB, or all would share L1 sets.
+const REGISTER_FLOATS: usize = 2 * *BLOCK.end() + 37 * MAX_LANES;
 
 pub(super) const REGISTER_FILE_FLOATS: usize = MAX_INSTRUCTIONS * REGISTER_FLOATS;
 
@@ -45,14 +49,15 @@ pub(super) fn stage(step: &Step) -> Box<dyn Stage> {
 
 pub(super) struct Pointwise {
     schedule: Schedule,
+    /// An operand that is one number along each of the rows below has that dimension left out.
     inputs: Vec<View>,
     outputs: Vec<View>,
     scalars: Vec<usize>,
     kernel: Kernel,
-    len: usize,
+    shape: Shape,
     cycles: usize,
     /// The most elements in a block.
-    block: usize,
+    capacity: usize,
     /// The length of the rows that blocks stay within, if they do.
     row: Option<usize>,
 }
@@ -74,13 +79,28 @@ impl From<Range<usize>> for Runs {
 impl Pointwise {
     pub fn new(step: &Step) -> Self {
         let shape = step.outputs[0].layout.shape;
-        let row =
-            shape.last().copied().filter(|&row| row >= LONG_ROW || shape.len() == 1 || step.kernel == Kernel::Rows);
-        let (schedule, len) = (Schedule::new(step, row.is_some()), shape.numel());
-        let block = if schedule.busy_registers <= FEW_REGISTERS { LONGEST_ROW } else { BLOCK };
-        let cycles = len * step.code.iter().map(|instruction| schedule::cycles(instruction.op)).sum::<usize>() / 8;
-        let (inputs, outputs, scalars) = (step.inputs.clone(), step.outputs.clone(), step.scalars.clone());
-        Self { schedule, inputs, outputs, scalars, kernel: step.kernel, len, cycles, block, row }
+        let is_rows = step.kernel == Kernel::Rows;
+        let row = shape.last().copied().filter(|&row| is_rows || row >= LONG_ROW && shape.len() > 1);
+        let schedule = Schedule::new(step, row.is_some());
+        let cached = CACHED_FLOATS / (schedule.busy_registers + schedule.placed.len()).max(1) / 128 * 128;
+        let capacity = cached.clamp(*BLOCK.start(), *BLOCK.end()).max(row.filter(|_| is_rows).unwrap_or(0));
+        let cycles = shape.numel() * step.code.iter().map(|line| schedule::cycles(line.op)).sum::<usize>() / 8;
+        let narrowed = |view: &View| match row.is_some() && inner_stride(&view.layout) == 0 {
+            true => View { layout: view.layout.pick(0..shape.len() - 1), ..*view },
+            false => *view,
+        };
+        let [inputs, outputs] = [&step.inputs, &step.outputs].map(|views| views.iter().map(narrowed).collect());
+        Self {
+            schedule,
+            inputs,
+            outputs,
+            scalars: step.scalars.clone(),
+            kernel: step.kernel,
+            shape,
+            cycles,
+            capacity,
+            row,
+        }
     }
 
     /// Runs the program on some elements. With `target`, its one float32 output goes there instead, each run filled up
@@ -100,10 +120,15 @@ impl Stage for Pointwise {
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
         if self.kernel != (Kernel::Pointwise { guarded: true }) || !context.faults.is_pending() {
-            let granule = self.row.filter(|_| self.kernel == Kernel::Rows).unwrap_or(BLOCK);
+            let granule = self.row.filter(|_| self.kernel == Kernel::Rows).unwrap_or(*BLOCK.start());
             // SAFETY: the same contract, and the tasks' parts are apart.
             unsafe {
-                self.compute(part(self.len, granule, task.index, task.count).into(), None, context, scratch.registers())
+                self.compute(
+                    part(self.shape.numel(), granule, task.index, task.count).into(),
+                    None,
+                    context,
+                    scratch.registers(),
+                )
             };
         }
     }

@@ -2,7 +2,7 @@
 
 use talario_core::DType;
 use talario_core::kernel::{Instruction, Op};
-use talario_core::math::WordOp;
+use talario_core::math::{Class, WordOp};
 use talario_core::plan::{Step, View};
 
 use super::chain::Chain;
@@ -31,8 +31,9 @@ pub(super) struct Line {
 #[derive(Clone, Copy)]
 pub(super) struct Home {
     pub register: usize,
-    /// Whether it is the same over a block, and is held once for each lane.
-    pub is_uniform: bool,
+    pub varies: Varies,
+    /// The size of an element, in floats.
+    pub floats: usize,
 }
 
 /// A value that lies in an operand and not in its register, where a block allows. That saves a copy.
@@ -55,48 +56,48 @@ pub(super) struct Schedule {
     pub busy_registers: usize,
 }
 
-/// How often a value changes. Instructions run in this order, so that nothing avoidable interrupts a chain.
+/// How often a value changes. A block holds one number of it, one for each row, or one for each element.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Varies {
+pub(super) enum Varies {
     Never,
-    /// With the block, or it is a load.
-    Early,
-    Late,
+    ByRow,
+    ByElement,
 }
 
 impl Schedule {
-    /// With `by_rows`, each block lies within a row.
+    /// With `by_rows`, the rows of a block lie within those of the program's shape.
     pub fn new(step: &Step, by_rows: bool) -> Self {
         let code = &step.code[..];
-        let (mut is_uniform, mut varies, mut reads) = (Vec::<bool>::new(), Vec::new(), vec![0; code.len()]);
+        let (mut varies, mut is_late, mut reads) = (Vec::<Varies>::new(), Vec::<bool>::new(), vec![0; code.len()]);
         for instruction in code {
             let args = || instruction.values().iter().map(|&arg| usize::from(arg));
             args().for_each(|arg| reads[arg] += 1);
-            let (uniform, own) = match instruction.op {
-                Op::Scalar(_) => (true, Varies::Never),
-                Op::Load => {
-                    let layout = &step.inputs[usize::from(instruction.args[0])].layout;
-                    (by_rows && inner_stride(layout) == 0 || layout.end() == 1, Varies::Early)
+            let own = match instruction.op {
+                Op::Load => match &step.inputs[usize::from(instruction.args[0])].layout {
+                    layout if layout.end() == 1 => Varies::Never,
+                    layout if by_rows && inner_stride(layout) == 0 => Varies::ByRow,
+                    _ => Varies::ByElement,
+                },
+                Op::Index | Op::Store => Varies::ByElement,
+                Op::Fold(_) => Varies::ByRow,
+                Op::Scalar(_) | Op::Word(_) | Op::Int(_) => {
+                    args().fold(Varies::Never, |most, arg| most.max(varies[arg]))
                 }
-                Op::Index => (false, Varies::Early),
-                Op::Fold(_) => (true, Varies::Late),
-                Op::Word(_) | Op::Int(_) if args().all(|arg| is_uniform[arg]) => {
-                    (true, args().fold(Varies::Never, |latest, arg| latest.max(varies[arg])))
-                }
-                _ => (false, Varies::Late),
             };
-            is_uniform.push(uniform);
+            let is_of_elements = matches!(instruction.op, Op::Fold(_)) || own == Varies::ByElement;
+            is_late.push(args().any(|arg| is_of_elements || is_late[arg]));
             varies.push(own);
         }
+        // What can go first does, so that nothing avoidable interrupts a chain.
         let mut order: Vec<u8> = (0..code.len()).map(|value| value as u8).collect();
-        order.sort_by_key(|&value| (varies[usize::from(value)], !code[usize::from(value)].values().is_empty()));
-        let kind = |value: &u8| {
-            let value = usize::from(*value);
-            Chain::takes(code[value].op).then_some((is_uniform[value], varies[value] == Varies::Never))
-        };
+        order.sort_by_key(|&value| {
+            let value = usize::from(value);
+            (varies[value] != Varies::Never, is_late[value], !code[value].values().is_empty())
+        });
+        let kind = |&value: &u8| Chain::takes(code[usize::from(value)].op).then_some(varies[usize::from(value)]);
         let groups: Vec<&[u8]> = order.chunk_by(|a, b| kind(a).is_some() && kind(a) == kind(b)).collect();
 
-        let placed = place(step, &order, &is_uniform, by_rows);
+        let placed = place(step, &order, &varies, by_rows);
         let (mut constants, mut passes) = (Vec::new(), Vec::new());
         for &group in &groups {
             let (value, instruction) = (group[0], code[usize::from(group[0])]);
@@ -111,12 +112,12 @@ impl Schedule {
             let elided_by = elider.map_or(0, |placed| 1 << placed.value);
             let list = if varies[usize::from(value)] == Varies::Never { &mut constants } else { &mut passes };
             list.push(match kind(&value) {
-                Some(_) => Pass::Chain(Chain::new(group, code, &is_uniform, &reads)),
+                Some(_) => Pass::Chain(Chain::new(group, code, &varies, &reads)),
                 None => Pass::Line(Line { instruction, value, elided_by, prefetches: None }),
             });
         }
 
-        let homes = allocate(code, &groups, &is_uniform, &varies);
+        let homes = allocate(step, &groups, &varies);
         let mut busy = Vec::new();
         for pass in &passes {
             match pass {
@@ -124,8 +125,11 @@ impl Schedule {
                 Pass::Line(line) => busy.extend((line.instruction.op != Op::Store).then_some(line.value)),
             }
         }
-        busy.retain(|&value| !is_uniform[usize::from(value)] && placed.iter().all(|placed| placed.value != value));
-        let busy_registers = busy.len();
+        let is_in_register = |value: &u8| {
+            varies[usize::from(*value)] == Varies::ByElement && placed.iter().all(|placed| placed.value != *value)
+        };
+        let registers = busy.into_iter().filter(is_in_register).map(|value| 1u64 << homes[usize::from(value)].register);
+        let busy_registers = registers.fold(0, |all, own| all | own).count_ones() as usize;
         let mut schedule = Self { constants, passes, homes, placed, busy_registers };
         if step.outputs[0].layout.shape.numel() >= UNCACHED {
             schedule.share_out_prefetches(step);
@@ -144,9 +148,9 @@ impl Schedule {
         let (mut slow, mut chains, mut has_fold) = (Vec::new(), Vec::new(), false);
         for pass in &mut self.passes {
             match pass {
-                Pass::Chain(chain) if !chain.is_uniform => chains.push(chain),
+                Pass::Chain(chain) if chain.varies == Varies::ByElement => chains.push(chain),
                 Pass::Line(line) => match line.instruction.op {
-                    Op::Word(_) if !self.homes[usize::from(line.value)].is_uniform => slow.push(line),
+                    Op::Word(_) if self.homes[usize::from(line.value)].varies == Varies::ByElement => slow.push(line),
                     op => has_fold |= matches!(op, Op::Fold(_)),
                 },
                 Pass::Chain(_) => {}
@@ -165,7 +169,7 @@ impl Schedule {
 }
 
 /// The inputs that are read where they lie, and the values that are computed straight into an output.
-fn place(step: &Step, order: &[u8], is_uniform: &[bool], by_rows: bool) -> Vec<Placed> {
+fn place(step: &Step, order: &[u8], varies: &[Varies], by_rows: bool) -> Vec<Placed> {
     // Whether a block in memory looks like a register's.
     let is_plain = |view: &View| {
         matches!(view.dtype, DType::Float32 | DType::Int64)
@@ -178,12 +182,19 @@ fn place(step: &Step, order: &[u8], is_uniform: &[bool], by_rows: bool) -> Vec<P
     let is_alone = |view: &View, others: &[View]| others.iter().all(|other| other.slot != view.slot);
     let stores = || step.code.iter().filter(|instruction| instruction.op == Op::Store);
     let mut placed = Vec::<Placed>::new();
-    for (turn, &value) in order.iter().enumerate().filter(|&(_, &value)| !is_uniform[usize::from(value)]) {
+    for (turn, &value) in
+        order.iter().enumerate().filter(|&(_, &value)| varies[usize::from(value)] == Varies::ByElement)
+    {
         let mut own_stores = stores().filter(|store| store.args[0] == value);
         if let Some(&view) = loaded(value) {
             // By the time that it is stored, an earlier store may have overwritten the input.
             let is_at_risk = own_stores.next().is_some() && step.outputs.iter().any(|output| output.slot == view.slot);
-            let own = Placed { value, view, is_output: false, overrun_limit: if is_alone(&view, &step.outputs) { view.layout.end() } else { 0 } };
+            let own = Placed {
+                value,
+                view,
+                is_output: false,
+                overrun_limit: if is_alone(&view, &step.outputs) { view.layout.end() } else { 0 },
+            };
             placed.extend((is_plain(&view) && !is_at_risk).then_some(own));
         } else if let Some(store) = own_stores.next()
             && matches!(step.code[usize::from(value)].op, Op::Word(_) | Op::Int(_))
@@ -193,14 +204,20 @@ fn place(step: &Step, order: &[u8], is_uniform: &[bool], by_rows: bool) -> Vec<P
             let is_still_read = later.any(|&arg| loaded(arg).is_some_and(|input| input.slot == view.slot));
             let may_overrun = view.layout.is_contiguous() && is_alone(&view, &step.inputs);
             let overrun_limit = if may_overrun { view.layout.end() } else { 0 };
-            placed.extend((is_plain(&view) && !is_still_read).then_some(Placed { value, view, is_output: true, overrun_limit }));
+            placed.extend((is_plain(&view) && !is_still_read).then_some(Placed {
+                value,
+                view,
+                is_output: true,
+                overrun_limit,
+            }));
         }
     }
     placed
 }
 
 /// Gives each value a register that no other needs from its pass to the last that reads it.
-fn allocate(code: &[Instruction], groups: &[&[u8]], is_uniform: &[bool], varies: &[Varies]) -> Vec<Home> {
+fn allocate(step: &Step, groups: &[&[u8]], varies: &[Varies]) -> Vec<Home> {
+    let code = &step.code;
     let turns = || {
         groups.iter().enumerate().flat_map(|(turn, group)| group.iter().map(move |&value| (turn, usize::from(value))))
     };
@@ -209,12 +226,18 @@ fn allocate(code: &[Instruction], groups: &[&[u8]], is_uniform: &[bool], varies:
         last_read[value] = turn;
         code[value].values().iter().for_each(|&arg| last_read[usize::from(arg)] = turn);
     }
-    let (mut homes, mut busy_until) = (vec![Home { register: 0, is_uniform: false }; code.len()], Vec::new());
+    let (mut homes, mut busy_until) =
+        (vec![Home { register: 0, varies: Varies::Never, floats: 1 }; code.len()], Vec::new());
     for (turn, value) in turns() {
         let register = busy_until.iter().position(|&until| until < turn).unwrap_or(busy_until.len());
         busy_until.resize(busy_until.len().max(register + 1), 0);
         busy_until[register] = if varies[value] == Varies::Never { usize::MAX } else { last_read[value] };
-        homes[value] = Home { register, is_uniform: is_uniform[value] };
+        let is_int = match code[value].op {
+            Op::Load => step.inputs[usize::from(code[value].args[0])].dtype == DType::Int64,
+            Op::Int(op) => op.signature().1 == Class::Int,
+            op => matches!(op, Op::Index | Op::Scalar(Class::Int)),
+        };
+        homes[value] = Home { register, varies: varies[value], floats: 1 + usize::from(is_int) };
     }
     homes
 }

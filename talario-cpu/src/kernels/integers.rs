@@ -1,0 +1,159 @@
+//! One instruction on 64-bit integers over a block of values.
+
+use talario_core::math::{Class, IntOp, Specialized};
+
+use super::lanes::{Call, MAX_LANES, Source};
+use crate::simd::{Isa, Vectorized, outlined};
+
+/// Whole arrays in and out leave the compiler free to use vectors. A word is held in the low half.
+type Group = [i64; MAX_LANES];
+
+/// `result[i] = op(args[..][i])` for `i` below `len`, rounded up to [`MAX_LANES`].
+///
+/// # Safety
+/// The result and the op's arguments are that long, in their classes. The result is one of the same class or overlaps none.
+#[inline(always)]
+pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
+    struct Select<'a, S>(S, &'a Call);
+    struct Loop<'a, const OP: usize>(&'a Call);
+
+    impl<S: Isa> Specialized for Select<'_, S> {
+        #[inline(always)]
+        fn run<const OP: usize>(self) {
+            outlined(self.0, Loop::<OP>(self.1));
+        }
+    }
+
+    impl<const OP: usize> Vectorized for Loop<'_, OP> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<S: Isa>(self, _: S) {
+            let (op, &Call { args, result, len, .. }) = (const { IntOp::ALL[OP] }, self.0);
+            // SAFETY: `apply_ints`' caller vouches for the lengths and classes.
+            unsafe {
+                // A division by one number is a multiplication by its reciprocal.
+                let is_invariant = matches!(op, IntOp::UnsignedRem) && args[1].step() == 0;
+                let divisor = if is_invariant { (*args[1].start().cast::<u64>()).max(1) } else { 1 };
+                let reciprocal = u64::MAX / divisor;
+                for at in (0..len).step_by(MAX_LANES) {
+                    let values = [read::<OP, 0>(args[0], at), read::<OP, 1>(args[1], at), read::<OP, 2>(args[2], at)];
+                    let mut results = [0; MAX_LANES];
+                    if is_invariant {
+                        for lane in 0..MAX_LANES {
+                            results[lane] = remainder(values[0][lane] as u64, divisor, reciprocal) as i64;
+                        }
+                    } else if !short_cut(op, &values, &mut results) {
+                        for lane in 0..MAX_LANES {
+                            results[lane] = op.apply([values[0][lane], values[1][lane], values[2][lane]]);
+                        }
+                    }
+                    for lane in 0..MAX_LANES {
+                        match const { IntOp::ALL[OP].signature().1 } {
+                            Class::Word => result.cast::<u32>().add(at + lane).write(results[lane] as u32),
+                            Class::Int => result.cast::<i64>().add(at + lane).write(results[lane]),
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    op.specialize(Select(simd, call));
+}
+
+/// A group of argument `ARG` of an instruction, from element `at` on.
+#[inline(always)]
+unsafe fn read<const OP: usize, const ARG: usize>(source: Source, at: usize) -> Group {
+    let class = const {
+        let classes = IntOp::ALL[OP].signature().0;
+        if ARG < classes.len() { Some(classes[ARG]) } else { None }
+    };
+    let (words, ints, mut group) = (source.start().cast::<u32>(), source.start().cast::<i64>(), [0; MAX_LANES]);
+    // SAFETY: the same contract.
+    unsafe {
+        match (class, source.step()) {
+            (None, _) => {}
+            (Some(Class::Word), 0) => group = [(*words).into(); MAX_LANES],
+            (Some(Class::Int), 0) => group = [*ints; MAX_LANES],
+            (Some(Class::Word), _) => {
+                for lane in 0..MAX_LANES {
+                    group[lane] = (*words.add(at + lane)).into();
+                }
+            }
+            (Some(Class::Int), _) => group = ints.add(at).cast::<Group>().read(),
+        }
+    }
+    group
+}
+
+/// Computes with 32-bit integers or with floats, for which there are vector instructions, and says whether that was right
+/// in every lane.
+#[inline(always)]
+fn short_cut(op: IntOp, values @ [a, b, _]: &[Group; 3], results: &mut Group) -> bool {
+    const LIMIT: f32 = -(i32::MIN as f32);
+    let mut excess = 0;
+    match op {
+        IntOp::FloatRem => return short_remainders(values, results),
+        IntOp::ToFloat => {
+            for lane in 0..MAX_LANES {
+                excess |= a[lane].wrapping_sub(i32::MIN.into()) as u64 >> 32;
+                results[lane] = (a[lane] as i32 as f32).to_bits().into();
+            }
+        }
+        IntOp::FromFloat => {
+            let mut all_fit = true;
+            for lane in 0..MAX_LANES {
+                all_fit &= f32::from_bits(a[lane] as u32).abs() < LIMIT;
+            }
+            if all_fit {
+                for lane in 0..MAX_LANES {
+                    // SAFETY: it is finite, and within the range of an `i32`.
+                    results[lane] = unsafe { f32::from_bits(a[lane] as u32).to_int_unchecked::<i32>() }.into();
+                }
+            }
+            return all_fit;
+        }
+        IntOp::Div | IntOp::Rem => {
+            for lane in 0..MAX_LANES {
+                excess |= (a[lane] | b[lane] | b[lane].wrapping_sub(1)) as u64 >> 31;
+            }
+            if excess == 0 {
+                for lane in 0..MAX_LANES {
+                    let (a, b) = (a[lane] as i32, b[lane] as i32);
+                    // SAFETY: the divisor is positive, so the quotient is no larger than `a`. No rounding of it in 53 bits
+                    // reaches the next whole number.
+                    let quotient: i32 = unsafe { (f64::from(a) / f64::from(b)).to_int_unchecked() };
+                    results[lane] = if matches!(op, IntOp::Div) { quotient } else { a - quotient * b }.into();
+                }
+            }
+        }
+        _ => return false,
+    }
+    excess == 0
+}
+
+/// `dividend % divisor`, given `u64::MAX / divisor`. The quotient from that is right, or one too small.
+#[inline(always)]
+fn remainder(dividend: u64, divisor: u64, reciprocal: u64) -> u64 {
+    let rest = dividend - ((u128::from(dividend) * u128::from(reciprocal)) >> 64) as u64 * divisor;
+    rest.min(rest.wrapping_sub(divisor))
+}
+
+/// [`IntOp::FloatRem`] without long division. That is exact where a float holds the whole quotient and no remainder is
+/// subnormal, and this says whether that was so in every lane.
+#[inline(always)]
+fn short_remainders([dividends, divisors, _]: &[Group; 3], remainders: &mut Group) -> bool {
+    const LONGEST_QUOTIENT: f32 = (1 << 22) as f32;
+    const SMALLEST_DIVISOR: f32 = f32::MIN_POSITIVE / f32::EPSILON;
+    let mut are_exact = true;
+    for lane in 0..MAX_LANES {
+        let (dividend, divisor) = (f32::from_bits(dividends[lane] as u32), f32::from_bits(divisors[lane] as u32).abs());
+        let quotient = (dividend.abs() / divisor).trunc();
+        // The division may have rounded up to a whole number.
+        let rest = (-quotient).mul_add(divisor, dividend.abs());
+        remainders[lane] = (rest + if rest < 0.0 { divisor } else { 0.0 }).copysign(dividend).to_bits().into();
+        are_exact &= (quotient < LONGEST_QUOTIENT) & (divisor >= SMALLEST_DIVISOR) & (divisor <= f32::MAX);
+    }
+    are_exact
+}
