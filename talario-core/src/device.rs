@@ -230,15 +230,21 @@ impl Device {
         let stream = self.0.stream.borrow();
         stream.segment.nodes.len() < MAX_NODES
             && stream.pinned_bytes + bytes <= MAX_PINNED_BYTES
-            // The other half is for rounding to size classes and for the backend's scratch.
-            && stream.promised_bytes + bytes <= self.0.memory.available() / 2
+            && self.has_memory(bytes)
     }
 
-    /// Flushes. A result too large for any segment gets its buffer here, so that running out of memory is an error of
-    /// the op that asked for it.
+    fn has_memory(&self, bytes: usize) -> bool {
+        // The other half is for rounding to size classes and for the backend's scratch.
+        self.0.stream.borrow().promised_bytes + bytes <= self.0.memory.available() / 2
+    }
+
+    /// Flushes, unless that would part a large result from a kernel that can be fused with it. A result too large for
+    /// the segment gets its buffer here, so that running out of memory is an error of the op that asked for it.
     #[cold]
     fn make_room(&self, launch: &Launch<'_>, bytes: usize) -> Result<()> {
-        self.flush()?;
+        if !(self.has_memory(bytes) && self.0.stream.borrow().is_shrunk_by(launch)) {
+            self.flush()?;
+        }
         if !self.has_room(bytes) {
             launch.outputs.iter().try_for_each(|output| output.storage().buffer().map(drop))?;
         }

@@ -83,7 +83,8 @@ impl Layout {
     /// One past the last position that the view touches, or 0 if it is empty.
     #[inline]
     pub fn end(&self) -> usize {
-        let end = self.dims().try_fold(self.offset + 1, |end, (size, stride)| Some(end + size.checked_sub(1)? * stride));
+        let end =
+            self.dims().try_fold(self.offset + 1, |end, (size, stride)| Some(end + size.checked_sub(1)? * stride));
         end.unwrap_or(0)
     }
 

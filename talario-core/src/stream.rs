@@ -132,6 +132,15 @@ impl Stream {
         start..self.segment.views.len()
     }
 
+    /// Whether a kernel reduces or rounds the newest result, to at most half its bytes.
+    pub fn is_shrunk_by(&self, launch: &Launch<'_>) -> bool {
+        let ([input], [output]) = (launch.inputs, launch.outputs) else { return false };
+        matches!(launch.kernel, Kernel::Pointwise { .. } | Kernel::Reduce(_))
+            && 2 * output.storage().bytes() <= input.storage().bytes()
+            // A new result is the last to be pinned.
+            && input.storage().slot.get().is_some_and(|slot| slot as usize + 1 == self.pinned.len())
+    }
+
     /// Gives a storage the next slot.
     fn pin(&mut self, storage: &Shared<Storage>, anchor: usize) -> usize {
         let slot = self.pinned.len();

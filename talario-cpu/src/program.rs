@@ -87,7 +87,8 @@ struct Share {
 impl Share {
     /// There is none at the end of a shorter run.
     fn task(self, queue: usize, queues: usize, position: usize) -> Option<Task> {
-        let (run, boundary) = ((queue + queues - self.first_queue) % queues, |run: usize| (run * self.count).div_ceil(queues));
+        let (run, boundary) =
+            ((queue + queues - self.first_queue) % queues, |run: usize| (run * self.count).div_ceil(queues));
         let index = boundary(run) + position - self.position;
         (index < boundary(run + 1)).then_some(Task { index, count: self.count, threads: self.threads })
     }

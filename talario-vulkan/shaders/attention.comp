@@ -8,8 +8,9 @@
 
 // The quads of a sum that are unrolled.
 layout(constant_id = 11) const uint UNROLLED = 1;
+layout(constant_id = 12) const uint THREADS = 128;
 
-const uint THREADS = 128, TILE = ATTENTION_TILE, TILES = BLOCK / TILE;
+const uint TILE = ATTENTION_TILE, TILES = BLOCK / TILE;
 const uint ROWS = BLOCK * BLOCK / 4 / THREADS, QUADS = BLOCK / 4;
 // Features are taken in slabs as wide as a block.
 const uint KEY_SLABS = (KEY_WIDTH + BLOCK - 1) / BLOCK, VALUE_SLABS = (VALUE_WIDTH + BLOCK - 1) / BLOCK;
@@ -64,15 +65,16 @@ void publish_cells() {
 }
 
 // Sets the cells to the products of the own rows and the other side's, over their features.
-void multiply(uint own, uvec2 own_rows, uint other, uvec2 other_rows, uint width) {
+// With `is_staged`, the right factor has the other side's rows already.
+void multiply(uint own, uvec2 own_rows, uint other, uvec2 other_rows, uint width, bool is_staged) {
     EACH_ROW cells[i] = vec4(0.0);
     [[dont_unroll]] for (uint slab = 0; slab * BLOCK < width; slab++) {
         vec4 left[ROWS], right[ROWS];
         fetch(left, rows_of(own), own_rows.x, own_rows.y, width, slab);
-        fetch(right, rows_of(other), other_rows.x, other_rows.y, width, slab);
+        if (!is_staged) fetch(right, rows_of(other), other_rows.x, other_rows.y, width, slab);
         barrier();
         publish(left, false);
-        publish(right, true);
+        if (!is_staged) publish(right, true);
         barrier();
         [[dont_unroll]] for (uint first = 0; first < min(BLOCK, width - slab * BLOCK) / 4; first += UNROLLED) {
             [[unroll]] for (uint step = 0; step < UNROLLED; step++) {
@@ -191,7 +193,7 @@ void forward(uint query) {
     largest = MINUS_INFINITY;
     total = 0.0;
     for (uint key = 0; key < keys_seen(query); key += BLOCK) {
-        multiply(QUERY, uvec2(query, queries), KEY, uvec2(key, keys), KEY_WIDTH);
+        multiply(QUERY, uvec2(query, queries), KEY, uvec2(key, keys), KEY_WIDTH, false);
         EACH_ROW EACH_LANE cells[i][j] = score(cells[i][j], query + top + 4 * i, key + 4 * own_quad + j);
         add_product(KEY_SLABS, query, VALUE, key, VALUE_WIDTH, false);
     }
@@ -213,7 +215,7 @@ void differentiate(uint own, uint other, bool owns_keys) {
 #define CELL_KEY (owns_keys ? own + top + 4 * i : other + 4 * own_quad + j)
 #define IS_PAST_THE_END (other + 4 * own_quad + j >= other_rows.y)
     vec4 probabilities[ROWS];
-    multiply(owns_keys ? KEY : QUERY, own_rows, owns_keys ? QUERY : KEY, other_rows, KEY_WIDTH);
+    multiply(owns_keys ? KEY : QUERY, own_rows, owns_keys ? QUERY : KEY, other_rows, KEY_WIDTH, false);
     Rows logsumexp = rows_of(LOGSUMEXP), delta = rows_of(DELTA);
     EACH_ROW EACH_LANE {
         float probability = exp_of_difference(score(cells[i][j], CELL_QUERY, CELL_KEY), number_of(logsumexp, CELL_QUERY));
@@ -223,7 +225,7 @@ void differentiate(uint own, uint other, bool owns_keys) {
         EACH_ROW EACH_LANE cells[i][j] = DROPOUT ? F(float_mul(U(probabilities[i][j]), U(keep(CELL_QUERY, CELL_KEY)))) : probabilities[i][j];
         add_product(KEY_SLABS, own, GRADIENT, other, VALUE_WIDTH, true);
     }
-    multiply(owns_keys ? VALUE : GRADIENT, own_rows, owns_keys ? GRADIENT : VALUE, other_rows, VALUE_WIDTH);
+    multiply(owns_keys ? VALUE : GRADIENT, own_rows, owns_keys ? GRADIENT : VALUE, other_rows, VALUE_WIDTH, owns_keys && VALUE_SLABS == 1);
     EACH_ROW EACH_LANE {
         precise float slope = cells[i][j];
         if (DROPOUT) slope *= keep(CELL_QUERY, CELL_KEY);

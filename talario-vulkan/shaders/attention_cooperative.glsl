@@ -64,31 +64,55 @@ void start() {
     [[unroll]] for (uint at = 0; at < (KEY_WIDTH + VALUE_WIDTH) / FRAGMENT_N; at++) sums[at] = Sums(0.0);
 }
 
-// Rounds SPAN rows of an operand into `others`, with zeros past the end.
-void stage(uint kind, uint operand, uint first, uint count) {
+// This invocation's share of SPAN rows of each kind. They are fetched while the rows before them are at work,
+// and just after a barrier, since one waits for loads.
+const uint KEY_FETCHES = (SPAN * KEY_WIDTH / 4 + THREADS - 1) / THREADS;
+uvec2 fetched[KEY_FETCHES + (SPAN * VALUE_WIDTH / 4 + THREADS - 1) / THREADS];
+
+void fetch(uint kind, uint operand, uint first, uint count) {
     Rows rows = rows_of(operand);
     uint quads = width_of(kind) / 4;
     [[unroll]] for (uint done = 0; done < SPAN * quads; done += THREADS) {
-        uint line = (done + thread) / quads, quad = (done + thread) % quads;
         // Without a branch around them, the loads overlap.
-        uint inside = min(first + line, count - 1);
-        uvec2 pairs = is_among(operand, HALF_OPERANDS) ? load_pairs(rows, inside, quad) : halves(load_quad(rows, inside, quad));
-        if (SPAN * quads % THREADS == 0 || line < SPAN) others[place(kind, line, 4 * quad)] = first + line < count ? pairs : uvec2(0);
+        uint inside = min(first + (done + thread) / quads, count - 1), quad = (done + thread) % quads;
+        fetched[kind * KEY_FETCHES + done / THREADS] = is_among(operand, HALF_OPERANDS) ? load_pairs(rows, inside, quad) : halves(load_quad(rows, inside, quad));
     }
 }
 
+// Puts the fetched rows into `others`, with zeros past the end.
+void publish(uint kind, uint first, uint count) {
+    uint quads = width_of(kind) / 4;
+    [[unroll]] for (uint done = 0; done < SPAN * quads; done += THREADS) {
+        uint line = (done + thread) / quads, quad = (done + thread) % quads;
+        uvec2 pairs = first + line < count ? fetched[kind * KEY_FETCHES + done / THREADS] : uvec2(0);
+        if (SPAN * quads % THREADS == 0 || line < SPAN) others[place(kind, line, 4 * quad)] = pairs;
+    }
+}
+
+void fetch_both(uint key_wide, uint value_wide, uint first, uint count) {
+    fetch(KEYS, key_wide, first, count);
+    fetch(VALUES, value_wide, first, count);
+}
+
+void publish_both(uint first, uint count) {
+    publish(KEYS, first, count);
+    publish(VALUES, first, count);
+}
+
 void load_own_rows(uint kind, uint operand, uint first, uint count) {
+    fetch(kind, operand, first, count);
     for (uint done = 0; done < BLOCK; done += SPAN) {
         barrier();
-        stage(kind, operand, first + done, count);
+        publish(kind, first + done, count);
         barrier();
+        fetch(kind, operand, first + done + SPAN, count);
         [[unroll]] for (uint k = 0; k < width_of(kind); k += FRAGMENT_K) {
             if (top / SPAN == done / SPAN) coopMatLoad(own_rows[(kind * KEY_WIDTH + k) / FRAGMENT_K], others, place(kind, top - done, k), pitch_of(kind), BY_ROWS);
         }
     }
 }
 
-// Sets the cells to the products of the own rows and the staged ones, over their features.
+// Sets the cells to the products of the own rows and the published ones, over their features.
 void multiply(uint kind) {
     subgroupBarrier();
     [[unroll]] for (uint column = 0; column < SPAN; column += FRAGMENT_N) {
@@ -104,7 +128,7 @@ void multiply(uint kind) {
     EACH_QUAD cells[i] = exchange[row * PITCH + part + PARTS * i];
 }
 
-// Adds the cells times the staged rows to the results.
+// Adds the cells times the published rows to the results.
 void accumulate(uint kind) {
     subgroupBarrier();
     EACH_QUAD weights[row * PITCH + part + PARTS * i] = halves(cells[i]);
@@ -162,11 +186,12 @@ void forward(uint query) {
     start();
     load_own_rows(KEYS, QUERY, query, queries);
     float largest = MINUS_INFINITY, total = 0.0;
+    fetch_both(KEY, VALUE, 0, keys);
     for (uint key = 0; key < keys_seen(query); key += SPAN) {
         barrier();
-        stage(KEYS, KEY, key, keys);
-        stage(VALUES, VALUE, key, keys);
+        publish_both(key, keys);
         barrier();
+        fetch_both(KEY, VALUE, key + SPAN, keys);
         multiply(KEYS);
         score_cells(query, key, false);
         float earlier = largest;
@@ -193,7 +218,7 @@ void forward(uint query) {
     store(VALUES, OUTPUT, query, queries, total == 0.0 ? 0.0 : 1.0 / total);
 }
 
-// Adds what the staged rows give to the gradients of the own rows. `per_row` has each query's `logsumexp`, and then its `delta`.
+// Adds what the published rows give to the gradients of the own rows. `per_row` has each query's `logsumexp`, and then its `delta`.
 void differentiate(uint own, uint other, bool owns_keys) {
 #define KEEP (owns_keys ? keep(other + COLUMN, own + row) : keep(own + row, other + COLUMN))
     multiply(KEYS);
@@ -209,24 +234,33 @@ void differentiate(uint own, uint other, bool owns_keys) {
     accumulate(KEYS);
 }
 
+// The `logsumexp` and the `delta` of one query.
+vec2 numbers;
+
 // A query past the end has an infinite `logsumexp`, and so no weights.
-void stage_numbers(uint query) {
+void fetch_numbers(uint query) {
+    bool is_inside = thread < BLOCK && query + thread < queries;
+    numbers = is_inside ? vec2(number_of(rows_of(LOGSUMEXP), query + thread), number_of(rows_of(DELTA), query + thread)) : vec2(F(EXPONENT), 0.0);
+}
+
+void publish_numbers() {
     if (thread >= BLOCK) return;
-    bool is_inside = query + thread < queries;
-    per_row[thread] = is_inside ? number_of(rows_of(LOGSUMEXP), query + thread) : F(EXPONENT);
-    per_row[BLOCK + thread] = is_inside ? number_of(rows_of(DELTA), query + thread) : 0.0;
+    per_row[thread] = numbers.x;
+    per_row[BLOCK + thread] = numbers.y;
 }
 
 void differentiate_queries(uint query) {
     start();
-    stage_numbers(query);
+    fetch_numbers(query);
+    publish_numbers();
     load_own_rows(KEYS, QUERY, query, queries);
     load_own_rows(VALUES, GRADIENT, query, queries);
+    fetch_both(KEY, VALUE, 0, keys);
     for (uint key = 0; key < keys_seen(query); key += SPAN) {
         barrier();
-        stage(KEYS, KEY, key, keys);
-        stage(VALUES, VALUE, key, keys);
+        publish_both(key, keys);
         barrier();
+        fetch_both(KEY, VALUE, key + SPAN, keys);
         differentiate(query, key, false);
     }
     store(KEYS, FOR_QUERY, query, queries, scale);
@@ -236,12 +270,16 @@ void differentiate_keys(uint key) {
     start();
     load_own_rows(KEYS, KEY, key, keys);
     load_own_rows(VALUES, VALUE, key, keys);
-    for (uint query = CAUSAL ? key : 0; query < queries; query += SPAN) {
+    uint first = CAUSAL ? key : 0;
+    fetch_both(QUERY, GRADIENT, first, queries);
+    fetch_numbers(first);
+    for (uint query = first; query < queries; query += SPAN) {
         barrier();
-        stage(KEYS, QUERY, query, queries);
-        stage(VALUES, GRADIENT, query, queries);
-        stage_numbers(query);
+        publish_numbers();
+        publish_both(query, queries);
         barrier();
+        fetch_numbers(query + SPAN);
+        fetch_both(QUERY, GRADIENT, query + SPAN, queries);
         differentiate(key, query, true);
     }
     store(KEYS, FOR_KEY, key, keys, scale);

@@ -62,7 +62,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
 };
 
 // The slabs that shared memory holds of each factor. Matrix units finish one long before the next arrives, so they are
-// better served by one that is twice as deep.
+// better served by more workgroups at once.
 #ifdef HALF
 const uint SIDES = 1;
 #else

@@ -10,7 +10,9 @@ layout(constant_id = 15) const uint SUBGROUP = 32;
 const uint THREADS = PARTS_M * PARTS_N * SUBGROUP;
 const uint DOWN = TILE_M / PARTS_M / FRAGMENT_M, ACROSS = TILE_N / PARTS_N / FRAGMENT_N;
 const uint FRAGMENT_QUADS = FRAGMENT_M * FRAGMENT_N / 4;
-const uint RESULT_QUADS = FRAGMENT_QUADS / SUBGROUP;
+// The fragments that are stored together, so that a row of them is a whole line of the cache.
+const uint AT_ONCE = 2 - ACROSS % 2;
+const uint RESULT_QUADS = AT_ONCE * FRAGMENT_QUADS / SUBGROUP;
 
 #include "gemm_factors.glsl"
 #include "gemm_result.glsl"
@@ -19,9 +21,6 @@ const uint RESULT_QUADS = FRAGMENT_QUADS / SUBGROUP;
 #define EACH_FRAGMENT [[unroll]] for (uint i = 0; i < DOWN; i++) [[unroll]] for (uint j = 0; j < ACROSS; j++)
 
 Sums sums[DOWN * ACROSS];
-
-// Which invocation holds which element of a fragment is the driver's secret, so results go out through here.
-shared vec4 exchange[PARTS_M * PARTS_N * FRAGMENT_QUADS];
 
 uvec2 corner(uint i, uint j) {
     return uvec2((gl_SubgroupID / PARTS_N * DOWN + i) * FRAGMENT_M, (gl_SubgroupID % PARTS_N * ACROSS + j) * FRAGMENT_N);
@@ -49,17 +48,23 @@ void multiply_slabs(uint side) {
     }
 }
 
+// Which invocation holds which element of a fragment is the driver's secret, so results go out through shared memory.
+// They reuse B's slab, since with less of that memory more workgroups run at once.
 void store_sums(uvec2 origin) {
-    uint first = gl_SubgroupID * FRAGMENT_QUADS;
+    const uint ROW_QUADS = FRAGMENT_N / 4;
+    uint first = gl_SubgroupID * AT_ONCE * FRAGMENT_QUADS;
     // Unrolled, a long epilogue would outgrow the instruction cache and the registers.
-    [[dont_unroll]] for (uint fragment = 0; fragment < DOWN * ACROSS; fragment++) {
+    [[dont_unroll]] for (uint fragment = 0; fragment < DOWN * ACROSS; fragment += AT_ONCE) {
         subgroupBarrier();
-        EACH_FRAGMENT if (i * ACROSS + j == fragment) coopMatStore(sums[i * ACROSS + j], exchange, first, FRAGMENT_N / 4, gl_CooperativeMatrixLayoutRowMajor);
+        EACH_FRAGMENT if (i * ACROSS + j - j % AT_ONCE == fragment) {
+            coopMatStore(sums[i * ACROSS + j], b_slabs, 2 * (first + j % AT_ONCE * FRAGMENT_QUADS), 2 * ROW_QUADS, gl_CooperativeMatrixLayoutRowMajor);
+        }
         subgroupBarrier();
         [[unroll]] for (uint quad = 0; quad < RESULT_QUADS; quad++) {
-            uint at = quad * SUBGROUP + gl_SubgroupInvocationID;
-            results[quad] = exchange[first + at];
-            cells[quad] = origin + corner(fragment / ACROSS, fragment % ACROSS) + uvec2(at / (FRAGMENT_N / 4), at % (FRAGMENT_N / 4) * 4);
+            uint own = quad * SUBGROUP + gl_SubgroupInvocationID, row = own / (AT_ONCE * ROW_QUADS), column = own % (AT_ONCE * ROW_QUADS);
+            uint at = first + column / ROW_QUADS * FRAGMENT_QUADS + row * ROW_QUADS + column % ROW_QUADS;
+            results[quad] = uintBitsToFloat(uvec4(b_slabs[2 * at], b_slabs[2 * at + 1]));
+            cells[quad] = origin + corner(fragment / ACROSS, fragment % ACROSS) + uvec2(row, 4 * column);
         }
         store_results();
     }

@@ -11,10 +11,12 @@ const uint RESULT_QUADS = 4;
 
 vec4 sums[4 * PARTS_M][PARTS_N];
 
-// 32 invocations in a row take 4 by 8 squares, so that they read few distinct quads of either slab.
+// 32 invocations in a row take 4 by 8 squares, so that they read few distinct quads of either slab. If neighbours also
+// share a quad of one slab or the other, a read costs half. The largest tile reads little, and was faster without that.
 uvec2 square(uint i, uint j) {
-    uint thread = gl_LocalInvocationID.x, block = thread / 32;
-    return uvec2(i * THREADS_M + block / (THREADS_N / 8) * 4 + thread / 8 % 4, j * THREADS_N + block % (THREADS_N / 8) * 8 + thread % 8);
+    uint thread = gl_LocalInvocationID.x, block = thread / 32, lane = thread % 32;
+    uvec2 own = PARTS_N > 1 ? uvec2(lane / 8, lane % 8) : uvec2(lane / 16 * 2 + lane % 2, lane / 2 % 8);
+    return uvec2(i * THREADS_M + block / (THREADS_N / 8) * 4, j * THREADS_N + block % (THREADS_N / 8) * 8) + own;
 }
 
 void clear_sums() {
@@ -55,14 +57,29 @@ void multiply_slabs(uint side) {
     }
 }
 
+// Squares are numbered row by row.
+void take_square(uint number) {
+    [[unroll]] for (uint row = 0; row < 4; row++) results[row] = sums[number / PARTS_N * 4 + row][number % PARTS_N];
+}
+
+void store_square(uvec2 origin, uint number) {
+    uvec2 corner = origin + 4 * square(number / PARTS_N, number % PARTS_N);
+    [[unroll]] for (uint row = 0; row < 4; row++) cells[row] = corner + uvec2(row, 0);
+    store_results();
+}
+
 void store_sums(uvec2 origin) {
-    [[unroll]] for (uint i = 0; i < PARTS_M; i++) {
-        [[unroll]] for (uint j = 0; j < PARTS_N; j++) {
-            [[unroll]] for (uint row = 0; row < 4; row++) {
-                results[row] = sums[4 * i + row][j];
-                cells[row] = origin + 4 * square(i, j) + uvec2(row, 0);
-            }
-            store_results();
+    const uint SQUARES = PARTS_M * PARTS_N;
+    if (MODES == 0) {
+        [[unroll]] for (uint number = 0; number < SQUARES; number++) {
+            take_square(number);
+            store_square(origin, number);
         }
+        return;
+    }
+    // Unrolled, an epilogue would outgrow the instruction cache.
+    [[dont_unroll]] for (uint number = 0; number < SQUARES; number++) {
+        [[unroll]] for (uint at = 0; at < SQUARES; at++) if (at == number) take_square(at);
+        store_square(origin, number);
     }
 }

@@ -126,12 +126,10 @@ void FACTOR(publish)(uint side) {
 
 #else
 
-// An invocation reads four lines at one step, or if it has only one output, four steps of a line.
 #ifdef SMALL
+
+// An invocation has only one output, so it can read four steps of a line.
 const bool FACTOR(by_lines) = ALONG_K;
-#else
-const bool FACTOR(by_lines) = false;
-#endif
 
 // Four more floats keep quads aligned, and put rows in different banks.
 #define PITCH ((FACTOR(by_lines) ? SLAB : TILE) + 4)
@@ -142,6 +140,25 @@ uint FACTOR(place)(uint side, uint line, uint step) {
     return FACTOR(by_lines) ? (side * TILE + line) * PITCH + step : (side * SLAB + step) * PITCH + line;
 }
 
+#else
+
+// Each step is a row. A gap after every four puts the 32 floats that are transposed together in different banks.
+#define GAP_QUADS (32 / SLAB)
+
+shared float FACTOR(slabs)[SIDES * SLAB * (TILE + GAP_QUADS)];
+
+uint FACTOR(place)(uint side, uint line, uint step) {
+    return (side * (SLAB / 4) * (TILE + GAP_QUADS) + step * (TILE / 4) + step / 4 * GAP_QUADS) * 4 + line;
+}
+
+// Four neighbouring lines at one step.
+vec4 FACTOR(quad)(uint side, uint step, uint quad) {
+    uint first = (FACTOR(place)(side, 0, step) / 4 + quad) * 4;
+    return vec4(FACTOR(slabs)[first], FACTOR(slabs)[first + 1], FACTOR(slabs)[first + 2], FACTOR(slabs)[first + 3]);
+}
+
+#endif
+
 void FACTOR(publish)(uint side) {
     [[unroll]] for (uint fetch = 0; fetch < FETCHES; fetch++) {
         uvec2 corner = FACTOR(corner)(fetch);
@@ -150,12 +167,6 @@ void FACTOR(publish)(uint side) {
             FACTOR(slabs)[FACTOR(place)(side, corner.x + (ALONG_K ? 0 : i * SPREAD), corner.y + (ALONG_K ? i : 0))] = values[i];
         }
     }
-}
-
-// Four neighbouring lines at one step.
-vec4 FACTOR(quad)(uint side, uint step, uint quad) {
-    uint first = ((side * SLAB + step) * (PITCH / 4) + quad) * 4;
-    return vec4(FACTOR(slabs)[first], FACTOR(slabs)[first + 1], FACTOR(slabs)[first + 2], FACTOR(slabs)[first + 3]);
 }
 
 #endif

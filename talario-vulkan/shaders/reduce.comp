@@ -4,7 +4,7 @@
 #include "common.glsl"
 #include "arithmetic.glsl"
 
-layout(local_size_x = 128) in;
+layout(local_size_x_id = 10) in;
 
 layout(constant_id = 0) const uint OP = WORD_ADD;
 // With a prologue, these are the two parts of its shape.

@@ -17,14 +17,19 @@ fn passes([images, weight, gradient]: &[Data; 3], padding: [usize; 2], device: &
 
 /// The same three, by the definition of a convolution.
 fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<f64>; 3] {
-    let (&[_, from, height, width], &[_, to, down, across]) = (&images.shape[..], &gradient.shape[..]) else { panic!() };
-    let [mut output, mut of_images, mut of_weight] = [gradient, images, weight].map(|data| vec![0.0; data.values.len()]);
+    let (&[_, from, height, width], &[_, to, down, across]) = (&images.shape[..], &gradient.shape[..]) else {
+        panic!()
+    };
+    let [mut output, mut of_images, mut of_weight] =
+        [gradient, images, weight].map(|data| vec![0.0; data.values.len()]);
     for (at, &g) in gradient.values.iter().enumerate() {
-        let (image, filter, y, x) = (at / (to * down * across), at / (down * across) % to, at / across % down, at % across);
+        let (image, filter, y, x) =
+            (at / (to * down * across), at / (down * across) % to, at / across % down, at % across);
         for tap in 0..9 {
             let (y, x) = ((y + tap / 3).wrapping_sub(padding[0]), (x + tap % 3).wrapping_sub(padding[1]));
             for channel in (0..from).filter(|_| y < height && x < width) {
-                let (pixel, tap) = (((image * from + channel) * height + y) * width + x, (filter * from + channel) * 9 + tap);
+                let (pixel, tap) =
+                    (((image * from + channel) * height + y) * width + x, (filter * from + channel) * 9 + tap);
                 output[at] += f64::from(images.values[pixel]) * f64::from(weight.values[tap]);
                 of_images[pixel] += f64::from(g) * f64::from(weight.values[tap]);
                 of_weight[tap] += f64::from(g) * f64::from(images.values[pixel]);

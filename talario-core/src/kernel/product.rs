@@ -72,7 +72,9 @@ fn cut(outputs: usize, k: usize, device: &Device) -> [usize; 2] {
         [k, k]
     } else if rounded_type(device).is_some() {
         // Fast precision promises no order, so it makes no more chunks than fill the device.
-        [k.div_ceil(enough.div_ceil(outputs).clamp(1, k / CHAIN)).next_multiple_of(GRANULE).min(k); 2]
+        // Matrix units need twice the outputs for that.
+        let chunks = (2 * enough + outputs / 2) / outputs;
+        [k.div_ceil(chunks.clamp(1, k / CHAIN)).next_multiple_of(GRANULE).min(k); 2]
     } else if outputs < enough && outputs * k.div_ceil(CHAIN) <= MAX_PARTIAL_SUMS {
         [CHAIN, CHAIN]
     } else {

@@ -190,7 +190,9 @@ impl Order {
     /// `first` of `[36, m, k]` times matrices in this order that have `channels` columns.
     fn multiply(self, first: &Array, second: &Array, channels: usize) -> Result<Array> {
         let result = match self {
-            Self::ColumnMajor => transposed(&matmul(&transposed(&unpacked(second, channels)), &transposed(first), None)?),
+            Self::ColumnMajor => {
+                transposed(&matmul(&transposed(&unpacked(second, channels)), &transposed(first), None)?)
+            }
             Self::RowMajor => matmul(first, &unpacked(second, second.shape()[3]), None)?,
             Self::Packed(_) => {
                 let n = channels.next_multiple_of(Winograd::CHANNEL_GRANULE);
@@ -285,7 +287,8 @@ impl WinogradConvolution {
         let mut total = None;
         // These slices fix the order of a sum, so they are the same on every device.
         for slice in self.slices(usize::MAX) {
-            let gradients = Winograd::over(TileTransform::OutputGradient, output, [0, 0]).apply(&slice(gradient), first)?;
+            let gradients =
+                Winograd::over(TileTransform::OutputGradient, output, [0, 0]).apply(&slice(gradient), first)?;
             let tiles = Winograd::over(TileTransform::Input, output, padding).apply(&slice(input), second)?;
             let products = second.multiply(&transposed(&unpacked(&gradients, out_channels)), &tiles, in_channels)?;
             let own = Array::unwritten(Shape::new(&[out_channels, in_channels, 3, 3])?, DType::Float32, device)?;

@@ -95,7 +95,8 @@ impl Fallback {
         let (shape, strides, mut sum) = (self.images.layout.shape, self.filters.layout.strides, 0.0f32);
         let [top, left] = [0, 1].map(|axis| pixel[axis] - self.rule.padding[axis]);
         for from in 0..shape[1] {
-            let plane = context.start::<f32>(&self.images).wrapping_add((stack * shape[1] + from) * shape[2] * shape[3]);
+            let plane =
+                context.start::<f32>(&self.images).wrapping_add((stack * shape[1] + from) * shape[2] * shape[3]);
             let taps = context.start::<f32>(&self.filters).wrapping_add(from * strides[0] + channel * strides[1]);
             for tap in 0..9 {
                 let (y, x) = ((top + tap / 3) as usize, (left + tap % 3) as usize);
@@ -128,7 +129,8 @@ impl<R: Rule> Vectorized for Job<'_, R> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Patches { stage: Transform { kernel, planes, matrices, fallback, patches }, context, numbers, scratch } = self.0;
+        let Patches { stage: Transform { kernel, planes, matrices, fallback, patches }, context, numbers, scratch } =
+            self.0;
         let (shape, strides, side) = (&*planes.layout.shape, &*planes.layout.strides, R::TRANSFORM.side());
         let (to_next, width) = (&*matrices.layout.strides, matrices.layout.shape[3]);
         let (mut pixel_table, mut channel_table) = ([MaybeUninit::uninit(); MAX_PIXELS], [MaybeUninit::uninit(); LINE]);
@@ -181,7 +183,8 @@ impl<R: Rule> Vectorized for Job<'_, R> {
                         let row = (stack * kernel.tiles[0] + y) * kernel.tiles[1] + x;
                         let row = context.start::<f32>(matrices).add(row * to_next[1]);
                         for at in (0..channels).step_by(S::F32_LANES) {
-                            let (patch, first) = (scratch.add(at / LINE * PATCH_FLOATS + at % LINE), row.add(columns[at]));
+                            let (patch, first) =
+                                (scratch.add(at / LINE * PATCH_FLOATS + at % LINE), row.add(columns[at]));
                             // 36 streams are more than the processor follows by itself.
                             if at % LINE == 0 {
                                 let next = first.wrapping_add(to_next[1]);
@@ -216,7 +219,12 @@ impl<R: Rule> Vectorized for Job<'_, R> {
 
 /// Where each pixel of a tile is in a patch that covers these rows and columns.
 #[inline(always)]
-fn tile_pixels(corner: [isize; 2], side: usize, [ys, xs]: [&Range<isize>; 2], is_flipped: bool) -> [[usize; SIDE]; SIDE] {
+fn tile_pixels(
+    corner: [isize; 2],
+    side: usize,
+    [ys, xs]: [&Range<isize>; 2],
+    is_flipped: bool,
+) -> [[usize; SIDE]; SIDE] {
     let mut pixels = [[OUTSIDE * LINE; SIDE]; SIDE];
     let coordinate = |axis: usize, at: usize| corner[axis] + (if is_flipped { side - 1 - at } else { at }) as isize;
     for (down, row) in pixels[..side].iter_mut().enumerate() {

@@ -61,7 +61,12 @@ pub fn methods() -> Vec<Method> {
     ]
 }
 
-fn update_all(rule: &Op, arguments: PhpArray<'_>, parameters: PhpArray<'_>, states: PhpArray<'_>) -> Result<Option<usize>> {
+fn update_all(
+    rule: &Op,
+    arguments: PhpArray<'_>,
+    parameters: PhpArray<'_>,
+    states: PhpArray<'_>,
+) -> Result<Option<usize>> {
     let fits = OPERANDS + arguments.count() == rule.parameters.len() && parameters.count() == states.count();
     ensure!(fits, Argument, "{} takes other arguments, or a parameter has no state", rule.name);
     let (mut shared, mut keys, mut key_count) = ([Value::None; MAX_PARAMETERS], [(0, ""); MAX_PARAMETERS], 0);

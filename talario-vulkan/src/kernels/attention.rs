@@ -17,7 +17,10 @@ const MASK: usize = 9;
 const LARGE_BLOCK: usize = 2 * ATTENTION_TILE;
 
 /// With fewer large blocks than this, a GPU has cores left idle.
-const FEW_BLOCKS: usize = 256;
+const FEW_BLOCKS: usize = 128;
+
+/// From this many keys on, a workgroup runs long enough to pay for fetching unrolled code.
+const MANY_KEYS: usize = 512;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,24 +44,31 @@ struct Variant {
 }
 
 impl Variant {
-    fn exact(widths: [usize; 2], large_blocks: usize, limits: Limits) -> Self {
-        let shared_bytes = size_of::<f32>() * 2 * LARGE_BLOCK * (LARGE_BLOCK + 5);
+    /// The choices are the fastest of those that were tried on an H200.
+    fn exact(widths: [usize; 2], large_blocks: usize, is_long: bool, backward: bool, limits: Limits) -> Self {
+        let fits = size_of::<f32>() * 2 * LARGE_BLOCK * (LARGE_BLOCK + 5) <= limits.shared_bytes as usize
+            && 2 * WORKGROUP <= limits.invocations as usize;
         // Narrow heads would leave half of a large block empty, and wide ones would not fit the registers.
         let pays = widths.iter().all(|width| (ATTENTION_TILE + 1..=2 * LARGE_BLOCK).contains(width));
-        let is_large = pays && large_blocks >= FEW_BLOCKS && shared_bytes <= limits.shared_bytes as usize;
-        let block = if is_large { LARGE_BLOCK } else { ATTENTION_TILE };
-        let unrolled = if limits.unroll { 4 } else { 1 };
-        Self { shader: Shader::Attention, invocations: WORKGROUP, block, own_constants: vec![unrolled] }
+        let (block, invocations, unrolled) = match (fits && pays && large_blocks >= FEW_BLOCKS, is_long, backward) {
+            (true, true, true) => (LARGE_BLOCK, 2 * WORKGROUP, 8),
+            (true, true, false) => (ATTENTION_TILE, WORKGROUP / 2, 2),
+            (true, false, _) => (LARGE_BLOCK, 2 * WORKGROUP, 1),
+            (false, ..) => (ATTENTION_TILE, WORKGROUP, 4),
+        };
+        let unrolled = if limits.unroll { unrolled } else { 1 };
+        Self { shader: Shader::Attention, invocations, block, own_constants: vec![unrolled, invocations] }
     }
 
     fn on_matrix_units(units: MatrixUnits, widths: [usize; 2], limits: Limits) -> Option<Self> {
         let (MatrixUnits { fragment: [m, n, k], subgroup, .. }, block) = (units, LARGE_BLOCK);
         let (parts, features) = (subgroup / m, widths[0] + widths[1]);
-        let shared_bytes = |span: usize| 2 * span * (features + 16) + 6 * block * (span + 8) + 4 * block * (parts + 2);
-        let fits = |&span: &usize| shared_bytes(span) <= limits.shared_bytes as usize && span.is_multiple_of(4 * parts);
-        let span = [block, block / 2].into_iter().find(fits)?;
+        // The shortest span leaves registers and shared memory for the most workgroups at once.
+        let span = m.max(n).max(k).max(4 * parts);
+        let shared_bytes = 2 * span * (features + 16) + 6 * block * (span + 8) + 4 * block * (parts + 2);
+        let fits = shared_bytes <= limits.shared_bytes as usize && block * parts <= limits.invocations as usize;
         let divides = [n, k].iter().all(|side| widths.iter().all(|width| width.is_multiple_of(*side)));
-        (divides && subgroup.is_multiple_of(m) && block * parts <= limits.invocations as usize).then(|| Self {
+        (fits && divides && subgroup.is_multiple_of(m)).then(|| Self {
             shader: if units.bfloat16 { Shader::AttentionBFloat16 } else { Shader::AttentionFloat16 },
             invocations: block * parts,
             block,
@@ -79,7 +89,7 @@ pub(super) fn launch(kernel: &Attention, step: &Step, limits: Limits) -> Launch 
     let units = limits.matrices.filter(|units| kernel.factors.allow(units.dtype()));
     let Variant { shader, invocations, block, own_constants } = units
         .and_then(|units| Variant::on_matrix_units(units, widths, limits))
-        .unwrap_or_else(|| Variant::exact(widths, blocks(LARGE_BLOCK), limits));
+        .unwrap_or_else(|| Variant::exact(widths, blocks(LARGE_BLOCK), keys >= MANY_KEYS, backward, limits));
     let is_aligned = operands.iter().all(|matrix| matrix.columns.count() == 1 || has_vector_rows(matrix, 4));
     let of_type =
         |dtype| operands.iter().enumerate().map(|(at, matrix)| usize::from(matrix.view.dtype == dtype) << at).sum();

@@ -23,7 +23,7 @@ use crate::faults::Faults;
 use crate::pipelines::Shader;
 use crate::spirv::Linked;
 
-/// The size of every workgroup but the GEMM's, and the largest that all devices have.
+/// The usual size of a workgroup, and the largest that all devices have.
 const WORKGROUP: usize = 128;
 
 /// Moving an element to or from memory takes about as long as this many multiply-adds.

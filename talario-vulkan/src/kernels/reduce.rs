@@ -14,8 +14,8 @@ const MANY_RESULTS: usize = 1 << 15;
 /// With fewer, more workgroups matter more than whole reads.
 const FEW_RESULTS: usize = 1024;
 
-/// The results in columns that a workgroup shares. Eight floats are the smallest read that memory serves.
-const COLUMNS: usize = 8;
+/// The results in columns that a workgroup shares, so that it reads half a line of the cache at a time.
+const COLUMNS: usize = 16;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -45,12 +45,14 @@ pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
     let (results, chunks, len) = (kept.shape.numel(), step.outputs[0].layout.shape[1], reduced.shape.numel());
     let (op, identity) = combination(kernel.op, step.inputs[0].dtype);
     let by_columns = results > 1 && kept.strides.last() < reduced.strides.last();
-    let items_per_group = match by_columns {
-        _ if kernel.in_order => WORKGROUP,
+    let (items_per_group, invocations) = match by_columns {
+        _ if kernel.in_order => (WORKGROUP, WORKGROUP),
         // An invocation that has all the lanes would have as many copies of the prologue.
-        _ if step.prologue.is_none() && (len <= LANES || by_columns && results * chunks >= MANY_RESULTS) => WORKGROUP,
-        true if results * chunks >= FEW_RESULTS => COLUMNS,
-        _ => WORKGROUP / LANES,
+        _ if step.prologue.is_none() && (len <= LANES || by_columns && results * chunks >= MANY_RESULTS) => {
+            (WORKGROUP, WORKGROUP)
+        }
+        true if results * chunks >= FEW_RESULTS => (COLUMNS, (COLUMNS * LANES).min(1 << limits.invocations.ilog2())),
+        _ => (WORKGROUP / LANES, WORKGROUP),
     };
     let params = Params {
         // A mean keeps two sums, one in each half.
@@ -82,6 +84,7 @@ pub(super) fn launch(kernel: &Reduce, step: &Step, limits: Limits) -> Launch {
         len.next_power_of_two().min(LANES),
         kernel.in_order.into(),
         kernel.divisor.is_some().into(),
+        invocations,
     ];
     let constants = std::iter::once(op).chain(sizes.map(|size| size as u32)).collect();
     let launch =

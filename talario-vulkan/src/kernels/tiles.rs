@@ -52,12 +52,13 @@ const FEW_OUTPUTS: Tile = Tile { arithmetic: Arithmetic::Singles, ..tile([16, 16
 /// With more of those than this, squares were faster on an H200.
 const FEW_TILES: usize = 512;
 
-const COOPERATIVE: [Tile; 5] = [
+const COOPERATIVE: [Tile; 6] = [
+    tile([128, 128], 32, [2, 2], 480),
     tile([128, 128], 64, [2, 4], 128),
     tile([64, 128], 64, [2, 4], 192),
     tile([64, 64], 64, [2, 2], 64),
     tile([32, 128], 32, [1, 4], 96),
-    tile([32, 32], 32, [2, 2], 0),
+    tile([32, 32], 64, [2, 2], 0),
 ];
 
 impl Tile {
@@ -75,7 +76,9 @@ impl Tile {
         match self.arithmetic {
             Arithmetic::Squares => 16,
             Arithmetic::Singles => 4,
-            Arithmetic::Matrices(units) => units.fragment[0] * units.fragment[1] / units.subgroup,
+            Arithmetic::Matrices(MatrixUnits { fragment: [m, n, _], subgroup, .. }) => {
+                (2 - self.n / self.parts[1] / n % 2) * m * n / subgroup
+            }
         }
     }
 
@@ -90,11 +93,10 @@ impl Tile {
         let shared_bytes = match self.arithmetic {
             Arithmetic::Squares => slabs * size_of::<f32>(),
             Arithmetic::Singles => (slabs + self.m * self.n) * size_of::<f32>(),
-            Arithmetic::Matrices(MatrixUnits { fragment: [m, n, _], .. }) => {
-                (self.m + self.n) * (self.slab + 8) * size_of::<u16>()
-                    + self.parts[0] * self.parts[1] * m * n * size_of::<f32>()
-            }
+            Arithmetic::Matrices(_) => (self.m + self.n) * (self.slab + 8) * size_of::<u16>(),
         };
+        let results_fit_a_slab = !matches!(self.arithmetic, Arithmetic::Matrices(_))
+            || self.results_at_once() * self.invocations() * size_of::<f32>() <= self.n * self.slab * size_of::<u16>();
         // The invocations fetch a slab in whole rows of quads.
         let shares_evenly = [self.m, self.n].iter().all(|&side| {
             (side * self.slab / 4).is_multiple_of(self.invocations())
@@ -103,6 +105,7 @@ impl Tile {
         shared_bytes <= limits.shared_bytes as usize
             && self.invocations() <= limits.invocations as usize
             && shares_evenly
+            && results_fit_a_slab
     }
 
     pub fn count(&self, problem: &Contraction) -> usize {

@@ -64,7 +64,13 @@ struct Interleaved<'a> {
 
 impl<'a> Interleaved<'a> {
     #[inline(always)]
-    fn new(matrix: &'a Matrix, batch: &Batch<'_>, copy: *mut f32, table: &'a mut [MaybeUninit<isize>], lanes: usize) -> Self {
+    fn new(
+        matrix: &'a Matrix,
+        batch: &Batch<'_>,
+        copy: *mut f32,
+        table: &'a mut [MaybeUninit<isize>],
+        lanes: usize,
+    ) -> Self {
         let [rows, columns] = [matrix.rows, matrix.columns].map(|axis| (axis.count(), axis.strides[2]));
         let (order, steps) = match columns.1 {
             1 => ([rows, columns], [columns.0 * lanes, lanes]),
