@@ -92,6 +92,16 @@ proptest! {
 }
 
 #[test]
+fn sums_down_many_columns_agree() {
+    let mut random = Random::new(8);
+    let inputs = [random.floats(&[2100, 530]), random.floats(&[70, 4100])];
+    assert_agree(&exact_variants(), "columns", |device| {
+        let [long, wide] = [inputs[0].on(device)?, inputs[1].on(device)?];
+        Ok(vec![long.sum_with(0, false, None)?, wide.square()?.sum_with(0, false, None)?])
+    });
+}
+
+#[test]
 fn a_long_product_adds_its_chains_in_order_whatever_the_batch() {
     // A CPU splits the first and the third along k, and not the second. The last has several groups of chains.
     for [m, n, k] in [[1, 260, 2500], [253, 260, 2500], [5, 3, 9001], [1, 2, (1 << 20) + 700]] {
@@ -124,12 +134,15 @@ fn a_depthwise_convolution_with_several_chains_agrees() {
 
 #[test]
 fn attention_in_large_blocks_agrees() {
-    // Enough heads for blocks of 64 rows on a GPU. The ends are ragged, and one width takes two slabs.
-    for (causal, masked, dropout, [queries, keys, key_width, value_width]) in
-        [(true, false, 0.0, [70, 70, 48, 48]), (false, true, 0.2, [65, 97, 80, 48])]
-    {
+    // Enough heads for blocks of 64 rows on a GPU. The ends are ragged, one width takes two slabs, and long rows of
+    // keys have variants of their own.
+    for (causal, masked, dropout, [heads, queries, keys, key_width, value_width]) in [
+        (true, false, 0.0, [64, 70, 70, 48, 48]),
+        (false, true, 0.2, [64, 65, 97, 80, 48]),
+        (true, false, 0.0, [15, 515, 520, 48, 48]),
+    ] {
         let mut random = Random::new(6);
-        let inputs = [[128, queries, key_width], [128, keys, key_width], [128, keys, value_width]];
+        let inputs = [[heads, queries, key_width], [heads, keys, key_width], [heads, keys, value_width]];
         let (mut inputs, mask) = (inputs.map(|shape| random.floats(&shape)), random.floats(&[queries, keys]));
         // The first tile of queries must not see this value, though it is in their block of keys.
         inputs[2].values[40 * value_width] = f32::INFINITY;

@@ -225,6 +225,18 @@ fn the_plan_cache_is_bounded_and_forgets_the_oldest() -> Result<()> {
 }
 
 #[test]
+fn what_is_only_summed_is_fused_even_past_the_cap_on_memory() -> Result<()> {
+    const SIDE: usize = 16_400;
+    let device = Device::new(Cpu::new(InstructionSet::best()));
+    let line = Tensor::ones(SIDE, &device)?;
+    let total = || line.unsqueeze(1)?.add(&line)?.sum_with(1, false, None);
+    // One kernel sums each chunk of a row, and another the chunks.
+    assert_eq!(kernels(&device, total)?, 2);
+    assert_eq!(values(&total()?), [2.0 * SIDE as f32; SIDE]);
+    Ok(())
+}
+
+#[test]
 fn work_that_is_never_read_is_flushed_at_a_cap() -> Result<()> {
     for device in backends() {
         let (total, flushes) = (floats(&[0.0], &[1], &device), device.stats().flushes);

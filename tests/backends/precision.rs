@@ -50,13 +50,14 @@ fn fast_products_are_exact_ones_of_rounded_factors() -> Result<()> {
         |x: &Tensor, weight: &Tensor| F::conv_transpose2d_with(x, weight, None, [1, 2], 1, 0, 1, 1)?.div(16);
     let batched = |a: &Tensor, b: &Tensor| a.matmul(b)?.div(16);
     type Op<'a> = &'a dyn Fn(&Tensor, &Tensor) -> Result<Tensor>;
-    let cases: [([&[usize]; 2], Op<'_>); 11] = [
+    let cases: [([&[usize]; 2], Op<'_>); 12] = [
         ([&[37, 45], &[70, 45]], &linear),
         ([&[1028, 24], &[40, 24]], &linear),
         ([&[3, 2100], &[4, 2100]], &linear),
         ([&[128, 64, 8], &[128, 8, 64]], &batched),
         ([&[32, 256, 4], &[32, 4, 256]], &batched),
         ([&[60, 256, 4], &[60, 4, 256]], &batched),
+        ([&[121, 200, 4], &[121, 4, 228]], &batched),
         ([&[2, 5, 9, 8], &[6, 5, 3, 3]], &conv),
         // These read 16-bit copies.
         ([&[264, 40], &[272, 40]], &linear),
