@@ -47,6 +47,7 @@ impl BlockList {
         unsafe { (*block).next = self.0.replace(block) };
     }
 
+    #[inline]
     fn pop(&self) -> Option<NonNull<Header>> {
         let block = NonNull::new(self.0.get())?;
         // SAFETY: the list owns its blocks, and is emptied before their memory is freed.
@@ -95,6 +96,7 @@ thread_local! {
 }
 
 impl Arena {
+    #[inline]
     fn allocate(&self, size_class: usize) -> NonNull<Header> {
         self.live.set(self.live.get() + 1);
         self.live_bytes.update(|bytes| bytes + size_class * GRANULE);

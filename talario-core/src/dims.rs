@@ -24,6 +24,7 @@ impl<T: Copy + Default> Dims<T> {
         Ok(items.iter().copied().collect())
     }
 
+    #[inline]
     pub fn push(&mut self, item: T) {
         self.items[self.len] = item;
         self.len += 1;
@@ -68,18 +69,21 @@ impl<T: Copy + Default> FromIterator<T> for Dims<T> {
 impl<T> Deref for Dims<T> {
     type Target = [T];
 
+    #[inline]
     fn deref(&self) -> &[T] {
         &self.items[..self.len]
     }
 }
 
 impl<T> DerefMut for Dims<T> {
+    #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.items[..self.len]
     }
 }
 
 impl<T: PartialEq> PartialEq for Dims<T> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         // Slice equality calls memcmp, which costs more than it saves on a handful of items.
         self.len == other.len && self.iter().zip(other.iter()).all(|(a, b)| a == b)
@@ -89,6 +93,7 @@ impl<T: PartialEq> PartialEq for Dims<T> {
 impl<T: Eq> Eq for Dims<T> {}
 
 impl<T: PartialEq, const N: usize> PartialEq<[T; N]> for Dims<T> {
+    #[inline]
     fn eq(&self, other: &[T; N]) -> bool {
         **self == *other
     }

@@ -35,6 +35,7 @@ impl DType {
     }
 
     /// Bytes per element.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Int64 => 8,

@@ -65,6 +65,7 @@ impl Layout {
     }
 
     /// Whether the elements lie in row-major order with no gaps.
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         let mut step = 1;
         self.shape.contains(&0)

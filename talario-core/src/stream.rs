@@ -48,14 +48,18 @@ impl Segment {
         let (mut views, mut words) = (Vec::with_capacity(range.len().div_ceil(4)), &self.views[range]);
         while let [kind, byte_offset, rest @ ..] = words {
             let [rank, dtype, aligned, ..] = kind.to_le_bytes().map(usize::from);
-            let half = |shift: u32| rest[..rank].iter().map(|dim| (dim >> shift) as u32 as usize).collect();
             views.push(View {
                 slot: (kind >> 32) as usize,
                 byte_offset: *byte_offset as isize,
                 dtype: DType::ALL[dtype],
                 aligned: aligned == 1,
-                layout: Layout { shape: half(0), strides: half(32), offset: 0 },
+                layout: Layout::default(),
             });
+            let Layout { shape, strides, .. } = &mut views.last_mut().expect("just pushed").layout;
+            for &dim in &rest[..rank] {
+                shape.push(dim as u32 as usize);
+                strides.push((dim >> 32) as usize);
+            }
             words = &rest[rank..];
         }
         views

@@ -38,11 +38,13 @@ impl Axis {
     }
 
     /// How many values the index takes.
+    #[inline]
     pub fn count(&self) -> usize {
         self.sizes.iter().product()
     }
 
     /// The one stride of an axis that has only one dimension.
+    #[inline]
     pub fn uniform_stride(&self) -> Option<isize> {
         (self.sizes[..2] == [1, 1]).then_some(self.strides[2])
     }
@@ -207,16 +209,19 @@ impl Contraction {
     }
 
     /// `[m, n, k]`
+    #[inline]
     pub fn sizes(&self) -> [usize; 3] {
         [self.a.rows.count(), self.c.columns.count(), self.a.columns.count()]
     }
 
     /// Whether a chunk has several chains.
+    #[inline]
     pub fn is_chained(&self) -> bool {
         self.chain < self.chunk
     }
 
     /// How many chunks k is cut into.
+    #[inline]
     pub fn chunks(&self) -> usize {
         self.a.columns.count().div_ceil(self.chunk)
     }

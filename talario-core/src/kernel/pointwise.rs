@@ -69,15 +69,18 @@ impl Hash for Instruction {
 
 impl Instruction {
     /// The values that it reads.
+    #[inline]
     pub fn values(&self) -> &[u8] {
         &self.args[..self.arity()]
     }
 
+    #[inline]
     pub(crate) fn values_mut(&mut self) -> &mut [u8] {
         let arity = self.arity();
         &mut self.args[..arity]
     }
 
+    #[inline]
     fn arity(&self) -> usize {
         match self.op {
             Op::Load | Op::Scalar(_) | Op::Index => 0,

@@ -38,26 +38,29 @@ fn sink(steps: &mut Vec<Step>, slots: &[Slot], merge: impl Fn(&Step, &Step, &dyn
     for (number, step) in (1..).zip(&*steps) {
         step.reads().for_each(|view| last_read[view.slot] = last_read[view.slot].max(number));
     }
-    let (mut uses, mut placed) = (vec![Uses::default(); slots.len()], Vec::<Option<Step>>::with_capacity(steps.len()));
-    for (number, mut step) in (1..).zip(steps.drain(..)) {
+    let (mut uses, mut is_merged) = (vec![Uses::default(); slots.len()], vec![false; steps.len()]);
+    for number in 1..=steps.len() {
+        let (earlier, rest) = steps.split_at_mut(number - 1);
+        let step = &mut rest[0];
         let mut before = number;
         while let Some(from) =
             step.reads().map(|view| uses[view.slot].written).filter(|&from| 0 < from && from < before).max()
         {
             before = from;
-            let Some(producer) = &placed[from - 1] else { continue };
-            let can_move = producer.reads().all(|view| uses[view.slot].written <= from)
+            let producer = &earlier[from - 1];
+            let can_move = !is_merged[from - 1]
+                && producer.reads().all(|view| uses[view.slot].written <= from)
                 && producer.writes().all(|view| uses[view.slot].read.max(uses[view.slot].written) <= from);
-            if can_move && let Some(mut merged) = merge(producer, &step, &|slot| last_read[slot] > number) {
+            if can_move && let Some(mut merged) = merge(producer, step, &|slot| last_read[slot] > number) {
                 merged.origins = [&producer.origins[..], &step.origins].concat();
-                (step, placed[from - 1]) = (merged, None);
+                (*step, is_merged[from - 1]) = (merged, true);
             }
         }
         step.reads().for_each(|view| uses[view.slot].read = number);
         step.writes().for_each(|view| uses[view.slot].written = number);
-        placed.push(Some(step));
     }
-    steps.extend(placed.into_iter().flatten());
+    let mut is_merged = is_merged.into_iter();
+    steps.retain(|_| is_merged.next() == Some(false));
 }
 
 /// Pointwise programs become one. With reductions along short rows among them, they become a program over rows.
@@ -71,15 +74,16 @@ fn join_programs(
     if !is_program(producer) || !is_program(consumer) {
         return None;
     }
-    let rows = [producer, consumer]
-        .map(|step| matches!(step.kernel, Kernel::Reduce(_)).then(|| as_rows(step, preferences.shortest_row)));
-    let [producer, consumer] = [(producer, &rows[0]), (consumer, &rows[1])]
-        .map(|(step, rows)| rows.as_ref().map_or(Some(step), Option::as_ref));
-    let (producer, consumer) = (producer?, consumer?);
-    let kernel = if [producer.kernel, consumer.kernel].contains(&Kernel::Rows) { Kernel::Rows } else { UNGUARDED };
+    let rows = (as_rows(producer, preferences.shortest_row), as_rows(consumer, preferences.shortest_row));
+    let (producer, consumer) = (rows.0.as_ref().unwrap_or(producer), rows.1.as_ref().unwrap_or(consumer));
+    if [producer, consumer].iter().any(|step| matches!(step.kernel, Kernel::Reduce(_))) {
+        return None;
+    }
+    let kernel =
+        if producer.kernel == Kernel::Rows || consumer.kernel == Kernel::Rows { Kernel::Rows } else { UNGUARDED };
     [consumer, producer].into_iter().filter(|step| step.kernel == kernel).find_map(|step| {
         let space = step.outputs[0].layout.shape;
-        joined(&*in_space(producer, kernel, space)?, &*in_space(consumer, kernel, space)?, is_needed)
+        joined(&in_space(producer, kernel, space)?, &in_space(consumer, kernel, space)?, is_needed)
     })
 }
 

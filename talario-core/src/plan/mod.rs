@@ -29,13 +29,14 @@ pub struct Plan {
 
 /// Returns the plan, where each slot lives, and the size of the workspace. The plan's own slots follow the segment's.
 pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, usize) {
+    let is_profiled = crate::profile::is_on();
     let mut steps: Vec<Step> = (segment.nodes.iter().enumerate())
         .map(|(origin, node)| Step {
             inputs: segment.views(node.inputs.clone()),
             outputs: segment.views(node.outputs.clone()),
             code: segment.code[node.code.clone()].to_vec(),
             scalars: node.scalars.clone().collect(),
-            origins: vec![origin],
+            origins: if is_profiled { vec![origin] } else { Vec::new() },
             ..Step::new(node.kernel)
         })
         .collect();
@@ -55,8 +56,8 @@ pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Pl
 /// Drops steps whose results nobody can read. One that checks indices stays, since its fault is a result too.
 fn drop_dead_steps(steps: &mut Vec<Step>, slots: &[Slot]) {
     let mut needed: Vec<bool> = slots.iter().map(|slot| slot.live).collect();
-    steps.reverse();
-    steps.retain_mut(|step| {
+    let mut kept = Vec::with_capacity(steps.len());
+    for step in steps.iter_mut().rev() {
         if matches!(step.kernel, Kernel::Pool(_)) {
             step.outputs.pop_if(|positions| positions.dtype == DType::Int64 && !needed[positions.slot]);
         }
@@ -64,7 +65,7 @@ fn drop_dead_steps(steps: &mut Vec<Step>, slots: &[Slot]) {
         if keep {
             step.inputs.iter().for_each(|input| needed[input.slot] = true);
         }
-        keep
-    });
-    steps.reverse();
+        kept.push(keep);
+    }
+    steps.retain(|_| kept.pop() == Some(true));
 }

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{Step, View};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, MAX_OPERANDS};
 
 /// A step that writes more than this is not moved earlier, where its results would take memory for longer.
 const MOVABLE_BYTES: usize = 256 << 10;
@@ -28,6 +28,10 @@ impl Footprint {
     const ALL: Self = Self { start: isize::MIN / 2, end: isize::MAX / 2, width: 1, pitch: 1 };
 
     fn of(view: &View) -> Self {
+        if view.layout.is_contiguous() {
+            let (start, width) = (view.byte_offset, view.bytes());
+            return Self { start, end: start + width as isize, width, pitch: 0 };
+        }
         let (size, dims) = (view.dtype.size(), || view.layout.dims().filter(|&(size, _)| size > 1));
         let mut run = 1;
         while let Some((len, _)) = dims().find(|&(_, stride)| stride == run) {
@@ -83,49 +87,62 @@ impl History {
     }
 }
 
+fn is_guarded(step: &Step) -> bool {
+    matches!(step.kernel, Kernel::Pointwise { guarded: true })
+}
+
+/// Lists what a step reads and writes. The fault flag is one more slot: kernels that check indices write it, and guarded
+/// ones read it.
+fn list_accesses(step: &Step, flag: usize, accesses: &mut Vec<Access>) {
+    // The view that indices pick from says nothing of how far they reach.
+    let picked = match step.kernel {
+        Kernel::Gather(_) => step.inputs.first(),
+        Kernel::Scatter(_) => step.outputs.first(),
+        _ => None,
+    };
+    accesses.clear();
+    let mut add = |view: &View, writes| {
+        let footprint = if picked == Some(view) { Footprint::ALL } else { Footprint::of(view) };
+        accesses.push(Access { slot: view.slot, footprint, writes });
+    };
+    step.reads().for_each(|view| add(view, false));
+    step.writes().for_each(|view| add(view, true));
+    let writes = step.kernel.can_fault();
+    accesses.extend((writes || is_guarded(step)).then_some(Access { slot: flag, footprint: Footprint::ALL, writes }));
+}
+
 /// Puts each step in the first phase after those that it conflicts with, and marks where each phase starts.
 pub(super) fn place_barriers(steps: &mut Vec<Step>, slots: usize) {
-    let is_guarded = |step: &Step| step.kernel == Kernel::Pointwise { guarded: true };
-    let accesses = |step: &Step| -> Vec<Access> {
-        // The view that indices pick from says nothing of how far they reach.
-        let picked = match step.kernel {
-            Kernel::Gather(_) => step.inputs.first(),
-            Kernel::Scatter(_) => step.outputs.first(),
-            _ => None,
-        };
-        let footprint = move |view: &View| if picked == Some(view) { Footprint::ALL } else { Footprint::of(view) };
-        let access = |writes| move |view: &View| Access { slot: view.slot, footprint: footprint(view), writes };
-        // The fault flag is one more slot: kernels that check indices write it, and guarded ones read it.
-        let writes = step.kernel.can_fault();
-        let flag = (writes || is_guarded(step)).then_some(Access { slot: slots, footprint: Footprint::ALL, writes });
-        step.reads().map(access(false)).chain(step.writes().map(access(true))).chain(flag).collect()
+    let mut histories: Vec<_> = std::iter::repeat_with(History::default).take(slots + 1).collect();
+    let (mut phases, mut accesses, mut latest) = (Vec::with_capacity(steps.len()), Vec::with_capacity(MAX_OPERANDS), 0);
+    let first_phase = |histories: &[History], step: &Step, accesses: &mut Vec<Access>| {
+        list_accesses(step, slots, accesses);
+        accesses.iter().map(|access| histories[access.slot].first_phase(access)).max().unwrap_or(0)
     };
-    let (mut histories, mut phases, mut latest) = (vec![History::default(); slots + 1], Vec::new(), 0);
     // An optimizer's updates wait for each other, so that a backend can launch them as one.
     for group in steps.chunk_by(|a, b| is_guarded(a) && is_guarded(b)) {
-        let first_phase = |histories: &[History], accesses: &[Access]| {
-            accesses.iter().map(|access| histories[access.slot].first_phase(access)).max().unwrap_or(0)
-        };
-        let all: Vec<_> = group.iter().map(accesses).collect();
-        let together =
-            all.iter().filter(|_| group.len() > 1).map(|own| first_phase(&histories, own)).max().unwrap_or(0);
-        for (step, own) in group.iter().zip(all) {
+        let members = group.iter().filter(|_| group.len() > 1);
+        let together = members.map(|step| first_phase(&histories, step, &mut accesses)).max().unwrap_or(0);
+        for step in group {
             let is_movable = step.writes().map(View::bytes).sum::<usize>() <= MOVABLE_BYTES && !is_guarded(step);
-            let phase = first_phase(&histories, &own).max(together).max(if is_movable { 0 } else { latest });
-            own.into_iter().for_each(|access| histories[access.slot].record(access, phase));
+            let earliest = together.max(if is_movable { 0 } else { latest });
+            let phase = first_phase(&histories, step, &mut accesses).max(earliest);
+            accesses.iter().for_each(|&access| histories[access.slot].record(access, phase));
             latest = latest.max(phase);
             phases.push(phase);
         }
     }
 
-    let mut sorted: Vec<_> = phases.into_iter().zip(steps.drain(..)).collect();
-    sorted.sort_by_cached_key(|(phase, _)| *phase);
+    if !phases.is_sorted() {
+        let mut sorted: Vec<_> = phases.drain(..).zip(steps.drain(..)).collect();
+        sorted.sort_by_cached_key(|(phase, _)| *phase);
+        (phases, *steps) = sorted.into_iter().unzip();
+    }
     let mut previous = 0;
-    steps.extend(
-        sorted
-            .into_iter()
-            .map(|(phase, step)| Step { barrier: std::mem::replace(&mut previous, phase) != phase, ..step }),
-    );
+    steps
+        .iter_mut()
+        .zip(phases)
+        .for_each(|(step, phase)| step.barrier = std::mem::replace(&mut previous, phase) != phase);
 }
 
 #[cfg(test)]

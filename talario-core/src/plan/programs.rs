@@ -11,8 +11,8 @@ use crate::{DType, Layout, Shape};
 
 /// A reduction along contiguous rows, as a program over them.
 pub(super) fn as_rows(step: &Step, shortest: usize) -> Option<Step> {
-    let (Kernel::Reduce(kernel), input) = (step.kernel, step.inputs[0]) else { return None };
-    let [kept, reduced] = kernel.split(step);
+    let Kernel::Reduce(kernel) = step.kernel else { return None };
+    let (input, [kept, reduced]) = (step.inputs[0], kernel.split(step));
     let fits = input.dtype == DType::Float32
         && kept.rank() == 1
         && reduced.strides == [1]
@@ -22,19 +22,39 @@ pub(super) fn as_rows(step: &Step, shortest: usize) -> Option<Step> {
     let rows = |strides: [usize; 2]| Layout { shape, strides: strides.into_iter().collect(), offset: 0 };
     let line = |op, args| Instruction { op, args };
     (fits && (shortest.max(2)..=LONGEST_ROW).contains(&shape[1])).then(|| Step {
-        kernel: Kernel::Rows,
         inputs: vec![View { layout: rows([kept.strides[0], 1]), ..input }],
         outputs: vec![View { layout: rows([1, 0]), ..step.outputs[0] }],
         code: vec![line(Op::Load, [0; 3]), line(Op::Fold(kernel.op), [0; 3]), line(Op::Store, [1, 0, 0])],
-        ..step.clone()
+        ..Step::new(Kernel::Rows)
     })
 }
 
+/// A program, with its operands as those of a program of some kind over some space.
+pub(super) struct InSpace<'a> {
+    step: &'a Step,
+    kernel: Kernel,
+    inputs: Cow<'a, [View]>,
+    outputs: Cow<'a, [View]>,
+}
+
+impl InSpace<'_> {
+    fn views(&self) -> impl Iterator<Item = &View> {
+        self.inputs.iter().chain(&*self.outputs)
+    }
+
+    pub fn into_owned(self) -> Step {
+        let Step { code, scalars, origins, .. } = self.step;
+        let (code, scalars, origins) = (code.clone(), scalars.clone(), origins.clone());
+        let (inputs, outputs) = (self.inputs.into_owned(), self.outputs.into_owned());
+        Step { inputs, outputs, code, scalars, origins, ..Step::new(self.kernel) }
+    }
+}
+
 /// The program as one of this kind over `space`. Over rows, one that has an element for each row repeats along it.
-pub(super) fn in_space(step: &Step, kernel: Kernel, space: Shape) -> Option<Cow<'_, Step>> {
-    let own = step.outputs[0].layout.shape;
-    if own == space && step.kernel == kernel {
-        return Some(Cow::Borrowed(step));
+pub(super) fn in_space(step: &Step, kernel: Kernel, space: Shape) -> Option<InSpace<'_>> {
+    let own = &step.outputs[0].layout.shape;
+    if *own == space && step.kernel == kernel {
+        return Some(InSpace { step, kernel, inputs: (&step.inputs).into(), outputs: (&step.outputs).into() });
     }
     let shape = match own.numel() {
         _ if step.kernel == Kernel::Rows => return None,
@@ -42,17 +62,25 @@ pub(super) fn in_space(step: &Step, kernel: Kernel, space: Shape) -> Option<Cow<
         count if kernel == Kernel::Rows && count == space[0] && !step.uses_index() => [count, 1].into_iter().collect(),
         _ => return None,
     };
-    let mut moved = Step { kernel, ..step.clone() };
-    for view in moved.views_mut() {
-        view.layout = view.layout.reshape(shape).ok()??.broadcast_to(&space).ok()?;
-    }
-    Some(Cow::Owned(moved))
+    let dense = Layout::contiguous(shape).ok()?.broadcast_to(&space).ok()?;
+    let moved = |views: &[View]| {
+        let mut views = views.to_vec();
+        for View { layout, .. } in &mut views {
+            match layout.is_contiguous() {
+                true => *layout = dense,
+                false => *layout = layout.reshape(shape).ok()??.broadcast_to(&space).ok()?,
+            }
+        }
+        Some(views.into())
+    };
+    Some(InSpace { step, kernel, inputs: moved(&step.inputs)?, outputs: moved(&step.outputs)? })
 }
 
 /// The program over one dimension, if each operand is contiguous or is one number.
 pub(super) fn flattened(step: &Step) -> Option<Step> {
     let flat = in_space(step, step.kernel, [step.outputs[0].layout.shape.numel()].into_iter().collect())?;
-    flat.views().all(|view| view.layout.strides[0] <= 1).then(|| flat.clone().into_owned())
+    let is_flat = flat.views().all(|view| view.layout.strides[0] <= 1);
+    is_flat.then(|| flat.into_owned())
 }
 
 pub(super) fn is_relu(step: &Step) -> bool {
@@ -61,8 +89,8 @@ pub(super) fn is_relu(step: &Step) -> bool {
 }
 
 /// Joins two programs over the same space, unless they reach the same memory at different elements.
-pub(super) fn joined(first: &Step, second: &Step, is_needed: &dyn Fn(usize) -> bool) -> Option<Step> {
-    let clashes = |writer: &Step, other: &Step| {
+pub(super) fn joined(first: &InSpace<'_>, second: &InSpace<'_>, is_needed: &dyn Fn(usize) -> bool) -> Option<Step> {
+    let clashes = |writer: &InSpace<'_>, other: &InSpace<'_>| {
         writer
             .outputs
             .iter()
@@ -75,81 +103,92 @@ pub(super) fn joined(first: &Step, second: &Step, is_needed: &dyn Fn(usize) -> b
     graph.append(first);
     graph.append(second);
     graph.stores.retain(|(view, _)| is_needed(view.slot));
-    graph.into_step(second.kernel)
+    graph.to_step(second.kernel)
 }
 
-/// Programs end to end, with no limit on their size yet. A load or a scalar has its operand's number as its argument.
+/// Two programs end to end, with no limit on their size yet. A load or a scalar has its operand's number as its argument.
+/// It is on the stack, since a new shape is planned with dozens of these.
 #[derive(Default)]
-struct Graph {
+struct Graph<'a> {
     code: ArrayVec<Instruction, { 2 * MAX_INSTRUCTIONS }>,
-    inputs: Vec<View>,
-    scalars: Vec<usize>,
-    stores: Vec<(View, u8)>,
+    inputs: ArrayVec<&'a View, { 2 * MAX_OPERANDS }>,
+    scalars: ArrayVec<usize, { 2 * MAX_SCALARS }>,
+    stores: ArrayVec<(&'a View, u8), { 2 * MAX_OPERANDS }>,
 }
 
-/// The position of an item in a list, after appending it if it is not there.
-fn intern<T>(list: &mut Vec<T>, item: T, is_same: impl Fn(&T, &T) -> bool) -> u8 {
-    list.iter().position(|other| is_same(other, &item)).unwrap_or_else(|| {
+/// The position of an item in a list, after appending it if it is not there from `first` on.
+fn intern<T, const N: usize>(list: &mut ArrayVec<T, N>, first: usize, item: T, is_same: impl Fn(&T, &T) -> bool) -> u8 {
+    let found = list[first..].iter().position(|other| is_same(other, &item));
+    found.map(|at| first + at).unwrap_or_else(|| {
         list.push(item);
         list.len() - 1
     }) as u8
 }
 
-impl Graph {
-    fn append(&mut self, step: &Step) {
+/// Appends an item, and returns its position.
+fn appended<T>(list: &mut Vec<T>, item: T) -> u8 {
+    list.push(item);
+    list.len() as u8 - 1
+}
+
+impl<'a> Graph<'a> {
+    fn append(&mut self, InSpace { step, inputs, outputs, .. }: &'a InSpace<'_>) {
         let mut values = [0; MAX_INSTRUCTIONS];
         for (at, mut line) in step.code.iter().copied().enumerate() {
-            line.values_mut().iter_mut().for_each(|value| *value = values[usize::from(*value)]);
-            let operand = usize::from(line.args[0]);
+            // No instruction comes before its arguments.
+            let (operand, mut first) = (usize::from(line.args[0]), 0);
+            for value in line.values_mut() {
+                *value = values[usize::from(*value)];
+                first = first.max(usize::from(*value) + 1);
+            }
             match line.op {
                 Op::Store => {
-                    let view = step.outputs[usize::from(line.args[1])];
-                    self.stores.retain(|(earlier, _)| !earlier.is_same_as(&view));
+                    let view = &outputs[usize::from(line.args[1])];
+                    self.stores.retain(|(earlier, _)| !earlier.is_same_as(view));
                     self.stores.push((view, line.args[0]));
                     continue;
                 }
-                Op::Load => match self.stores.iter().find(|(stored, _)| stored.is_same_as(&step.inputs[operand])) {
+                Op::Load => match self.stores.iter().find(|(stored, _)| stored.is_same_as(&inputs[operand])) {
                     Some(&(_, value)) => {
                         values[at] = value;
                         continue;
                     }
-                    None => line.args[0] = intern(&mut self.inputs, step.inputs[operand], View::is_same_as),
+                    None => line.args[0] = intern(&mut self.inputs, 0, &inputs[operand], |a, b| a.is_same_as(b)),
                 },
-                Op::Scalar(_) => line.args[0] = intern(&mut self.scalars, step.scalars[operand], usize::eq),
+                Op::Scalar(_) => line.args[0] = intern(&mut self.scalars, 0, step.scalars[operand], usize::eq),
                 _ => {}
             }
-            values[at] = self.code.iter().position(|earlier| *earlier == line).unwrap_or_else(|| {
-                self.code.push(line);
-                self.code.len() - 1
-            }) as u8;
+            values[at] = intern(&mut self.code, first, line, |a, b| a.args == b.args && a.op == b.op);
         }
     }
 
     /// Keeps what the stores depend on, if that is within the limits of a program.
-    fn into_step(self, kernel: Kernel) -> Option<Step> {
+    fn to_step(&self, kernel: Kernel) -> Option<Step> {
         let mut used = [false; 2 * MAX_INSTRUCTIONS];
         self.stores.iter().for_each(|&(_, value)| used[usize::from(value)] = true);
+        let (mut step, mut values) = (Step::new(kernel), [0; 2 * MAX_INSTRUCTIONS]);
         for (at, line) in self.code.iter().enumerate().rev() {
             line.values().iter().for_each(|&value| used[usize::from(value)] |= used[at]);
         }
-        let (mut step, mut values) = (Step::new(kernel), [0; 2 * MAX_INSTRUCTIONS]);
-        for (at, mut line) in self.code.into_iter().enumerate().filter(|&(at, _)| used[at]) {
+        step.code.reserve_exact(self.code.len() + self.stores.len());
+        step.inputs.reserve_exact(self.inputs.len());
+        step.scalars.reserve_exact(self.scalars.len());
+        step.outputs.reserve_exact(self.stores.len());
+        for (at, mut line) in self.code.iter().copied().enumerate().filter(|&(at, _)| used[at]) {
             line.values_mut().iter_mut().for_each(|value| *value = values[usize::from(*value)]);
             match (line.op, usize::from(line.args[0])) {
-                (Op::Load, input) => line.args[0] = intern(&mut step.inputs, self.inputs[input], |_, _| false),
-                (Op::Scalar(_), scalar) => line.args[0] = intern(&mut step.scalars, self.scalars[scalar], |_, _| false),
+                (Op::Load, input) => line.args[0] = appended(&mut step.inputs, *self.inputs[input]),
+                (Op::Scalar(_), scalar) => line.args[0] = appended(&mut step.scalars, self.scalars[scalar]),
                 _ => {}
             }
-            values[at] = step.code.len() as u8;
-            step.code.push(line);
+            values[at] = appended(&mut step.code, line);
         }
-        for (view, value) in self.stores {
-            step.code
-                .push(Instruction { op: Op::Store, args: [values[usize::from(value)], step.outputs.len() as u8, 0] });
-            step.outputs.push(view);
+        for &(view, value) in &self.stores {
+            let output = appended(&mut step.outputs, *view);
+            step.code.push(Instruction { op: Op::Store, args: [values[usize::from(value)], output, 0] });
         }
         let fits = step.code.len() <= MAX_INSTRUCTIONS
-            && step.views().count() <= MAX_OPERANDS
+            && step.inputs.len() + step.outputs.len() <= MAX_OPERANDS
             && step.scalars.len() <= MAX_SCALARS;
         (fits && !step.outputs.is_empty()).then_some(step)
     }

@@ -1,7 +1,9 @@
 //! One kernel launch, and its operands.
 
+use arrayvec::ArrayVec;
+
 use crate::backend::Bindings;
-use crate::kernel::{Instruction, Kernel, Op};
+use crate::kernel::{Instruction, Kernel, MAX_OPERANDS, Op};
 use crate::{DType, Layout};
 
 /// An operand of a step.
@@ -31,8 +33,10 @@ impl View {
     }
 
     /// Whether both have each element in the same place.
+    #[inline]
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
-        (self.slot, self.byte_offset, self.layout.shape) == (other.slot, other.byte_offset, other.layout.shape)
+        (self.slot, self.byte_offset) == (other.slot, other.byte_offset)
+            && self.layout.shape == other.layout.shape
             && self.layout.dims().zip(other.layout.dims()).all(|(own, other)| own.0 == 1 || own == other)
     }
 }
@@ -59,7 +63,7 @@ pub struct Step {
     pub discards_product: bool,
     /// Whether earlier steps must finish before it starts.
     pub barrier: bool,
-    /// The recorded kernels that it does the work of.
+    /// The recorded kernels that it does the work of, while the profiler is on.
     pub(crate) origins: Vec<usize>,
 }
 
@@ -92,9 +96,10 @@ impl Step {
 
     /// Merges the dimensions that all operands, which have one shape, step through evenly.
     pub fn coalesce(&mut self) {
-        let mut layouts: Vec<Layout> = self.views().map(|view| view.layout).collect();
+        let mut layouts: ArrayVec<Layout, MAX_OPERANDS> = ArrayVec::new();
+        self.views().for_each(|view| layouts.push(view.layout));
         crate::layout::coalesce(&mut layouts);
-        self.views_mut().zip(layouts).for_each(|(view, layout)| view.layout = layout);
+        self.views_mut().zip(&layouts).for_each(|(view, layout)| view.layout = *layout);
     }
 
     /// All memory that it reads.
