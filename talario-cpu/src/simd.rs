@@ -328,6 +328,7 @@ pub(crate) unsafe fn store<S: Simd>(to: *mut f32, vector: S::f32s) {
 }
 
 pub(crate) const CACHE_LINE_BYTES: usize = 64;
+pub(crate) const CACHE_LINE_FLOATS: usize = CACHE_LINE_BYTES / size_of::<f32>();
 
 /// Asks for the cache line at any address, which need not be valid.
 #[inline(always)]

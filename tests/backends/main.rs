@@ -7,6 +7,7 @@ mod kernels;
 mod ops;
 mod planner;
 mod precision;
+mod products;
 mod random;
 mod support;
 mod training;

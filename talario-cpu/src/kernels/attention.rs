@@ -11,9 +11,9 @@ use talario_core::math::{Word, WordOp};
 use talario_core::plan::Step;
 
 use super::copy::{Offsets, Scattered};
-use super::tile::{Earlier, MAX_ROWS, Panels, Strip};
+use super::tile::{Earlier, MAX_ROWS, Panels, Strip, strips};
 use super::{Context, Scratch, Stage, Task, pieces};
-use crate::simd::{Isa, Vectorized, Vectors, load, store};
+use crate::simd::{CACHE_LINE_FLOATS, Isa, Vectorized, Vectors, load, prefetch, store};
 
 pub(super) struct AttentionStage {
     kernel: Attention,
@@ -97,6 +97,9 @@ struct Queries<'a> {
 const PACKED: [usize; 2] = [0, MAX_HEAD * TILE];
 const TILES: [usize; 3] = [2 * MAX_HEAD * TILE, (2 * MAX_HEAD + TILE) * TILE, (2 * MAX_HEAD + 2 * TILE) * TILE];
 
+/// The most floats of a head's operands that are prefetched. A longer head reuses them so often that misses hardly count.
+const PREFETCHED_FLOATS: usize = 96 * 1024;
+
 const _: () = assert!(TILES[2] + TILE * TILE <= Scratch::FLOATS);
 
 impl Vectorized for Queries<'_> {
@@ -138,7 +141,7 @@ unsafe fn multiply<S: Isa>(
 ) {
     let mut steps = [MaybeUninit::uninit(); MAX_HEAD];
     let steps = Offsets::evenly(strides[1], &mut steps[..depth]);
-    for rows in pieces(0..count, MAX_ROWS) {
+    for rows in strips(0..count) {
         let starts: [_; MAX_ROWS] =
             std::array::from_fn(|row| a.wrapping_offset((rows.start + row) as isize * strides[0]).cast_const());
         let strip = Strip {
@@ -150,6 +153,8 @@ unsafe fn multiply<S: Isa>(
             result_stride: result.stride as usize,
             earlier: if resume { Earlier::Resumed } else { Earlier::Nothing },
             upcoming: None,
+            later_rows: None,
+            streams: Default::default(),
         };
         // SAFETY: the caller vouches for the three matrices.
         unsafe { strip.multiply(simd) };
@@ -176,6 +181,25 @@ impl Queries<'_> {
     fn key_tiles(&self) -> impl Iterator<Item = Range<usize>> {
         let keys = self.stage.sizes()[2];
         pieces(0..if self.stage.kernel.causal { keys.min(self.queries.start + TILE) } else { keys }, TILE)
+    }
+
+    /// Asks for a share of the next head's operands, whose rows are too short and far apart for the processor to follow.
+    /// Each tile of queries has `parts` shares, which it asks for during its first tile of keys.
+    #[inline(always)]
+    fn prefetch_next_head(&self, keys: &Range<usize>, part: usize, parts: usize) {
+        let ([heads, queries, all_keys], operands) = (self.stage.sizes(), &self.stage.operands);
+        let floats = queries.max(all_keys) * operands[0].columns.count() * operands.len();
+        if keys.start > 0 || self.head + 1 == heads || floats > PREFETCHED_FLOATS {
+            return;
+        }
+        let (share, shares) = (self.queries.start / TILE * parts + part, queries.div_ceil(TILE) * parts);
+        for matrix in operands {
+            let start = self.context.start::<f32>(&matrix.view).wrapping_offset(matrix.batch.offset(self.head + 1));
+            for row in super::part(matrix.rows.count(), 1, share, shares) {
+                let row = start.wrapping_offset(row as isize * matrix.rows.strides[2]);
+                (0..matrix.columns.count()).step_by(CACHE_LINE_FLOATS).for_each(|at| prefetch(row.wrapping_add(at)));
+            }
+        }
     }
 
     /// Copies the queries' rows of a matrix to a block with a lane for each. The other lanes keep stale floats.
@@ -263,6 +287,7 @@ impl Queries<'_> {
             for keys in self.key_tiles() {
                 let tile = self.scores(simd, packed, key, &keys);
                 for lane in (0..count).step_by(S::F32_LANES) {
+                    self.prefetch_next_head(&keys, lane / S::F32_LANES, count.div_ceil(S::F32_LANES));
                     let earlier = load::<S>(largest.as_ptr().add(lane));
                     // A NaN may be passed over here, since its own weight makes the total NaN.
                     let mut peak = earlier;
@@ -339,6 +364,7 @@ impl Queries<'_> {
                     false,
                 );
                 for lane in (0..count).step_by(S::F32_LANES) {
+                    self.prefetch_next_head(&keys, lane / S::F32_LANES, count.div_ceil(S::F32_LANES));
                     let (logsumexp, delta) =
                         (load::<S>(logsumexp.as_ptr().add(lane)), load::<S>(delta.as_ptr().add(lane)));
                     for (row, key) in keys.clone().enumerate() {

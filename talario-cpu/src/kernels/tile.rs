@@ -1,15 +1,30 @@
 //! The micro-kernel: a few rows by a few vectors of the result, held in registers for a whole pass over k.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use talario_core::DType;
 use talario_core::math::{Word, WordOp};
 
-use crate::simd::{CACHE_LINE_BYTES, Isa, Vectorized, Vectors, load, load_halves, outlined, prefetch, store};
+use crate::simd::{
+    CACHE_LINE_BYTES, CACHE_LINE_FLOATS, Isa, Vectorized, Vectors, load, load_halves, outlined, prefetch,
+    prefetch_near, store,
+};
 
 /// Six rows of two vectors are twelve accumulators. That covers the latency of two FMA units, and leaves AVX2
 /// the registers for two vectors of B and a broadcast of A.
 pub(super) const MAX_ROWS: usize = 6;
+
+/// Cuts rows into strips. A last one of under four rows could not cover an FMA's latency, so it takes some of the one before.
+#[inline(always)]
+pub(super) fn strips(Range { mut start, end }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let left = end - start;
+        let len = if (MAX_ROWS + 1..MAX_ROWS + 4).contains(&left) { left.div_ceil(2) } else { left.min(MAX_ROWS) };
+        start += len;
+        (len > 0).then_some(start - len..start)
+    })
+}
 
 /// The width of a panel of B. With 32 registers a tile is twice as wide, and loads less for each FMA.
 pub(super) const fn panel_vectors<S: Isa>() -> usize {
@@ -78,6 +93,28 @@ impl Prefetch {
     }
 }
 
+/// Cache lines of A that a later strip reads. A strip asks for some before each of its tiles.
+#[derive(Clone, Copy)]
+pub(super) struct Lines {
+    pub start: *const f32,
+    /// The count and the stride of the groups that are shared among the tiles, and of the lines in a group.
+    pub groups: (usize, isize),
+    pub lines: (usize, isize),
+}
+
+impl Lines {
+    #[inline(always)]
+    fn request(&self, groups: Range<usize>) {
+        for group in groups.start..groups.end.min(self.groups.0) {
+            let first = self.start.wrapping_offset(group as isize * self.groups.1);
+            (0..self.lines.0).for_each(|line| prefetch(first.wrapping_offset(line as isize * self.lines.1)));
+        }
+    }
+}
+
+/// The bytes from the result to arrays that are used with it once it is finished. Each tile prefetches its part of them.
+pub(super) type Streams = [Option<isize>; 2];
+
 /// What a pass over k does with the sums that the result holds from earlier passes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Earlier {
@@ -102,6 +139,9 @@ pub(super) struct Strip<'a> {
     pub result_stride: usize,
     pub earlier: Earlier,
     pub upcoming: Option<Prefetch>,
+    /// Set if A and the result are too large to be in L2. The next tile of the result is then prefetched too.
+    pub later_rows: Option<Lines>,
+    pub streams: Streams,
 }
 
 impl Strip<'_> {
@@ -173,10 +213,24 @@ impl<B: Factor, const ROWS: usize> Vectorized for Rows<'_, B, ROWS> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let strip = self.0;
+        let (strip, width) = (self.0, panel_vectors::<S>() * S::F32_LANES);
+        let panels = strip.vectors.div_ceil(panel_vectors::<S>());
+        let share = strip.later_rows.map_or(0, |lines| lines.groups.0.div_ceil(panels.max(1)));
         // SAFETY: `Strip::multiply`'s caller vouches for the memory, and these tiles stay within its width.
         unsafe {
-            for panel in 0..strip.vectors.div_ceil(panel_vectors::<S>()) {
+            for panel in 0..panels {
+                if let Some(lines) = &strip.later_rows {
+                    lines.request(panel * share..(panel + 1) * share);
+                    let next = if panel + 1 < panels { (panel + 1) * width } else { ROWS * strip.result_stride };
+                    for_each_line::<S, ROWS>(strip.result.wrapping_add(next), strip.result_stride, prefetch_near);
+                }
+                for bytes in strip.streams.into_iter().map_while(|bytes| bytes) {
+                    for_each_line::<S, ROWS>(
+                        strip.result.wrapping_add(panel * width).wrapping_byte_offset(bytes),
+                        strip.result_stride,
+                        prefetch,
+                    );
+                }
                 match (strip.vectors - panel * panel_vectors::<S>()).min(panel_vectors::<S>()) {
                     1 => tile::<S, B, ROWS, 1>(simd, strip, panel),
                     2 => tile::<S, B, ROWS, 2>(simd, strip, panel),
@@ -184,6 +238,16 @@ impl<B: Factor, const ROWS: usize> Vectorized for Rows<'_, B, ROWS> {
                     _ => tile::<S, B, ROWS, 4>(simd, strip, panel),
                 }
             }
+        }
+    }
+}
+
+/// Visits the cache lines of a tile.
+#[inline(always)]
+fn for_each_line<S: Isa, const ROWS: usize>(first: *const f32, stride: usize, visit: impl Fn(*const f32)) {
+    for row in 0..ROWS {
+        for line in 0..(panel_vectors::<S>() * S::F32_LANES).div_ceil(CACHE_LINE_FLOATS) {
+            visit(first.wrapping_add(row * stride + line * CACHE_LINE_FLOATS));
         }
     }
 }

@@ -9,9 +9,7 @@ use talario_core::plan::View;
 use crate::kernels::copy::{Offsets, Scattered};
 use crate::kernels::lanes::MAX_LANES;
 use crate::kernels::{Context, Scratch, Stage, Task, pieces};
-use crate::simd::{CACHE_LINE_BYTES, Isa, Vectorized};
-
-const CACHE_LINE_FLOATS: usize = CACHE_LINE_BYTES / size_of::<f32>();
+use crate::simd::{CACHE_LINE_FLOATS, Isa, Vectorized};
 
 /// The pixels of a row that are interleaved at a time.
 const PIXELS: usize = 64;

@@ -7,24 +7,17 @@ use talario_core::kernel::{Contraction, Matrix};
 use talario_core::math::{Word, WordOp};
 
 use super::epilogue::Epilogue;
+use super::packing::{STRIP_FLOATS, STRIP_LINES, STRIP_STEPS, pack_panels, pack_strips};
 use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, PACKED_STRIPS, STAGED_FLOATS, passes};
 use crate::kernels::copy::{Offsets, Scattered, run_length};
-use crate::kernels::pieces;
-use crate::kernels::tile::{MAX_ROWS, Panels, Prefetch, Strip, panel_vectors};
-use crate::simd::{Isa, Vectorized, Vectors, load, prefetch, store};
+use crate::kernels::tile::{Earlier, Lines, MAX_ROWS, Panels, Prefetch, Streams, Strip, panel_vectors, strips};
+use crate::simd::{CACHE_LINE_FLOATS, Isa, Vectorized, Vectors, load, prefetch, store};
 
 /// A B with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
 const UNPACKED_FLOATS: usize = 8 * 1024;
 
-/// The offsets along k in a strip of A that has been packed.
-static PACKED_STEPS: [isize; MAX_DEPTH] = {
-    let (mut steps, mut k) = ([0; MAX_DEPTH], 0);
-    while k < MAX_DEPTH {
-        steps[k] = (k * MAX_ROWS) as isize;
-        k += 1;
-    }
-    steps
-};
+/// Narrow strips wait for the bias and the epilogue until they have this many floats, which share the cost of a call.
+const FINISHED_FLOATS: usize = 1536;
 
 /// The pointers are to element (0, 0) of this task's matrices, and the ranges lie within those.
 pub(super) struct Block<'a> {
@@ -37,8 +30,11 @@ pub(super) struct Block<'a> {
     pub columns: Range<usize>,
     pub depth: Range<usize>,
     pub in_place: bool,
-    /// If the block is one panel of a packed B, whether the task takes the one that lies after it too.
-    pub has_next_panel: Option<bool>,
+    /// Whether A and C are too large to be in L2.
+    pub is_large: bool,
+    pub streams: Streams,
+    /// Set if the block is one panel of a packed B, with the start of any that the task takes next.
+    pub next_panel: Option<Option<*const f32>>,
     pub scratch: *mut f32,
     pub epilogue: Option<Epilogue<'a>>,
 }
@@ -62,12 +58,17 @@ impl Vectorized for Block<'_> {
         };
         assert!(self.in_place || self.rows.len() * padded_width <= STAGED_FLOATS);
 
+        // A last panel that ends within a vector cannot be stored straight to C.
+        let ragged = if self.in_place && !width.is_multiple_of(S::F32_LANES) { width % panel_width } else { 0 };
+        let direct = self.columns.start..self.columns.end - ragged;
+
         // A transposed A has a cache line for each k, too many to stay in L1 while several panels go by.
-        let pack_strips = a.rows.uniform_stride() == Some(1) && a.columns.strides[2] >= 64 && width > 2 * panel_width;
+        let packs_a = a.rows.uniform_stride() == Some(1) && a.columns.strides[2] >= 64 && width > 2 * panel_width;
         let [mut a_steps, mut b_steps] = [[MaybeUninit::uninit(); MAX_DEPTH]; 2];
         let mut columns = [MaybeUninit::uninit(); MAX_WIDTH];
         let b_columns = Offsets::new(&b.columns, self.columns.start).fill(&mut columns[..width]);
-        let has_whole_rows = width.is_multiple_of(S::F32_LANES) && run_length(b_columns) == width;
+        let has_rows = run_length(b_columns) == width;
+        let has_whole_rows = has_rows && width.is_multiple_of(S::F32_LANES);
 
         for (pass, earlier) in passes(self.problem, self.depth.clone()) {
             let a_steps = Offsets::new(&a.columns, pass.start).fill(&mut a_steps[..pass.len()]);
@@ -80,6 +81,14 @@ impl Vectorized for Block<'_> {
                         && (self.rows.len() <= MAX_ROWS || stride as usize * pass.len() <= UNPACKED_FLOATS) =>
                 {
                     Panels::in_rows::<S>(first, stride)
+                }
+                _ if has_rows => {
+                    let b_steps = Offsets::new(&b.rows, pass.start).fill(&mut b_steps[..pass.len()]);
+                    // A spare row keeps the panels from sharing a set of L1.
+                    let (first, depth) = (self.b.wrapping_offset(b_columns[0]), pass.len() + 1);
+                    // SAFETY: the rows are within B, and the panels of the widest, deepest block fit.
+                    unsafe { pack_panels::<S>(first, b_steps, width, panels, depth * panel_width) };
+                    Panels::packed::<S>(panels, depth)
                 }
                 _ => {
                     let b_steps = Offsets::new(&b.rows, pass.start).fill(&mut b_steps[..pass.len()]);
@@ -101,7 +110,8 @@ impl Vectorized for Block<'_> {
 
             let mut upcoming = self.upcoming(b, &pass);
             let mut a_rows = Offsets::new(&a.rows, self.rows.start);
-            for rows in pieces(self.rows.clone(), MAX_ROWS) {
+            let (mut unfinished, mut packed) = (self.rows.start, 0..0);
+            for rows in strips(self.rows.clone()) {
                 let (mut offsets, mut starts) = ([MaybeUninit::uninit(); MAX_ROWS], [self.a.cast_const(); MAX_ROWS]);
                 for (start, &offset) in starts.iter_mut().zip(a_rows.fill(&mut offsets[..rows.len()])) {
                     *start = start.wrapping_offset(offset);
@@ -111,31 +121,43 @@ impl Vectorized for Block<'_> {
                     let ahead = self.a.wrapping_offset(a.rows.offset(rows.end + MAX_ROWS));
                     a_steps.iter().step_by(a.columns.sizes[2]).for_each(|&step| prefetch(ahead.wrapping_offset(step)));
                 }
-                let mut steps = a_steps;
-                // SAFETY: the rows and steps are within A. The result is whole vectors wide, and either this
-                // task's own part of C or staged in scratch memory that holds it, as asserted above.
+                let (mut steps, is_last) = (a_steps, pass.end == self.depth.end);
+                let row = |row: usize| result.wrapping_add((row - self.rows.start) * result_stride);
+                // SAFETY: the rows and steps are within A. The result's whole vectors are either this task's own part
+                // of C or staged in scratch memory that holds them, as asserted above.
                 unsafe {
-                    if pack_strips && rows.len() == MAX_ROWS {
-                        let strip = (rows.start - self.rows.start) / MAX_ROWS % PACKED_STRIPS;
-                        if strip == 0 {
-                            let strips = PACKED_STRIPS.min((self.rows.end - rows.start) / MAX_ROWS);
-                            pack_transposed(starts[0], a_steps, strips, packed_strips);
+                    if packs_a {
+                        if rows.end > packed.end {
+                            packed = rows.start..(rows.start + PACKED_STRIPS * MAX_ROWS).min(self.rows.end);
+                            pack_strips(starts[0], a_steps, packed.len(), packed_strips);
                         }
-                        let packed_strip = packed_strips.add(strip * pass.len() * MAX_ROWS);
-                        (starts, steps) = (
-                            std::array::from_fn(|row| packed_strip.add(row).cast_const()),
-                            &PACKED_STEPS[..pass.len()],
-                        );
+                        let place =
+                            |at: usize| packed_strips.wrapping_add(at / MAX_ROWS * STRIP_FLOATS + at % MAX_ROWS);
+                        starts = std::array::from_fn(|at| place(rows.start - packed.start + at).cast_const());
+                        steps = &STRIP_STEPS[..pass.len()];
                     }
-                    let result = result.add((rows.start - self.rows.start) * result_stride);
-                    let vectors = width.div_ceil(S::F32_LANES);
-                    let (starts, upcoming) = (&starts[..rows.len()], upcoming.next());
-                    Strip { rows: starts, steps, b, vectors, result, result_stride, earlier, upcoming }.multiply(simd);
-                    if pass.end == self.depth.end {
-                        self.finish(simd, rows.clone(), result, result_stride);
+                    let strip = Strip {
+                        rows: &starts[..rows.len()],
+                        steps,
+                        b,
+                        vectors: direct.len().div_ceil(S::F32_LANES),
+                        result: row(rows.start),
+                        result_stride,
+                        earlier,
+                        upcoming: upcoming.next(),
+                        later_rows: self.later_rows(rows.start, a_steps, packs_a.then_some(packed.start)),
+                        streams: if is_last && self.is_large { self.streams } else { Streams::default() },
+                    };
+                    strip.multiply(simd);
+                    if direct.end < self.columns.end {
+                        self.multiply_ragged(simd, strip, rows.clone(), direct.len(), is_last);
+                    }
+                    if is_last && ((rows.end - unfinished) * width >= FINISHED_FLOATS || rows.end == self.rows.end) {
+                        self.finish(simd, [unfinished..rows.end, direct.clone()], row(unfinished), result_stride);
                         if let Some(epilogue) = self.epilogue.as_ref().filter(|_| self.in_place) {
-                            epilogue.run(result, width, rows.len(), result_stride);
+                            epilogue.run(row(unfinished), width, rows.end - unfinished, result_stride);
                         }
+                        unfinished = rows.end;
                     }
                 }
             }
@@ -155,44 +177,90 @@ impl Vectorized for Block<'_> {
     }
 }
 
-/// Packs neighbouring strips of an A whose columns are contiguous, one after another.
-///
-/// # Safety
-/// `first` plus each step starts that many strips' rows within A, and `packed` has room for them.
-#[inline(always)]
-unsafe fn pack_transposed(first: *const f32, steps: &[isize], strips: usize, packed: *mut f32) {
-    for (k, &step) in steps.iter().enumerate() {
-        for strip in 0..strips {
-            // SAFETY: the caller vouches for both.
-            unsafe {
-                let to = packed.add((strip * steps.len() + k) * MAX_ROWS);
-                to.copy_from_nonoverlapping(first.offset(step).add(strip * MAX_ROWS), MAX_ROWS);
-            }
-        }
-    }
-}
-
 impl Block<'_> {
     /// The part of B that the task reads after this pass, in a share for each strip.
     #[inline(always)]
     fn upcoming(&self, b: Panels, pass: &Range<usize>) -> impl Iterator<Item = Prefetch> + use<> {
-        let rows_on = self.has_next_panel.and_then(|has_next| match pass.end < self.depth.end {
-            true => Some(pass.len()),
-            false => has_next.then(|| self.problem.b.rows.count() + self.depth.start - pass.start),
-        });
         let (row_bytes, strips) = (b.step.unsigned_abs() * b.dtype.size(), self.rows.len().div_ceil(MAX_ROWS));
-        let shared =
-            |rows| Prefetch::shared(b.start.wrapping_byte_add(rows * row_bytes), pass.len(), row_bytes, strips);
-        rows_on.map(shared).into_iter().flatten()
+        let start = self.next_panel.and_then(|next| match pass.end < self.depth.end {
+            true => Some(b.start.wrapping_byte_add(pass.len() * row_bytes)),
+            false => next,
+        });
+        start.map(|start| Prefetch::shared(start, pass.len(), row_bytes, strips)).into_iter().flatten()
+    }
+
+    /// What the strip from this row on prefetches of A: the next strip, or its share of the next that are packed together,
+    /// if those start at `packed`.
+    #[inline(always)]
+    fn later_rows(&self, row: usize, steps: &[isize], packed: Option<usize>) -> Option<Lines> {
+        if !self.is_large || self.problem.window.is_some() || self.next_panel.is_some() {
+            return None;
+        }
+        let (down, along) = (self.problem.a.rows.uniform_stride()?, self.problem.a.columns.uniform_stride()?);
+        let at = |row: usize, k: usize| {
+            self.a.wrapping_offset(row as isize * down + steps[0] + k as isize * along).cast_const()
+        };
+        let line = CACHE_LINE_FLOATS as isize;
+        if let Some(packed) = packed {
+            let share = steps.len().div_ceil(PACKED_STRIPS);
+            let start = at(packed + PACKED_STRIPS * MAX_ROWS, (row - packed) / MAX_ROWS * share);
+            return Some(Lines { start, groups: (share, along), lines: (STRIP_LINES, line) });
+        }
+        let groups = (steps.len().div_ceil(CACHE_LINE_FLOATS), line);
+        (along == 1).then(|| Lines { start: at(row + MAX_ROWS, 0), groups, lines: (MAX_ROWS, down) })
+    }
+
+    /// Multiplies a strip by the block's last panel, which starts `skipped` columns on, by way of scratch memory.
+    ///
+    /// # Safety
+    /// As for [`Strip::multiply`], where the strip has these rows of C.
+    #[inline(always)]
+    unsafe fn multiply_ragged<S: Isa>(
+        &self,
+        simd: S,
+        strip: Strip<'_>,
+        rows: Range<usize>,
+        skipped: usize,
+        is_last: bool,
+    ) {
+        let (columns, panel_width) =
+            (self.columns.start + skipped..self.columns.end, panel_vectors::<S>() * S::F32_LANES);
+        let staged = self.scratch.wrapping_add(PACKED_FLOATS);
+        let to_panel = (skipped / panel_width) as isize * strip.b.stride * strip.b.dtype.size() as isize;
+        let b = Panels { start: strip.b.start.wrapping_byte_offset(to_panel), ..strip.b };
+        let pairs = (0..rows.len()).map(|row| {
+            (strip.result.wrapping_add(row * strip.result_stride + skipped), staged.wrapping_add(row * panel_width))
+        });
+        // SAFETY: the same contract, and the scratch memory holds a tile.
+        unsafe {
+            if strip.earlier != Earlier::Nothing {
+                pairs.clone().for_each(|(own, staged)| staged.copy_from_nonoverlapping(own, columns.len()));
+            }
+            let vectors = columns.len().div_ceil(S::F32_LANES);
+            Strip {
+                b,
+                vectors,
+                result: staged,
+                result_stride: panel_width,
+                later_rows: None,
+                streams: Streams::default(),
+                ..strip
+            }
+            .multiply(simd);
+            if is_last {
+                self.finish(simd, [rows.clone(), columns.clone()], staged, panel_width);
+            }
+            pairs.for_each(|(own, staged)| own.copy_from_nonoverlapping(staged, columns.len()));
+        }
     }
 
     /// Applies the bias and the ReLU to finished rows, while they are still in L1.
     ///
     /// # Safety
-    /// `result` holds those rows, whole vectors wide.
+    /// `result` holds those rows and columns, whole vectors wide.
     #[inline(always)]
-    unsafe fn finish<S: Isa>(&self, simd: S, rows: Range<usize>, result: *mut f32, stride: usize) {
-        let (width, Contraction { bias, relu, .. }) = (self.columns.len(), self.problem);
+    unsafe fn finish<S: Isa>(&self, simd: S, [rows, columns]: [Range<usize>; 2], result: *mut f32, stride: usize) {
+        let (width, Contraction { bias, relu, .. }) = (columns.len(), self.problem);
         // A bias that is one row, as a layer's is, is added a vector at a time. Any other is added beforehand.
         let is_one_row = |bias: &&Matrix| {
             bias.columns.strides[2] == 1
@@ -206,14 +274,14 @@ impl Block<'_> {
                     let first = self.bias.offset(bias.rows.offset(row));
                     for column in vectorised..width {
                         *result.add(at * stride + column) +=
-                            *first.offset((self.columns.start + column) as isize * bias.columns.strides[2]);
+                            *first.offset((columns.start + column) as isize * bias.columns.strides[2]);
                     }
                 }
             }
             for vector in 0..if *relu { width.div_ceil(S::F32_LANES) } else { vectorised / S::F32_LANES } {
                 let column = vector * S::F32_LANES;
                 let bias = if column < vectorised {
-                    load::<S>(self.bias.add(self.columns.start + column))
+                    load::<S>(self.bias.add(columns.start + column))
                 } else {
                     simd.splat_f32s(-0.0)
                 };
