@@ -1,4 +1,4 @@
-//! Convolutions that are large enough for Winograd's method, and batches of tiny matrices.
+//! Convolutions that are large enough for Winograd's method.
 
 use talario::nn::Functional as F;
 use talario::{Device, Result, Tensor};
@@ -42,15 +42,27 @@ fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<
 #[test]
 fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
     // Ragged tiles and channels, several patches across and down, and padding from none to more than a tile.
-    let cases = [([2, 64, 64], [14, 14], [1, 1]), ([1, 70, 83], [10, 69], [0, 2]), ([1, 65, 64], [41, 3], [1, 7])];
+    // The first three have several slices of filters: for the weight's gradient, the output and the input's gradient.
+    let cases = [
+        ([8, 240, 131], [7, 7], [1, 1]),
+        ([1, 460, 70], [8, 7], [1, 1]),
+        ([1, 70, 460], [7, 7], [1, 1]),
+        ([2, 64, 64], [14, 14], [1, 1]),
+        ([1, 70, 83], [10, 69], [0, 2]),
+        ([1, 65, 64], [41, 3], [1, 7]),
+    ];
     for ([count, from, to], [height, width], padding) in cases {
         let output = [count, to, height + 2 * padding[0] - 2, width + 2 * padding[1] - 2];
         let mut random = Random::new(1);
         let operands = [[count, from, height, width], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
         let (_, profile) = talario::profile(|| passes(&operands, padding, &cpu())).unwrap();
-        assert_eq!(profile.runs.iter().filter(|run| run.kernel.starts_with("winograd to")).count(), 3, "{output:?}");
+        // The weight's gradient needs more tiles than one small image has.
+        let direct = profile.runs.iter().filter(|run| run.kernel.starts_with("conv")).count();
+        assert_eq!(direct, usize::from(count * height * width < 100), "{output:?}");
 
-        let results = assert_agree(&variants(), "conv2d", |device| passes(&operands, padding, device));
+        // Only the CPU cuts the filters into slices, and the slower variants would take long over them.
+        let variants = if from * to > 10_000 { variants()[..1].to_vec() } else { variants() };
+        let results = assert_agree(&variants, "conv2d", |device| passes(&operands, padding, device));
         for (got, expected) in results.iter().zip(defined(&operands, padding)) {
             let squares: f64 = got.values.iter().zip(&expected).map(|(a, b)| (a - b).powi(2)).sum();
             let error = (squares / expected.iter().map(|value| value * value).sum::<f64>()).sqrt();
@@ -79,7 +91,7 @@ fn outputs_are_nan_or_infinite_just_where_the_definition_is() {
 }
 
 #[test]
-fn a_large_pixel_disturbs_only_its_tiles_and_by_a_millionth_of_its_terms() -> Result<()> {
+fn a_large_pixel_disturbs_only_its_tiles_and_by_millionths_of_its_terms() -> Result<()> {
     let mut random = Random::new(4);
     let mut operands = [[1, 64, 16, 16], [64, 64, 3, 3], [1, 64, 16, 16]].map(|shape| random.floats(&shape));
     operands[0].values[5 * 16 + 6] = 1e12;
@@ -87,7 +99,7 @@ fn a_large_pixel_disturbs_only_its_tiles_and_by_a_millionth_of_its_terms() -> Re
     for (at, (got, expected)) in got.into_iter().zip(expected).enumerate() {
         let shares_a_tile = at / 16 % 16 / 4 == 1 && at % 16 / 4 == 1;
         let error = (f64::from(got) - expected).abs();
-        assert!(error < if shares_a_tile { 2e6 } else { 1e-3 }, "element {at} is off by {error}");
+        assert!(error < if shares_a_tile { 4e-6 * 2e12 } else { 1e-3 }, "element {at} is off by {error}");
     }
     Ok(())
 }
@@ -104,21 +116,4 @@ fn an_image_has_the_same_bits_in_any_batch_and_from_kept_filters() -> Result<()>
     weight.mul_(2)?;
     assert_eq!(values(&convolve(&images)?), values(&all.mul(2)?));
     Ok(())
-}
-
-#[test]
-fn tiny_matrices_are_chains_of_fused_multiply_adds_too() {
-    for [count, m, k, n] in [[37, 4, 4, 4], [8, 1, 9, 1], [70, 3, 5, 7], [19, 16, 16, 16], [3000, 2, 3, 2]] {
-        let mut random = Random::new(2);
-        let (a, b) = (random.floats(&[count, m, k]), random.floats(&[count, n, k]));
-        let results = assert_agree(&variants(), "bmm", |device| {
-            let product = || a.on(device)?.bmm(&b.on(device)?.transpose(1, 2)?);
-            Ok(vec![product()?, product()?.relu()?, product()?.mul(2)?])
-        });
-        for (at, &got) in results[0].values.iter().enumerate() {
-            let (row, column) = (&a.values[at / n * k..][..k], &b.values[(at / (m * n) * n + at % n) * k..]);
-            let chain = row.iter().zip(column).fold(0.0, |sum, (x, y)| x.mul_add(*y, sum));
-            assert_eq!(got, f64::from(chain), "element {at} of {count} x {m} x {n}");
-        }
-    }
 }

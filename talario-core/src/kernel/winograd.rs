@@ -17,8 +17,8 @@ use crate::{Array, DType, Device, Layout, Result, Shape};
 /// With fewer channels on either side, the transforms cost what the smaller products save.
 const MIN_CHANNELS: usize = 64;
 
-/// A transformed filter is four times as large, and reading it must be shared by this many pixels of an image.
-const MIN_PIXELS: usize = 64;
+/// Transforming a filter must be shared by this many pixels of an image.
+const MIN_PIXELS: usize = 48;
 
 /// The same for a weight gradient, in tiles of the whole batch.
 const MIN_TILES: usize = 32;
@@ -26,10 +26,14 @@ const MIN_TILES: usize = 32;
 /// A batch is cut into slices whose transforms have at most this many floats: 256 MiB.
 const MAX_SLICE: usize = 1 << 26;
 
-/// Where channels lie side by side, a slice is smaller and stays in a processor's cache. It still has enough tiles to
-/// share the reading of the filters.
-const CACHED_SLICE: usize = 1 << 21;
-const MIN_SLICE_TILES: usize = 256;
+/// Where channels lie side by side, a slice of the images or of the filters is smaller, and stays in a processor's cache.
+/// It still has enough tiles to share the filters, and whole panels of channels.
+const CACHED_SLICE: usize = 1 << 20;
+const MIN_SLICE_TILES: usize = 192;
+const SLICE_CHANNELS: usize = 64;
+
+/// Transformed filters are four times as large. Above this many floats, making them again costs what reading them does.
+const MAX_KEPT: usize = 1 << 22;
 
 /// A linear map that is applied down each column of a tile, and then along each row.
 ///
@@ -134,18 +138,19 @@ impl Winograd {
         self.record(planes, matrices.view(layout))
     }
 
-    /// The same for a weight, whose transform is kept while the weight is used in no other way.
-    fn apply_to_weight(self, planes: &Array, order: Order) -> Result<Array> {
+    /// The same for a weight, if its transform is kept. That is while the weight is used in no other way.
+    fn kept(self, planes: &Array, order: Order) -> Result<Option<Array>> {
         let (layout, shape) = order.layout(self.rows(planes), planes.shape()[1])?;
+        if shape.numel() > MAX_KEPT {
+            return Ok(None);
+        }
         let transformed = || {
             // What is kept may be stored, gaps and all.
             let matrices = fill(shape, 0.into(), DType::Float32, planes.device())?;
             self.record(planes, matrices.view(layout)).map(|_| matrices)
         };
-        match prepared(planes, Purpose::Winograd(self.transform, order), shape, transformed)? {
-            Some(matrices) => Ok(matrices.view(Layout { offset: matrices.layout().offset, ..layout })),
-            None => self.apply(planes, order),
-        }
+        let matrices = prepared(planes, Purpose::Winograd(self.transform, order), shape, transformed)?;
+        Ok(matrices.map(|matrices| matrices.view(Layout { offset: matrices.layout().offset, ..layout })))
     }
 
     fn record(self, source: &Array, target: Array) -> Result<Array> {
@@ -169,6 +174,14 @@ impl Order {
         match preferences.channels_in_lanes {
             true => [Self::RowMajor, preferences.panel_width.map_or(Self::RowMajor, Self::Packed)],
             false => [Self::ColumnMajor; 2],
+        }
+    }
+
+    /// How many filters over this many channels are transformed at a time.
+    fn filters_per_slice(self, channels: usize) -> usize {
+        match self {
+            Self::ColumnMajor => usize::MAX,
+            _ => (CACHED_SLICE / (Winograd::POSITIONS * channels)).max(1).next_multiple_of(SLICE_CHANNELS),
         }
     }
 
@@ -268,15 +281,24 @@ impl WinogradConvolution {
     ) -> Result<Array> {
         let (device, [from, to]) = (images.device(), [filters.shape()[0], filters.shape()[1]]);
         let [first, second] = Order::of_factors(device);
-        let transformed = Winograd::of_filters(transform).apply_to_weight(filters, second)?;
+        let mut whole = Winograd::of_filters(transform).kept(filters, second)?;
+        let channels = if whole.is_some() { to } else { first.filters_per_slice(from) };
+        if whole.is_none() && channels >= to {
+            whole = Some(Winograd::of_filters(transform).apply(filters, second)?);
+        }
         let fallback = Some(Correlation { padding, is_flipped: transform == TileTransform::FlippedFilter });
         let inverse = Kernel::Winograd(Winograd { fallback, ..Winograd::over(TileTransform::Output, plane, [0, 0]) });
         let result = Array::unwritten(Shape::new(&[self.0.images, to, plane[0], plane[1]])?, DType::Float32, device)?;
         let cached = (CACHED_SLICE / self.floats_per_image()).max(MIN_SLICE_TILES.div_ceil(tiles(plane)));
         for slice in self.slices(if first == Order::RowMajor { cached } else { usize::MAX }) {
             let tiles = Winograd::over(TileTransform::Input, plane, padding).apply(&slice(images), first)?;
-            let products = second.multiply(&unpacked(&tiles, from), &transformed, to)?;
-            launch(inverse, &[products, slice(images), filters.clone()], slice(&result))?;
+            for part in parts(1, to, channels) {
+                let own = part(filters);
+                let transformed =
+                    whole.clone().map_or_else(|| Winograd::of_filters(transform).apply(&own, second), Ok)?;
+                let products = second.multiply(&unpacked(&tiles, from), &transformed, own.shape()[1])?;
+                launch(inverse, &[products, slice(images), own], part(&slice(&result)))?;
+            }
         }
         Ok(result)
     }
@@ -290,9 +312,13 @@ impl WinogradConvolution {
             let gradients =
                 Winograd::over(TileTransform::OutputGradient, output, [0, 0]).apply(&slice(gradient), first)?;
             let tiles = Winograd::over(TileTransform::Input, output, padding).apply(&slice(input), second)?;
-            let products = second.multiply(&transposed(&unpacked(&gradients, out_channels)), &tiles, in_channels)?;
+            let gradients = transposed(&unpacked(&gradients, out_channels));
             let own = Array::unwritten(Shape::new(&[out_channels, in_channels, 3, 3])?, DType::Float32, device)?;
-            let own = Winograd::of_filters(TileTransform::FilterGradient).record(&products, own)?;
+            let channels = first.filters_per_slice(in_channels);
+            for (rows, filters) in parts(1, out_channels, channels).zip(parts(0, out_channels, channels)) {
+                let products = second.multiply(&rows(&gradients), &tiles, in_channels)?;
+                Winograd::of_filters(TileTransform::FilterGradient).record(&products, filters(&own))?;
+            }
             total = Some(match total {
                 Some(total) => map([&total, &own], DType::Float32, |[total, own]| total + own)?,
                 None => own,
@@ -301,14 +327,18 @@ impl WinogradConvolution {
         Ok(total.expect("a batch has an image"))
     }
 
-    /// Cuts the batch evenly into slices of at most this many images. Each is a function that takes it from an array.
+    /// Cuts the batch evenly into slices of at most this many images.
     fn slices(self, most: usize) -> impl Iterator<Item = impl Fn(&Array) -> Array> {
         let images = self.0.images;
-        let len = images.div_ceil(images.div_ceil(most.min(MAX_SLICE / self.floats_per_image())));
-        (0..images).step_by(len).map(move |start| {
-            move |batch: &Array| batch.view(batch.layout().slice(0, start, len.min(images - start), 1))
-        })
+        parts(0, images, images.div_ceil(images.div_ceil(most.min(MAX_SLICE / self.floats_per_image()))))
     }
+}
+
+/// Cuts a dimension of this size into parts of `len`. Each is a function that takes it from an array.
+fn parts(dim: usize, size: usize, len: usize) -> impl Iterator<Item = impl Fn(&Array) -> Array> {
+    (0..size)
+        .step_by(len)
+        .map(move |start| move |all: &Array| all.view(all.layout().slice(dim, start, len.min(size - start), 1)))
 }
 
 fn tiles(plane: [usize; 2]) -> usize {
