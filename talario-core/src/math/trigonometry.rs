@@ -1,12 +1,18 @@
 //! Sines and cosines.
 
-use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
+use std::f32::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use super::machine::{Machine, SIGN, Word, unrolled};
+use super::machine::{Machine, SIGN, Word};
 use super::rounding::{ROUNDER, round};
 
 /// What `FRAC_PI_2` lacks of pi / 2.
 const FRAC_PI_2_LOW: f32 = (std::f64::consts::FRAC_PI_2 - FRAC_PI_2 as f64) as f32;
+
+/// What those two lack of it.
+const FRAC_PI_2_LOWEST: f32 = -1.7150994e-15;
+
+/// Up to this angle, those three floats are enough of pi / 2.
+const MODERATE: f32 = (1 << 17) as f32;
 
 /// The first 216 bits of 2 / pi, as digits in base 2^24.
 const TWO_OVER_PI: [u32; 9] =
@@ -29,25 +35,48 @@ struct Angle<M: Machine> {
     rest_low: Word<M>,
 }
 
-/// Payne and Hanek's reduction of a magnitude, in floats: a product of two is exactly the sum of two.
 #[inline(always)]
 fn reduce<M: Machine>(a: Word<M>) -> Angle<M> {
+    let (near, is_large) = (reduce_moderate(a), a.constant(MODERATE).below(a));
+    if !is_large.may_hold() {
+        return near;
+    }
+    let far = reduce_large(a);
+    Angle {
+        quadrant: is_large.select(far.quadrant, near.quadrant),
+        rest: is_large.select(far.rest, near.rest),
+        rest_low: is_large.select(far.rest_low, near.rest_low),
+    }
+}
+
+/// Cody and Waite's reduction of a magnitude. The first subtraction is exact, and the second's errors are kept.
+#[inline(always)]
+fn reduce_moderate<M: Machine>(a: Word<M>) -> Angle<M> {
+    let quadrant = a.fma(FRAC_2_PI, ROUNDER);
+    let n = quadrant - ROUNDER;
+    let (rough, excess) = (n.fma(-FRAC_PI_2, a), n * FRAC_PI_2_LOW);
+    let rest = rough - excess;
+    let lost = ((rough - rest) - excess) - n.fma(FRAC_PI_2_LOW, -excess);
+    Angle { quadrant, rest, rest_low: n.fma(-FRAC_PI_2_LOWEST, lost) }
+}
+
+/// Payne and Hanek's reduction of a magnitude, in floats: a product of two is exactly the sum of two.
+#[inline(always)]
+fn reduce_large<M: Machine>(a: Word<M>) -> Angle<M> {
     // The leading digits give a large argument only whole turns, so they are skipped.
     let (mut scaled, mut digits) = (a, [a; DIGITS]);
-    unrolled!(for skipped in [0, 1, 2, 3, 4] {
+    for skipped in 0..=TWO_OVER_PI.len() - DIGITS {
         let skips = a.gt(power_of_two(25 + 24 * skipped as i32));
-        if skipped == 0 || skips.may_hold() {
-            scaled = skips.select(a * power_of_two(-24 * skipped as i32), scaled);
-            for (place, digit) in digits.iter_mut().enumerate() {
-                let value = TWO_OVER_PI[skipped + place] as f32 * power_of_two(-24 * (place as i32 + 1));
-                *digit = if skipped == 0 { a.constant(value) } else { skips.select(value, *digit) };
-            }
+        scaled = skips.select(a * power_of_two(-24 * skipped as i32), scaled);
+        for (place, digit) in digits.iter_mut().enumerate() {
+            let value = TWO_OVER_PI[skipped + place] as f32 * power_of_two(-24 * (place as i32 + 1));
+            *digit = if skipped == 0 { a.constant(value) } else { skips.select(value, *digit) };
         }
-    });
+    }
 
     // Whole numbers leave the sum at once, so that it is small whenever the rest will be.
     let (mut whole, mut sum, mut low) = (a.constant(ROUNDER), a.constant(0.0), a.constant(0.0));
-    unrolled!(for at in [0, 1, 2, 3, 4, 5, 6, 7, 8] {
+    for at in 0..2 * DIGITS - 1 {
         let product = scaled * digits[at / 2];
         let term = if at % 2 == 0 { product } else { scaled.fma(digits[at / 2], -product) };
         let term = if at < 3 { round(term * 0.25).fma(-4.0, term) } else { term };
@@ -56,13 +85,12 @@ fn reduce<M: Machine>(a: Word<M>) -> Angle<M> {
         low = low + ((sum - (total - taken)) + (term - taken));
         let nearest = (total + ROUNDER) - ROUNDER;
         (whole, sum) = (whole + nearest, total - nearest);
-    });
+    }
     let fraction = sum + low;
     let fraction_low = (sum - fraction) + low;
     let rest = fraction * FRAC_PI_2;
     let rest_low = fraction_low.fma(FRAC_PI_2, fraction.fma(FRAC_PI_2_LOW, fraction.fma(FRAC_PI_2, -rest)));
-    let small = a.lt(FRAC_PI_4);
-    Angle { quadrant: small.select(0u32, whole), rest: small.select(a, rest), rest_low: small.select(0.0, rest_low) }
+    Angle { quadrant: whole, rest, rest_low }
 }
 
 #[inline(always)]
