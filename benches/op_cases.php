@@ -114,6 +114,8 @@ const OP_CASES = [
     ],
     'scatter scatterAdd' => [[ROWS, 1, INDICES, ROWS]],
     'F.embedding' => [['i30000:16x128', 'f:30000x384']],
+    // A whole training step of a table with a sparse gradient.
+    'optim.SGD optim.Adagrad optim.SparseAdam' => [['i1000000:64x32', 'f:1000000x64']],
     'F.oneHot' => [['i100:8192', 100]],
     'F.prelu' => [[IMAGES, 'f:64']],
     'F.dropout2d' => [[IMAGES]],

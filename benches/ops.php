@@ -14,6 +14,9 @@ use Closure;
 use ReflectionMethod;
 use Talario\Engine;
 use Talario\NN\Functional;
+use Talario\Optim\Adagrad;
+use Talario\Optim\SGD;
+use Talario\Optim\SparseAdam;
 use Talario\Tensor;
 
 require __DIR__ . '/measures.php';
@@ -51,6 +54,21 @@ function tensorsIn(mixed $value): array
     return is_array($value) ? array_merge(...array_map(tensorsIn(...), array_values($value))) : [];
 }
 
+/** One step of this optimizer on the rows of a table that are looked up. */
+function sparseStep(string $name, Tensor $ids, Tensor $table): Closure
+{
+    $optimizer = match ($name) {
+        'optim.SGD' => new SGD([$table]),
+        'optim.Adagrad' => new Adagrad([$table]),
+        default => new SparseAdam([$table]),
+    };
+    return static function () use ($optimizer, $ids, $table): void {
+        $optimizer->zeroGrad();
+        Functional::embedding($ids, $table, sparse: true)->square()->sum()->backward();
+        $optimizer->step();
+    };
+}
+
 /**
  * One call, waited for. A view is copied, so that its cost shows. It is null if there is no gradient to take.
  *
@@ -60,6 +78,9 @@ function opStep(string $op, array $notation, bool $backward): ?Closure
 {
     /** @var list<mixed> $arguments */
     $arguments = argument($notation, $backward);
+    if (str_starts_with($op, 'optim.')) {
+        return $backward ? sparseStep($op, ...tensorsIn($arguments)) : null;
+    }
     $inputs = array_filter(tensorsIn($arguments), static fn(Tensor $input): bool => $input->requiresGrad());
     $method = new ReflectionMethod(
         str_starts_with($op, 'F.') ? Functional::class : Tensor::class,

@@ -34,11 +34,26 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
     return [value] if isinstance(value, torch.Tensor) else []
 
 
+def sparse_step(name: str, ids: torch.Tensor, table: torch.Tensor) -> Callable[[], None]:
+    optimizer = getattr(torch.optim, name)([table])
+
+    def step() -> None:
+        optimizer.zero_grad()
+        torch.nn.functional.embedding(ids, table, sparse=True).square().sum().backward()
+        optimizer.step()
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
+
+    return step
+
+
 @lru_cache(maxsize=1)
 def op_step(request: str) -> Callable[[], None]:
     op, notation, backward = json.loads(request)
     name = re.sub("[A-Z]", lambda letter: "_" + letter[0].lower(), op.removeprefix("F."))
     arguments = argument(notation, backward)
+    if op.startswith("optim."):
+        return sparse_step(op.removeprefix("optim."), *arguments)
     is_method = isinstance(arguments[0], torch.Tensor) and hasattr(torch.Tensor, name)
     call = getattr(torch.nn.functional if op.startswith("F.") else torch.Tensor if is_method else torch, name)
     gradient = torch.ones(tensors_in(call(*arguments))[0].shape) if backward else None
@@ -70,6 +85,7 @@ def answer(request: str) -> object:
 
 
 torch.set_flush_denormal(True)
+torch.sparse.check_sparse_tensor_invariants.disable()
 torch.set_num_threads(THREADS)
 if DEVICE == "cuda":
     torch.set_default_device(DEVICE)
