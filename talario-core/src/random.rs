@@ -65,6 +65,7 @@ impl Key {
     }
 
     /// 64 random bits, computed on the host.
+    #[inline]
     pub fn bits(self, counter: u64) -> u64 {
         let words = |value| halves(value).map(|half| Word::new(Host, half));
         let [low, high] = threefry(words(self.0), words(counter));

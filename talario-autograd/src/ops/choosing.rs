@@ -1,12 +1,13 @@
 //! Ops that take each element from one of several operands.
 
 use talario_core::kernel::{Expr, map};
-use talario_core::{DType, Result, Scalar, bail, ensure};
+use talario_core::{DType, Result, Scalar, Shape, bail, ensure};
 use talario_macros::ops;
 
 use super::conversions::expect_to_fit;
-use super::factories::positions_along;
+use super::factories::generate;
 use super::pointwise::{combine, elementwise};
+use super::{EXACT_FLOATS, FLOAT};
 use crate::arguments::result_type;
 use crate::tape::Saved;
 use crate::{Operand, Tensor};
@@ -125,7 +126,10 @@ impl Tensor {
 
     fn keep_diagonals(&self, is_kept: impl for<'p> FnOnce(Expr<'p>) -> Expr<'p>) -> Result<Tensor> {
         ensure!(self.dim() >= 2, Shape, "it takes matrices, not a tensor of shape {}", self.shape());
-        let [rows, columns] = [2, 1].map(|back| positions_along(&self.array(), self.dim() - back));
+        let [height, width] = [2, 1].map(|back| self.shape()[self.dim() - back]);
+        let dtype = if height.max(width) < EXACT_FLOATS { FLOAT } else { DType::Int64 };
+        let [rows, columns] =
+            [[height, 1], [1, width]].map(|shape| generate(Shape::new(&shape)?, dtype, &self.device(), |at| at));
         let kept = map([&rows?, &columns?], DType::Bool, |[row, column]| is_kept(column - row))?;
         choose(&Tensor::new(kept), self.into(), false.into(), self.dtype())
     }

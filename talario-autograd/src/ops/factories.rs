@@ -18,12 +18,6 @@ pub(super) fn generate(
     program.produce(shape, device, [(element(program.index()), dtype)]).map(|[array]| array)
 }
 
-/// Each element's index along a dimension of `like`, shaped to broadcast against it.
-pub(super) fn positions_along(like: &Array, dim: usize) -> Result<Array> {
-    let shape = (dim..like.shape().len()).map(|other| if other == dim { like.shape()[dim] } else { 1 }).collect();
-    generate(shape, DType::Int64, like.device(), |at| at)
-}
-
 pub(super) fn leaf(array: Array, requires_grad: bool) -> Result<Tensor> {
     Tensor::new(array).requires_grad_(requires_grad).cloned()
 }

@@ -48,6 +48,9 @@ use crate::registry::Op;
 /// The dtype that gradients and intermediate values are computed in.
 const FLOAT: DType = DType::Float32;
 
+/// Floats are faster than int64, and hold every whole number up to this.
+const EXACT_FLOATS: usize = 1 << f32::MANTISSA_DIGITS;
+
 pub(crate) const TABLES: &[&[Op]] = &[
     activations::TENSOR_OPS,
     activations::FUNCTIONAL_OPS,

@@ -207,16 +207,36 @@ fn standardize(
     )?;
 
     let is_per_statistic = [weight, bias].iter().flatten().all(|parameter| parameter.shape() == over.shape(true));
+    // The reduced dimensions that the parameters are the same along, if there are any: a batch, or a plane.
+    let shared = match [weight, bias].iter().flatten().next().map(|parameter| parameter.shape()) {
+        _ if !centered => None,
+        _ if is_per_statistic => Some(over),
+        Some(shape) if shape.last() == Some(&1) => Some(Reduced::of(input, (-1).into(), true)?),
+        _ => None,
+    };
     Ok(Tensor::with_gradient(output, [Some(input), weight, bias], move |gradient, sink| {
         let operands = [gradient.into(), x.input()?, mean.input()?, Input::Array(&scale), w.input()?];
-        if is_per_statistic && centered {
-            // As in batch norm. The parameters' gradients are then the two sums that the input's needs.
-            let shift = over.apply(gradient, ReduceOp::Sum)?;
+        let through = |shift: Array, stretch: Array| {
+            map(operands, FLOAT, |[g, x, mean, scale, w]| {
+                let along_input = (x - mean) * scale * g.beside(&stretch);
+                let absorbed = if centered { along_input + g.beside(&shift) } else { along_input };
+                absorbed.fma(-count.recip(), g * w) * scale
+            })
+        };
+        if let Some(shared) = shared {
+            // The parameters' gradients and the input's then all come from the same two sums.
+            let shift = shared.apply(gradient, ReduceOp::Sum)?;
             let products = map([gradient.into(), x.input()?, mean.input()?], FLOAT, |[g, x, mean]| g * (x - mean))?;
-            let stretch = map([&over.apply(&products, ReduceOp::Sum)?, &scale], FLOAT, |[sum, scale]| sum * scale)?;
+            let stretch = map([&shared.apply(&products, ReduceOp::Sum)?, &scale], FLOAT, |[sum, scale]| sum * scale)?;
             sink.give(2, || Ok(shift.clone()))?;
             sink.give(1, || Ok(stretch.clone()))?;
             return sink.give(0, || {
+                if !is_per_statistic {
+                    let weighted = |sums: &Array| {
+                        over.apply(&map([sums.into(), w.input()?], FLOAT, |[sum, w]| sum * w)?, ReduceOp::Sum)
+                    };
+                    return through(weighted(&shift)?, weighted(&stretch)?);
+                }
                 map(operands, FLOAT, |[g, x, mean, scale, w]| {
                     let absorbed = ((x - mean) * scale).fma(g.beside(&stretch), g.beside(&shift));
                     absorbed.fma(-count.recip(), g) * (w * scale)
@@ -232,12 +252,7 @@ fn standardize(
             let [shift, stretch] = program
                 .produce(*gradient.shape(), gradient.device(), terms)?
                 .map(|terms| over.apply(&terms, ReduceOp::Sum));
-            let (shift, stretch) = (shift?, stretch?);
-            map(operands, FLOAT, |[g, x, mean, scale, w]| {
-                let along_input = (x - mean) * scale * g.beside(&stretch);
-                let absorbed = if centered { along_input + g.beside(&shift) } else { along_input };
-                absorbed.fma(-count.recip(), g * w) * scale
-            })
+            through(shift?, stretch?)
         })
     }))
 }

@@ -4,9 +4,9 @@ use talario_core::kernel::{IndexUse, ReduceOp, ScatterOp, argsort, map};
 use talario_core::{DType, Result, Scalar, bail, ensure};
 use talario_macros::ops;
 
-use super::FLOAT;
 use super::factories::generate;
 use super::reduced::Reduced;
+use super::{EXACT_FLOATS, FLOAT};
 use crate::registry::{Outcome, Output};
 use crate::tape::Saved;
 use crate::{Ints, Operand, Tensor};
@@ -142,8 +142,7 @@ impl Tensor {
     fn position_of_extreme(&self, op: ReduceOp, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
         let (input, reduced) = (self.array(), Reduced::of(self, dim.map(Ints::from).unwrap_or_default(), keepdim)?);
         let extreme = reduced.apply(&input, op)?;
-        // Floats are faster than int64, and hold every position up to here.
-        let dtype = if reduced.count() <= 1 << f32::MANTISSA_DIGITS { FLOAT } else { DType::Int64 };
+        let dtype = if reduced.count() <= EXACT_FLOATS { FLOAT } else { DType::Int64 };
         let positions = generate(reduced.reduced_shape(), dtype, input.device(), |at| at)?;
         let candidates = map([&*input, &extreme, &positions], dtype, |[x, extreme, position]| {
             (x.eq(extreme) | x.is_nan()).select(position, i64::MAX)

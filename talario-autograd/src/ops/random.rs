@@ -91,15 +91,20 @@ impl Tensor {
         device: &Device,
         #[default(false)] requires_grad: bool,
     ) -> Result<Tensor> {
+        /// Draws that are made together do not wait for one another.
+        const DRAWS: usize = 32;
         let (shape, key) = (Layout::contiguous(Ints::from(n).shape()?)?.shape, Key::draw());
         let dtype = dtype.unwrap_or(DType::Int64);
         expect_to_fit((n - 1).max(0).into(), dtype)?;
         let mut order: Vec<i64> = host_vec(shape.numel())?;
         // Fisher and Yates' shuffle is sequential, so the host does it.
-        for last in Limits::current().iter(0..n) {
-            let last = last?;
-            order.push(last);
-            order.swap(last as usize, (key.bits(last as u64) % (last as u64 + 1)) as usize);
+        for first in Limits::current().iter((0..n).step_by(DRAWS)) {
+            let first = first?;
+            let draws: [u64; DRAWS] = std::array::from_fn(|at| key.bits(first as u64 + at as u64));
+            for (last, draw) in (first..n).zip(draws) {
+                order.push(last);
+                order.swap(last as usize, (draw % (last as u64 + 1)) as usize);
+            }
         }
         Self::from_slice(&order, shape, device)?.to_dtype(dtype)?.requires_grad_(requires_grad).cloned()
     }

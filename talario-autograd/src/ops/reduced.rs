@@ -3,7 +3,7 @@
 use talario_core::kernel::{ReduceOp, mean, reduce};
 use talario_core::{Array, DType, MAX_RANK, Result, Shape};
 
-use super::cast;
+use super::{EXACT_FLOATS, FLOAT, cast};
 use crate::{Ints, Tensor};
 
 /// Reduces in float32 or int64, leaving each reduced dimension with size 1.
@@ -71,6 +71,15 @@ impl Reduced {
 
     /// Keeps the reduced dimensions, so that the result broadcasts against the input.
     pub fn apply(&self, array: &Array, op: ReduceOp) -> Result<Array> {
+        // Floats are exact for these, and are converted as they are reduced, where int64s would be stored first.
+        let fits_floats = match (array.dtype(), op) {
+            (DType::Bool | DType::UInt8, ReduceOp::Max | ReduceOp::Min) => true,
+            (DType::Bool, ReduceOp::Sum) => self.count() <= EXACT_FLOATS,
+            _ => false,
+        };
+        if fits_floats {
+            return cast(&reduce(&cast(array, FLOAT)?, op, |dim| self.dims[dim])?, DType::Int64);
+        }
         reduce_wide(array, op, |dim| self.dims[dim])
     }
 

@@ -24,7 +24,9 @@ impl Tensor {
         let (input, along) = (self.to_dtype(dtype.unwrap_or(self.dtype()))?, Reduced::of(self, dim.into(), true)?);
         input.expect_floating("the input")?;
         let Exponentials { peak, total, .. } = Exponentials::of(&input.array(), along, false)?;
-        let output = map([&*input.array(), &peak, &total], input.dtype(), |[x, peak, total]| x - peak - total.log())?;
+        let log_total = map([&total], FLOAT, |[total]| total.log())?;
+        let output =
+            map([&*input.array(), &peak, &log_total], input.dtype(), |[x, peak, log_total]| x - peak - log_total)?;
         let saved = Saved::new(&output);
         Ok(input.chain(output, move |gradient| {
             let total = along.apply(gradient, ReduceOp::Sum)?;
