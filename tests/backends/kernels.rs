@@ -395,7 +395,8 @@ fn blocks_of_rows_are_right_at_any_length_with_operands_of_each_kind() {
             Ok([centred, s.expand(x.shape())?.sum_with(2, false, None)?].into_iter().chain(sums).collect())
         });
         let mixed = |row: usize, at: usize| f64::from(all[row * (len + 1) + at + 1] * (down[row] + across[at]));
-        let down_from = |rows: std::ops::Range<usize>| (0..len).map(move |at| rows.clone().map(|row| mixed(row, at)).sum());
+        let down_from =
+            |rows: std::ops::Range<usize>| (0..len).map(move |at| rows.clone().map(|row| mixed(row, at)).sum());
         let expected: [Vec<f64>; 4] = [
             (0..2 * rows)
                 .flat_map(|row| {
@@ -412,6 +413,26 @@ fn blocks_of_rows_are_right_at_any_length_with_operands_of_each_kind() {
 }
 
 #[test]
+fn a_fold_that_computes_its_own_terms_has_the_bits_of_stored_ones() {
+    for len in [8, 37, 1024, 2048 + 45] {
+        let results = assert_agree(&exact_variants(), "terms", |device| {
+            let (x, w) = (Tensor::randn([6, len], device)?, Tensor::randn(len, device)?);
+            x.select(0, 1)?.fill_(-1e-40)?;
+            x.select(0, 2)?.select(0, len - 1)?.fill_(f64::NAN)?;
+            let terms = || Ok::<_, talario::Error>([x.mul(&w)?, x.mul(&x)?, x.abs()?]);
+            let reduce = |[products, squares, magnitudes]: [Tensor; 3]| {
+                [products.sum_with(1, false, None), squares.sum_with(1, false, None), magnitudes.amax_with(1, false)]
+            };
+            let stored = terms()?;
+            device.synchronize()?;
+            reduce(stored).into_iter().chain(reduce(terms()?)).collect()
+        });
+        let bits = |at: usize| results[at].values.iter().map(|value| (!value.is_nan()).then(|| value.to_bits()));
+        assert!((0..3).all(|at| bits(at).eq(bits(at + 3))), "rows of {len}");
+    }
+}
+
+#[test]
 fn integer_conversions_and_divisions_are_right_on_both_sides_of_32_bits() {
     for size in [5, (1 << 24) + 1, (1 << 31) - 40, 1 << 31, 1 << 40, -(1 << 31), -(1i64 << 31) - 200] {
         let numbers: Vec<i64> = (0..40).map(|at| size + at).collect();
@@ -419,7 +440,8 @@ fn integer_conversions_and_divisions_are_right_on_both_sides_of_32_bits() {
             let x = Tensor::from_slice(&numbers, 40, device)?;
             Ok(vec![x.float()?, x.float()?.long()?, x.fmod(7)?, x.fmod(i32::MAX)?])
         });
-        let rules: [fn(i64) -> i64; 4] = [|x| x as f32 as i64, |x| x as f32 as i64, |x| x % 7, |x| x % i64::from(i32::MAX)];
+        let rules: [fn(i64) -> i64; 4] =
+            [|x| x as f32 as i64, |x| x as f32 as i64, |x| x % 7, |x| x % i64::from(i32::MAX)];
         for (result, rule) in results.iter().zip(rules) {
             assert!(numbers.iter().map(|&x| rule(x) as f64).eq(result.values.iter().copied()), "from {size}");
         }

@@ -1,6 +1,6 @@
 //! The inner loops of reductions on floats, in the order that `talario_core::kernel::reduce` lays down.
 
-use talario_core::kernel::{LANES, ReduceOp};
+use talario_core::kernel::{LANES, Op, ReduceOp};
 use talario_core::math::WordOp;
 
 use super::lanes::{Source, compute};
@@ -18,55 +18,130 @@ macro_rules! specialize {
     };
 }
 
+/// What is reduced. Products and magnitudes are so common there that they are not stored first.
+#[derive(Clone, Copy)]
+pub(super) enum Terms {
+    Plain(ReduceOp, Rows),
+    SumOfProducts(Rows, Rows),
+    LargestMagnitude(Rows),
+}
+
+impl Terms {
+    /// Whether [`Self::of`] takes this reduction of this instruction's results.
+    pub fn takes(op: ReduceOp, instruction: Op) -> bool {
+        matches!((op, instruction), (ReduceOp::Sum, Op::Word(WordOp::Mul)) | (ReduceOp::Max, Op::Word(WordOp::Abs)))
+    }
+
+    /// Those of an instruction with these arguments.
+    #[inline(always)]
+    pub fn of(instruction: Op, first: Rows, second: Rows) -> Self {
+        match instruction {
+            Op::Word(WordOp::Mul) => Self::SumOfProducts(first, second),
+            _ => Self::LargestMagnitude(first),
+        }
+    }
+}
+
 /// Reduces each of some rows, of up to one chunk of floats, to one of `totals`.
 ///
 /// # Safety
 /// Each row has `len` values, and there is room for the totals.
 #[inline(always)]
-pub(super) unsafe fn fold<S: Isa>(simd: S, op: ReduceOp, rows: Rows, len: usize, totals: *mut f32) {
-    struct Loop<'a>(ReduceOp, &'a Rows, usize, *mut f32);
+pub(super) unsafe fn fold<S: Isa>(simd: S, terms: Terms, len: usize, totals: *mut f32) {
+    struct Loop(Terms, usize, *mut f32);
 
-    impl Vectorized for Loop<'_> {
+    impl Vectorized for &Loop {
         type Output = ();
 
         #[inline(always)]
         fn run<S: Isa>(self, simd: S) {
-            let Self(op, rows, len, totals) = self;
+            const ADD: usize = WordOp::Add as usize;
+            const MUL: usize = WordOp::Mul as usize;
+            const MAX: usize = WordOp::Max as usize;
+            const MIN: usize = WordOp::Min as usize;
+            let &Loop(terms, len, totals) = self;
             // SAFETY: `fold`'s caller vouches for the lengths.
-            unsafe { specialize!(op, fold_rows(simd, op.on_floats().1, rows, len, totals)) }
+            unsafe {
+                match terms {
+                    Terms::Plain(ReduceOp::Sum, rows) => fold_rows::<S, ADD, PLAIN>(simd, [rows; 2], len, totals),
+                    Terms::Plain(ReduceOp::Prod, rows) => fold_rows::<S, MUL, PLAIN>(simd, [rows; 2], len, totals),
+                    Terms::Plain(ReduceOp::Max, rows) => fold_rows::<S, MAX, PLAIN>(simd, [rows; 2], len, totals),
+                    Terms::Plain(ReduceOp::Min, rows) => fold_rows::<S, MIN, PLAIN>(simd, [rows; 2], len, totals),
+                    Terms::SumOfProducts(a, b) => fold_rows::<S, ADD, PRODUCTS>(simd, [a, b], len, totals),
+                    Terms::LargestMagnitude(rows) => fold_rows::<S, MAX, MAGNITUDES>(simd, [rows; 2], len, totals),
+                }
+            }
         }
     }
 
-    outlined(simd, Loop(op, &rows, len, totals));
+    outlined(simd, &Loop(terms, len, totals));
+}
+
+const PLAIN: u8 = 0;
+const PRODUCTS: u8 = 1;
+const MAGNITUDES: u8 = 2;
+
+#[inline(always)]
+fn term<S: Isa, const TERMS: u8>(simd: S, first: S::f32s, second: S::f32s) -> S::f32s {
+    match TERMS {
+        PRODUCTS => simd.mul_f32s(first, second),
+        MAGNITUDES => compute::<S, { WordOp::Abs as usize }>(simd, [first; 3]),
+        _ => first,
+    }
 }
 
 #[inline(always)]
-unsafe fn fold_rows<S: Isa, const OP: usize>(simd: S, neutral: f32, rows: &Rows, len: usize, results: *mut f32) {
-    let (neutral, vectors, rest) = (simd.splat_f32s(neutral), LANES / S::F32_LANES, len % LANES);
+fn take<S: Isa, const OP: usize, const TERMS: u8>(simd: S, total: S::f32s, term: S::f32s) -> S::f32s {
+    if TERMS == MAGNITUDES {
+        // The bits of magnitudes are in order, with NaN last, and integers take one instruction.
+        let larger = simd.max_i32s(bytemuck::cast(total), bytemuck::cast(term));
+        return bytemuck::cast(larger);
+    }
+    compute::<S, OP>(simd, [total, term, term])
+}
+
+#[inline(always)]
+unsafe fn fold_rows<S: Isa, const OP: usize, const TERMS: u8>(
+    simd: S,
+    [rows, others]: [Rows; 2],
+    len: usize,
+    results: *mut f32,
+) {
+    let neutral = const {
+        match WordOp::ALL[OP] {
+            WordOp::Add => ReduceOp::Sum,
+            WordOp::Mul => ReduceOp::Prod,
+            WordOp::Max => ReduceOp::Max,
+            _ => ReduceOp::Min,
+        }
+        .on_floats()
+        .1
+    };
+    let (neutral, vectors) = (simd.splat_f32s(neutral), LANES / S::F32_LANES);
     let ragged = simd.mask_between_m32s(0, (len % S::F32_LANES) as u32).mask();
     for row in 0..rows.count {
         // Only as many of these are used as hold the lanes, and they stay in registers.
-        let (mut totals, mut values) = ([neutral; LANES], rows.first.wrapping_add(row * rows.pitch));
+        let (mut totals, mut at) = ([neutral; LANES], 0);
+        let (first, second) =
+            (rows.first.wrapping_add(row * rows.pitch), others.first.wrapping_add(row * others.pitch));
         // SAFETY: the whole vectors are within the row, and the last is read only as far as the row goes.
         unsafe {
             for _ in 0..len / LANES {
-                for (vector, total) in totals[..vectors].iter_mut().enumerate() {
-                    let next = load::<S>(values.add(vector * S::F32_LANES));
-                    *total = compute::<S, OP>(simd, [*total, next, next]);
+                for total in &mut totals[..vectors] {
+                    let next = term::<S, TERMS>(simd, load::<S>(first.add(at)), load::<S>(second.add(at)));
+                    (*total, at) = (take::<S, OP, TERMS>(simd, *total, next), at + S::F32_LANES);
                 }
-                values = values.add(LANES);
             }
-            for (vector, total) in totals[..vectors].iter_mut().enumerate() {
-                let first = vector * S::F32_LANES;
-                if first < rest {
-                    let next = match first + S::F32_LANES <= rest {
-                        true => load::<S>(values.add(first)),
-                        false => {
-                            simd.select_f32s(ragged, simd.mask_load_ptr_f32s(ragged.into(), values.add(first)), neutral)
-                        }
-                    };
-                    *total = compute::<S, OP>(simd, [*total, next, next]);
+            for total in &mut totals[..vectors] {
+                if at + S::F32_LANES <= len {
+                    let next = term::<S, TERMS>(simd, load::<S>(first.add(at)), load::<S>(second.add(at)));
+                    *total = take::<S, OP, TERMS>(simd, *total, next);
+                } else if at < len {
+                    let own = simd.mask_load_ptr_f32s(ragged.into(), first.add(at));
+                    let next = term::<S, TERMS>(simd, own, simd.mask_load_ptr_f32s(ragged.into(), second.add(at)));
+                    *total = take::<S, OP, TERMS>(simd, *total, simd.select_f32s(ragged, next, neutral));
                 }
+                at += S::F32_LANES;
             }
         }
         for level in (0..vectors.ilog2()).rev() {

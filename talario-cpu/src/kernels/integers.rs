@@ -32,6 +32,9 @@ pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
             let (op, &Call { args, result, len, .. }) = (const { IntOp::ALL[OP] }, self.0);
             // SAFETY: `apply_ints`' caller vouches for the lengths and classes.
             unsafe {
+                if converts_in_32_bits(op, self.0) {
+                    return;
+                }
                 // A division by one number is a multiplication by its reciprocal.
                 let is_invariant = matches!(op, IntOp::UnsignedRem) && args[1].step() == 0;
                 let divisor = if is_invariant { (*args[1].start().cast::<u64>()).max(1) } else { 1 };
@@ -62,6 +65,37 @@ pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
     op.specialize(Select(simd, call));
 }
 
+/// Converts to or from floats through 32-bit integers, for which there are vector instructions, and says whether every
+/// value fitted.
+#[inline(always)]
+unsafe fn converts_in_32_bits(op: IntOp, &Call { args: [source, ..], result, len, .. }: &Call) -> bool {
+    const LIMIT: f32 = -(i32::MIN as f32);
+    // SAFETY: the same contract, and only what fits an `i32` is converted to one.
+    unsafe {
+        match (op, source.step()) {
+            (IntOp::ToFloat, 1) => {
+                let (ints, mut excess) = (source.start().cast::<i64>(), 0);
+                for at in 0..len {
+                    excess |= (*ints.add(at)).wrapping_sub(i32::MIN.into());
+                    result.add(at).write(*ints.add(at) as i32 as f32);
+                }
+                excess >> 32 == 0
+            }
+            (IntOp::FromFloat, 1) => {
+                let (floats, mut misfits) = (source.start(), 0);
+                for at in 0..len {
+                    let fits = (*floats.add(at)).abs() < LIMIT;
+                    let whole: i32 = if fits { *floats.add(at) } else { 0.0 }.to_int_unchecked();
+                    misfits |= u32::from(!fits);
+                    result.cast::<i64>().add(at).write(whole.into());
+                }
+                misfits == 0
+            }
+            _ => false,
+        }
+    }
+}
+
 /// A group of argument `ARG` of an instruction, from element `at` on.
 #[inline(always)]
 unsafe fn read<const OP: usize, const ARG: usize>(source: Source, at: usize) -> Group {
@@ -87,33 +121,13 @@ unsafe fn read<const OP: usize, const ARG: usize>(source: Source, at: usize) -> 
     group
 }
 
-/// Computes with 32-bit integers or with floats, for which there are vector instructions, and says whether that was right
+/// Divides in floats, for which there are vector instructions, and says whether that was right
 /// in every lane.
 #[inline(always)]
 fn short_cut(op: IntOp, values @ [a, b, _]: &[Group; 3], results: &mut Group) -> bool {
-    const LIMIT: f32 = -(i32::MIN as f32);
     let mut excess = 0;
     match op {
         IntOp::FloatRem => return short_remainders(values, results),
-        IntOp::ToFloat => {
-            for lane in 0..MAX_LANES {
-                excess |= a[lane].wrapping_sub(i32::MIN.into()) as u64 >> 32;
-                results[lane] = (a[lane] as i32 as f32).to_bits().into();
-            }
-        }
-        IntOp::FromFloat => {
-            let mut all_fit = true;
-            for lane in 0..MAX_LANES {
-                all_fit &= f32::from_bits(a[lane] as u32).abs() < LIMIT;
-            }
-            if all_fit {
-                for lane in 0..MAX_LANES {
-                    // SAFETY: it is finite, and within the range of an `i32`.
-                    results[lane] = unsafe { f32::from_bits(a[lane] as u32).to_int_unchecked::<i32>() }.into();
-                }
-            }
-            return all_fit;
-        }
         IntOp::Div | IntOp::Rem => {
             for lane in 0..MAX_LANES {
                 excess |= (a[lane] | b[lane] | b[lane].wrapping_sub(1)) as u64 >> 31;

@@ -3,11 +3,11 @@
 use std::convert::identity;
 use std::ops::Range;
 
-use talario_core::kernel::{LANES, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK};
+use talario_core::kernel::{LANES, Op, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK};
 use talario_core::plan::{Step, View};
 use talario_core::{DType, Layout};
 
-use super::fold::{Rows, accumulate, fold};
+use super::fold::{Rows, Terms, accumulate, fold};
 use super::lanes::{MAX_LANES, Source};
 use super::pointwise::{Pointwise, Runs};
 use super::{Context, Scratch, Stage, Task, pieces, strided};
@@ -50,6 +50,37 @@ pub(super) struct Reduction {
     lanes: usize,
     /// Computes the input, in the order in which it is taken.
     prologue: Option<Pointwise>,
+    direct: Option<Direct>,
+}
+
+/// A prologue of one instruction that a fold can take in, on operands whose reduced elements are consecutive.
+struct Direct {
+    op: Op,
+    /// Each has the layout of the kept dimensions.
+    operands: [View; 2],
+}
+
+impl Direct {
+    fn of(kernel: &Reduce, prologue: &Step) -> Option<Self> {
+        let [loads @ .., instruction, store] = &prologue.code[..] else { return None };
+        let fits = Terms::takes(kernel.op, instruction.op)
+            && usize::from(store.args[0]) == loads.len()
+            && loads.iter().all(|line| line.op == Op::Load);
+        let args = instruction.values();
+        let mut own = fits.then_some(prologue)?.clone();
+        own.outputs.clear();
+        own.inputs = [args[0], args[args.len() - 1]]
+            .map(|arg| prologue.inputs[usize::from(loads[usize::from(arg)].args[0])])
+            .into();
+        let is_plain = |view: &View| {
+            view.dtype == DType::Float32 && view.layout.pick(kernel.kept..view.layout.rank()).is_contiguous()
+        };
+        own.inputs.iter().all(is_plain).then(|| {
+            own.views_mut().for_each(|view| view.layout = view.layout.pick(0..kernel.kept));
+            own.coalesce();
+            Self { op: instruction.op, operands: [own.inputs[0], own.inputs[1]] }
+        })
+    }
 }
 
 impl Reduction {
@@ -87,6 +118,7 @@ impl Reduction {
             widest: if by_columns && reduced.shape.numel() >= LANES { WIDTH } else { CACHED_WIDTH },
             lanes: if kernel.in_order { 1 } else { LANES },
             prologue,
+            direct: step.prologue.as_deref().and_then(|prologue| Direct::of(kernel, prologue)),
         }
     }
 
@@ -218,7 +250,23 @@ impl Run<'_> {
             if prologue.is_none() && reduced.strides == [1] && !shrinks {
                 let (first, pitch) = (self.input.add(elements.start), strided::inner_stride(kept));
                 strided::for_each_run([kept], results, |[position], done, count| {
-                    fold(simd, *op, Rows { first: first.add(position), count, pitch }, len, totals.add(done))
+                    fold(
+                        simd,
+                        Terms::Plain(*op, Rows { first: first.add(position), count, pitch }),
+                        len,
+                        totals.add(done),
+                    )
+                });
+                return totals;
+            }
+            if let (Some(Direct { op, operands: [a, b] }), false) = (&self.reduction.direct, shrinks) {
+                strided::for_each_run([&a.layout, &b.layout], results, |[first, second], done, count| {
+                    let rows = |view: &View, position: usize| Rows {
+                        first: self.context.start::<f32>(view).add(position + elements.start),
+                        count,
+                        pitch: strided::inner_stride(&view.layout),
+                    };
+                    fold(simd, Terms::of(*op, rows(a, first), rows(b, second)), len, totals.add(done))
                 });
                 return totals;
             }
@@ -235,7 +283,7 @@ impl Run<'_> {
             if shrinks {
                 shrink(self.scratch, count * len);
             }
-            fold(simd, *op, Rows { first: self.scratch, count, pitch: len }, len, totals);
+            fold(simd, Terms::Plain(*op, Rows { first: self.scratch, count, pitch: len }), len, totals);
             totals
         }
     }

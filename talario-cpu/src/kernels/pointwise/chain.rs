@@ -96,8 +96,8 @@ unsafe fn apply<S: Isa, const N: usize, const OP: usize, const POSITION: usize>(
         ($operand:ident, $other:ident) => {{
             let (operand, other) = (values.row(link.operands[0].into(), 0), values.row(link.operands[1].into(), 0));
             for vector in 0..N {
-                let (own, at) = (held[vector], at + vector * S::F32_LANES);
-                let (operand, other) = (read!($operand, operand, at, own), read!($other, other, at, own));
+                let own = held[vector];
+                let (operand, other) = (read!($operand, operand, vector, own), read!($other, other, vector, own));
                 let args = match POSITION {
                     0 => [own, operand, other],
                     1 => [operand, own, other],
@@ -108,16 +108,15 @@ unsafe fn apply<S: Isa, const N: usize, const OP: usize, const POSITION: usize>(
         }};
     }
     macro_rules! read {
-        (unused, $start:ident, $at:ident, $own:ident) => {{
-            _ = ($start, $at);
+        (unused, $start:ident, $vector:ident, $own:ident) => {{
+            _ = $start;
             $own
         }};
-        (scalar, $start:ident, $at:ident, $own:ident) => {{
-            _ = $at;
+        (scalar, $start:ident, $vector:ident, $own:ident) => {
             simd.splat_f32s(*$start)
-        }};
-        (vector, $start:ident, $at:ident, $own:ident) => {
-            load::<S>($start.add($at))
+        };
+        (vector, $start:ident, $vector:ident, $own:ident) => {
+            load::<S>($start.add(at).add($vector * S::F32_LANES))
         };
     }
 

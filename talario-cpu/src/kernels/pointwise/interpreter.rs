@@ -4,15 +4,15 @@ use std::convert::identity;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use talario_core::DType;
 use talario_core::kernel::Op;
 use talario_core::plan::View;
+use talario_core::{DType, Layout};
 
 use super::schedule::{Line, Pass, Placed, Varies};
 use super::transfer::{Load, Store};
 use super::values::Values;
 use super::{Pointwise, REGISTER_FLOATS, Runs};
-use crate::kernels::fold::{Rows, fold};
+use crate::kernels::fold::{Rows, Terms, fold};
 use crate::kernels::integers::apply_ints;
 use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_words};
 use crate::kernels::{Context, strided};
@@ -30,8 +30,10 @@ pub(super) struct Interpreter<'a> {
 }
 
 /// The elements that are being computed: `count` rows of `len`, the first from element `start` on and each `pitch` later.
-struct Block {
+struct Block<'a> {
     start: usize,
+    /// Those of that element, if the program goes by rows.
+    coordinates: &'a [usize],
     len: usize,
     count: usize,
     pitch: usize,
@@ -39,7 +41,7 @@ struct Block {
     target: Option<(*mut f32, usize)>,
 }
 
-impl Block {
+impl Block<'_> {
     /// The rows and their length, for a pass whose values vary so.
     #[inline(always)]
     fn extent(&self, varies: Varies) -> (usize, usize) {
@@ -86,7 +88,7 @@ impl Vectorized for Interpreter<'_> {
                 let (count, pitch, target_pitch) =
                     if stacked > 1 { (stacked, pitch, padded) } else { (count, len, len) };
                 let target = self.target.map(|to| (to.wrapping_add(run * padded + start - origin), target_pitch));
-                let block = Block { start, len, count, pitch, target };
+                let block = Block { start, coordinates, len, count, pitch, target };
                 let after = if stacked > 1 { start + len } else { start + count * len };
                 let next = if after < end { after } else { origin + stacked * self.runs.pitch };
 
@@ -97,12 +99,18 @@ impl Vectorized for Interpreter<'_> {
                 let mut in_place = 0;
                 for placed in &schedule.placed {
                     let value = usize::from(placed.value);
-                    match self.place(placed, &block, coordinates, end) {
+                    match self.place(placed, &block, end) {
                         Some((start, pitch)) => {
                             values.set(value, start, pitch);
                             in_place |= 1 << value;
                         }
-                        None => self.in_register(&mut values, value, len),
+                        None => {
+                            self.in_register(&mut values, value, len);
+                            if row.is_some() && strided::row_pitch(&placed.view.layout) == 0 && !placed.is_output {
+                                // The rows are all the same, so one is loaded.
+                                values.set(value, values.row(value, 0), 0);
+                            }
+                        }
                     }
                 }
                 let ahead = next.wrapping_sub(start);
@@ -149,21 +157,23 @@ impl Interpreter<'_> {
         values.set(value, self.registers.wrapping_add(home.register * REGISTER_FLOATS), pitch);
     }
 
+    /// The position of a block's first element in an operand, and the distance from one of its rows to the next there.
+    #[inline(always)]
+    fn locate(&self, layout: &Layout, block: &Block<'_>) -> (usize, usize) {
+        let Some(row) = self.program.row else { return (block.start, block.pitch) };
+        let rows = if block.pitch <= row { 1 } else { block.pitch / row };
+        (strided::position(layout, block.coordinates), rows * layout.strides[block.coordinates.len() - 2])
+    }
+
     /// Where a block is in an operand, and its pitch there, unless its last vector would reach too far. The caller's own
     /// elements go up to `end`.
     #[inline(always)]
-    fn place(&self, placed: &Placed, block: &Block, coordinates: &[usize], end: usize) -> Option<(*mut f32, usize)> {
+    fn place(&self, placed: &Placed, block: &Block<'_>, end: usize) -> Option<(*mut f32, usize)> {
         let Placed { view: view @ View { layout, dtype, .. }, is_output, overrun_limit, .. } = placed;
         if *is_output && block.target.is_some() {
             return block.target;
         }
-        let (position, pitch) = match self.program.row {
-            None => (block.start, block.pitch),
-            Some(row) => {
-                let rows = if block.pitch <= row { 1 } else { block.pitch / row };
-                (strided::position(layout, coordinates), rows * layout.strides[coordinates.len() - 2])
-            }
-        };
+        let (position, pitch) = self.locate(layout, block);
         let limit = if *is_output { end.min(*overrun_limit) } else { *overrun_limit };
         let fits = block.len.is_multiple_of(MAX_LANES)
             || position + (block.count - 1) * pitch + block.len + MAX_LANES <= limit;
@@ -173,22 +183,25 @@ impl Interpreter<'_> {
 
     /// Runs one instruction on one block. The next block starts `ahead` elements later.
     #[inline(always)]
-    unsafe fn execute<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block, ahead: usize) {
+    unsafe fn execute<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block<'_>, ahead: usize) {
         let Pointwise { schedule, scalars, .. } = self.program;
-        let (own, [first, ..]) = (usize::from(line.value), line.instruction.args.map(usize::from));
+        let (own, [first, second, _]) = (usize::from(line.value), line.instruction.args.map(usize::from));
+        let rows = |value| Rows { first: values.row(value, 0), count: block.count, pitch: values.pitch(value) };
         // SAFETY: the same contract.
         unsafe {
             match line.instruction.op {
+                op if line.is_folded => {
+                    fold(simd, Terms::of(op, rows(first), rows(second)), block.len, values.row(own, 0))
+                }
                 Op::Word(_) | Op::Int(_) => self.apply(simd, line, values, block, ahead),
                 Op::Fold(op) if schedule.homes[first].varies == Varies::ByElement => {
-                    let rows = Rows { first: values.row(first, 0), count: block.count, pitch: values.pitch(first) };
-                    fold(simd, op, rows, block.len, values.row(own, 0))
+                    fold(simd, Terms::Plain(op, rows(first)), block.len, values.row(own, 0))
                 }
                 Op::Fold(op) => {
                     let (totals, terms) = (values.row(own, 0), values.row(own, 0).add(block.count));
                     for row in 0..block.count {
                         std::slice::from_raw_parts_mut(terms, block.len).fill(*values.row(first, row));
-                        fold(simd, op, Rows::one(terms), block.len, totals.add(row));
+                        fold(simd, Terms::Plain(op, Rows::one(terms)), block.len, totals.add(row));
                     }
                 }
                 // A word is in the low half.
@@ -200,15 +213,13 @@ impl Interpreter<'_> {
                     }
                 }
                 Op::Load => self.load(simd, &self.program.inputs[first], own, values, block),
-                Op::Store => {
-                    self.store(simd, &self.program.outputs[usize::from(line.instruction.args[1])], first, values, block)
-                }
+                Op::Store => self.store(simd, &self.program.outputs[second], first, values, block),
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn apply<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block, ahead: usize) {
+    unsafe fn apply<S: Isa>(&self, simd: S, line: &Line, values: &Values, block: &Block<'_>, ahead: usize) {
         let (homes, own) = (&self.program.schedule.homes, usize::from(line.value));
         let (mut count, mut len) = block.extent(homes[own].varies);
         let is_dense = |value: usize| values.is_dense(value, homes[value], len);
@@ -241,26 +252,32 @@ impl Interpreter<'_> {
 
     /// The indices, in an operand, of a block's values that vary so. Each range comes with the row that it starts at.
     #[inline(always)]
-    fn indices(&self, block: &Block, varies: Varies, whole: bool) -> impl Iterator<Item = (usize, Range<usize>)> {
+    fn indices(&self, block: &Block<'_>, varies: Varies, whole: bool) -> impl Iterator<Item = (usize, Range<usize>)> {
         let row = self.program.row.unwrap_or(1);
-        block.ranges(whole).take(if varies == Varies::Never { 1 } else { usize::MAX }).map(move |(at, indices)| {
-            match varies {
-                Varies::Never => (at, 0..1),
-                Varies::ByRow => (at, indices.start / row..indices.end.div_ceil(row)),
-                Varies::ByElement => (at, indices),
-            }
+        block.ranges(whole).map(move |(at, indices)| match varies {
+            Varies::Never => (at, 0..1),
+            Varies::ByRow => (at, indices.start / row..indices.end.div_ceil(row)),
+            Varies::ByElement => (at, indices),
         })
     }
 
     #[inline(always)]
-    unsafe fn load<S: Isa>(&self, simd: S, input: &View, value: usize, values: &Values, block: &Block) {
-        for (row, elements) in self.indices(block, self.program.schedule.homes[value].varies, true) {
+    unsafe fn load<S: Isa>(&self, simd: S, input: &View, value: usize, values: &Values, block: &Block<'_>) {
+        let varies = self.program.schedule.homes[value].varies;
+        if varies == Varies::ByRow && input.dtype == DType::Float32 {
+            let (position, pitch) = self.locate(&input.layout, block);
+            let (from, to) = (self.context.start::<f32>(input), values.row(value, 0));
+            // SAFETY: the same contract.
+            return (0..block.count).for_each(|row| unsafe { to.add(row).write(*from.add(position + row * pitch)) });
+        }
+        let is_one_row = values.pitch(value) == 0;
+        for (row, elements) in self.indices(block, varies, !is_one_row).take(if is_one_row { 1 } else { usize::MAX }) {
             outlined(simd, &Load { input, from: self.context.start(input), elements, register: values.row(value, row) })
         }
     }
 
     #[inline(always)]
-    unsafe fn store<S: Isa>(&self, simd: S, output: &View, value: usize, values: &Values, block: &Block) {
+    unsafe fn store<S: Isa>(&self, simd: S, output: &View, value: usize, values: &Values, block: &Block<'_>) {
         let home = self.program.schedule.homes[value];
         let step = usize::from(home.varies == Varies::ByElement);
         if let Some((target, pitch)) = block.target {

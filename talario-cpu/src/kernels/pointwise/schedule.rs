@@ -6,6 +6,7 @@ use talario_core::math::{Class, WordOp};
 use talario_core::plan::{Step, View};
 
 use super::chain::Chain;
+use crate::kernels::fold::Terms;
 use crate::kernels::strided::inner_stride;
 
 /// With fewer elements than this, the operands are likely to be in L2 already.
@@ -21,6 +22,8 @@ pub(super) enum Pass {
 pub(super) struct Line {
     pub instruction: Instruction,
     pub value: u8,
+    /// Whether the instruction gives the terms of a fold, whose result is the value.
+    pub is_folded: bool,
     /// If it loads or stores a value that is placed in its operand, the bit of that value. It is then mostly not needed.
     pub elided_by: u64,
     /// The value whose next block is prefetched while this is computed. Otherwise memory and arithmetic take turns.
@@ -67,9 +70,9 @@ pub(super) enum Varies {
 impl Schedule {
     /// With `by_rows`, the rows of a block lie within those of the program's shape.
     pub fn new(step: &Step, by_rows: bool) -> Self {
-        let code = &step.code[..];
+        let mut code = step.code.clone();
         let (mut varies, mut is_late, mut reads) = (Vec::<Varies>::new(), Vec::<bool>::new(), vec![0; code.len()]);
-        for instruction in code {
+        for instruction in &code {
             let args = || instruction.values().iter().map(|&arg| usize::from(arg));
             args().for_each(|arg| reads[arg] += 1);
             let own = match instruction.op {
@@ -88,16 +91,20 @@ impl Schedule {
             is_late.push(args().any(|arg| is_of_elements || is_late[arg]));
             varies.push(own);
         }
-        // What can go first does, so that nothing avoidable interrupts a chain.
         let mut order: Vec<u8> = (0..code.len()).map(|value| value as u8).collect();
+        let folded = merge_terms(&mut code, &mut order, &varies, &reads);
+        let (code, is_folded) = (&code[..], |value: u8| folded >> value & 1 == 1);
+        // What can go first does, so that nothing avoidable interrupts a chain.
         order.sort_by_key(|&value| {
             let value = usize::from(value);
             (varies[value] != Varies::Never, is_late[value], !code[value].values().is_empty())
         });
-        let kind = |&value: &u8| Chain::takes(code[usize::from(value)].op).then_some(varies[usize::from(value)]);
+        let kind = |&value: &u8| {
+            (Chain::takes(code[usize::from(value)].op) && !is_folded(value)).then_some(varies[usize::from(value)])
+        };
         let groups: Vec<&[u8]> = order.chunk_by(|a, b| kind(a).is_some() && kind(a) == kind(b)).collect();
 
-        let placed = place(step, &order, &varies, by_rows);
+        let placed = place(step, code, &order, &varies, by_rows);
         let (mut constants, mut passes) = (Vec::new(), Vec::new());
         for &group in &groups {
             let (value, instruction) = (group[0], code[usize::from(group[0])]);
@@ -113,11 +120,13 @@ impl Schedule {
             let list = if varies[usize::from(value)] == Varies::Never { &mut constants } else { &mut passes };
             list.push(match kind(&value) {
                 Some(_) => Pass::Chain(Chain::new(group, code, &varies, &reads)),
-                None => Pass::Line(Line { instruction, value, elided_by, prefetches: None }),
+                None => {
+                    Pass::Line(Line { instruction, value, is_folded: is_folded(value), elided_by, prefetches: None })
+                }
             });
         }
 
-        let homes = allocate(step, &groups, &varies);
+        let homes = allocate(step, code, &groups, &varies);
         let mut busy = Vec::new();
         for pass in &passes {
             match pass {
@@ -151,7 +160,7 @@ impl Schedule {
                 Pass::Chain(chain) if chain.varies == Varies::ByElement => chains.push(chain),
                 Pass::Line(line) => match line.instruction.op {
                     Op::Word(_) if self.homes[usize::from(line.value)].varies == Varies::ByElement => slow.push(line),
-                    op => has_fold |= matches!(op, Op::Fold(_)),
+                    op => has_fold |= line.is_folded || matches!(op, Op::Fold(_)),
                 },
                 Pass::Chain(_) => {}
             }
@@ -168,19 +177,36 @@ impl Schedule {
     }
 }
 
+/// Has folds compute their own terms where they can. The instruction then takes the fold's place, and leaves its own.
+/// Returns a bit for each of those folds.
+fn merge_terms(code: &mut [Instruction], order: &mut Vec<u8>, varies: &[Varies], reads: &[usize]) -> u64 {
+    let mut folded = 0;
+    for value in 0..code.len() {
+        let Instruction { op: Op::Fold(op), args: [terms, ..] } = code[value] else { continue };
+        let instruction = code[usize::from(terms)];
+        let has_rows = instruction.values().iter().all(|&arg| varies[usize::from(arg)] == Varies::ByElement);
+        let is_plain = varies[usize::from(terms)] == Varies::ByElement && reads[usize::from(terms)] == 1;
+        if Terms::takes(op, instruction.op) && has_rows && is_plain {
+            (code[value], folded) = (instruction, folded | 1 << value);
+            order.retain(|&other| other != terms);
+        }
+    }
+    folded
+}
+
 /// The inputs that are read where they lie, and the values that are computed straight into an output.
-fn place(step: &Step, order: &[u8], varies: &[Varies], by_rows: bool) -> Vec<Placed> {
+fn place(step: &Step, code: &[Instruction], order: &[u8], varies: &[Varies], by_rows: bool) -> Vec<Placed> {
     // Whether a block in memory looks like a register's.
     let is_plain = |view: &View| {
         matches!(view.dtype, DType::Float32 | DType::Int64)
             && if by_rows { inner_stride(&view.layout) == 1 } else { view.layout.is_contiguous() }
     };
     let loaded = |value: u8| {
-        let Instruction { op, args } = step.code[usize::from(value)];
+        let Instruction { op, args } = code[usize::from(value)];
         (op == Op::Load).then(|| &step.inputs[usize::from(args[0])])
     };
     let is_alone = |view: &View, others: &[View]| others.iter().all(|other| other.slot != view.slot);
-    let stores = || step.code.iter().filter(|instruction| instruction.op == Op::Store);
+    let stores = || code.iter().filter(|instruction| instruction.op == Op::Store);
     let mut placed = Vec::<Placed>::new();
     for (turn, &value) in
         order.iter().enumerate().filter(|&(_, &value)| varies[usize::from(value)] == Varies::ByElement)
@@ -197,10 +223,10 @@ fn place(step: &Step, order: &[u8], varies: &[Varies], by_rows: bool) -> Vec<Pla
             };
             placed.extend((is_plain(&view) && !is_at_risk).then_some(own));
         } else if let Some(store) = own_stores.next()
-            && matches!(step.code[usize::from(value)].op, Op::Word(_) | Op::Int(_))
+            && matches!(code[usize::from(value)].op, Op::Word(_) | Op::Int(_))
         {
             let view = step.outputs[usize::from(store.args[1])];
-            let mut later = order[turn + 1..].iter().flat_map(|&later| step.code[usize::from(later)].values());
+            let mut later = order[turn + 1..].iter().flat_map(|&later| code[usize::from(later)].values());
             let is_still_read = later.any(|&arg| loaded(arg).is_some_and(|input| input.slot == view.slot));
             let may_overrun = view.layout.is_contiguous() && is_alone(&view, &step.inputs);
             let overrun_limit = if may_overrun { view.layout.end() } else { 0 };
@@ -216,8 +242,7 @@ fn place(step: &Step, order: &[u8], varies: &[Varies], by_rows: bool) -> Vec<Pla
 }
 
 /// Gives each value a register that no other needs from its pass to the last that reads it.
-fn allocate(step: &Step, groups: &[&[u8]], varies: &[Varies]) -> Vec<Home> {
-    let code = &step.code;
+fn allocate(step: &Step, code: &[Instruction], groups: &[&[u8]], varies: &[Varies]) -> Vec<Home> {
     let turns = || {
         groups.iter().enumerate().flat_map(|(turn, group)| group.iter().map(move |&value| (turn, usize::from(value))))
     };
