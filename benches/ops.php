@@ -79,7 +79,8 @@ function opStep(string $op, array $notation, bool $backward): ?Closure
     /** @var list<mixed> $arguments */
     $arguments = argument($notation, $backward);
     if (str_starts_with($op, 'optim.')) {
-        return $backward ? sparseStep($op, ...tensorsIn($arguments)) : null;
+        [$ids, $table] = tensorsIn($arguments);
+        return $backward ? sparseStep($op, $ids, $table) : null;
     }
     $inputs = array_filter(tensorsIn($arguments), static fn(Tensor $input): bool => $input->requiresGrad());
     $method = new ReflectionMethod(

@@ -17,6 +17,7 @@ use Talario\Optim\SGD;
 use Talario\Optim\SparseAdam;
 use Talario\Tensor;
 
+/** @mago-expect lint:kan-defect Each test loops over optimizers and steps. */
 final class SparseEmbeddingTest extends TestCase
 {
     public function testStepsArePyTorchs(): void
@@ -30,7 +31,10 @@ final class SparseEmbeddingTest extends TestCase
             foreach ($record['steps'] as $step => $batches) {
                 $optimizer->zeroGrad(setToNone: $step === 1);
                 foreach (array_map(Tensor::from(...), $batches) as $ids) {
-                    $table($ids)->mul($table($ids->flip(0))->sin())->sum()->backward();
+                    $table($ids)
+                        ->mul($table($ids->flip(0))->sin())
+                        ->sum()
+                        ->backward();
                     // Looking at the gradient changes nothing.
                     self::assertSame([6, 2], $table->weight->grad()->shape());
                 }

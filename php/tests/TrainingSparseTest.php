@@ -24,7 +24,11 @@ final class TrainingSparseTest extends StoreCase
         $settings = ['lr' => 0.1, 'weightDecay' => 0.5, 'amsgrad' => true];
         $optimizers = [new LazyAdam([$table], ...$settings), new Adam([$part], ...$settings)];
         for ($step = 0; $step < 3; $step++) {
-            Functional::embedding($rows, $table, sparse: true)->square()->sum()->add($part->square()->sum())->backward();
+            Functional::embedding($rows, $table, sparse: true)
+                ->square()
+                ->sum()
+                ->add($part->square()->sum())
+                ->backward();
             foreach ($optimizers as $optimizer) {
                 $optimizer->step();
                 $optimizer->zeroGrad();

@@ -44,9 +44,11 @@ final class SparseAdam extends Optimizer
         foreach ($this->parameters() as $parameter) {
             if (Native::sparseGrad($parameter) === null && $parameter->grad() !== null) {
                 throw new ArgumentException(
-                    self::class . ': the parameter of shape ' . Show::value($parameter->shape())
-                        . ' has a dense gradient, so it needs Adam. A gradient is sparse if it all comes from'
-                        . ' embeddings with sparse: true, and what grad() returned has not been written to',
+                    self::class
+                    . ': the parameter of shape '
+                    . Show::value($parameter->shape())
+                    . ' has a dense gradient, so it needs Adam. A gradient is sparse if it all comes from'
+                    . ' embeddings with sparse: true, and what grad() returned has not been written to',
                 );
             }
         }
@@ -84,7 +86,7 @@ final class SparseAdam extends Optimizer
             $settings['betas'][0],
             $settings['betas'][1],
             // PyTorch's SparseAdam adds eps before it corrects the bias, and its Adam does so afterwards.
-            $settings['eps'] / sqrt(1 - ($settings['betas'][1] ** $state['step'])),
+            $settings['eps'] / sqrt(1 - $settings['betas'][1] ** $state['step']),
             0.0,
             false,
             $settings['maximize'],

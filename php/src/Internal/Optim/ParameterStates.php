@@ -14,6 +14,7 @@ use Talario\Tensor;
  * An optimizer's state for each parameter, such as Adam's moments. It moves with the parameter to another device.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity,kan-defect A step goes natively, by rows or by parameters.
  */
 final class ParameterStates
 {
@@ -41,7 +42,11 @@ final class ParameterStates
             $rule = $rules[$index] ?? null;
             $parameters = $rule === null ? null : $this->updateAll($rule, $group->params);
             if ($parameters === null) {
-                $states += Engine::noGrad(fn(): array => $this->updated($group, $update, $updatesRows($group->settings)));
+                $states += Engine::noGrad(fn(): array => $this->updated(
+                    $group,
+                    $update,
+                    $updatesRows($group->settings),
+                ));
                 continue;
             }
             $stepped[] = $parameters;
@@ -139,7 +144,13 @@ final class ParameterStates
         foreach ($group->params as $parameter) {
             $sparse = $byRows ? Native::sparseGrad($parameter) : null;
             if ($sparse !== null) {
-                $states[spl_object_id($parameter)] = $this->updatedRows($parameter, $sparse, $group, $update);
+                $states[spl_object_id($parameter)] = RowUpdate::apply(
+                    $parameter,
+                    $sparse,
+                    $this->of($parameter),
+                    $group->settings,
+                    $update,
+                );
             } elseif (($gradient = $parameter->grad()) !== null) {
                 $state = $this->of($parameter);
                 $update($parameter, $gradient, $state, $group->settings);
@@ -147,34 +158,6 @@ final class ParameterStates
             }
         }
         return $states;
-    }
-
-    /**
-     * Updates only the rows that have a gradient, and only those rows of the state. Of a row's repeats the last has
-     * its gradient, and the last is the one that an assignment keeps.
-     *
-     * @param array{Tensor, Tensor} $sparse
-     * @return array<string, mixed>
-     */
-    private function updatedRows(Tensor $parameter, array $sparse, ParamGroup $group, Closure $update): array
-    {
-        [$rows, $gradient] = $sparse;
-        [$state, $weights] = [$this->of($parameter), $parameter->indexSelect(0, $rows)];
-        $part = array_map(static fn(mixed $item): mixed => $item instanceof Tensor
-            ? $item->indexSelect(0, $rows)
-            : $item, $state);
-        $update($weights, $gradient, $part, $group->settings);
-        $parameter[$rows] = $weights;
-        /** @var float $initial Every state but Adagrad's starts at zero. */
-        $initial = $group->settings['initialAccumulatorValue'] ?? 0.0;
-        /** @var array<string, mixed> $part */
-        foreach (array_filter($part, static fn(mixed $item): bool => $item instanceof Tensor) as $key => $updated) {
-            /** @var Tensor $whole */
-            $whole = $state[$key] ?? Tensor::fullLike($parameter, $initial);
-            $whole[$rows] = $updated;
-            $part[$key] = $whole;
-        }
-        return $part;
     }
 
     /** @param array<string, mixed> $state which is neither checked nor copied */
