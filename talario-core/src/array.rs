@@ -201,11 +201,12 @@ impl Array {
 
     /// Whether this is the only view of its storage, and covers it in row-major order.
     pub fn owns_storage(&self) -> bool {
+        self.is_only_view() && self.0.layout.is_contiguous() && self.shape().numel() == self.0.storage.len
+    }
+
+    pub(crate) fn is_only_view(&self) -> bool {
         let pinned = usize::from(self.0.storage.slot.get().is_some());
-        Shared::references(&self.0) == 1
-            && Shared::references(&self.0.storage) == 1 + pinned
-            && self.0.layout.is_contiguous()
-            && self.shape().numel() == self.0.storage.len
+        Shared::references(&self.0) == 1 && Shared::references(&self.0.storage) == 1 + pinned
     }
 
     #[inline]

@@ -251,6 +251,15 @@ impl Device {
         Ok(())
     }
 
+    /// Drops the last views of a kernel's temporaries, which then no longer bring the segment's end nearer. Not so on a GPU,
+    /// where the cap is what keeps the workspace within one allocation.
+    pub(crate) fn retire(&self, temporaries: impl IntoIterator<Item = Array>) {
+        let is_host = self.backend().uses_host_memory();
+        for temporary in temporaries.into_iter().filter(|temporary| is_host && temporary.is_only_view()) {
+            self.0.stream.borrow_mut().discount(temporary.storage());
+        }
+    }
+
     pub(crate) fn report_fault(&self) -> Result<()> {
         self.backend().take_fault()?.map_or(Ok(()), |fault| Err(fault.into()))
     }

@@ -6,8 +6,8 @@ use std::cell::{Cell, RefCell};
 use crate::backend::{ALIGNMENT, Backend, Buffer};
 use crate::{Result, ensure, limits};
 
-/// Size classes per doubling. Eight waste at most an eighth of a buffer.
-const STEPS: usize = 8;
+/// Size classes per doubling. Sixteen waste at most a sixteenth of a buffer.
+const STEPS: usize = 16;
 
 /// The cache may hold as much as was ever in use at once, or this if that is less.
 const MIN_CACHE_BYTES: usize = 64 << 20;
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_size_class_has_one_size_that_wastes_at_most_an_eighth() {
+    fn each_size_class_has_one_size_that_wastes_at_most_a_sixteenth() {
         let mut sizes = std::collections::HashMap::new();
         for bytes in (0..1 << 20).step_by(97).chain([1 << 30, (1 << 30) + 1, 17 << 30]) {
             let (class, size) = size_class(bytes);

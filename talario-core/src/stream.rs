@@ -145,6 +145,14 @@ impl Stream {
             && input.storage().slot.get().is_some_and(|slot| slot as usize + 1 == self.pinned.len())
     }
 
+    /// Stops counting an internal value whose last reader is recorded, since later values will take its place.
+    pub fn discount(&mut self, storage: &Storage) {
+        if storage.slot.get().is_some() && !storage.has_buffer() {
+            let bytes = storage.bytes().next_multiple_of(ALIGNMENT);
+            (self.pinned_bytes, self.promised_bytes) = (self.pinned_bytes - bytes, self.promised_bytes - bytes);
+        }
+    }
+
     /// Gives a storage the next slot.
     fn pin(&mut self, storage: &Shared<Storage>, anchor: usize) -> usize {
         let slot = self.pinned.len();

@@ -169,6 +169,27 @@ fn a_relu_before_max_pooling_is_differentiated_at_the_pooled_size() -> Result<()
 }
 
 #[test]
+fn the_relu_of_a_batch_norm_is_not_kept() -> Result<()> {
+    let train = |device: &Device| {
+        let leaf = |shape: &[usize]| Tensor::randn_with(shape, None, device, true);
+        let (weight, scale, shift) = (leaf(&[8, 8])?, leaf(&[8])?, leaf(&[8])?);
+        let layer = |x: Tensor, _| {
+            F::batch_norm_with(&x.matmul(&weight)?, None, None, Some(&scale), Some(&shift), true, 0.1, 1e-5)?.relu()
+        };
+        (0..16).try_fold(Tensor::randn([1 << 15, 8], device)?, layer)?.sum()?.backward()?;
+        Ok([weight, scale, shift].iter().filter_map(Tensor::grad).collect())
+    };
+    assert_agree(&variants(), "16 layers", train);
+    let device = Device::new(Cpu::new(InstructionSet::best()));
+    device.set_eager(false);
+    let _gradients: Vec<Tensor> = train(&device)?;
+    device.synchronize()?;
+    // Each layer has 1 MiB before its normalisation, and as much after its activation.
+    assert!(device.stats().peak_bytes < 25 << 20, "{:?}", device.stats());
+    Ok(())
+}
+
+#[test]
 fn an_activation_whose_input_is_kept_is_not_kept_too() -> Result<()> {
     let train = |device: &Device| {
         let weight = Tensor::randn_with([8, 8], None, device, true)?;

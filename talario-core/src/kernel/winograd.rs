@@ -297,9 +297,12 @@ impl WinogradConvolution {
                 let transformed =
                     whole.clone().map_or_else(|| Winograd::of_filters(transform).apply(&own, second), Ok)?;
                 let products = second.multiply(&unpacked(&tiles, from), &transformed, own.shape()[1])?;
-                launch(inverse, &[products, slice(images), own], part(&slice(&result)))?;
+                launch(inverse, &[products.clone(), slice(images), own], part(&slice(&result)))?;
+                device.retire([transformed, products]);
             }
+            device.retire([tiles]);
         }
+        device.retire(whole);
         Ok(result)
     }
 
@@ -312,13 +315,15 @@ impl WinogradConvolution {
             let gradients =
                 Winograd::over(TileTransform::OutputGradient, output, [0, 0]).apply(&slice(gradient), first)?;
             let tiles = Winograd::over(TileTransform::Input, output, padding).apply(&slice(input), second)?;
-            let gradients = transposed(&unpacked(&gradients, out_channels));
             let own = Array::unwritten(Shape::new(&[out_channels, in_channels, 3, 3])?, DType::Float32, device)?;
             let channels = first.filters_per_slice(in_channels);
             for (rows, filters) in parts(1, out_channels, channels).zip(parts(0, out_channels, channels)) {
-                let products = second.multiply(&rows(&gradients), &tiles, in_channels)?;
+                let products =
+                    second.multiply(&rows(&transposed(&unpacked(&gradients, out_channels))), &tiles, in_channels)?;
                 Winograd::of_filters(TileTransform::FilterGradient).record(&products, filters(&own))?;
+                device.retire([products]);
             }
+            device.retire([gradients, tiles]);
             total = Some(match total {
                 Some(total) => map([&total, &own], DType::Float32, |[total, own]| total + own)?,
                 None => own,

@@ -1,7 +1,8 @@
-//! Two rewrites that save memory in training, where a large value would be kept from the forward to the backward pass.
+//! Rewrites that save memory in training, where a large value would be kept from the forward to the backward pass.
 //!
-//! Neither changes a bit.
+//! None changes a bit.
 
+use super::programs::is_relu;
 use super::{Step, View};
 use crate::kernel::{Kernel, Op, Pool, PoolPass};
 use crate::math::WordOp;
@@ -11,6 +12,9 @@ const UNGUARDED: Kernel = Kernel::Pointwise { guarded: false };
 
 /// A smaller value is not worth one more kernel.
 const RECOMPUTED_BYTES: usize = 1 << 20;
+
+/// An operand this many times smaller than a value costs little to keep in its place.
+const SMALL_OPERAND: usize = 16;
 
 /// A value that is read again within this many steps is not kept for long.
 const SOON: usize = 8;
@@ -22,6 +26,8 @@ struct Uses {
     last_writer: Option<usize>,
     /// The last, and the one before.
     readers: [Option<usize>; 2],
+    /// The most steps from one reader to the next, and the later of those two.
+    pause: (usize, usize),
 }
 
 struct Rewriter<'a> {
@@ -35,6 +41,7 @@ pub(super) fn shorten_lives(steps: &mut Vec<Step>, slots: &mut Vec<Slot>) {
     for (at, step) in steps.iter().enumerate() {
         for view in step.reads() {
             let [last, before] = uses[view.slot].readers;
+            uses[view.slot].pause = uses[view.slot].pause.max((at - last.unwrap_or(at), at));
             uses[view.slot].readers = [Some(at), if last == Some(at) { before } else { last }];
         }
         for view in step.writes() {
@@ -42,7 +49,11 @@ pub(super) fn shorten_lives(steps: &mut Vec<Step>, slots: &mut Vec<Slot>) {
         }
     }
     let (numbers, mut rewriter) = (0..steps.len(), Rewriter { steps, slots, uses });
-    let mut repeats: Vec<_> = numbers.clone().filter_map(|at| rewriter.recompute(at)).collect();
+    let mut repeats = Vec::new();
+    for at in numbers.clone() {
+        repeats.extend(rewriter.recompute(at));
+        repeats.extend(rewriter.recompute_rectified(at).into_iter().flatten());
+    }
     for at in numbers {
         rewriter.mask_before_unpooling(at);
     }
@@ -90,6 +101,43 @@ impl Rewriter<'_> {
             .for_each(|view| view.slot = again.slot);
         self.uses[output.slot].readers = [Some(before), None];
         Some((last, Step { outputs: vec![again], ..self.steps[at].clone() }))
+    }
+
+    /// The ReLU of a program whose large inputs are kept for its gradient, such as batch normalisation, is computed again
+    /// for the readers in the backward pass. Returns the first of those with each of the two steps to put before it.
+    fn recompute_rectified(&mut self, at: usize) -> Option<[(usize, Step); 2]> {
+        let relu = Some(&self.steps[at]).filter(|step| step.kernel == UNGUARDED && is_relu(step))?;
+        let (&[input], &[output]) = (&relu.inputs[..], &relu.outputs[..]) else { return None };
+        let Uses { readers: [Some(last), _], pause: (pause, resumed), .. } = self.uses[output.slot] else {
+            return None;
+        };
+        let writer = self.uses[input.slot].last_writer.filter(|&writer| writer < at)?;
+        let is_at_hand = |view: &View| {
+            let Uses { writers, last_writer, readers, .. } = self.uses[view.slot];
+            let is_small = SMALL_OPERAND * view.layout.end() <= output.layout.end();
+            let is_unchanged = last_writer < Some(writer) || writers == 1 && last_writer > Some(resumed);
+            is_unchanged && (is_small || readers[0] > Some(last))
+        };
+        let program = &self.steps[writer];
+        // The ReLU's own gradient alone is left to `mask_before_unpooling`.
+        let fits = pause > SOON
+            && resumed < last
+            && output.bytes() >= RECOMPUTED_BYTES
+            && self.is_whole_and_internal(&input)
+            && self.is_whole_and_internal(&output)
+            && program.kernel == UNGUARDED
+            && program.outputs == [input]
+            && program.inputs.iter().all(is_at_hand);
+        if !fits {
+            return None;
+        }
+        let (between, again) = (self.another(input), self.another(output));
+        let readers = self.steps[resumed..=last].iter_mut().flat_map(|step| &mut step.inputs);
+        readers.filter(|view| view.slot == output.slot).for_each(|view| view.slot = again.slot);
+        self.uses[output.slot].readers = [None; 2];
+        let program = Step { outputs: vec![between], ..self.steps[writer].clone() };
+        let relu = Step { inputs: vec![between], outputs: vec![again], ..self.steps[at].clone() };
+        Some([(resumed, program), (resumed, relu)])
     }
 
     /// After a ReLU and max pooling, only the maxima get a gradient. So the ReLU's can be taken at the pooled size, by
