@@ -66,6 +66,17 @@ final class Adagrad extends Optimizer
     protected static function nativeRule(array $settings): ?array
     {
         /** @var array{lr: float, lrDecay: float, weightDecay: float, initialAccumulatorValue: float, eps: float, maximize: bool} $settings */
-        return ['adagrad', ['sum', 'step', $settings['lr'], $settings['lrDecay'], $settings['eps'], $settings['weightDecay'], $settings['maximize']]];
+        return [
+            'adagrad',
+            [
+                'sum',
+                'step',
+                $settings['lr'],
+                $settings['lrDecay'],
+                $settings['eps'],
+                $settings['weightDecay'],
+                $settings['maximize'],
+            ],
+        ];
     }
 }

@@ -80,6 +80,21 @@ class Adam extends Optimizer
     protected static function nativeRule(array $settings): ?array
     {
         /** @var array{lr: float, betas: array{float, float}, eps: float, weightDecay: float, amsgrad: bool, maximize: bool, decoupledWeightDecay: bool} $settings */
-        return ['adam', ['exp_avg', 'exp_avg_sq', $settings['amsgrad'] ? 'max_exp_avg_sq' : null, 'step', $settings['lr'], $settings['betas'][0], $settings['betas'][1], $settings['eps'], $settings['weightDecay'], $settings['decoupledWeightDecay'], $settings['maximize']]];
+        return [
+            'adam',
+            [
+                'exp_avg',
+                'exp_avg_sq',
+                $settings['amsgrad'] ? 'max_exp_avg_sq' : null,
+                'step',
+                $settings['lr'],
+                $settings['betas'][0],
+                $settings['betas'][1],
+                $settings['eps'],
+                $settings['weightDecay'],
+                $settings['decoupledWeightDecay'],
+                $settings['maximize'],
+            ],
+        ];
     }
 }

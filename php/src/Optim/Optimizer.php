@@ -11,6 +11,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Native;
 use Talario\Internal\Optim\LoadedState;
 use Talario\Internal\Optim\ParameterStates;
+use Talario\Internal\Optim\Step;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\TensorList;
 use Talario\Tensor;
@@ -97,14 +98,14 @@ abstract class Optimizer
     public function step(?callable $closure = null): mixed
     {
         $loss = $closure === null ? null : Engine::enableGrad($closure);
-        $isNative =
-            self::$hasNativeRule[static::class] ??= (new ReflectionMethod($this, 'update'))->class
-            === (new ReflectionMethod($this, 'nativeRule'))->class;
-        $rules = [];
+        self::$hasNativeRule[static::class] ??=
+            (new ReflectionMethod($this, 'update'))->class === (new ReflectionMethod($this, 'nativeRule'))->class;
+        $step = new Step($this->states, $this->update(...));
         foreach ($this->groups as $group) {
-            $rules[] = $isNative ? static::nativeRule($group->settings) : null;
+            $rule = self::$hasNativeRule[static::class] ? static::nativeRule($group->settings) : null;
+            $step->record($group, $rule, static::updatesRows($group->settings));
         }
-        $this->states->advance($this->groups, $rules, $this->update(...), static::updatesRows(...));
+        $step->commit();
         return $loss;
     }
 

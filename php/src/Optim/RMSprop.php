@@ -72,6 +72,19 @@ final class RMSprop extends Optimizer
     protected static function nativeRule(array $settings): ?array
     {
         /** @var array{lr: float, alpha: float, eps: float, weightDecay: float, momentum: float, centered: bool, maximize: bool} $settings */
-        return ['rmsprop', ['square_avg', $settings['centered'] ? 'grad_avg' : null, $settings['momentum'] === 0.0 ? null : 'momentum_buffer', $settings['lr'], $settings['alpha'], $settings['eps'], $settings['weightDecay'], $settings['momentum'], $settings['maximize']]];
+        return [
+            'rmsprop',
+            [
+                'square_avg',
+                $settings['centered'] ? 'grad_avg' : null,
+                $settings['momentum'] === 0.0 ? null : 'momentum_buffer',
+                $settings['lr'],
+                $settings['alpha'],
+                $settings['eps'],
+                $settings['weightDecay'],
+                $settings['momentum'],
+                $settings['maximize'],
+            ],
+        ];
     }
 }

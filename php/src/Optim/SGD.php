@@ -78,6 +78,17 @@ final class SGD extends Optimizer
     protected static function nativeRule(array $settings): ?array
     {
         /** @var array{lr: float, momentum: float, dampening: float, weightDecay: float, nesterov: bool, maximize: bool} $settings */
-        return ['sgd', [$settings['momentum'] === 0.0 ? null : 'momentum_buffer', $settings['lr'], $settings['momentum'], $settings['dampening'], $settings['weightDecay'], $settings['nesterov'], $settings['maximize']]];
+        return [
+            'sgd',
+            [
+                $settings['momentum'] === 0.0 ? null : 'momentum_buffer',
+                $settings['lr'],
+                $settings['momentum'],
+                $settings['dampening'],
+                $settings['weightDecay'],
+                $settings['nesterov'],
+                $settings['maximize'],
+            ],
+        ];
     }
 }

@@ -4,9 +4,6 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Optim;
 
-use Closure;
-use Talario\Engine;
-use Talario\Internal\Native;
 use Talario\Optim\ParamGroup;
 use Talario\Tensor;
 
@@ -14,7 +11,6 @@ use Talario\Tensor;
  * An optimizer's state for each parameter, such as Adam's moments. It moves with the parameter to another device.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity,kan-defect A step goes natively, by rows or by parameters.
  */
 final class ParameterStates
 {
@@ -25,41 +21,6 @@ final class ParameterStates
     public function __construct(
         private array $states = [],
     ) {}
-
-    /**
-     * Updates each parameter that has a gradient, and starts the work. A group goes through its native rule if it can,
-     * and otherwise through `Optimizer::update`.
-     *
-     * @param list<ParamGroup> $groups
-     * @param list<?array{string, list<bool|float|string|null>}> $rules of each group
-     * @param Closure(array<string, mixed>): bool $updatesRows
-     */
-    public function advance(array $groups, array $rules, Closure $update, Closure $updatesRows): void
-    {
-        $states = [];
-        $stepped = [];
-        foreach ($groups as $index => $group) {
-            $rule = $rules[$index] ?? null;
-            $parameters = $rule === null ? null : $this->updateAll($rule, $group->params);
-            if ($parameters === null) {
-                $states += Engine::noGrad(fn(): array => $this->updated(
-                    $group,
-                    $update,
-                    $updatesRows($group->settings),
-                ));
-                continue;
-            }
-            $stepped[] = $parameters;
-        }
-        Native::flush();
-        // Only after the flush, which throws on a bad label. Such a step changes no tensor, and must not be counted.
-        if ($states !== []) {
-            $this->states = $states + $this->states;
-        }
-        foreach ($stepped as $parameters) {
-            $this->countStep($parameters);
-        }
-    }
 
     /**
      * @param list<ParamGroup> $groups
@@ -107,25 +68,28 @@ final class ParameterStates
     }
 
     /**
-     * @param array{string, list<bool|float|string|null>} $rule
+     * Each parameter's state as it is, on whatever device.
+     *
      * @param list<Tensor> $parameters
-     * @return ?array<Tensor> those that were updated, or null if nothing was done
+     * @return list<array<string, mixed>>
      */
-    private function updateAll(array $rule, array $parameters): ?array
+    public function stored(array $parameters): array
     {
         $states = [];
         foreach ($parameters as $parameter) {
             $states[] = $this->states[spl_object_id($parameter)] ?? [];
         }
-        return match (Native::updateAll($rule[0], $rule[1], $parameters, $states)) {
-            count($parameters) => $parameters,
-            null => null,
-            default => array_filter($parameters, static fn(Tensor $parameter): bool => $parameter->requiresGrad()),
-        };
+        return $states;
+    }
+
+    /** @param array<int, array<string, mixed>> $states by the parameter's object id */
+    public function replace(array $states): void
+    {
+        $this->states = $states + $this->states;
     }
 
     /** @param array<Tensor> $parameters */
-    private function countStep(array $parameters): void
+    public function countStep(array $parameters): void
     {
         foreach ($parameters as $parameter) {
             $id = spl_object_id($parameter);
@@ -135,29 +99,6 @@ final class ParameterStates
                 $this->states[$id]['step'] = $steps + 1;
             }
         }
-    }
-
-    /** @return array<int, array<string, mixed>> */
-    private function updated(ParamGroup $group, Closure $update, bool $byRows): array
-    {
-        $states = [];
-        foreach ($group->params as $parameter) {
-            $sparse = $byRows ? Native::sparseGrad($parameter) : null;
-            if ($sparse !== null) {
-                $states[spl_object_id($parameter)] = RowUpdate::apply(
-                    $parameter,
-                    $sparse,
-                    $this->of($parameter),
-                    $group->settings,
-                    $update,
-                );
-            } elseif (($gradient = $parameter->grad()) !== null) {
-                $state = $this->of($parameter);
-                $update($parameter, $gradient, $state, $group->settings);
-                $states[spl_object_id($parameter)] = $state;
-            }
-        }
-        return $states;
     }
 
     /** @param array<string, mixed> $state which is neither checked nor copied */
