@@ -46,6 +46,16 @@ fn cnn(device: &Device) -> Result<Sequential> {
     Ok(features.then(mlp(device)?))
 }
 
+/// Enough channels for Winograd's convolution.
+fn wide_cnn(device: &Device) -> Result<Sequential> {
+    let features = Sequential::new()
+        .then(|x: &Tensor| F::max_pool2d(x, 2))
+        .then(Conv2d::new(1, 64, 1, 0, device)?)
+        .then(Conv2d::new(64, 64, 3, 1, device)?)
+        .then(|x: &Tensor| F::max_pool2d(x, 4));
+    Ok(features.then(mlp(device)?))
+}
+
 /// Lists of tensors, subscripts, normalisation, attention and dropout.
 fn attention(device: &Device) -> Result<Sequential> {
     let mix = |x: &Tensor| {
@@ -95,7 +105,7 @@ fn main() -> Result<()> {
     for info in devices {
         let device = talario::device(&info.id)?;
         device.set_eager(false);
-        for model in [mlp(&device)?, cnn(&device)?, attention(&device)?] {
+        for model in [mlp(&device)?, cnn(&device)?, wide_cnn(&device)?, attention(&device)?] {
             let [cold, warm] = count(&model, &device)?;
             assert!(cold.0 > 0 && cold.1 > 0, "the counters do not count");
             assert_eq!(warm, (0, 0), "on {}", info.id);
