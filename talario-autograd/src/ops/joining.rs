@@ -71,7 +71,7 @@ impl Tensor {
     }
 
     /// The elements in reverse order along some dimensions.
-    #[op(samples("[a,b], (0)", "[a,b,c], (-1,0)", "u8[a], 0", "[], 0", "[a+8,b+40], 1", "[a+4200], 0"))]
+    #[op(samples("[a,b], (0)", "[a,b,c], (-1,0)", "u8[a], 0", "[], 0", "[a+8,b+40], 1"))]
     pub fn flip(&self, dims: Ints) -> Result<Tensor> {
         dims.dims_of(self)?;
         let mut flipped = dims.items()?.iter().map(|&dim| self.resolve_dim(dim)).collect::<Result<Shape>>()?;
@@ -80,7 +80,10 @@ impl Tensor {
         }
         flipped.sort_unstable();
         let reverse = move |array: &Array| {
-            let reversed = flipped.iter().try_fold(Self::new(array.clone()), |result, &dim| result.reversed(dim))?;
+            let reversed = flipped.iter().try_fold(Self::new(array.clone()), |result, &dim| {
+                let size = array.shape()[dim];
+                result.rearranged(dim, size, |at| at.number(size as i64 - 1) - at)
+            })?;
             Ok(reversed.array().clone())
         };
         let output = reverse(&self.array())?;
@@ -104,18 +107,6 @@ impl Tensor {
             let moved = shift.rem_euclid(size.max(1));
             Self::cat_with(&[result.narrow(dim, size - moved, moved)?, result.narrow(dim, 0, size - moved)?], dim)
         })
-    }
-
-    fn reversed(&self, dim: usize) -> Result<Tensor> {
-        /// A list is reversed as rows this long, which share one table of positions.
-        const ROW: i64 = 256;
-        let size = self.shape()[dim] as i64;
-        if size < 16 * ROW || size as usize != self.numel() {
-            return self.rearranged(dim, size as usize, |at| at.number(size - 1) - at);
-        }
-        let (list, whole) = (self.flatten()?, size / ROW * ROW);
-        let rows = list.narrow(0, 0, whole)?.reshape([-1, ROW])?.reversed(1)?.reversed(0)?;
-        Self::cat(&[list.narrow(0, whole, size - whole)?.reversed(0)?, rows.flatten()?])?.reshape_to(self.shape())
     }
 
     /// A copy in which `dim` is `count` times as long, since everything from dimension `block` on is repeated.

@@ -90,7 +90,7 @@ impl Reduction {
         let by_columns = strided::inner_stride(&kept) < strided::inner_stride(&reduced);
         let is_narrow = !kernel.in_order
             && input.dtype == DType::Float32
-            && kept.shape.numel() < WIDE
+            && (2..WIDE).contains(&kept.shape.numel())
             && kept.strides == [1]
             && reduced.strides == [kept.shape[0]]
             && reduced.shape[0] >= LANES;
