@@ -17,6 +17,8 @@ use Talario\Engine;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
 use Talario\Pretrained\QuestionAnswerer;
+use Talario\Pretrained\Reranker;
+use Talario\Pretrained\TextClassifier;
 use Talario\Pretrained\TextGenerator;
 use Talario\Pretrained\TokenClassifier;
 use Talario\Pretrained\ZeroShotClassifier;
@@ -31,21 +33,25 @@ const MODELS = 'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,resnet18@1,res
 const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';
 
 const TEXT_WORKLOADS =
-    'mpnet@1x16,mpnet@8x64,roberta@1x16,roberta@8x64,modernbert@1x16,modernbert@8x64,modernbert@1x1024,'
-    . 'entities@1x64,answer@1x300,zeroshot@1x32,t5@1x64x32x1,flan@1x64x32x4,bart@1x128x16x4';
+    'mpnet@1x16,mpnet@8x64,roberta@1x16,roberta@8x64,xlmr@1x16,xlmr@8x64,modernbert@1x16,modernbert@8x64,'
+    . 'modernbert@1x1024,classify@8x64,rerank@8x64,entities@1x16,entities@8x64,answer@1x300,zeroshot@1x32,'
+    . 't5@1x64x32x1,flan@1x64x32x4,bart@1x128x16x4';
 
 const ENCODERS = [
     'minilm' => MINILM,
     'modernbert' => 'ibm-granite/granite-embedding-small-english-r2',
     'mpnet' => 'sentence-transformers/all-mpnet-base-v2',
     'roberta' => 'sentence-transformers/all-distilroberta-v1',
+    'xlmr' => 'FacebookAI/xlm-roberta-base',
 ];
 
 const TASKS = [
     'answer' => 'distilbert/distilbert-base-cased-distilled-squad',
     'bart' => 'facebook/bart-large-cnn',
+    'classify' => 'distilbert/distilbert-base-uncased-finetuned-sst-2-english',
     'entities' => 'dslim/bert-base-NER',
     'flan' => 'google/flan-t5-small',
+    'rerank' => 'cross-encoder/ms-marco-MiniLM-L6-v2',
     't5' => 'google-t5/t5-small',
     'zeroshot' => 'facebook/bart-large-mnli',
 ];
@@ -61,13 +67,16 @@ function textTask(string $task, array $texts, array $sizes): Closure
     [$length, $beams] = [$sizes[2] ?? 32, $sizes[3] ?? 1];
     $model = match ($task) {
         'answer' => QuestionAnswerer::load(TASKS[$task]),
+        'classify' => TextClassifier::load(TASKS[$task]),
+        'rerank' => Reranker::load(TASKS[$task]),
         'entities' => TokenClassifier::load(TASKS[$task]),
         'zeroshot' => ZeroShotClassifier::load(TASKS[$task]),
         default => TextGenerator::load(TASKS[$task]),
     };
     return static fn(): mixed => match (true) {
         $model instanceof QuestionAnswerer => $model->answer('Which word?', $texts[0]),
-        $model instanceof TokenClassifier => $model->predict($texts),
+        $model instanceof Reranker => $model->rank('Which word?', $texts),
+        $model instanceof TextClassifier, $model instanceof TokenClassifier => $model->predict($texts),
         $model instanceof ZeroShotClassifier => $model->predictProba($texts, ['billing', 'delivery', 'returns']),
         default => $model->generate($texts[0], $length, numBeams: $beams, minNewTokens: $length),
     };

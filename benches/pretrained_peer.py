@@ -15,7 +15,7 @@ import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
 
 DEVICE, THREADS, SECONDS_PER_RUN = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
@@ -28,15 +28,21 @@ ENCODERS = {
     "modernbert": "ibm-granite/granite-embedding-small-english-r2",
     "mpnet": "sentence-transformers/all-mpnet-base-v2",
     "roberta": "sentence-transformers/all-distilroberta-v1",
+    "xlmr": "FacebookAI/xlm-roberta-base",
 }
 TASKS = {
     "answer": "distilbert/distilbert-base-cased-distilled-squad",
     "bart": "facebook/bart-large-cnn",
+    "classify": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "entities": "dslim/bert-base-NER",
     "flan": "google/flan-t5-small",
+    "rerank": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "t5": "google-t5/t5-small",
     "zeroshot": "facebook/bart-large-mnli",
 }
+
+# An export takes longer than its benchmark, so it is kept.
+EXPORTS = Path(__file__).parents[1] / "target" / "onnx"
 
 Step = Callable[[], Any]
 
@@ -55,11 +61,15 @@ def words(count: int, tokens: int) -> list[str]:
 def onnx_encoder(name: str) -> Any:
     if name == MINILM:
         return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")
-    ids, names, file = torch.full((2, 200), 9), ["input_ids", "attention_mask"], io.BytesIO()
-    axes = {key: {0: "texts", 1: "tokens"} for key in names}
-    torch.onnx.export(model, (ids, torch.ones_like(ids)), file, input_names=names, dynamic_axes=axes, dynamo=False)  # type: ignore[arg-type, unused-ignore]
-    return session(file.getvalue())
+    path = EXPORTS / f"{Path(name).name}.onnx"
+    if not path.exists():
+        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")
+        ids, names, file = torch.full((2, 200), 9), ["input_ids", "attention_mask"], io.BytesIO()
+        axes = {key: {0: "texts", 1: "tokens"} for key in names}
+        torch.onnx.export(model, (ids, torch.ones_like(ids)), file, input_names=names, dynamic_axes=axes, dynamo=False)  # type: ignore[arg-type, unused-ignore]
+        EXPORTS.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.getbuffer())
+    return session(str(path))
 
 
 def encoder(name: str, mode: str, count: int, tokens: int = 16) -> Step:
@@ -87,12 +97,16 @@ def text_task(task: str, count: int, tokens: int, length: int = 32, beams: int =
     name, texts = TASKS[task], words(count, tokens)
     pipelines: dict[str, tuple[str, dict[str, Any]]] = {
         "answer": ("question-answering", {"question": "Which word?", "context": texts[0]}),
+        "classify": ("text-classification", {"inputs": texts, "batch_size": 32}),
         "entities": ("token-classification", {"inputs": texts, "aggregation_strategy": "first", "batch_size": 32}),
         "zeroshot": (
             "zero-shot-classification",
             {"sequences": texts, "candidate_labels": ["billing", "delivery", "returns"], "batch_size": 32},
         ),
     }
+    if task == "rerank":
+        reranker = CrossEncoder(name, device=DEVICE)
+        return lambda: reranker.rank("Which word?", texts)
     if task in pipelines:
         kind, arguments = pipelines[task]
         pipeline = transformers.pipeline(kind, name, device=DEVICE)

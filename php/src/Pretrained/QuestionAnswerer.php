@@ -4,8 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Pretrained;
 
+use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\PublishedModel;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\AnswerSpans;
 use Talario\Internal\Pretrained\Text\TextFamily;
@@ -14,14 +16,17 @@ use Talario\Internal\Pretrained\Text\TokenTagger;
 use Talario\Internal\Pretrained\Text\Vocabulary;
 use Talario\Internal\Support\Check;
 
-/** Finds the passage of a text that answers a question. A long text is read whole, in overlapping windows. */
-final class QuestionAnswerer
+/**
+ * Finds the passage of a text that answers a question. A long text is read whole, in overlapping windows.
+ *
+ * @extends PublishedModel<TokenTagger>
+ */
+final class QuestionAnswerer extends PublishedModel
 {
     /** How many windows run at a time. */
     private const BATCH = 8;
 
     private readonly Vocabulary $vocabulary;
-    private readonly TokenTagger $model;
 
     private function __construct(Repository $repository)
     {
@@ -29,15 +34,9 @@ final class QuestionAnswerer
         $family->expectHead('QuestionAnswering');
         $this->vocabulary = new Vocabulary($repository);
         $loader = $family->loader();
-        $this->model = new TokenTagger($family->spec, $loader, hasHead: true);
-        $this->model->head = $loader->linear('answerHead', $family->spec->width, 2);
-        $this->model->eval();
-    }
-
-    /** @param ?string $revision a branch, a tag or a commit on the hub */
-    public static function load(string $repoOrFolder, ?string $revision = null): self
-    {
-        return Repository::load($repoOrFolder, $revision, static fn(Repository $files): self => new self($files));
+        $model = new TokenTagger($family->spec, $loader, hasHead: true);
+        $model->head = $loader->linear('answerHead', $family->spec->width, 2);
+        parent::__construct($repository, $loader, $model);
     }
 
     /**
@@ -97,5 +96,11 @@ final class QuestionAnswerer
             }
         }
         return $spans->best($handleImpossibleAnswer);
+    }
+
+    #[Override]
+    protected static function of(Repository $repository): static
+    {
+        return new self($repository);
     }
 }

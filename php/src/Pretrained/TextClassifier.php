@@ -6,7 +6,6 @@ namespace Talario\Pretrained;
 
 use Override;
 use Talario\Dataset;
-use Talario\DType;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\Inputs;
@@ -19,7 +18,6 @@ use Talario\Internal\Pretrained\Text\Texts;
 use Talario\Internal\Pretrained\Text\Tokens;
 use Talario\Internal\Pretrained\Text\Vocabulary;
 use Talario\Internal\Pretrained\TextColumns;
-use Talario\NN\Functional as F;
 use Talario\Tensor;
 use Talario\Training\History;
 
@@ -96,10 +94,7 @@ final class TextClassifier extends PublishedClassifier
         $column = Inputs::column($data, $column);
         $positions = $labels->encode($data);
         $parts = TextColumns::map($data, $column, fn(array $texts): Tensor => $this->tokens($texts)->ids);
-        $width = max([1, ...array_map(static fn(Tensor $ids): int => $ids->size(1), $parts)]);
-        $pad = static fn(Tensor $ids): Tensor => F::pad($ids, [0, $width - $ids->size(1)], value: -1);
-        $padded = Tensor::cat([Tensor::zeros([0, $width], DType::Int64), ...array_map($pad, $parts)]);
-        return Dataset::fromTensors($padded, $positions);
+        return Dataset::fromTensors(Tokens::padded($parts), $positions);
     }
 
     /** @param array<array-key, mixed> $texts */

@@ -35,7 +35,7 @@ final class TextGenerator
     private function __construct(Repository $repository)
     {
         $family = Family::find($repository, TextFamily::GENERATORS);
-        $this->config = new GenerationConfig($repository, $family->spec, $family::GENERATION_DEFAULTS);
+        $this->config = new GenerationConfig($repository, $family->spec, $family->generationDefaults());
         $this->tokenizer = Tokenizer::of($repository);
         $this->model = (new TransformerModel($family->spec, $family->loader(keepsHalf: true)))->eval();
     }

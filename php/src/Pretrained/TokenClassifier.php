@@ -9,6 +9,7 @@ use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\FineTuning;
 use Talario\Internal\Pretrained\Inputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\Repository;
@@ -117,23 +118,14 @@ final class TokenClassifier extends TunableModel
         ?string $column = null,
     ): History {
         $texts = AnnotatedText::all($data, $column);
-        self::checkTuning(count($texts), $epochs, $batchSize, $lr);
+        $tuning = new FineTuning(count($texts), $epochs, $batchSize, $lr, $freezeBody);
         $tags = AnnotatedText::tagSet($texts, $this->labels);
         $train = $this->windows->dataset($texts, $tags);
         $validation = $validation === null
             ? null
             : $this->windows->dataset(AnnotatedText::all($validation, $column), $tags);
         $accuracy = static fn(Tensor $logits, Tensor $actual): float => Accuracy::of($actual, $logits->argmax(1));
-        return $this->train(
-            $tags,
-            $train,
-            $validation,
-            ['accuracy' => $accuracy],
-            $epochs,
-            $batchSize,
-            $lr,
-            $freezeBody,
-        );
+        return $this->train($tuning, $tags, $train, $validation, ['accuracy' => $accuracy]);
     }
 
     /**
@@ -167,12 +159,9 @@ final class TokenClassifier extends TunableModel
     {
         $texts = array_values(Texts::expect($texts));
         $tokenized = array_map($this->vocabulary->tokenize(...), $texts);
-        $entities = [];
-        foreach ($this->windows->logits($tokenized, $batchSize, $this->model->tag(...)) as $at => $logits) {
-            $entities[] = $logits === null
-                ? []
-                : Entities::find($texts[$at], $tokenized[$at], $logits->softmax(1), $this->labels->names, $strategy);
-        }
-        return $entities;
+        $logits = $this->windows->logits($tokenized, $batchSize, $this->model->tag(...));
+        return $logits === null
+            ? array_fill(0, count($texts), [])
+            : Entities::find($texts, $tokenized, $logits->softmax(1), $this->labels->names, $strategy);
     }
 }

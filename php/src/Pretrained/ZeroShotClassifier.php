@@ -4,32 +4,38 @@ declare(strict_types=1);
 
 namespace Talario\Pretrained;
 
+use Override;
 use Talario\Dataset;
-use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\FineTuning;
 use Talario\Internal\Pretrained\Inputs;
 use Talario\Internal\Pretrained\LabelConfig;
+use Talario\Internal\Pretrained\PublishedModel;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\Text\Hypotheses;
 use Talario\Internal\Pretrained\Text\SequenceClassifier;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Texts;
+use Talario\Internal\Pretrained\Text\Tokens;
 use Talario\Internal\Pretrained\Text\Vocabulary;
+use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Support\Check;
-use Talario\Internal\Support\Show;
 use Talario\Tensor;
+use Talario\Training\History;
 
 /**
  * Labels texts without training. A model of natural language inference judges whether each text implies a hypothesis
  * about each label, such as 'This example is billing.' A text past the model's limit is truncated.
+ *
+ * @extends PublishedModel<SequenceClassifier>
  */
-final class ZeroShotClassifier
+final class ZeroShotClassifier extends PublishedModel
 {
     private const TEMPLATE = 'This example is {}.';
 
     private readonly Vocabulary $vocabulary;
-    private readonly SequenceClassifier $model;
 
     /** The model's outputs that say yes and no. */
     private readonly int $entailment;
@@ -48,15 +54,9 @@ final class ZeroShotClassifier
             "zero-shot classification needs the label 'entailment', and it has {$outputs}",
         );
         $this->contradiction = $find('/^contradict/i') ?? ($this->entailment === 0 ? count($outputs) - 1 : 0);
-        $this->model = new SequenceClassifier($family->spec, $loader, hasHead: true);
-        $this->model->head = $loader->linear('head', $family->spec->width, count($outputs));
-        $this->model->eval();
-    }
-
-    /** @param ?string $revision a branch, a tag or a commit on the hub */
-    public static function load(string $repoOrFolder, ?string $revision = null): self
-    {
-        return Repository::load($repoOrFolder, $revision, static fn(Repository $files): self => new self($files));
+        $model = new SequenceClassifier($family->spec, $loader, hasHead: true);
+        $model->head = $loader->linear('head', $family->spec->width, count($outputs));
+        parent::__construct($repository, $loader, $model);
     }
 
     /**
@@ -92,13 +92,11 @@ final class ZeroShotClassifier
         ?string $column = null,
     ): array {
         Check::atLeast('a batch', 1, ['batchSize' => $batchSize]);
-        $hypotheses = $this->hypotheses(Inputs::keyed($labels), $hypothesisTemplate);
-        $judge = fn(array $batch): array => $this->judge($batch, $hypotheses, $multiLabel, $batchSize);
-        // Each text is paired with every label, so only a batch of them is tokenized at a time.
-        $task = static fn(array $some): array => array_merge(...array_map($judge, array_chunk(
-            Texts::expect($some),
-            max(1, $batchSize),
-        )));
+        $hypotheses = $this->hypotheses($labels, $hypothesisTemplate);
+        $judge = fn(array $texts): array => $this->judge($texts, $hypotheses, $multiLabel, $batchSize);
+        // Each text is paired with every label, so the more labels there are, the fewer texts are tokenized at a time.
+        $count = max(1, intdiv(TextColumns::ROWS_AT_ONCE, count($hypotheses->labels)));
+        $task = static fn(array $some): array => array_merge(...array_map($judge, array_chunk(Texts::expect($some), $count)));
         return Inputs::map($texts, $column, $task);
     }
 
@@ -123,60 +121,84 @@ final class ZeroShotClassifier
     }
 
     /**
-     * @param array<array-key, mixed> $labels
-     * @return array<array-key, list<int>> the tokens of each label's hypothesis, by label
+     * Trains on labelled texts. The model learns that each implies the hypothesis of its own label, and contradicts that
+     * of another. It keeps its head, so it can still be asked about any labels.
+     *
+     * @param float $lr the learning rate, which decays linearly to 0
      */
-    private function hypotheses(array $labels, string $template): array
+    public function fineTune(
+        Dataset $data,
+        int $epochs = 3,
+        int $batchSize = 16,
+        float $lr = 2e-5,
+        bool $freezeBody = false,
+        ?Dataset $validation = null,
+        ?string $column = null,
+        string $hypothesisTemplate = self::TEMPLATE,
+    ): History {
+        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody);
+        $labels = LabelEncoder::fit($data)->expectSeveral();
+        $hypotheses = $this->hypotheses($labels->names, $hypothesisTemplate);
+        $train = $this->pairs($data, $column, $labels, $hypotheses);
+        $validation = $validation === null ? null : $this->pairs($validation, $column, $labels, $hypotheses);
+        // The weights are saved as float32, whatever they were published as.
+        $this->repository->edit('config.json', ['torch_dtype' => null, 'dtype' => null]);
+        return $tuning->run($this->model, $train, $validation, ['accuracy'], isHeadNew: false);
+    }
+
+    #[Override]
+    protected static function of(Repository $repository): static
     {
-        if (!str_contains($template, '{}')) {
-            throw new ArgumentException(
-                'the hypothesisTemplate ' . Show::value($template) . ' has no {} for the label',
-            );
-        }
-        Check::atLeast('a zero-shot classifier', 1, ['the number of labels' => count($labels)]);
-        [$hypotheses, $room] = [[], $this->room()];
-        foreach (Texts::expect($labels, 'label') as $key => $label) {
-            $ids = $this->vocabulary->encode(str_replace('{}', $label, $template), false, $room);
-            $fault = match (true) {
-                trim($label) === '' => 'is empty',
-                array_key_exists($label, $hypotheses) => 'repeats an earlier one',
-                count($ids) >= $room => "leaves no room for a text in the model's context",
-                default => null,
-            };
-            $hypotheses[$label] = $fault === null ? $ids : throw new ArgumentException("label '{$key}' {$fault}");
-        }
-        return $hypotheses;
+        return new self($repository);
+    }
+
+    /** @param iterable<mixed, mixed> $labels */
+    private function hypotheses(iterable $labels, string $template): Hypotheses
+    {
+        return new Hypotheses($this->vocabulary, $this->model->body()->spec->maxTokens, $labels, $template);
     }
 
     /**
      * @param list<string> $texts
-     * @param array<array-key, list<int>> $hypotheses
      * @return list<array<array-key, float>>
      */
-    private function judge(array $texts, array $hypotheses, bool $multiLabel, int $batchSize): array
+    private function judge(array $texts, Hypotheses $hypotheses, bool $multiLabel, int $batchSize): array
     {
-        [$pairs, $room] = [[], $this->room()];
+        [$pairs, $labels] = [[], $hypotheses->labels];
         foreach ($texts as $text) {
-            foreach ($hypotheses as $hypothesis) {
-                $pairs[] = [$this->vocabulary->encode($text, false, $room - count($hypothesis)), $hypothesis];
+            foreach (array_keys($labels) as $label) {
+                $pairs[] = $hypotheses->pair($text, $label);
             }
         }
-        $logits = $this->vocabulary->template(isPair: true)->inBatches($pairs, $batchSize, $this->model->forward(...));
-        $logits = Tensor::stack($logits)->reshape([count($texts), count($hypotheses), -1]);
+        $logits = $hypotheses->template->inBatches($pairs, $batchSize, $this->model->forward(...));
+        $logits = Tensor::stack($logits)->reshape([count($texts), count($labels), -1]);
         [$yes, $no] = [$logits->select(2, $this->entailment), $logits->select(2, $this->contradiction)];
         /** @var list<list<float>> $rows */
-        $rows = ($multiLabel || count($hypotheses) === 1 ? $yes->sub($no)->sigmoid() : $yes->softmax(1))->toArray();
-        return array_map(static function (array $row) use ($hypotheses): array {
-            $byLabel = array_combine(array_keys($hypotheses), $row);
+        $rows = ($multiLabel || count($labels) === 1 ? $yes->sub($no)->sigmoid() : $yes->softmax(1))->toArray();
+        return array_map(static function (array $row) use ($labels): array {
+            $byLabel = array_combine($labels, $row);
             arsort($byLabel);
             return $byLabel;
         }, $rows);
     }
 
-    /** How many tokens a text and a hypothesis may have together. */
-    private function room(): int
+    /** Two samples for each row: its text with its own label, and with another. Each label meets the others in turn. */
+    private function pairs(Dataset $data, ?string $column, LabelEncoder $labels, Hypotheses $hypotheses): Dataset
     {
-        $limit = $this->vocabulary->limit($this->model->body()->spec->maxTokens);
-        return $limit - $this->vocabulary->template(isPair: true)->size;
+        [$numbers, $turns] = [$labels->encode($data), array_fill(0, count($labels), 0)];
+        $tokenize = static function (array $texts) use ($numbers, &$turns, $hypotheses): Tensor {
+            /** @var array<int, string> $texts */
+            /** @var list<int> $own */
+            $own = $numbers->narrow(0, (int) array_key_first($texts), count($texts))->toArray();
+            $pairs = [];
+            foreach (array_values($texts) as $at => $text) {
+                $other = ($own[$at] + 1 + ($turns[$own[$at]]++ % (count($turns) - 1))) % count($turns);
+                array_push($pairs, $hypotheses->pair($text, $own[$at]), $hypotheses->pair($text, $other));
+            }
+            $samples = static fn(array $batch): Tensor => $hypotheses->template->batch($batch)->samples();
+            return Tokens::padded(array_map($samples, array_chunk($pairs, 64)));
+        };
+        $samples = Tokens::padded(TextColumns::map($data, Inputs::column($data, $column), $tokenize));
+        return Dataset::fromTensors($samples, Tensor::from([$this->entailment, $this->contradiction])->repeat([count($data)]));
     }
 }

@@ -24,12 +24,12 @@ final class LoadingTest extends PublishedCase
     public function testWhatIsWrongWithARepositoryIsNamed(): void
     {
         $faults = [
-            "the model_type 't5' in config.json is not supported; it may be bert or distilbert" => [
+            "the model_type 'albert' in config.json is not supported; it may be bert or distilbert" => [
                 Embedder::class,
                 'embedder',
-                ['model_type' => 't5'],
+                ['model_type' => 'albert'],
             ],
-            "'bert' in config.json is not supported; it may be gpt2 or llama or mistral" => [
+            "'bert' in config.json is not supported; it may be bart or gpt2 or llama or mistral" => [
                 TextGenerator::class,
                 'embedder',
                 [],

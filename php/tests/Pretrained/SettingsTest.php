@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Talario\Tests\Pretrained;
 
 use Talario\Exception\FileException;
-use Talario\Internal\Pretrained\Text\KeyValueCache;
 use Talario\ModelStore;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
@@ -13,7 +12,6 @@ use Talario\Pretrained\Reranker;
 use Talario\Pretrained\TextClassifier;
 use Talario\Pretrained\TextGenerator;
 use Talario\Pretrained\Tokenizer;
-use Talario\Tensor;
 
 /**
  * Each setting of a repository gives Python's result, or is refused by name.
@@ -252,14 +250,12 @@ final class SettingsTest extends PublishedCase
     /** Random weights give bytes that are not text, so the tokens are compared. */
     private static function assertGenerates(array $expected, TextGenerator $generator): void
     {
-        [$model, $config] = (fn() => [$this->model, $this->config])->call($generator);
-        [$next, $cache] = [$generator->tokenizer()->encode('the cat sat on the mat'), new KeyValueCache()];
-        $ids = $next;
-        foreach ($expected as $step => $id) {
-            $logits = $config->processor()->apply($model->next(Tensor::from([$next]), $cache)[0], $ids, $step, $step === 15);
-            self::assertSame($id, $logits->argmax()->item(), "token {$step}");
-            [$next, $ids[]] = [[$id], $id];
-        }
+        $start = fn() => $this->start($this->encode('the cat sat on the mat'), 16, $this->config->processor());
+        [$generation, $config] = [$start->call($generator), (fn() => $this->config)->call($generator)];
+        $greedy = $generation->sample($config->sampler(null, null, null, null));
+        $ids = $config->beamSearch(null, null, null)?->run($generation) ?? [...$greedy];
+        // Python's list has the end token too.
+        self::assertSame(array_values(array_diff($expected, $config->endIds)), $ids);
     }
 
     private static function assertPixels(array $expected, ImageClassifier $classifier): void

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Tests\Pretrained;
 
+use Talario\Dataset;
 use Talario\Engine;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\QuestionAnswerer;
@@ -43,6 +44,45 @@ final class TextFamiliesTest extends PublishedCase
         [$device, $expected] = [self::vulkan(), $run()];
         Engine::setDefaultDevice($device['id']);
         $device['exact'] ? self::assertSame($expected, $run()) : self::assertEqualsWithDelta($expected, $run(), 1e-4);
+    }
+
+    public function testAGpuFineTunesToTheSameBits(): void
+    {
+        $rows = [['text' => 'the cat sat', 'tags' => 'O B-PET O'], ['text' => 'a bad dog barks', 'tags' => 'O B-PET I-PET O']];
+        $data = Dataset::fromRows($rows, label: 'tags');
+        $run = static function () use ($data): array {
+            Engine::manualSeed(1);
+            $tagger = TokenClassifier::load(self::FOLDER . '/mpnet-embedder');
+            $tagger->fineTune($data, epochs: 2, lr: 1e-2);
+            return array_map(static fn($weight) => $weight->toArray(), $tagger->module()->parameters());
+        };
+        [$device, $expected] = [self::vulkan(), $run()];
+        Engine::setDefaultDevice($device['id']);
+        $device['exact'] ? self::assertSame($expected, $run()) : self::assertEqualsWithDelta($expected, $run(), 0.05);
+    }
+
+    public static function otherSettings(): array
+    {
+        $rope = static fn($base) => ['rope_type' => 'default', 'rope_theta' => $base];
+        $modern = array_fill_keys(['global_attn_every_n_layers', 'global_rope_theta', 'local_rope_theta'], null) + [
+            'layer_types' => ['full_attention', 'sliding_attention', 'full_attention'],
+            'rope_parameters' => ['full_attention' => $rope(160_000), 'sliding_attention' => $rope(10_000)],
+        ];
+        $search = ['num_beams' => 4, 'length_penalty' => 2, 'early_stopping' => true, 'min_length' => 6, 'no_repeat_ngram_size' => 3];
+        $early = $search + ['force_bos_token_to_be_generated' => true];
+        return [
+            'ModernBERT in transformers 5' => ['embed', 'modernbert-entities', ['config.json' => $modern]],
+            'Flan-T5 in transformers 5' => ['generate', 'flan-t5', ['config.json' => ['tie_word_embeddings' => true, 'scale_decoder_outputs' => false]]],
+            'BART in transformers 3' => ['generate', 'bart', ['config.json' => $early, 'generation_config.json' => null]],
+        ];
+    }
+
+    /** @dataProvider otherSettings */
+    public function testOtherVersionsWriteTheSameSettingsDifferently(string $task, string $name, array $edits): void
+    {
+        $recorded = json_decode(file_get_contents(self::FOLDER . '.json'), true);
+        [$folder, $expected] = [$this->edited("../text-models/{$name}", $edits), $recorded[$task][$name]];
+        self::assertEqualsWithDelta($expected, self::results($task, $folder, $recorded['inputs']['tiny'], $expected), 1e-4);
     }
 
     /** In the form of the recording. */

@@ -67,6 +67,47 @@ final class TextTasksTest extends PublishedCase
         ]);
     }
 
+    public function testAnAnswererIsSavedInBothWays(): void
+    {
+        $model = QuestionAnswerer::load(self::MODELS . '/xlm-roberta-answers');
+        $ask = static fn($model) => $model->answer('a cat?', 'the cat sat on the mat');
+        $model->save($this->dir);
+        self::assertSame([$ask($model), $ask($model)], [$ask(QuestionAnswerer::load($this->dir)), $ask(ModelStore::load($this->dir))]);
+        ModelStore::save($model, $this->dir);
+        self::assertSame([$ask($model), $ask($model)], [$ask(QuestionAnswerer::load($this->dir)), $ask(ModelStore::load($this->dir))]);
+    }
+
+    public function testZeroShotFineTunesAndSaves(): void
+    {
+        $texts = ['the cat sat' => 'cat', 'a dog barks' => 'dog', 'good day' => 'day'];
+        $rows = array_map(static fn($text, $kind) => ['text' => $text, 'kind' => $kind], array_keys($texts), $texts);
+        // With two rows, each text meets both of the other labels.
+        $data = Dataset::fromRows([...$rows, ...$rows], label: 'kind');
+        $noDropout = ['hidden_dropout_prob' => 0, 'attention_probs_dropout_prob' => 0];
+        $original = ZeroShotClassifier::load($this->copy('../text-models/xlm-roberta-inference', $noDropout));
+        [$classifier, $before] = [clone $original, $original->score($data, hypothesisTemplate: '{}')];
+        $classifier->fineTune($data, epochs: 100, lr: 1e-2, hypothesisTemplate: '{}');
+        self::assertLessThan(1.0, $before);
+        self::assertSame([$before, 1.0], array_map(static fn($one) => $one->score($data, hypothesisTemplate: '{}'), [$original, $classifier]));
+
+        $expected = $classifier->predictProba($data, ['cat', 'mat']);
+        $classifier->save($this->dir);
+        self::assertSame($expected, ZeroShotClassifier::load($this->dir)->predictProba($data, ['cat', 'mat']));
+        ModelStore::save($classifier, $this->dir);
+        self::assertSame($expected, ModelStore::load($this->dir)->predictProba($data, ['cat', 'mat']));
+    }
+
+    public function testZeroShotTrainsOnThePairsThatItIsAskedAbout(): void
+    {
+        // BERT tells a text from its hypothesis by their token types.
+        TextClassifier::load(self::MODELS . '/bert-entities')->newHead(['contradiction', 'entailment'])->save($this->dir);
+        $classifier = ZeroShotClassifier::load($this->dir);
+        $data = Dataset::fromRows([['text' => 'the cat sat', 'kind' => 'cat'], ['text' => 'dog', 'kind' => 'dog']], label: 'kind');
+        [$first, $second] = $classifier->predictProba($data, ['cat', 'dog'], multiLabel: true);
+        $loss = -log($first['cat'] * (1 - $first['dog']) * $second['dog'] * (1 - $second['cat'])) / 4;
+        self::assertEqualsWithDelta($loss, $classifier->fineTune($data, epochs: 1, lr: 0, validation: $data)->last()['val_loss'], 1e-5);
+    }
+
     public function testAClassifierPredictsAndScoresADataset(): void
     {
         $classifier = TextClassifier::load(self::TINY . '/distilbert');

@@ -77,12 +77,12 @@ abstract class PublishedClassifier extends TunableModel
         float $lr,
         bool $freezeBody,
     ): History {
-        self::checkTuning(count($data), $epochs, $batchSize, $lr);
+        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody);
         $found = LabelEncoder::fit($data);
         $labels = ($this->labels->includes($found) ? $this->labels : $found)->expectSeveral();
         $train = $prepare($data, $labels);
         $validation = $validation === null ? null : $prepare($validation, $labels);
-        return $this->train($labels, $train, $validation, ['accuracy'], $epochs, $batchSize, $lr, $freezeBody);
+        return $this->train($tuning, $labels, $train, $validation, ['accuracy']);
     }
 
     /** @param non-empty-array<array-key, mixed> $inputs */

@@ -131,7 +131,7 @@ final class Repository
             $model = ModelStore::load($dir);
             /** @var ?array<string, mixed> $saved */
             $saved = match (true) {
-                $model instanceof TunableModel => $model->toSaved(),
+                $model instanceof PublishedModel => $model->toSaved(),
                 $model instanceof Embedder => $model->toSaved()['model'],
                 default => null,
             };

@@ -26,39 +26,29 @@ final class Entities
     private const BYTES_EACH = 1024;
 
     /**
-     * @param Tensor $probabilities of shape [tokens, tags]
+     * @param list<string> $texts
+     * @param list<TokenizedText> $tokenized
+     * @param Tensor $probabilities of shape [the tokens of all texts, tags]
      * @param list<string> $tags
-     * @return list<Entity>
+     * @return list<list<Entity>> for each text
      */
-    public static function find(
-        string $text,
-        TokenizedText $tokens,
-        Tensor $probabilities,
-        array $tags,
-        string $strategy,
-    ): array {
-        $firsts = array_keys($strategy === 'simple' ? $tokens->ids : array_filter($tokens->startsWord));
-        $lasts = array_map(static fn(int $next): int => $next - 1, [...array_slice($firsts, 1), count($tokens->ids)]);
+    public static function find(array $texts, array $tokenized, Tensor $probabilities, array $tags, string $strategy): array
+    {
         if ($strategy === 'average') {
-            $words = Tensor::from($tokens->startsWord)->cumsum(0)->sub(1);
-            $sums = Tensor::zeros([count($firsts), count($tags)])->indexAdd(0, $words, $probabilities);
-            $probabilities = $sums->div($sums->sum(1, true))->indexSelect(0, $words);
+            $words = Tensor::from(array_merge(...array_column($tokenized, 'startsWord')))->cumsum(0)->sub(1);
+            $sums = Tensor::zerosLike($probabilities)->indexAdd(0, $words, $probabilities)->indexSelect(0, $words);
+            $probabilities = $sums->div($sums->sum(1, true));
         }
         /** @var array{list<float>, list<int>} $best */
         $best = [$probabilities->amax(1)->toArray(), $probabilities->argmax(1)->toArray()];
-        $units = static function () use ($firsts, $lasts, $best, $tags, $tokens, $strategy): Generator {
-            foreach ($firsts as $word => $first) {
-                $scores = array_slice($best[0], $first, $strategy === 'max' ? $lasts[$word] - $first + 1 : 1);
-                $chosen = $first + (int) array_search(max([0.0, ...$scores]), $scores, true);
-                yield [
-                    $tags[$best[1][$chosen]],
-                    $tokens->starts[$first],
-                    $tokens->ends[$lasts[$word]],
-                    $best[0][$chosen],
-                ];
-            }
-        };
-        return self::join($text, $units());
+        [$entities, $done] = [[], 0];
+        foreach ($tokenized as $at => $tokens) {
+            $count = count($tokens->ids);
+            $names = array_map(static fn(int $tag): string => $tags[$tag], array_slice($best[1], $done, $count));
+            $units = self::units($tokens, $names, array_slice($best[0], $done, $count), $strategy);
+            [$entities[], $done] = [self::join($texts[$at], $units), $done + $count];
+        }
+        return $entities;
     }
 
     /**
@@ -82,6 +72,22 @@ final class Entities
             }
         }
         return $entities;
+    }
+
+    /**
+     * @param list<string> $tags each token's likeliest
+     * @param list<float> $scores their probabilities
+     * @return Generator<int, array{string, int, int, float}> the tag, start, end and score of each token or word
+     */
+    private static function units(TokenizedText $tokens, array $tags, array $scores, string $strategy): Generator
+    {
+        for ($first = 0; $first < count($tags); $first = $next) {
+            $chosen = $first;
+            for ($next = $first + 1; $strategy !== 'simple' && ($tokens->startsWord[$next] ?? 1) === 0; $next++) {
+                $chosen = $strategy === 'max' && $scores[$next] > $scores[$chosen] ? $next : $chosen;
+            }
+            yield [$tags[$chosen], $tokens->starts[$first], $tokens->ends[$next - 1], $scores[$chosen]];
+        }
     }
 
     /**

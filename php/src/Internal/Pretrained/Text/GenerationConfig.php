@@ -22,8 +22,8 @@ final class GenerationConfig
     private const HONOURED = [
         'bad_words_ids', 'begin_suppress_tokens', 'bos_token_id', 'decoder_start_token_id', 'early_stopping',
         'eos_token_id', 'forced_bos_token_id', 'forced_eos_token_id', 'length_penalty', 'min_length', 'min_new_tokens',
-        'min_p', 'no_repeat_ngram_size', 'num_beams', 'repetition_penalty', 'sequence_bias', 'stop_strings',
-        'suppress_tokens', 'temperature', 'top_k', 'top_p',
+        'min_p', 'no_repeat_ngram_size', 'num_beams', 'renormalize_logits', 'repetition_penalty', 'sequence_bias',
+        'stop_strings', 'suppress_tokens', 'temperature', 'top_k', 'top_p',
     ];
 
     /** Settings that are supported only at these values. */
@@ -54,7 +54,7 @@ final class GenerationConfig
         'is_assistant', 'low_memory', 'max_cache_len', 'max_matching_ngram_size',
         'num_assistant_tokens', 'num_assistant_tokens_schedule', 'num_return_sequences', 'output_attentions',
         'output_hidden_states', 'output_logits', 'output_scores', 'pad_token_id', 'prefill_chunk_size',
-        'prompt_lookup_num_tokens', 'remove_invalid_values', 'renormalize_logits', 'return_dict_in_generate',
+        'prompt_lookup_num_tokens', 'remove_invalid_values', 'return_dict_in_generate',
         'return_legacy_cache', 'target_lookbehind', 'use_cache',
     ];
 

@@ -21,9 +21,16 @@ final class LogitsProcessor
     private readonly int $ngramSize;
     private readonly int $minLength;
     private readonly int $minNewTokens;
+    private readonly bool $renormalizes;
 
     /** @var list<array{list<int>, float}> A sequence's last token gets the bias when the text ends with the others. */
     private array $biases = [];
+
+    /** @var array<int, float> By token: the biases that apply at every step. */
+    private array $constant = [];
+
+    /** The same as a vector, which is made at the first step. */
+    private ?Tensor $constantVector = null;
 
     /** @var list<int> */
     private readonly array $forcedFirst;
@@ -47,22 +54,23 @@ final class LogitsProcessor
         $this->ngramSize = $config->size('no_repeat_ngram_size', 0, 0);
         $this->minNewTokens = $config->size('min_new_tokens', 0, 0);
         $this->minLength = $config->has('min_new_tokens') ? 0 : $config->size('min_length', 0, 0);
+        $this->renormalizes = $config->flag('renormalize_logits');
         $this->forcedFirst = $config->ids('forced_bos_token_id');
         $this->forcedLast = $config->ids('forced_eos_token_id');
         $this->suppressedFirst = $config->ids('begin_suppress_tokens');
 
         foreach ($config->part('sequence_bias')->parts() as $entry) {
-            $this->biases[] = [$entry->ids('0'), $entry->float('1')];
+            $this->bias($entry->ids('0'), $entry->float('1'));
         }
         $words = $config->part('bad_words_ids');
         foreach (array_map($words->ids(...), $words->keys()) as $word) {
             // As in transformers, an end token cannot be banned here.
             if (!in_array($word, array_chunk($endIds, 1), true)) {
-                $this->biases[] = [$word, -INF];
+                $this->bias($word, -INF);
             }
         }
         foreach ($config->ids('suppress_tokens') as $id) {
-            $this->biases[] = [[$id], -INF];
+            $this->bias([$id], -INF);
         }
     }
 
@@ -72,6 +80,23 @@ final class LogitsProcessor
      * @param bool $isLast whether this is the last step
      */
     public function apply(Tensor $logits, array $ids, int $generated, bool $isLast): Tensor
+    {
+        $logits = $this->scores($logits, $ids, $generated, $isLast);
+        return $this->renormalizes ? $logits->logSoftmax(0) : $logits;
+    }
+
+    /** @param list<int> $sequence */
+    private function bias(array $sequence, float $bias): void
+    {
+        if (count($sequence) === 1) {
+            $this->constant[$sequence[0]] = ($this->constant[$sequence[0]] ?? 0.0) + $bias;
+        } else {
+            $this->biases[] = [$sequence, $bias];
+        }
+    }
+
+    /** @param list<int> $ids */
+    private function scores(Tensor $logits, array $ids, int $generated, bool $isLast): Tensor
     {
         $forced = count($ids) === 1 ? $this->forcedFirst : [];
         $forced = $isLast && $this->forcedLast !== [] ? $this->forcedLast : $forced;
@@ -86,6 +111,9 @@ final class LogitsProcessor
             if ($id !== null && $follows) {
                 $biases[$id] = ($biases[$id] ?? 0.0) + $bias;
             }
+        }
+        if ($this->constant !== []) {
+            $logits = $logits->add($this->constantVector ??= $this->scatter($logits, $this->constant));
         }
         $logits = $biases === [] ? $logits : $logits->add($this->scatter($logits, $biases));
         if ($this->penalty === 1.0) {

@@ -51,8 +51,11 @@ abstract class TextFamily extends Family
         't5' => T5::class,
     ];
 
-    /** @var array<string, int> What transformers assumes if there is no generation_config.json, and config.json is silent. */
-    public const GENERATION_DEFAULTS = [];
+    /** @return array<string, int> what applies if there is no generation_config.json, and config.json is silent */
+    public function generationDefaults(): array
+    {
+        return [];
+    }
 
     /** Whether the model was published with the head of a task, such as `TokenClassification`. */
     public function hasHead(string $task): bool

@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained\Text;
 use Closure;
 use Talario\Engine;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\Memory;
 use Talario\Tensor;
 
 /**
@@ -19,6 +20,9 @@ final class TokenTemplate
     /** The ids that stand for the texts. */
     private const FIRST = -1;
     private const SECOND = -2;
+
+    /** A batch is two lists of each row in PHP's memory, and a list may have twice the room that it needs. */
+    private const BYTES_PER_TOKEN = 64;
 
     /** How many special tokens it has. */
     public readonly int $size;
@@ -49,6 +53,8 @@ final class TokenTemplate
     /** @param non-empty-list<array{0: list<int>, 1?: list<int>}> $rows the ids of each row's one or two texts */
     public function batch(array $rows): Tokens
     {
+        $longest = max(array_map(static fn(array $row): int => count($row, COUNT_RECURSIVE), $rows));
+        Memory::expect(self::BYTES_PER_TOKEN * count($rows) * ($longest + $this->size), 'a batch of tokens');
         $fill = fn(array $row): array => $this->fill($this->ids, $row, static fn(array $text): array => $text);
         $ids = array_map($fill, $rows);
         $lengths = array_map(count(...), $ids);

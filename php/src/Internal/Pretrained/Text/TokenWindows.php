@@ -6,10 +6,8 @@ namespace Talario\Internal\Pretrained\Text;
 
 use Closure;
 use Talario\Dataset;
-use Talario\DType;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Support\Check;
-use Talario\NN\Functional as F;
 use Talario\Tensor;
 
 /**
@@ -41,27 +39,23 @@ final class TokenWindows
      *
      * @param list<TokenizedText> $texts
      * @param Closure(Tokens): Tensor $tag
-     * @return list<?Tensor> for each text, a row for each token; or null if it has no tokens
+     * @return ?Tensor a row for each token of all texts, or null if they have no tokens
      */
-    public function logits(array $texts, int $batchSize, Closure $tag): array
+    public function logits(array $texts, int $batchSize, Closure $tag): ?Tensor
     {
+        TokenizedText::expectRoom(array_sum(array_map(count(...), array_column($texts, 'ids'))));
         [$rows, $kept] = [[], []];
-        foreach ($texts as $at => $text) {
+        foreach ($texts as $text) {
             foreach ($text->windows($this->size, $this->overlap) as $start => $ids) {
                 $from = $start === 0 ? 0 : intdiv($this->overlap, 2);
                 $isLast = ($start + count($ids)) === count($text->ids);
                 $to = $isLast ? count($ids) : $this->size - $this->overlap + intdiv($this->overlap, 2);
-                [$rows[], $kept[]] = [[$ids], [$at, $this->template->firstAt() + $from, $to - $from]];
+                [$rows[], $kept[]] = [[$ids], [$this->template->firstAt() + $from, $to - $from]];
             }
         }
-        $parts = array_fill(0, count($texts), []);
-        foreach ($this->template->inBatches($rows, $batchSize, $tag) as $row => $logits) {
-            [$at, $from, $length] = $kept[$row];
-            $parts[$at][] = $logits->narrow(0, $from, $length);
-        }
-        return array_values(array_map(static fn(array $own): ?Tensor => $own === []
-            ? null
-            : Tensor::cat($own), $parts));
+        $keep = static fn(Tensor $logits, int $row): Tensor => $logits->narrow(0, $kept[$row][0], $kept[$row][1]);
+        $parts = array_map($keep, $this->template->inBatches($rows, $batchSize, $tag), array_keys($rows));
+        return $parts === [] ? null : Tensor::cat($parts);
     }
 
     /**
@@ -78,18 +72,10 @@ final class TokenWindows
             foreach ($tokens->windows($this->size, $this->overlap) as $start => $window) {
                 $ids[] = $this->template->batch([[$window]])->ids;
                 $before = array_fill(0, $this->template->firstAt(), AnnotatedText::IGNORED);
-                $labels[] = Tensor::from([[...$before, ...array_slice($numbers, $start, count($window))]]);
+                $row = [...$before, ...array_slice($numbers, $start, count($window))];
+                $labels[] = Tensor::from([array_pad($row, count($window) + $this->template->size, AnnotatedText::IGNORED)]);
             }
         }
-        $width = max([1, ...array_map(static fn(Tensor $row): int => $row->size(1), $ids)]);
-        $stack = static fn(array $rows, int $padding): Tensor => Tensor::cat([
-            Tensor::zeros([0, $width], DType::Int64),
-            ...array_map(static fn(Tensor $row): Tensor => F::pad(
-                $row,
-                [0, $width - $row->size(1)],
-                value: $padding,
-            ), $rows),
-        ]);
-        return Dataset::fromTensors($stack($ids, -1), $stack($labels, AnnotatedText::IGNORED));
+        return Dataset::fromTensors(Tokens::padded($ids), Tokens::padded($labels, AnnotatedText::IGNORED));
     }
 }

@@ -28,7 +28,13 @@ final class TokenizedText
         public readonly array $ends,
         public readonly array $startsWord,
     ) {
-        Memory::expect(self::BYTES_PER_TOKEN * count($ids), 'a text of ' . count($ids) . ' tokens');
+        self::expectRoom(count($ids));
+    }
+
+    /** Refuses this many tokens if a task could not work on them within PHP's memory limit. */
+    public static function expectRoom(int $tokens): void
+    {
+        Memory::expect(self::BYTES_PER_TOKEN * $tokens, "text of {$tokens} tokens");
     }
 
     /**

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Talario\DType;
 use Talario\NN\Functional as F;
 use Talario\Tensor;
 
@@ -24,11 +25,35 @@ final class Tokens
         public readonly bool $isPadded,
     ) {}
 
-    /** Drops the padding that all rows of a batch share. The width is rounded up to 8, so that few shapes occur. */
-    public static function trimmed(Tensor $ids): self
+    /**
+     * Drops the padding that all rows of a batch share. The width is rounded up to 8, so that few shapes occur.
+     *
+     * @param Tensor $samples rows of a dataset, as `samples()` gives them
+     */
+    public static function trimmed(Tensor $samples): self
     {
-        $width = 8 * (int) ceil((int) $ids->ge(0)->any(0)->sum()->item() / 8);
-        return new self($ids->narrow(1, 0, min(max($width, 1), $ids->size(1))), null, true);
+        $ids = $samples->dim() === 3 ? $samples->select(1, 0) : $samples;
+        $width = min(8 * max(1, (int) ceil((int) $ids->ge(0)->any(0)->sum()->item() / 8)), $ids->size(1));
+        $segments = $samples->dim() === 3 ? $samples->select(1, 1)->narrow(1, 0, $width)->clampMin(0) : null;
+        return new self($ids->narrow(1, 0, $width), $segments, true);
+    }
+
+    /**
+     * Joins batches that differ in their number of tokens, which is their last dimension.
+     *
+     * @param list<Tensor> $batches
+     */
+    public static function padded(array $batches, int $padding = -1): Tensor
+    {
+        $width = max([1, ...array_map(static fn(Tensor $batch): int => $batch->size(-1), $batches)]);
+        $pad = static fn(Tensor $batch): Tensor => F::pad($batch, [0, $width - $batch->size(-1)], value: $padding);
+        return $batches === [] ? Tensor::zeros([0, 1], DType::Int64) : Tensor::cat(array_map($pad, $batches));
+    }
+
+    /** As a dataset's samples: the ids, or with token types a tensor of shape [texts, 2, tokens]. */
+    public function samples(): Tensor
+    {
+        return $this->segments === null ? $this->ids : Tensor::stack([$this->ids, $this->segments], 1);
     }
 
     /** True for tokens, and false for padding. */

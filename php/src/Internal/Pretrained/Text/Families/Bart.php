@@ -20,8 +20,6 @@ final class Bart extends TextFamily
 {
     public const ARCHITECTURE = 'Bart';
 
-    public const GENERATION_DEFAULTS = ['eos_token_id' => 2, 'forced_eos_token_id' => 2];
-
     protected const BASE = 'model.';
 
     protected const IS_ENCODER_DECODER = true;
@@ -62,7 +60,7 @@ final class Bart extends TextFamily
     ];
 
     // @mago-format-ignore-next
-    /** The first three are for training. The rest are left over from early versions, and transformers ignores them. */
+    /** The first three are for training. The rest are left over from early versions, and the network ignores them. */
     protected const HARMLESS = [
         'decoder_layerdrop', 'encoder_layerdrop', 'init_std', 'add_bias_logits', 'add_final_layer_norm',
         'classif_dropout', 'do_blenderbot_90_layernorm', 'extra_pos_embeddings', 'force_bos_token_to_be_generated',
@@ -72,6 +70,16 @@ final class Bart extends TextFamily
 
     /** A file may keep any one of the tied copies. */
     private const WORDS = 'model.shared|model.encoder.embed_tokens|model.decoder.embed_tokens|lm_head';
+
+    #[Override]
+    public function generationDefaults(): array
+    {
+        $config = $this->repository->config();
+        // Early versions had a flag in place of the token.
+        $forcesStart = $config->flag('force_bos_token_to_be_generated');
+        $start = $forcesStart ? ['forced_bos_token_id' => $config->size('bos_token_id', 0, 0)] : [];
+        return ['eos_token_id' => 2, 'forced_eos_token_id' => 2] + $start;
+    }
 
     #[Override]
     protected function spec(Config $config): TransformerSpec

@@ -18,8 +18,6 @@ use Talario\Internal\Pretrained\Text\TransformerSpec;
  */
 final class T5 extends TextFamily
 {
-    public const GENERATION_DEFAULTS = ['eos_token_id' => 1];
-
     protected const IS_ENCODER_DECODER = true;
 
     protected const NAMES = [
@@ -69,6 +67,12 @@ final class T5 extends TextFamily
 
     /** T5's positions have no end, but the memory of its bias grows with the square of the length. */
     private const MAX_TOKENS = 4096;
+
+    #[Override]
+    public function generationDefaults(): array
+    {
+        return ['eos_token_id' => 1];
+    }
 
     #[Override]
     protected function spec(Config $config): TransformerSpec
