@@ -22,6 +22,8 @@ pub(super) struct Resampler {
     filter: Async<f32>,
     from: u64,
     to: u64,
+    /// How many outputs come before the recording's first.
+    delay: u64,
     /// Input that does not fill a chunk yet.
     pending: Vec<f32>,
     output: Vec<f32>,
@@ -41,7 +43,14 @@ impl Resampler {
         let filter = Async::new_with_sinc_interpolator(ratio, 1.0, linear, scalar, cutoff, CHUNK, 1, FixedAsync::Input)
             .map_err(failed)?;
         let output = vec![0.0; filter.output_frames_max()];
-        Ok(Self { filter, from: from.into(), to: to.into(), pending: Vec::new(), output, fed: 0, produced: 0 })
+
+        // The nth output lies at the input's sample `n * from / to - length / 2`. Silence goes first, so that the first
+        // real sample lies on an output, and not between two.
+        let (from, to, reach) = (u64::from(from), u64::from(to), length as u64 / 2);
+        let is_whole = |outputs: &u64| (outputs * from).is_multiple_of(to);
+        let first = ((reach * to).div_ceil(from)..).find(is_whole).expect("any multiple of `to` is whole");
+        let pending = vec![0.0; (first * from / to - reach) as usize];
+        Ok(Self { filter, from, to, delay: first - 1, pending, output, fed: 0, produced: 0 })
     }
 
     /// Appends to `ready` the output that these samples complete.
@@ -64,10 +73,9 @@ impl Resampler {
         Ok(())
     }
 
-    /// The part of the filter's output that lines up with the input so far. The filter delays it by half its length.
+    /// The part of the filter's output that lines up with the input so far.
     fn wanted(&self) -> std::ops::Range<u64> {
-        let delay = self.filter.output_delay() as u64;
-        delay..delay + (self.fed * self.to).div_ceil(self.from)
+        self.delay..self.delay + (self.fed * self.to).div_ceil(self.from)
     }
 
     fn process(&mut self, start: usize, ready: &mut Vec<f32>) -> Result<()> {
