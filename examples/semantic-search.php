@@ -9,6 +9,7 @@
 declare(strict_types=1);
 
 use Talario\Pretrained\Embedder;
+use Talario\Search\Index;
 
 $articles = [
     'Refunds reach your bank within five working days of our receiving the return.',
@@ -19,10 +20,10 @@ $articles = [
     'Gift cards never expire, and can be combined with discount codes.',
 ];
 
-$embedder = Embedder::load('sentence-transformers/all-MiniLM-L6-v2');
-// An application would embed its articles once, and keep the tensor with SafeTensorsIO.
-$vectors = $embedder->embed($articles);
+$index = new Index(Embedder::load('sentence-transformers/all-MiniLM-L6-v2'));
+// An application would put its articles once, save() the index, and load() it in each request.
+$index->putMany($articles);
 
-foreach ($embedder->search($argv[1] ?? 'How long is shipping to Japan?', $vectors, topK: 3) as $row => $similarity) {
-    printf("%.2f  %s\n", $similarity, $articles[$row]);
+foreach ($index->search($argv[1] ?? 'How long is shipping to Japan?', topK: 3) as $hit) {
+    printf("%.2f  %s\n", $hit['score'], $hit['text']);
 }

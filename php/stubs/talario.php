@@ -1119,7 +1119,7 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function offsetGet(mixed $offset): \Talario\Tensor {}
     /**
-     * Overwrites that with a tensor, a number or a list.
+     * Overwrites the picked elements with a tensor, a number or a list.
      */
     public function offsetSet(mixed $offset, mixed $value): void {}
     /**
@@ -1567,7 +1567,7 @@ final class Tables
      */
     public static function checkSchema(array $types, array|null $formats = null): void {}
     /**
-     * With these columns read as a model's, unless they are.
+     * With these columns read as a model reads them, or null if nothing changes.
      * @param array<array-key, string> $types
      * @param array<array-key, mixed>|null $formats
      */
@@ -1596,15 +1596,15 @@ final class Tables
      */
     public static function formats(\Talario\Internal\Handle $table, array $columns): array {}
     /**
-     * Only the formats, unless the spelling holds for any rows too.
+     * Without the text of single cells, or null if it has none.
      */
     public static function withoutSpelling(\Talario\Internal\Handle $provenance): \Talario\Internal\Handle|null {}
     /**
-     * That of some rows, unless it is the same.
+     * The provenance of some rows, or null if it is the same.
      */
     public static function pickProvenance(\Talario\Internal\Handle $provenance, \Talario\Tensor|int $rows, int|null $length = null): \Talario\Internal\Handle|null {}
     /**
-     * That of tensors end to end, with these numbers of rows.
+     * The provenance of concatenated tensors, with these numbers of rows.
      * @param list<?\Talario\Internal\Handle> $others
      * @param list<int> $counts
      */
@@ -1733,7 +1733,7 @@ final class Statistics
      */
     public static function mode(\Talario\Internal\Handle $frame, string $column): string|int|float|bool|null {}
     /**
-     * The mode, unless it is just one row's own date or text.
+     * The default fill for missing cells: the mode, if values repeat.
      */
     public static function typical(\Talario\Internal\Handle $frame, string $column): string|int|float|bool|null {}
     /**
@@ -1925,7 +1925,7 @@ final class RegressionMetrics
      */
     public static function meanSquare(\Talario\Tensor|array $actual, \Talario\Tensor|array $predicted): float {}
     /**
-     * The root of that.
+     * The root mean squared error.
      * @param \Talario\Tensor|list<float> $actual
      * @param \Talario\Tensor|list<float> $predicted
      */
@@ -1952,14 +1952,24 @@ namespace Talario\Internal {
 final class Published
 {
     /**
-     * From tokenizer.json or vocab.txt, and settings in JSON.
+     * From a vocabulary's files, and settings in JSON.
      */
-    public static function tokenizer(string $source, bool $isJson, string $settings): \Talario\Internal\Handle {}
+    public static function tokenizer(string $source, bool $isJson, string $settings, string|null $merges = null): \Talario\Internal\Handle {}
     /**
      * The ids of a text's tokens.
      * @return list<int>
      */
     public static function encode(\Talario\Internal\Handle $tokenizer, string $text, bool $framed, int|null $limit = null): array {}
+    /**
+     * Each token's id, start, end, and 1 if it starts a word.
+     * @return array{list<int>, list<int>, list<int>, list<int>}
+     */
+    public static function locate(\Talario\Internal\Handle $tokenizer, string $text): array {}
+    /**
+     * The ids and segments around the texts, which are -1 and -2.
+     * @return array{list<int>, list<int>}
+     */
+    public static function frame(\Talario\Internal\Handle $tokenizer, bool $isPair): array {}
     /**
      * Ids padded with -1, segments, and whether any row is padded.
      * @param array<array-key, string> $texts
@@ -1977,9 +1987,9 @@ final class Published
      */
     public static function specialTokens(\Talario\Internal\Handle $tokenizer): array {}
     /**
-     * Whether the vocabulary is a byte-pair encoding.
+     * The kind of vocabulary, such as BPE.
      */
-    public static function isBytePair(\Talario\Internal\Handle $tokenizer): bool {}
+    public static function algorithm(\Talario\Internal\Handle $tokenizer): string {}
     /**
      * Fills a chat template from a JSON object.
      */
@@ -2026,7 +2036,7 @@ final class Engine
      */
     public static function defaultDevice(): string {}
     /**
-     * Sets that to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.
+     * Sets the default device to 'cpu', 'vulkan', 'vulkan:N' or 'auto'.
      */
     public static function setDefaultDevice(string $device): void {}
     /**
@@ -2064,7 +2074,7 @@ final class Engine
      */
     public static function precision(): \Talario\Precision {}
     /**
-     * Sets that. Fast rounds their factors to 16 bits on a GPU that has matrix units.
+     * Sets the precision. Fast rounds the factors of products to 16 bits on a GPU that has matrix units.
      */
     public static function setPrecision(\Talario\Precision $precision): void {}
     /**
@@ -2084,7 +2094,7 @@ final class Engine
      */
     public static function threads(): int {}
     /**
-     * Sets that. 0 means one for each core.
+     * Sets the number of CPU threads. 0 means one for each core.
      */
     public static function setThreads(int $threads): void {}
     /**

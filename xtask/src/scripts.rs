@@ -47,6 +47,8 @@ pub struct Bench {
 enum Suite {
     Training,
     Pretrained,
+    Media,
+    Search,
     Ops,
     Csv,
     Serve,
@@ -103,6 +105,8 @@ impl Bench {
             let (script, python) = match suite {
                 Suite::Training => ("benches/compare.php", peers(tools::python_with_pytorch)?),
                 Suite::Pretrained => ("benches/pretrained.php", peers(tools::python_with_libraries)?),
+                Suite::Media => ("benches/media.php", peers(tools::python_with_libraries)?),
+                Suite::Search => ("benches/search.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 Suite::Ops => ("benches/ops.php", peers(tools::python_with_pytorch)?),
                 Suite::Csv => ("benches/csv.php", peers(tools::python_with_libraries)?),
                 Suite::Serve => ("benches/serve.php", packages::provide(packages::SERVERS).map(|()| None)?),

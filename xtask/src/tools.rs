@@ -50,7 +50,7 @@ pub fn python_with_pytorch() -> Result<PathBuf> {
 /// The same with the libraries for published models, and Polars.
 pub fn python_with_libraries() -> Result<PathBuf> {
     let has_all = |python: &Path| {
-        let imports = "import onnx, onnxruntime, polars, sentence_transformers, timm";
+        let imports = "import onnx, onnxruntime, polars, sentence_transformers, soundfile, timm";
         Command::new(python).args(["-c", imports]).output().is_ok_and(|output| output.status.success())
     };
     if has_all(Path::new("python3")) {
@@ -60,7 +60,7 @@ pub fn python_with_libraries() -> Result<PathBuf> {
     let python = conda_environment("inference", &packages, "bin/pip")?.join("bin/python");
     if !has_all(&python) {
         // Their makers' own builds are the ones to beat.
-        Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnxruntime", "polars"]).run()?;
+        Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnxruntime", "polars", "soundfile"]).run()?;
     }
     Ok(python)
 }

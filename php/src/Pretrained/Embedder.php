@@ -11,9 +11,11 @@ use Talario\Exception\ShapeException;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\Inputs;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\Text\Chunker;
 use Talario\Internal\Pretrained\Text\Pooling;
 use Talario\Internal\Pretrained\Text\Projection;
 use Talario\Internal\Pretrained\Text\SentenceConfig;
+use Talario\Internal\Pretrained\Text\Similarity;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Texts;
 use Talario\Internal\Pretrained\Text\TransformerModel;
@@ -22,28 +24,18 @@ use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
 use Talario\Internal\Tables;
-use Talario\NN\Functional as F;
 use Talario\Tensor;
 use Talario\Transformer;
 
 /** Gives each text a vector, so that texts with similar meanings have similar vectors. */
 final class Embedder implements Transformer
 {
-    /** The supported values of sentence-transformers' `similarity_fn_name`. */
-    private const SIMILARITIES = [
-        'cosine' => 'cosine',
-        'dot' => 'dot',
-        'dot_product' => 'dot',
-        'euclidean' => 'euclidean',
-        'manhattan' => 'manhattan',
-    ];
-
     private readonly SentenceConfig $config;
     private readonly Vocabulary $vocabulary;
     private readonly TransformerModel $model;
     private readonly Pooling $pooling;
     private readonly Projection $projection;
-    private readonly string $similarity;
+    private readonly Similarity $similarity;
     private readonly int $dimensions;
 
     /** @var array<string, Tensor> The model's tensors by their published names. */
@@ -63,7 +55,7 @@ final class Embedder implements Transformer
         $this->projection = $this->config->projection($family->spec->width * count($this->pooling->modes));
         $width = $this->projection->width;
         $this->dimensions = min($width, $this->config->model->size('truncate_dim', $width));
-        $this->similarity = $this->config->model->choice('similarity_fn_name', self::SIMILARITIES, 'cosine');
+        $this->similarity = Similarity::of($this->config->model);
         $this->config->model->refuseOthers();
         $this->vocabulary = new Vocabulary($repository, $this->config->lowercase);
         [$loader, $encoder] = [$family->loader(), $family->spec->encoder];
@@ -121,16 +113,35 @@ final class Embedder implements Transformer
             throw new ShapeException("search: a corpus of shape {$rows} does not go with a query of shape {$one}");
         }
         [$corpus, $query] = [$corpus->detach()->float(), $query->detach()->float()->unsqueeze(0)];
-        $similarities = match ($this->similarity) {
-            'dot' => $corpus->mul($query)->sum(1),
-            'euclidean' => $corpus->sub($query)->square()->sum(1)->sqrt()->neg(),
-            'manhattan' => $corpus->sub($query)->abs()->sum(1)->neg(),
-            default => F::cosineSimilarity($corpus, $query),
-        };
-        [$best, $rows] = $similarities->topk(min($topK, count($corpus)));
+        [$best, $rows] = $this->similarity->scores($corpus, $query)->topk(min($topK, count($corpus)));
         /** @var array{list<int>, list<float>} $found */
         $found = [$rows->toArray(), $best->toArray()];
         return array_combine($found[0], $found[1]);
+    }
+
+    /** @internal */
+    public function similarity(): Similarity
+    {
+        return $this->similarity;
+    }
+
+    /** @internal The first of these prompts that the repository has, or else its default one. */
+    public function prompt(string ...$names): string
+    {
+        $prompts = array_map(fn(string $name): string => $this->config->model->part('prompts')->string($name, ''), $names);
+        return array_values(array_diff($prompts, ['']))[0] ?? $this->config->prompt;
+    }
+
+    /**
+     * @internal
+     * @return list<array{int, int}> the start and end of passages that cover a text, and that fit after this prompt
+     */
+    public function chunks(string $text, ?int $maxTokens, string $prompt): array
+    {
+        $limit = $this->config->limit($this->vocabulary, $this->model->spec->maxTokens);
+        $room = $limit - count($this->vocabulary->encode($prompt, true, null));
+        Check::atLeast('the embedder', 1, ['its room for tokens after the prompt' => $room]);
+        return Chunker::spans($text, $this->vocabulary->tokenize($text), min($room, $maxTokens ?? $room));
     }
 
     /** Chooses the columns. The model itself is not trained. */

@@ -11,6 +11,7 @@ use ReflectionClass;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
 use Talario\Exception\ShapeException;
+use Talario\Internal\Pretrained\Text\Similarity;
 use Talario\Internal\Search\Corpus;
 use Talario\Internal\Search\Document;
 use Talario\Internal\Search\EmbedderStore;
@@ -40,6 +41,7 @@ final class Index implements Countable, Persistable
     /** @var Embedder|array<array-key, mixed> A loaded index keeps the saved form until it must embed something. */
     private Embedder|array $embedder;
 
+    private readonly Similarity $similarity;
     private Corpus $corpus;
 
     /** @var ?array<array-key, int> Each id's row in the corpus. Searching does not need it, so it is made on first use. */
@@ -60,6 +62,7 @@ final class Index implements Countable, Persistable
         private readonly ?string $documentPrompt = null,
     ) {
         Check::atLeast('Index', 1, ['chunkSize' => $chunkSize ?? 1]);
+        $this->similarity = $embedder->similarity();
         [$this->embedder, $this->corpus] = [$embedder, Corpus::empty($embedder->embed([])->size(1))];
     }
 
@@ -169,6 +172,7 @@ final class Index implements Countable, Persistable
         return array_map($rescored, array_keys($ranked));
     }
 
+    /** The one that it was built with. */
     public function embedder(): Embedder
     {
         return $this->embedder = is_array($this->embedder) ? EmbedderStore::unpack($this->embedder) : $this->embedder;
@@ -181,7 +185,10 @@ final class Index implements Countable, Persistable
         return [
             'version' => self::VERSION,
             'embedder' => is_array($this->embedder) ? $this->embedder : EmbedderStore::pack($this->embedder),
-            'settings' => [$this->chunkSize, $this->queryPrompt, $this->documentPrompt],
+            'similarity' => $this->similarity->value,
+            'chunkSize' => $this->chunkSize,
+            'queryPrompt' => $this->queryPrompt,
+            'documentPrompt' => $this->documentPrompt,
             'documents' => $this->corpus->toSaved(),
         ];
     }
@@ -190,21 +197,24 @@ final class Index implements Countable, Persistable
     public static function fromSaved(array $saved): static
     {
         Check::between('an index', 1, self::VERSION, ['version' => Check::like($saved['version'] ?? null, 0, 'version')]);
-        $example = ['version' => 0, 'embedder' => [], 'settings' => [null, null, null], 'documents' => []];
-        /** @var array{embedder: array<mixed>, settings: array{?int, ?string, ?string}, documents: array<mixed>} $saved */
+        $settings = ['chunkSize' => null, 'queryPrompt' => null, 'documentPrompt' => null];
+        $example = ['version' => 0, 'embedder' => [], 'similarity' => '', ...$settings, 'documents' => []];
+        /** @var array{embedder: array<mixed>, similarity: string, chunkSize: ?int, queryPrompt: ?string, documentPrompt: ?string, documents: array<mixed>} $saved */
         $saved = Check::like($saved, $example, 'an index');
+        Check::atLeast('an index', 1, ['chunkSize' => $saved['chunkSize'] ?? 1]);
         // The constructor would need the embedder built.
         $index = (new ReflectionClass(self::class))->newInstanceWithoutConstructor();
-        [$index->chunkSize, $index->queryPrompt, $index->documentPrompt] = $saved['settings'];
+        [$index->similarity, $index->chunkSize] = [Similarity::from($saved['similarity']), $saved['chunkSize']];
+        [$index->queryPrompt, $index->documentPrompt] = [$saved['queryPrompt'], $saved['documentPrompt']];
         [$index->embedder, $index->corpus] = [$saved['embedder'], Corpus::fromSaved($saved['documents'])];
         return $index;
     }
 
     private function scores(string|Tensor $query): Tensor
     {
-        [$embedder, $vectors] = [$this->embedder(), $this->corpus->vectors->rows()];
+        $vectors = $this->corpus->vectors->rows();
         $vector = is_string($query)
-            ? $embedder->embed($query, prompt: $this->queryPrompt ?? $embedder->prompt('query'))
+            ? $this->embedder()->embed($query, prompt: $this->queryPrompt ?? $this->embedder()->prompt('query'))
             : $query->detach()->float();
         if ($vector->shape() !== [$vectors->size(1)]) {
             $shape = Show::value($vector->shape());
@@ -213,7 +223,7 @@ final class Index implements Countable, Persistable
         if (!is_finite((float) $vector->sum()->item())) {
             throw new ArgumentException("search: the query's vector has NaN or infinite numbers");
         }
-        return $embedder->similarity()->preparedScores($vectors, $vector->to($vectors->device())->unsqueeze(0));
+        return $this->similarity->preparedScores($vectors, $vector->to($vectors->device())->unsqueeze(0));
     }
 
     /** @param iterable<Document> $documents */
@@ -247,14 +257,14 @@ final class Index implements Countable, Persistable
         // The list of ids doubles as it grows.
         Memory::expect(128 * ($corpus->count() + count($documents)), 'the ids of the index');
         $embedder = $this->embedder();
-        [$prompt, $spans, $chunks] = [$this->documentPrompt ?? $embedder->prompt('document'), [], []];
+        [$prompt, $spans, $chunks] = [$this->documentPrompt ?? $embedder->prompt('document', 'passage', 'corpus'), [], []];
         foreach ($documents as $at => $document) {
             $spans[] = $embedder->chunks($document->text, $this->chunkSize, $prompt);
             foreach ($spans[$at] as [$start, $end]) {
                 $chunks[] = substr($document->text, $start, $end - $start);
             }
         }
-        $vectors = $embedder->similarity()->prepare($embedder->embed($chunks, prompt: $prompt));
+        $vectors = $this->similarity->prepare($embedder->embed($chunks, prompt: $prompt));
         return $corpus->with($documents, $spans, $vectors);
     }
 

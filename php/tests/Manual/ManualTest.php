@@ -17,6 +17,10 @@ final class ManualTest extends ConsoleCase
         'distilbert/distilgpt2' => 'gpt2',
         'dslim/bert-base-NER' => '../text-models/bert-entities',
         'facebook/bart-large-mnli' => '../text-models/bart-inference',
+        'facebook/dinov2-small' => '../media/dinov2-gated',
+        'google/vit-base-patch16-224' => '../media/vit',
+        'laion/CLIP-ViT-B-32-laion2B-s34B-b79K' => '../media/clip',
+        'openai/whisper-tiny' => '../media/whisper',
         'google/flan-t5-small' => '../text-models/flan-t5',
         'HuggingFaceTB/SmolLM2-135M-Instruct' => 'llama',
         'timm/resnet18.a1_in1k' => 'timm',
@@ -45,6 +49,7 @@ final class ManualTest extends ConsoleCase
             '/^12$/',
         ],
         'docs/getting-started.md' => ['', '', '/^(1|0\.9\d+)\nGentoo\n\[2,3\]\nHow do I reset my password\?\n$/'],
+        'docs/images.md' => ['', 'echo json_encode([$similarities->shape(), $classifier->classes()]);', '/^\[\[2\],\["cats","dogs"\]\]$/'],
         'docs/layers.md' => [
             "use Talario\\NN\\Init;\n" . '$model = new Talario\NN\Linear(2, 2);',
             '',
@@ -67,6 +72,8 @@ final class ManualTest extends ConsoleCase
             'ModelStore::save(new Net(7), "net"); echo ModelStore::load("net");',
             '/^Net.*7/s',
         ],
+        'docs/search.md' => ['', 'printf("%d %.2f", $hits[0]["id"], $hits[0]["score"]);', '/^7 0\.63$/'],
+        'docs/speech.md' => ['', '', '/^[a-z ]+$/'],
         'docs/table-files.md' => [
             "use Talario\\Dataset;\n",
             'echo count($penguins), " ", $readings->samples()->numel();',
@@ -129,9 +136,10 @@ final class ManualTest extends ConsoleCase
     {
         $this->setTheScene();
         copy(self::PENGUINS, "{$this->dir}/new.csv");
+        $this->file('messages.txt', "Zoë lives in Oslo.\n");
         $program =
             escapeshellarg(PHP_BINARY) . ' -dextension="$TALARIO_TEST_EXTENSION" ' . escapeshellarg(self::PROGRAM);
-        $script = str_replace('vendor/bin/talario', $program, Page::blocks('docs/command-line.md', 'sh')[0]);
+        $script = str_replace('vendor/bin/talario', $program, implode('', Page::blocks('docs/command-line.md', 'sh')));
         [$status, , $errors] = $this->execute(['sh', '-ec', $script], self::NO_VULKAN);
         self::assertSame([0, ''], [$status, $errors]);
         self::assertCount(345, file("{$this->dir}/scored.csv"));
@@ -184,6 +192,8 @@ final class ManualTest extends ConsoleCase
             'examples' => realpath(self::ROOT . '/examples'),
             'penguins.csv' => realpath(self::PENGUINS),
             'cat.jpg' => "{$fixtures}/images/turned.jpg",
+            'dog.png' => "{$fixtures}/images/plain.png",
+            'call.mp3' => "{$fixtures}/../media/recordings/speech.mp3",
             'photos/cats/1.jpg' => "{$fixtures}/images/turned.jpg",
             'photos/dogs/1.png' => "{$fixtures}/images/plain.png",
         ];

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Console;
 
-use Closure;
+use LogicException;
 use Symfony\Component\Console\Exception\InvalidOptionException;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
@@ -45,12 +45,8 @@ enum PublishedTask: string
         return array_column(self::cases(), 'value');
     }
 
-    /**
-     * Checks the flags against the task.
-     *
-     * @return array<string, mixed> those that are given, by the name of their argument in PHP
-     */
-    public function arguments(Flags $flags): array
+    /** Refuses a flag that the task would ignore, and the lack of one that it needs. */
+    public function check(Flags $flags): void
     {
         $given = array_filter([
             'query' => $flags->text('query'),
@@ -60,6 +56,7 @@ enum PublishedTask: string
             'num-beams' => $flags->integer('num-beams'),
             'language' => $flags->text('language'),
             'segments' => $flags->bool('segments'),
+            'translate' => $flags->bool('translate'),
             'file' => $flags->texts('file'),
             'revision' => $flags->text('revision'),
         ], static fn(mixed $value): bool => !in_array($value, [null, [], false], true));
@@ -70,18 +67,11 @@ enum PublishedTask: string
             $fault = $missing === [] ? 'takes no --' . current($unused) : 'needs --' . current($missing);
             throw new InvalidOptionException("{$this->value} {$fault}");
         }
-        unset($given['file'], $given['revision']);
-        $camelCase = static fn(string $flag): string => lcfirst(str_replace('-', '', ucwords($flag, '-')));
-        return array_combine(array_map($camelCase, array_keys($given)), $given);
     }
 
-    /**
-     * @param array<string, mixed> $arguments
-     * @return Closure(string): mixed gives one input's result
-     */
-    public function load(string $source, ?string $revision, array $arguments): Closure
+    public function load(string $source, ?string $revision): object
     {
-        $model = match ($this) {
+        return match ($this) {
             self::Embed => Embedder::load($source, $revision),
             self::Rank => Reranker::load($source, $revision),
             self::Search => Index::load($source),
@@ -94,21 +84,39 @@ enum PublishedTask: string
             self::EmbedImage, self::EmbedCaption, self::ZeroShotImage => ImageEmbedder::load($source, $revision),
             self::Transcribe => Transcriber::load($source, $revision),
         };
-        /** @var array{query?: string, label?: list<string>, segments?: true} $arguments */
-        [$query, $labels, $isTimed] = [$arguments['query'] ?? '', $arguments['label'] ?? [], $arguments['segments'] ?? false];
-        unset($arguments['query'], $arguments['label'], $arguments['segments']);
-        // Probabilities become objects, since labels such as 0 and 1 would make them a list.
-        return fn(string $input): mixed => match (true) {
+    }
+
+    /** One input's result. Probabilities are objects, since labels such as 0 and 1 would make them a list in JSON. */
+    public function run(object $model, string $input, Flags $flags): mixed
+    {
+        [$query, $labels] = [(string) $flags->text('query'), $flags->texts('label')];
+        [$topK, $beams] = [$flags->integer('top-k'), $flags->integer('num-beams')];
+        $given = static fn(string $name, ?int $value): array => $value === null ? [] : [$name => $value];
+        return match (true) {
             $model instanceof Embedder => $model->embed($input)->toArray(),
             $model instanceof Reranker => $model->rank($query, [$input])[0],
-            $model instanceof Index => $model->search($input, ...$arguments),
+            $model instanceof Index => $model->search($input, ...$given('topK', $topK)),
+            $model instanceof TextClassifier, $model instanceof ImageClassifier => (object) $model->predictProba([$input], $topK)[0],
+            $model instanceof ZeroShotClassifier => (object) $model->predictProba([$input], $labels)[0],
             $model instanceof TokenClassifier => $model->predict([$input])[0],
             $model instanceof QuestionAnswerer => $model->answer($query, $input),
-            $model instanceof TextGenerator => $model->generate($input, ...$arguments),
-            $model instanceof Transcriber => ($isTimed ? $model->segments(...) : $model->transcribe(...))($input, ...$arguments),
-            $model instanceof TextClassifier, $model instanceof ImageClassifier => (object) $model->predictProba([$input], ...$arguments)[0],
-            $model instanceof ZeroShotClassifier, $this === self::ZeroShotImage => (object) $model->predictProba([$input], $labels)[0],
-            default => ($this === self::EmbedImage ? $model->embed($input) : $model->embedText($input))->toArray(),
+            $model instanceof TextGenerator => $model->generate(
+                $input,
+                ...$given('maxNewTokens', $flags->integer('max-new-tokens')),
+                numBeams: $beams,
+            ),
+            $model instanceof ImageEmbedder => match ($this) {
+                self::ZeroShotImage => (object) $model->predictProba([$input], $labels)[0],
+                self::EmbedCaption => $model->embedText($input)->toArray(),
+                default => $model->embed($input)->toArray(),
+            },
+            $model instanceof Transcriber => ($flags->bool('segments') ? $model->segments(...) : $model->transcribe(...))(
+                $input,
+                $flags->text('language'),
+                $flags->bool('translate') ? 'translate' : null,
+                $beams,
+            ),
+            default => throw new LogicException('load() gives no other class'),
         };
     }
 
@@ -124,7 +132,7 @@ enum PublishedTask: string
             self::ClassifyImage => [[], ['top-k']],
             self::EmbedImage => [[], []],
             self::ZeroShotImage => [['label'], []],
-            self::Transcribe => [[], ['language', 'num-beams', 'segments']],
+            self::Transcribe => [[], ['language', 'num-beams', 'segments', 'translate']],
         };
     }
 }

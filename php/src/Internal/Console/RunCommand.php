@@ -23,6 +23,8 @@ use Talario\TalarioException;
  */
 final class RunCommand extends Command
 {
+    private const JSON = JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES;
+
     #[Override]
     protected function configure(): void
     {
@@ -41,7 +43,8 @@ final class RunCommand extends Command
             ->addOption('max-new-tokens', null, $one, 'The most tokens to generate')
             ->addOption('num-beams', null, $one, 'The width of the beam search')
             ->addOption('language', null, $one, "The recording's language; by default, it is detected")
-            ->addOption('segments', null, InputOption::VALUE_NONE, 'Transcribe into segments with times');
+            ->addOption('segments', null, InputOption::VALUE_NONE, 'Transcribe into segments with times')
+            ->addOption('translate', null, InputOption::VALUE_NONE, 'Transcribe into English');
     }
 
     #[Override]
@@ -51,19 +54,19 @@ final class RunCommand extends Command
         $task = PublishedTask::tryFrom($name) ?? throw new InvalidArgumentException(
             "there is no task '{$name}'; it may be one of " . implode(', ', PublishedTask::names()),
         );
-        $arguments = $task->arguments($flags);
+        $task->check($flags);
         /** @var list<string> $inputs */
         $inputs = [...(array) $input->getArgument('inputs'), ...array_map(self::text(...), $flags->paths('file'))];
         Installation::expectExtension();
-        $run = $task->load((string) $input->getArgument('model'), $flags->text('revision'), $arguments);
+        $model = $task->load((string) $input->getArgument('model'), $flags->text('revision'));
         foreach ($inputs === [] ? self::lines() : $inputs as $at => $one) {
             try {
-                $json = json_encode($run($one), JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES);
+                $result = $task->run($model, $one, $flags);
             } catch (TalarioException $error) {
                 throw new ArgumentException('input ' . ($at + 1) . ": {$error->getMessage()}", previous: $error);
             }
-            // Its escapes are JSON's too.
-            Terminal::print($json);
+            // The terminal's escapes are valid in JSON too.
+            Terminal::print(json_encode($result, self::JSON));
         }
         return self::SUCCESS;
     }

@@ -40,6 +40,9 @@ final class Column
 
     public function with(Tensor $rows): self
     {
+        if ($rows->size(0) === 0) {
+            return $this;
+        }
         $length = $this->length + $rows->size(0);
         $fits = $length <= $this->buffer->size(0) && $this->shared->filled === $this->length;
         $column = $fits ? $this : $this->withRoom($length);

@@ -23,10 +23,20 @@ final class Spectrogram
     /** Four steps of 16-bit sound, which leaves room for dither. */
     private const SILENCE = 4 / 32_768;
 
+    /** In frames. A click is shorter than a syllable, and less than a phrase is too little to judge. */
+    private const SYLLABLE = 8;
+    private const PHRASE = 100;
+
+    /** In decibels. Hiss swings by 1.5 at most, and Whisper understands no speech that swings by less than 4. */
+    private const STEADY = 2.0;
+
     /** How many frames there are. A short recording is padded to one window. */
     public readonly int $frames;
 
     public readonly float $seconds;
+
+    /** How many of the frames are not padding. */
+    private readonly int $recorded;
 
     private readonly Waveform $waveform;
     private readonly float $floor;
@@ -42,27 +52,32 @@ final class Spectrogram
             $peak = max($peak, (float) $levels[':' . ($frames - $start)]->amax()->item());
         }
         [$this->frames, $this->seconds] = [$frames, $this->waveform->length() / $extractor->rate];
+        $this->recorded = intdiv($this->waveform->length(), $extractor->hop);
         $this->floor = $peak - self::DYNAMIC_RANGE;
     }
 
-    /** The model's input for the window that starts at this frame, or null if that is silent. */
+    /**
+     * The model's input for the window that starts at this frame. It is null if that holds only silence, hum or hiss,
+     * for which Whisper would invent words.
+     */
     public function features(int $start): ?Tensor
     {
         $samples = $this->waveform->window($start);
         if ($samples->abs()->amax()->item() <= self::SILENCE) {
             return null;
         }
-        $features = $this->extractor->logMel($samples)->clampMin($this->floor)->add(4)->div(4);
-        $isPastEnd = Tensor::arange($features->size(1), device: $features->device())->ge($this->frames - $start);
-        return $features->maskedFill($isPastEnd, 0.0);
+        $power = $this->extractor->logMel($samples)->clampMin($this->floor);
+        if (self::isSteady($power->mean(0)[':' . max(0, $this->recorded - $start)])) {
+            return null;
+        }
+        $isPastEnd = Tensor::arange($power->size(1), device: $power->device())->ge($this->frames - $start);
+        return $power->add(4)->div(4)->maskedFill($isPastEnd, 0.0);
     }
 
-    /** How many decibels the window's loudest frame is above its average one. Speech swings, and a hum or hiss does not. */
-    public function swing(Tensor $features, int $start): float
+    /** Whether the loudest syllable is hardly above the average, given each frame's level in bels. */
+    private static function isSteady(Tensor $levels): bool
     {
-        $recorded = (int) (($this->seconds * $this->extractor->rate) / $this->extractor->hop) - $start;
-        $levels = $features->mean(0)[':' . max(1, $recorded)];
-        // A step of 1 in the features is a factor of 10^4 in power.
-        return 40 * (float) $levels->amax()->sub($levels->mean())->item();
+        return count($levels) >= self::PHRASE
+            && (10 * (float) $levels->topk(self::SYLLABLE)[0]->amin()->sub($levels->mean())->item()) < self::STEADY;
     }
 }

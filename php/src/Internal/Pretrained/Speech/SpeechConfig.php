@@ -31,7 +31,7 @@ final class SpeechConfig
 
     public readonly int $startId;
 
-    /** The token before it means that nobody speaks, and all tokens after it are times. */
+    /** All tokens after it are times. */
     public readonly int $noTimestampsId;
 
     /** The latest time at which a window's first segment may start, in steps of the encoder. */

@@ -13,12 +13,12 @@ use Talario\Tensor;
  *
  * @internal
  */
-enum Similarity
+enum Similarity: string
 {
-    case Cosine;
-    case Dot;
-    case Euclidean;
-    case Manhattan;
+    case Cosine = 'cosine';
+    case Dot = 'dot';
+    case Euclidean = 'euclidean';
+    case Manhattan = 'manhattan';
 
     /** By sentence-transformers' names. */
     private const NAMED = [
