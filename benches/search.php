@@ -41,10 +41,10 @@ function randomIndex(int $count): Index
 /** The read is a sum of the same mapped vectors. */
 function printSearches(Index $index): void
 {
-    /** @var array{documents: array{vectors: Tensor}} $saved */
+    /** @var array{documents: array{panels: Tensor}} $saved */
     $saved = $index->toSaved();
     $text = 'How long is shipping to Japan?';
-    [$vectors, $query] = [$saved['documents']['vectors'], $index->embedder()->embed($text)];
+    [$vectors, $query] = [$saved['documents']['panels'], $index->embedder()->embed($text)];
     $timed = static fn(Closure $step): Closure => static fn(): float => timeSteps($step, 20);
     $searches = [
         'vector' => static fn(): array => $index->search($query),

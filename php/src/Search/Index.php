@@ -212,18 +212,18 @@ final class Index implements Countable, Persistable
 
     private function scores(string|Tensor $query): Tensor
     {
-        $vectors = $this->corpus->vectors->rows();
+        $vectors = $this->corpus->vectors;
         $vector = is_string($query)
             ? $this->embedder()->embed($query, prompt: $this->queryPrompt ?? $this->embedder()->prompt('query'))
             : $query->detach()->float();
-        if ($vector->shape() !== [$vectors->size(1)]) {
+        if ($vector->shape() !== [$vectors->dimensions()]) {
             $shape = Show::value($vector->shape());
-            throw new ShapeException("search: the index has vectors of {$vectors->size(1)}, and the query is {$shape}");
+            throw new ShapeException("search: the index has vectors of {$vectors->dimensions()}, and the query is {$shape}");
         }
         if (!is_finite((float) $vector->sum()->item())) {
             throw new ArgumentException("search: the query's vector has NaN or infinite numbers");
         }
-        return $this->similarity->preparedScores($vectors, $vector->to($vectors->device())->unsqueeze(0));
+        return $vectors->scores($vector, $this->similarity);
     }
 
     /** @param iterable<Document> $documents */

@@ -48,6 +48,39 @@ final class IndexTest extends PublishedCase
         }
     }
 
+    /**
+     * @testWith ["cosine"]
+     *           ["dot"]
+     *           ["euclidean"]
+     *           ["manhattan"]
+     */
+    public function testALargeIndexGivesWhatSearchingAnArrayGives(string $similarity): void
+    {
+        mt_srand(3);
+        $settings = ['similarity_fn_name' => $similarity];
+        $embedder = Embedder::load($this->copy('embedder', $settings, 'config_sentence_transformers.json'));
+        $texts = array_map(static fn() => self::text(4), range(0, 4990));
+        $index = (new Index($embedder))->putMany($texts, [4990 => ['last' => true]]);
+        self::assertSame([4990], array_column($index->search('cat', 3, ['last' => true]), 'id'));
+        foreach ([0, 4989, ...range(5, 4000, 9)] as $id) {
+            $index->remove($id);
+            unset($texts[$id]);
+        }
+        $vectors = $embedder->embed(array_values($texts));
+        foreach ([$index, ModelStore::fromString(ModelStore::toString($index))] as $copy) {
+            foreach ([1, 7, 5000] as $count) {
+                $hits = $copy->search($texts[4990], $count);
+                $best = $embedder->search($texts[4990], $vectors, 5000);
+                $delta = 1e-6 * max(array_map(abs(...), $best));
+                self::assertEqualsWithDelta(array_slice($best, 0, $count), array_column($hits, 'score'), $delta);
+                ksort($best);
+                $byId = array_combine(array_keys($texts), $best);
+                $found = array_column($hits, 'score', 'id');
+                self::assertEqualsWithDelta(array_intersect_key($byId, $found), $found, $delta);
+            }
+        }
+    }
+
     public function testALongArticleIsFoundByItsEnd(): void
     {
         $index = new Index(Embedder::load('sentence-transformers/all-MiniLM-L6-v2'));
@@ -109,11 +142,11 @@ final class IndexTest extends PublishedCase
 
     public function testEqualScoresKeepTheirOrderHoweverFarTheSearchGoes(): void
     {
-        $numbers = array_map(static fn($at) => ['n' => $at], range(0, 299));
-        $index = self::index()->putMany(array_fill(0, 300, 'cat'), $numbers);
+        $numbers = array_map(static fn($at) => ['n' => $at], range(0, 999));
+        $index = self::index()->putMany(array_fill(0, 1000, 'cat'), $numbers);
         $hits = $index->search('dog', 3, static fn($metadata) => ($metadata['n'] % 100) === 99);
         self::assertSame([99, 199, 299], array_column($hits, 'id'));
-        self::assertSame(range(0, 299), array_column($index->search('dog', PHP_INT_MAX), 'id'));
+        self::assertSame(range(0, 999), array_column($index->search('dog', PHP_INT_MAX), 'id'));
     }
 
     public function testARerankerOrdersTheCandidates(): void

@@ -25,14 +25,15 @@ final class Corpus
         'textOffsets' => [DType::Int64, 1],
         'metadata' => [DType::UInt8, 1],
         'metadataOffsets' => [DType::Int64, 1],
-        'vectors' => [DType::Float32, 2],
+        'panels' => [DType::Float32, 3],
+        'tail' => [DType::Float32, 2],
         'chunks' => [DType::Int64, 2],
         'terms' => [DType::Int64, 2],
     ];
 
     /**
      * @param StringColumn $ids each is `i` or `s` for its type, and then its text
-     * @param Column $vectors a row for each chunk
+     * @param Vectors $vectors one for each chunk
      * @param Column $chunks for each: its document's row, and its start and end in that text
      * @param Column $terms for each term of each document: the document's row, and the term's hash
      */
@@ -40,7 +41,7 @@ final class Corpus
         private readonly StringColumn $ids,
         private readonly StringColumn $texts,
         private readonly StringColumn $metadata,
-        public readonly Column $vectors,
+        public readonly Vectors $vectors,
         public readonly Column $chunks,
         private readonly Column $terms,
     ) {}
@@ -52,8 +53,7 @@ final class Corpus
             Tensor::zeros([1], DType::Int64),
         );
         $ints = static fn(int $width): Column => Column::of(Tensor::zeros([0, $width], DType::Int64));
-        $vectors = Column::of(Tensor::zeros([0, $dimensions]));
-        return new self($strings(), $strings(), $strings(), $vectors, $ints(3), $ints(2));
+        return new self($strings(), $strings(), $strings(), Vectors::empty($dimensions), $ints(3), $ints(2));
     }
 
     /** @param array<array-key, mixed> $saved */
@@ -71,14 +71,14 @@ final class Corpus
             StringColumn::of($tensor('ids'), $tensor('idOffsets')),
             StringColumn::of($tensor('texts'), $tensor('textOffsets')),
             StringColumn::of($tensor('metadata'), $tensor('metadataOffsets')),
-            Column::of($tensor('vectors')),
+            Vectors::of($tensor('panels'), $tensor('tail')),
             Column::of($tensor('chunks')),
             Column::of($tensor('terms')),
         );
         $agrees =
             $corpus->count() >= 0
             && [$corpus->texts->count(), $corpus->metadata->count()] === [$corpus->count(), $corpus->count()]
-            && $tensor('chunks')->shape() === [$corpus->vectors->length, 3]
+            && $tensor('chunks')->shape() === [$corpus->vectors->count(), 3]
             && $tensor('terms')->size(1) === 2;
         return $agrees ? $corpus : throw new ArgumentException("the documents' tensors differ in length");
     }
@@ -87,7 +87,7 @@ final class Corpus
     public function toSaved(): array
     {
         $strings = [...$this->ids->tensors(), ...$this->texts->tensors(), ...$this->metadata->tensors()];
-        $numbers = [$this->vectors->rows(), $this->chunks->rows(), $this->terms->rows()];
+        $numbers = [...$this->vectors->tensors(), $this->chunks->rows(), $this->terms->rows()];
         return array_combine(array_keys(self::TENSORS), [...$strings, ...$numbers]);
     }
 
@@ -177,7 +177,7 @@ final class Corpus
     public function without(array $removed): self
     {
         sort($removed);
-        $device = $this->vectors->rows()->device();
+        $device = $this->chunks->rows()->device();
         $isKept = Tensor::ones([$this->count()], DType::Int64, $device)
             ->scatter_(0, Tensor::from($removed, DType::Int64, $device), 0);
         [$kept, $newRows] = [self::places($isKept), $isKept->cumsum(0)->sub(1)];
@@ -192,7 +192,7 @@ final class Corpus
             $this->ids->without($removed, $kept),
             $this->texts->without($removed, $kept),
             $this->metadata->without($removed, $kept),
-            Column::of($this->vectors->rows()->indexSelect(0, $chunks)),
+            $this->vectors->kept($chunks),
             $renumbered($this->chunks, $chunks),
             $renumbered($this->terms, $keptOf($this->terms)),
         );

@@ -6,6 +6,7 @@ namespace Talario\Internal\Search;
 
 use Generator;
 use Talario\Internal\Support\Memory;
+use Talario\NN\Functional as F;
 use Talario\Tensor;
 
 /**
@@ -17,6 +18,9 @@ final class Retrieval
 {
     /** How many chunks become PHP arrays at a time. */
     private const PIECE = 1024;
+
+    /** How many scores `topk()` passes over at once if none is good enough. */
+    private const BLOCK = 64;
 
     /** @param array<int, true> $removed the rows of documents that no longer count */
     public function __construct(
@@ -62,7 +66,7 @@ final class Retrieval
     {
         for ($done = 0; $done < count($scores); $done = $wanted) {
             $wanted = min(count($scores), max(8 * $done, 2 * min($count, count($scores))));
-            [$best, $places] = $scores->topk($wanted);
+            [$best, $places] = self::topk($scores, $wanted);
             for ($start = $done; $start < $wanted; $start += self::PIECE) {
                 $piece = $start . ':' . ($start + self::PIECE);
                 /** @var list<array{int, int, int}> $chunks */
@@ -76,5 +80,22 @@ final class Retrieval
                 }
             }
         }
+    }
+
+    /**
+     * The best k scores lie in the k blocks with the best maxima, so only those need to be sorted.
+     *
+     * @return list<Tensor> the scores, and their places
+     */
+    private static function topk(Tensor $scores, int $k): array
+    {
+        if (count($scores) < (2 * self::BLOCK * $k)) {
+            return $scores->topk($k);
+        }
+        $blocks = F::pad($scores, [0, self::BLOCK - (count($scores) % self::BLOCK)], value: -INF)->view([-1, self::BLOCK]);
+        $chosen = $blocks->amax(1)->topk($k)[1]->sort()[0];
+        $places = $chosen->mul(self::BLOCK)->unsqueeze(1)->add(Tensor::arange(self::BLOCK, device: $scores->device()));
+        [$best, $at] = $blocks->indexSelect(0, $chosen)->flatten()->topk($k);
+        return [$best, $places->flatten()->indexSelect(0, $at)->clampMax(count($scores) - 1)];
     }
 }

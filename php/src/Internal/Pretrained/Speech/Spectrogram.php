@@ -41,15 +41,19 @@ final class Spectrogram
     private readonly Waveform $waveform;
     private readonly float $floor;
 
+    /** The first window's spectrogram, which for a short recording is all of it. */
+    private ?Tensor $opening = null;
+
     public function __construct(
         MediaFile $file,
         private readonly FeatureExtractor $extractor,
     ) {
         [$this->waveform, $peak] = [new Waveform($file, $extractor), -INF];
         for ($start = 0, $frames = 1; $start < $frames; $start += $extractor->frames) {
-            $levels = $extractor->logMel($this->waveform->window($start))->amax(0);
+            $power = $extractor->logMel($this->waveform->window($start));
+            $this->opening ??= $power;
             $frames = max($extractor->frames, intdiv($this->waveform->length(), $extractor->hop));
-            $peak = max($peak, (float) $levels[':' . ($frames - $start)]->amax()->item());
+            $peak = max($peak, (float) $power[':, :' . ($frames - $start)]->amax()->item());
         }
         [$this->frames, $this->seconds] = [$frames, $this->waveform->length() / $extractor->rate];
         $this->recorded = intdiv($this->waveform->length(), $extractor->hop);
@@ -66,7 +70,7 @@ final class Spectrogram
         if ($samples->abs()->amax()->item() <= self::SILENCE) {
             return null;
         }
-        $power = $this->extractor->logMel($samples)->clampMin($this->floor);
+        $power = (($start === 0 ? $this->opening : null) ?? $this->extractor->logMel($samples))->clampMin($this->floor);
         if (self::isSteady($power->mean(0)[':' . max(0, $this->recorded - $start)])) {
             return null;
         }

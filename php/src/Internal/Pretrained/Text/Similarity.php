@@ -50,10 +50,4 @@ enum Similarity: string
     {
         return $this === self::Cosine ? F::normalize($rows) : $rows;
     }
-
-    /** `scores()` for rows from `prepare()`. */
-    public function preparedScores(Tensor $rows, Tensor $query): Tensor
-    {
-        return ($this === self::Cosine ? self::Dot : $this)->scores($rows, $this->prepare($query));
-    }
 }
