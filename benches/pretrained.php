@@ -113,9 +113,11 @@ function inferenceSpeed(string $name, Peer $peer): array
         Engine::synchronize();
     };
     timeSteps($step, 2);
-    $contestants = [
-        'Talario' => static fn(): float => timeSteps($step, (int) ceil(SECONDS_PER_RUN / timeSteps($step, 1))),
-    ];
+    $time = static function () use ($step): float {
+        $once = timeSteps($step, 1);
+        return $once > SECONDS_PER_RUN ? $once : timeSteps($step, (int) ceil(SECONDS_PER_RUN / $once));
+    };
+    $contestants = ['Talario' => $time];
     foreach (['ONNX', 'PyTorch'] as $mode) {
         $contestants[$mode] = static fn(): float => floatval($peer->ask("{$name} {$mode}"));
     }

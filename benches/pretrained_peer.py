@@ -171,7 +171,8 @@ def answer(request: str) -> object:
     if mode == "ONNX" and (DEVICE != "cpu" or name.partition("@")[0] in WRITERS | TASKS):
         return 0
     step = workload(name, mode)
-    return time_steps(step, math.ceil(SECONDS_PER_RUN / time_steps(step, 1)))
+    once = time_steps(step, 1)
+    return once if once > SECONDS_PER_RUN else time_steps(step, math.ceil(SECONDS_PER_RUN / once))
 
 
 torch.set_grad_enabled(False)
