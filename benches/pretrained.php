@@ -33,7 +33,7 @@ const MODELS = 'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,resnet18@1,res
 const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';
 
 const TEXT_WORKLOADS =
-    'mpnet@1x16,mpnet@8x64,roberta@1x16,roberta@8x64,xlmr@1x16,xlmr@8x64,modernbert@1x16,modernbert@8x64,'
+    'minilm@32x64x8,mpnet@1x16,mpnet@8x64,mpnet@8x64x8,roberta@1x16,roberta@8x64,xlmr@1x16,xlmr@8x64,modernbert@1x16,modernbert@8x64,'
     . 'modernbert@1x1024,classify@8x64,rerank@8x64,entities@1x16,entities@8x64,answer@1x300,zeroshot@1x32,'
     . 't5@1x64x32x1,flan@1x64x32x4,bart@1x128x16x4';
 
@@ -82,11 +82,22 @@ function textTask(string $task, array $texts, array $sizes): Closure
     };
 }
 
-/** After `@` come the texts and their tokens, the images, or the tokens to generate. `pretrained_peer.py` has the same. */
+/** @return non-empty-list<string> texts of `$tokens` tokens, or of lengths that rise evenly to that from `$least` */
+function words(int $count, int $tokens, ?int $least): array
+{
+    $length = static fn(int $at): int => $tokens - intdiv($at * ($tokens - ($least ?? $tokens)), max(1, $count - 1));
+    $text = static fn(int $at): string => trim(str_repeat('word ', max(0, $length($at) - 2)));
+    return array_map($text, range(max(0, $count - 1), 0));
+}
+
+/**
+ * After `@` come the texts and their tokens, the images, or the tokens to generate. An encoder's third number is the
+ * tokens of its shortest text. `pretrained_peer.py` has the same.
+ */
 function inference(string $name): Closure
 {
     [$model, $sizes] = [explode('@', $name)[0], array_map(intval(...), explode('x', explode('@', $name)[1] ?? '1'))];
-    $texts = array_fill(0, max(1, $sizes[0]), trim(str_repeat('word ', max(0, ($sizes[1] ?? 16) - 2))));
+    $texts = words($sizes[0], $sizes[1] ?? 16, array_key_exists($model, ENCODERS) ? $sizes[2] ?? null : null);
     if (array_key_exists($model, TASKS)) {
         return textTask($model, $texts, $sizes);
     }

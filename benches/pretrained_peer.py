@@ -53,8 +53,9 @@ def session(model: str | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def words(count: int, tokens: int) -> list[str]:
-    return [" ".join(["word"] * (tokens - 2))] * count
+def words(count: int, tokens: int, least: int | None = None) -> list[str]:
+    lengths = [tokens - at * (tokens - (least or tokens)) // max(1, count - 1) for at in reversed(range(count))]
+    return [" ".join(["word"] * (length - 2)) for length in lengths]
 
 
 @cache
@@ -72,22 +73,24 @@ def onnx_encoder(name: str) -> Any:
     return session(str(path))
 
 
-def encoder(name: str, mode: str, count: int, tokens: int = 16) -> Step:
-    texts = words(count, tokens)
+def encoder(name: str, mode: str, count: int, tokens: int = 16, least: int | None = None) -> Step:
+    texts = words(count, tokens, least)
     if mode == "PyTorch":
         model = SentenceTransformer(name, device=DEVICE).float()
         return lambda: model.encode(texts)
     network = onnx_encoder(name)
     names = [own.name for own in network.get_inputs()]
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer.enable_padding()
     tokenizer.no_truncation()
 
     def step() -> Any:
-        ids = np.array([tokenizer.encode(text).ids for text in texts])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        means = network.run(None, {key: inputs[key] for key in names})[0].mean(1)
-        return means / np.linalg.norm(means, axis=1, keepdims=True)
+        encoded = tokenizer.encode_batch(texts)
+        ids, mask = np.array([one.ids for one in encoded]), np.array([one.attention_mask for one in encoded])
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = network.run(None, {key: inputs[key] for key in names})[0]
+        sums = (mask[:, None].astype(np.float32) @ states)[:, 0]
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     return step
 

@@ -164,7 +164,7 @@ final class TextGenerator
     /** @param list<int> $ids the prompt */
     private function start(array $ids, int $maxNewTokens, LogitsProcessor $processor): Generation
     {
-        $source = $this->model->source(new Tokens(Tensor::from([$ids]), null, false));
+        $source = $this->model->source(new Tokens(Tensor::from([$ids])));
         $first = $source === null ? $ids : $this->config->startIds;
         $count = min($maxNewTokens, $this->model->spec->maxTokens - count($first));
         $process = static function (Tensor $scores, array $ids) use ($processor, $first, $count): Tensor {

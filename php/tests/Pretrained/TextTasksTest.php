@@ -17,6 +17,7 @@ use Talario\Pretrained\TextGenerator;
 use Talario\Pretrained\TokenClassifier;
 use Talario\Pretrained\Tokenizer;
 use Talario\Pretrained\ZeroShotClassifier;
+use Talario\Profile;
 
 /** Answers, zero-shot labels, encoder-decoder generation, and what the later text families share with BERT. */
 final class TextTasksTest extends PublishedCase
@@ -143,6 +144,23 @@ final class TextTasksTest extends PublishedCase
         self::assertNotSame($original->classes(), $classifier->classes());
         $classifier->save($this->dir);
         self::assertSame($classifier->predictProba($data), TextClassifier::load($this->dir)->predictProba($data, batchSize: 1));
+    }
+
+    public function testPaddingCostsNoProductsAndChangesNoBit(): void
+    {
+        $texts = ['cat', str_repeat('the dog sat ', 16), '', 'a good day', str_repeat('bad ', 17)];
+        foreach (['bert-entities', 'roberta-entities', 'mpnet-embedder', 'modernbert-entities', 'flan-t5'] as $name) {
+            $embedder = Embedder::load(self::MODELS . "/{$name}");
+            self::assertSame($embedder->embed($texts, batchSize: 1)->toBytes(), $embedder->embed($texts)->toBytes(), $name);
+        }
+        foreach (['xlm-roberta-inference', 'modernbert-inference', 'bart-inference'] as $name) {
+            $classifier = TextClassifier::load(self::MODELS . "/{$name}");
+            self::assertSame($classifier->predictProba($texts, batchSize: 1), $classifier->predictProba($texts), $name);
+        }
+
+        // The texts have 79 tokens, and 250 with their padding.
+        $embedder = Embedder::load(self::MODELS . '/bert-entities');
+        self::assertStringContainsString('matmul 80x24x16', (string) Profile::of(static fn() => $embedder->embed($texts)->toBytes()));
     }
 
     public function testAnEmbedderSavesItsDenseModules(): void

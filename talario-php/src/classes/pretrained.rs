@@ -43,12 +43,12 @@ pub fn methods() -> Vec<Method> {
         on_tokenizer("frame", Type::ARRAY, "The ids and segments around the texts, which are -1 and -2.", frame)
             .takes("isPair", Type::BOOL)
             .returning("array{list<int>, list<int>}"),
-        on_tokenizer("batch", Type::ARRAY, "Ids padded with -1, segments, and whether any row is padded.", batch)
+        on_tokenizer("batch", Type::ARRAY, "Ids padded with -1, segments, and how many ids are padding.", batch)
             .takes("texts", Type::ARRAY)
             .of(STRINGS)
             .takes("limit", Type::INT)
             .may_take("first", Type::STRING)
-            .returning("array{\\Talario\\Tensor, \\Talario\\Tensor, bool}"),
+            .returning("array{\\Talario\\Tensor, \\Talario\\Tensor, int}"),
         on_tokenizer("decode", Type::STRING, "The text of some tokens.", |tokenizer, call| {
             let id = |(_, input)| match input {
                 Input::Scalar(Scalar::Int(id)) => {
@@ -142,8 +142,8 @@ fn batch(tokenizer: &Tokenizer, call: &Call<'_>) -> Result<Reply> {
         let ids = limits.collect(rows.iter().flat_map(padded))?;
         Tensor::from_slice(&ids, [rows.len(), width], &settings::device(None)?).map(Reply::from)
     };
-    let is_padded = rows.iter().any(|row| row.ids.len() < width);
-    Ok(Reply::List(vec![matrix(|row| &row.ids, -1)?, matrix(|row| &row.segments, 0)?, is_padded.into()]))
+    let padding = rows.iter().map(|row| (width - row.ids.len()) as i64).sum();
+    Ok(Reply::List(vec![matrix(|row| &row.ids, -1)?, matrix(|row| &row.segments, 0)?, Reply::Scalar(Scalar::Int(padding))]))
 }
 
 /// `resize` is empty, the length of the shorter side, or a height and a width.

@@ -54,37 +54,39 @@ final class Attention extends Module
         $this->output = $loader->linear($output, $queries, $width, $spec->attentionOutputBias);
     }
 
-    /** Self-attention. `$x` is the whole of `$context`, or only its first token. */
-    public function forward(Tensor $x, Tensor $context, AttentionInputs $inputs): Tensor
+    /** Self-attention. `$x` is the whole of `$context`, or only each text's first token, which is never packed. */
+    public function forward(Tensor $x, Tensor $context, AttentionInputs $inputs, ?Packing $packing): Tensor
     {
-        $queries = $this->heads($this->query, $x);
+        $ownPacking = $x === $context ? $packing : null;
+        $queries = $this->heads($this->query, $x, $ownPacking);
         [$queries, $keys, $values] = $this->key === null
             ? $queries->split([$this->spec->heads, $this->spec->keyValueHeads, $this->spec->keyValueHeads], 1)
-            : [$queries, ...$this->keysAndValues($context)];
+            : [$queries, ...$this->keysAndValues($context, $packing)];
         if ($inputs->rotation !== null) {
             [$cos, $sin] = $inputs->rotation;
             [$queries, $keys] = [Rotary::rotate($queries, $cos, $sin), Rotary::rotate($keys, $cos, $sin)];
         }
         $past = $inputs->cache?->append($this->layer, $keys, $values);
         $pads = $inputs->cache === null && $x === $context;
-        return $this->merge(match (true) {
+        $attended = match (true) {
             $past !== null => $this->attendToCache($queries, $past, $inputs->mask),
             $inputs->window !== null => $this->attendNearby($queries, $keys, $values, $inputs->mask, $inputs->window),
             default => $this->attend($queries, $keys, $values, $inputs->mask, $pads, $this->spec->isCausal),
-        });
+        };
+        return $this->merge($attended, $ownPacking);
     }
 
     /** Cross-attention: the tokens of `$x` attend to the encoder's output. */
-    public function across(Tensor $x, EncoderOutput $source, bool $isGenerating): Tensor
+    public function across(Tensor $x, EncoderOutput $source, bool $isGenerating, ?Packing $packing): Tensor
     {
         // Generation reads them at every step, which is faster if each head's lie together.
         $project = function (Tensor $states) use ($isGenerating): array {
-            [$keys, $values] = $this->keysAndValues($states);
+            [$keys, $values] = $this->keysAndValues($states, null);
             return $isGenerating ? [$keys->contiguous(), $values->contiguous()] : [$keys, $values];
         };
         [$keys, $values] = $source->keysAndValues($this->layer, $project);
-        $queries = $this->heads($this->query, $x);
-        return $this->merge($this->attend($queries, $keys, $values, $source->mask, !$isGenerating, false));
+        $queries = $this->heads($this->query, $x, $packing);
+        return $this->merge($this->attend($queries, $keys, $values, $source->mask, !$isGenerating, false), $packing);
     }
 
     /** @param bool $pads whether to pad a short text, so that it gets the same bits alone as in a batch of longer ones */
@@ -146,20 +148,22 @@ final class Attention extends Module
     }
 
     /** @return array{Tensor, Tensor} */
-    private function keysAndValues(Tensor $context): array
+    private function keysAndValues(Tensor $context, ?Packing $packing): array
     {
         assert($this->key !== null && $this->value !== null, 'the projections are separate');
-        return [$this->heads($this->key, $context), $this->heads($this->value, $context)];
+        return [$this->heads($this->key, $context, $packing), $this->heads($this->value, $context, $packing)];
     }
 
     /** A projection, split into heads: of shape [batch, heads, tokens, head width]. */
-    private function heads(Linear $projection, Tensor $x): Tensor
+    private function heads(Linear $projection, Tensor $x, ?Packing $packing): Tensor
     {
-        return $projection->forward($x)->unflatten(2, [-1, $this->spec->headWidth])->transpose(1, 2);
+        $projected = $projection->forward($x);
+        return ($packing?->unpack($projected) ?? $projected)->unflatten(2, [-1, $this->spec->headWidth])->transpose(1, 2);
     }
 
-    private function merge(Tensor $heads): Tensor
+    private function merge(Tensor $heads, ?Packing $packing): Tensor
     {
-        return $this->output->forward($heads->transpose(1, 2)->flatten(2));
+        $merged = $heads->transpose(1, 2)->flatten(2);
+        return $this->output->forward($packing?->pack($merged) ?? $merged);
     }
 }

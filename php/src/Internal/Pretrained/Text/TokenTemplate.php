@@ -69,7 +69,7 @@ final class TokenTemplate
             $segments === null
                 ? null
                 : $matrix(array_map(fn(array $row): array => $this->fill($segments, $row, $types), $rows), 0),
-            min($lengths) < max($lengths),
+            (count($lengths) * max($lengths)) - array_sum($lengths),
         );
     }
 

@@ -18,11 +18,12 @@ final class Tokens
     /**
      * @param Tensor $ids of shape [texts, tokens], padded with -1
      * @param ?Tensor $segments the token types, which tell the two texts of a pair apart
+     * @param ?int $padding how many of the ids are padding, or null if that is not known
      */
     public function __construct(
         public readonly Tensor $ids,
-        public readonly ?Tensor $segments,
-        public readonly bool $isPadded,
+        public readonly ?Tensor $segments = null,
+        public readonly ?int $padding = 0,
     ) {}
 
     /**
@@ -35,7 +36,7 @@ final class Tokens
         $ids = $samples->dim() === 3 ? $samples->select(1, 0) : $samples;
         $width = min(8 * max(1, (int) ceil((int) $ids->ge(0)->any(0)->sum()->item() / 8)), $ids->size(1));
         $segments = $samples->dim() === 3 ? $samples->select(1, 1)->narrow(1, 0, $width)->clampMin(0) : null;
-        return new self($ids->narrow(1, 0, $width), $segments, true);
+        return new self($ids->narrow(1, 0, $width), $segments, null);
     }
 
     /**
@@ -65,13 +66,13 @@ final class Tokens
     /** The mask in the shape that attention takes, or null if there is no padding. */
     public function attentionMask(): ?Tensor
     {
-        return $this->isPadded ? $this->mask()[':, None, None, :'] : null;
+        return $this->padding === 0 ? null : $this->mask()[':, None, None, :'];
     }
 
     /** A decoder's input: these tokens moved one place to the right, after a start token. */
     public function shifted(int $startId): self
     {
         $ids = F::pad($this->ids, [1, 0], value: $startId)->narrow(1, 0, $this->ids->size(1));
-        return new self($ids, null, $this->isPadded);
+        return new self($ids, null, $this->padding === 0 ? 0 : null);
     }
 }

@@ -59,18 +59,22 @@ final class TransformerBlock extends Module
         $this->feedForwardScale = $scale('feedForwardScale');
     }
 
-    /** @param bool $firstOnly whether to compute only the first token's result */
-    public function forward(Tensor $x, AttentionInputs $inputs, bool $firstOnly): Tensor
+    /**
+     * @param bool $firstOnly whether to compute only each text's first token
+     * @param ?Packing $packing how `$x` is packed, if it is
+     */
+    public function forward(Tensor $x, AttentionInputs $inputs, bool $firstOnly, ?Packing $packing): Tensor
     {
         $context = $this->input($this->attentionNorm, $x);
-        [$x, $queries] = $firstOnly ? [$x->narrow(1, 0, 1), $context->narrow(1, 0, 1)] : [$x, $context];
-        $attended = $this->attention->forward($queries, $context, $inputs);
+        $first = static fn(Tensor $all): Tensor => $packing?->firsts($all) ?? $all->narrow(1, 0, 1);
+        [$x, $queries] = $firstOnly ? [$first($x), $first($context)] : [$x, $context];
+        $attended = $this->attention->forward($queries, $context, $inputs, $packing);
         $x = $this->residual($this->attentionNorm, $x, $attended, $this->attentionScale);
 
         if ($this->crossAttention !== null) {
             assert($inputs->source !== null, "a decoder is given its encoder's output");
             $queries = $this->input($this->crossNorm, $x);
-            $attended = $this->crossAttention->across($queries, $inputs->source, $inputs->cache !== null);
+            $attended = $this->crossAttention->across($queries, $inputs->source, $inputs->cache !== null, $packing);
             $x = $this->residual($this->crossNorm, $x, $attended, null);
         }
 

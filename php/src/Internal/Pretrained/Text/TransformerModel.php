@@ -83,11 +83,11 @@ final class TransformerModel extends Module
      */
     public function forward(Tokens $tokens, bool $firstOnly = false): Tensor
     {
-        $source = $this->source($tokens);
+        [$source, $packing] = [$this->source($tokens), Packing::of($tokens)];
         $tokens = $source === null ? $tokens : $tokens->shifted($this->spec->startId);
         // Padding comes last, so the causal rule hides it already.
         $padding = $this->spec->isCausal ? null : $tokens->attentionMask();
-        return $this->encode($this->embed($tokens, null), $firstOnly, $padding, $source);
+        return $this->encode($this->embed($tokens, null), $firstOnly, $padding, $source, $packing);
     }
 
     /**
@@ -100,10 +100,13 @@ final class TransformerModel extends Module
         bool $firstOnly = false,
         ?Tensor $padding = null,
         ?EncoderOutput $source = null,
+        ?Packing $packing = null,
     ): Tensor {
         $inputs = $this->attentionPositions->inputs($x, null, $padding, null, $source);
-        $x = $this->blocks($x, $inputs, $firstOnly && $this->attentionPositions->isEmpty());
-        return $this->finalNorm?->forward($x) ?? $x;
+        $firstOnly = $firstOnly && $this->attentionPositions->isEmpty() && $source === null;
+        $x = $this->blocks($packing?->pack($x) ?? $x, $inputs, $firstOnly, $packing);
+        $x = $this->finalNorm?->forward($x) ?? $x;
+        return $firstOnly ? $x : $packing?->unpack($x) ?? $x;
     }
 
     /** The encoder's output for some texts, or null if there is no encoder. */
@@ -121,8 +124,8 @@ final class TransformerModel extends Module
     public function next(Tensor $ids, KeyValueCache $cache): Tensor
     {
         $positions = $cache->advance($ids);
-        $x = $this->embed(new Tokens($ids, null, false), $positions);
-        $x = $this->blocks($x, $this->attentionPositions->inputs($x, $positions, null, $cache, $cache->source), false);
+        $x = $this->embed(new Tokens($ids), $positions);
+        $x = $this->blocks($x, $this->attentionPositions->inputs($x, $positions, null, $cache, $cache->source));
         $last = $cache->mask() === null ? $x[0]->narrow(0, $ids->size(1) - 1, 1) : $x[0];
         $last = $this->finalNorm?->forward($last) ?? $last;
         $last = $this->spec->outputScale === 1.0 ? $last : $last->mul($this->spec->outputScale);
@@ -135,7 +138,7 @@ final class TransformerModel extends Module
         [$spec, $ids] = [$this->spec, $tokens->ids];
         $x = $this
             ->words()
-            ->forward($tokens->isPadded ? $ids->clampMin(0) : $ids)
+            ->forward($tokens->padding === 0 ? $ids : $ids->clampMin(0))
             ->float();
         $x = $spec->embeddingScale === 1.0 ? $x : $x->mul($spec->embeddingScale);
         if ($this->segments !== null) {
@@ -158,12 +161,12 @@ final class TransformerModel extends Module
     }
 
     /** @param list<AttentionInputs> $inputs for each layer */
-    private function blocks(Tensor $x, array $inputs, bool $firstOnly): Tensor
+    private function blocks(Tensor $x, array $inputs, bool $firstOnly = false, ?Packing $packing = null): Tensor
     {
         $x = $this->norm?->forward($x) ?? $x;
         $x = $this->training() ? F::dropout($x, $this->spec->embeddingDropout) : $x;
         foreach ($this->layers as $layer => $block) {
-            $x = $block->forward($x, $inputs[$layer], $firstOnly && $layer === ($this->spec->layers - 1));
+            $x = $block->forward($x, $inputs[$layer], $firstOnly && $layer === ($this->spec->layers - 1), $packing);
         }
         return $x;
     }

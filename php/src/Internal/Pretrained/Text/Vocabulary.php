@@ -154,8 +154,8 @@ final class Vocabulary
      */
     public function batch(array $texts, int $limit, ?string $first = null): Tokens
     {
-        [$ids, $segments, $isPadded] = Published::batch($this->native, Texts::expect($texts), $limit, $first);
-        return new Tokens($ids, $first !== null && $this->hasSegments ? $segments : null, $isPadded);
+        [$ids, $segments, $padding] = Published::batch($this->native, Texts::expect($texts), $limit, $first);
+        return new Tokens($ids, $first !== null && $this->hasSegments ? $segments : null, $padding);
     }
 
     /** @return array{string, ?string} the vocabulary, and the merges if it has any */
