@@ -1971,9 +1971,9 @@ final class Published
      */
     public static function frame(\Talario\Internal\Handle $tokenizer, bool $isPair): array {}
     /**
-     * Ids padded with -1, segments, and whether any row is padded.
+     * Ids padded with -1, segments, and how many ids are padding.
      * @param array<array-key, string> $texts
-     * @return array{\Talario\Tensor, \Talario\Tensor, bool}
+     * @return array{\Talario\Tensor, \Talario\Tensor, int}
      */
     public static function batch(\Talario\Internal\Handle $tokenizer, array $texts, int $limit, string|null $first = null): array {}
     /**

@@ -9,7 +9,7 @@ use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\Chunker;
 use Talario\Internal\Pretrained\Text\Pooling;
@@ -82,7 +82,7 @@ final class Embedder implements Transformer
      */
     public function embed(string|iterable $texts, int $batchSize = 32, ?string $prompt = null): Tensor
     {
-        $texts = is_string($texts) ? $texts : Inputs::keyed($texts);
+        $texts = is_string($texts) ? $texts : TaskInputs::keyed($texts);
         if (!is_string($texts) && !array_is_list($texts)) {
             throw new ArgumentException(
                 'embed: the texts have keys, which the rows of a tensor cannot keep; pass array_values($texts), '

@@ -8,7 +8,7 @@ use SplFileInfo;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\Texts;
 use Talario\Internal\Pretrained\Text\Vocabulary;
@@ -88,7 +88,7 @@ final class ImageEmbedder
         string $hypothesisTemplate = 'This is a photo of {}.',
         int $batchSize = 32,
     ): array {
-        [$clip, $images] = [$this->clip('predictProba'), Inputs::keyed($images)];
+        [$clip, $images] = [$this->clip('predictProba'), TaskInputs::keyed($images)];
         $labels = array_values(array_unique(Texts::expect(iterator_to_array($labels, false), 'label')));
         if ($labels === [] || !str_contains($hypothesisTemplate, '{}')) {
             throw new ArgumentException('predictProba: it needs a label or more, and a hypothesisTemplate with {}');
@@ -127,7 +127,7 @@ final class ImageEmbedder
      */
     private static function listed(iterable $items, string $method): array
     {
-        $list = Inputs::keyed($items);
+        $list = TaskInputs::keyed($items);
         return array_is_list($list) ? $list : throw new ArgumentException(
             "{$method}: the inputs have keys, which the rows of a tensor cannot keep; pass their values as a list",
         );

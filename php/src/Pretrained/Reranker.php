@@ -7,7 +7,7 @@ namespace Talario\Pretrained;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\SentenceConfig;
 use Talario\Internal\Pretrained\Text\SequenceClassifier;
@@ -58,7 +58,7 @@ final class Reranker
     public function rank(string $query, iterable $documents, ?int $topK = null, int $batchSize = 32): array
     {
         Check::atLeast('rank', 0, ['topK' => $topK ?? 0]);
-        $documents = Inputs::keyed($documents);
+        $documents = TaskInputs::keyed($documents);
         if ($documents === []) {
             return [];
         }

@@ -8,7 +8,7 @@ use Override;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\PublishedClassifier;
 use Talario\Internal\Pretrained\Repository;
@@ -91,7 +91,7 @@ final class TextClassifier extends PublishedClassifier
 
     private function tokenized(Dataset $data, LabelEncoder $labels, ?string $column): Dataset
     {
-        $column = Inputs::column($data, $column);
+        $column = TaskInputs::column($data, $column);
         $positions = $labels->encode($data);
         $parts = TextColumns::map($data, $column, fn(array $texts): Tensor => $this->tokens($texts)->ids);
         return Dataset::fromTensors(Tokens::padded($parts), $positions);

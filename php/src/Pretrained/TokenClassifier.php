@@ -10,7 +10,7 @@ use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\FineTuning;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\AnnotatedText;
@@ -72,7 +72,7 @@ final class TokenClassifier extends TunableModel
         $strategy = $aggregationStrategy ?? ($this->vocabulary->isWordPiece() ? 'first' : 'simple');
         Check::oneOf('predict', 'aggregationStrategy', $strategy, Entities::STRATEGIES);
         $find = fn(array $some): array => $this->infer(fn(): array => $this->find($some, $batchSize, $strategy));
-        return Inputs::map($texts, $column, $find);
+        return TaskInputs::map($texts, $column, $find);
     }
 
     /**

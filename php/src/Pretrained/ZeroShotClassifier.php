@@ -10,7 +10,7 @@ use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\FineTuning;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\PublishedModel;
 use Talario\Internal\Pretrained\Repository;
@@ -97,7 +97,7 @@ final class ZeroShotClassifier extends PublishedModel
         // Each text is paired with every label, so the more labels there are, the fewer texts are tokenized at a time.
         $count = max(1, intdiv(TextColumns::ROWS_AT_ONCE, count($hypotheses->labels)));
         $task = static fn(array $some): array => array_merge(...array_map($judge, array_chunk(Texts::expect($some), $count)));
-        return Inputs::map($texts, $column, $task);
+        return TaskInputs::map($texts, $column, $task);
     }
 
     /**
@@ -112,8 +112,8 @@ final class ZeroShotClassifier extends PublishedModel
         int $batchSize = 32,
         ?string $column = null,
     ): float {
-        Inputs::expectLabelled($data);
-        $names = array_values(Inputs::keyed($labels ?? LabelEncoder::fit($data)->names));
+        TaskInputs::expectLabelled($data);
+        $names = array_values(TaskInputs::keyed($labels ?? LabelEncoder::fit($data)->names));
         $predicted = $this->predict($data, $names, $hypothesisTemplate, $batchSize, $column);
         $classes = new LabelEncoder($names);
         $numbers = Tensor::from($classes->positions(array_values($predicted)));
@@ -198,7 +198,7 @@ final class ZeroShotClassifier extends PublishedModel
             $samples = static fn(array $batch): Tensor => $hypotheses->template->batch($batch)->samples();
             return Tokens::padded(array_map($samples, array_chunk($pairs, 64)));
         };
-        $samples = Tokens::padded(TextColumns::map($data, Inputs::column($data, $column), $tokenize));
+        $samples = Tokens::padded(TextColumns::map($data, TaskInputs::column($data, $column), $tokenize));
         return Dataset::fromTensors($samples, Tensor::from([$this->entailment, $this->contradiction])->repeat([count($data)]));
     }
 }

@@ -30,7 +30,7 @@ abstract class PublishedClassifier extends TunableModel
     public function predict(Dataset|iterable $inputs, int $batchSize = 32, ?string $column = null): array
     {
         $predict = fn(array $some): array => $this->labels->decode($this->logits($some, $batchSize)->argmax(1));
-        return Inputs::map($inputs, $column, $predict);
+        return TaskInputs::map($inputs, $column, $predict);
     }
 
     /**
@@ -48,15 +48,15 @@ abstract class PublishedClassifier extends TunableModel
     ): array {
         Check::atLeast('predictProba', 1, ['topK' => $topK ?? 1]);
         $predict = fn(array $some): array => $this->probabilities($this->logits($some, $batchSize), $topK);
-        return Inputs::map($inputs, $column, $predict);
+        return TaskInputs::map($inputs, $column, $predict);
     }
 
     /** The accuracy on a labelled dataset. A label that the model does not know counts as a miss. */
     public function score(Dataset $data, int $batchSize = 32, ?string $column = null): float
     {
-        Inputs::expectLabelled($data);
+        TaskInputs::expectLabelled($data);
         $predict = fn(array $some): Tensor => $this->logits($some, $batchSize)->argmax(1);
-        $predicted = Tensor::cat(TextColumns::map($data, Inputs::column($data, $column), $predict));
+        $predicted = Tensor::cat(TextColumns::map($data, TaskInputs::column($data, $column), $predict));
         return Accuracy::of($this->labels->encode($data, unknown: count($this->labels)), $predicted);
     }
 

@@ -7,7 +7,7 @@ namespace Talario\Internal\Pretrained\Text;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
@@ -38,7 +38,7 @@ final class AnnotatedText
     public static function all(Dataset|iterable $data, ?string $column): array
     {
         if (!$data instanceof Dataset) {
-            $examples = Inputs::keyed($data);
+            $examples = TaskInputs::keyed($data);
             return array_map(self::ofExample(...), array_values($examples), array_keys($examples));
         }
         $label = $data->label() ?? throw new ArgumentException(
@@ -49,7 +49,7 @@ final class AnnotatedText
             return $cells;
         };
         $read = static fn(string $name): array => array_merge(...TextColumns::map($data, $name, $keep));
-        $texts = $read(Inputs::column($data, $column));
+        $texts = $read(TaskInputs::column($data, $column));
         $ofRow = static fn(string $text, string $cell, int $row): self => self::of($text, $cell, 'row ' . ($row + 1));
         return array_map($ofRow, $texts, $read($label), array_keys($texts));
     }

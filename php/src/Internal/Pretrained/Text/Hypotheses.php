@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Text;
 
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
 
@@ -40,7 +40,7 @@ final class Hypotheses
         if (!str_contains($sentence, '{}')) {
             throw new ArgumentException('the hypothesisTemplate ' . Show::value($sentence) . ' has no {} for the label');
         }
-        [$labels, $seen] = [Texts::expect(Inputs::keyed($labels), 'label'), []];
+        [$labels, $seen] = [Texts::expect(TaskInputs::keyed($labels), 'label'), []];
         Check::atLeast('a zero-shot classifier', 1, ['the number of labels' => count($labels)]);
         [$this->labels, $this->template] = [array_values($labels), $vocabulary->template(isPair: true)];
         $this->room = $vocabulary->limit($maxTokens) - $this->template->size;

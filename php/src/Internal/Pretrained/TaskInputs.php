@@ -14,7 +14,7 @@ use Talario\Internal\Data\RowKeys;
  *
  * @internal
  */
-final class Inputs
+final class TaskInputs
 {
     /**
      * Any iterable as an array. It keeps the keys, unless they repeat.
