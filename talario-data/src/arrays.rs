@@ -44,6 +44,15 @@ impl DataFrame {
         for (name, column) in self.columns() {
             limits.check(0)?;
             expect_numbers(name, column.kind())?;
+            // Floats are the usual case, and are several times faster to read as a slice.
+            if let (Values::Float(values), stored) = column.stored()
+                && let values = &values[stored][rows.clone()]
+                && values.iter().fold(true, |all, &value| all & (value as f32).is_finite())
+            {
+                rows.clone().zip(values).for_each(|(row, &value)| visit(row, place, value));
+                place += 1;
+                continue;
+            }
             for row in rows.clone() {
                 match column.cell(row) {
                     Cell::Sparse(vector) => {

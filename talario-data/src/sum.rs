@@ -15,6 +15,12 @@ impl CompensatedSum {
         Self { rounded, errors: self.errors + ((self.rounded - (rounded - added)) + (term - added)) }
     }
 
+    /// The sum of both, with the rounding errors of both.
+    pub(crate) fn merge(self, other: Self) -> Self {
+        let sum = self.plus(other.rounded);
+        Self { errors: sum.errors + other.errors, ..sum }
+    }
+
     pub(crate) fn value(self) -> f64 {
         if self.rounded.is_finite() { self.rounded + self.errors } else { self.rounded }
     }

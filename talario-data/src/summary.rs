@@ -25,7 +25,7 @@ impl Summary {
         drop(counts);
 
         let sorted = if column.kind().is_numeric() { sorted_numbers(column)? } else { Vec::new() };
-        let (Moments { mean, std }, count) = (Moments::of(sorted.iter().copied(), 0)?, sorted.len() as f64);
+        let (Moments { mean, std }, count) = (Moments::of(&sorted, 0)?, sorted.len() as f64);
         let numbers = std::array::from_fn(|at| match at {
             0 => mean,
             1 => std * (count / (count - 1.0)).sqrt(),

@@ -3,6 +3,7 @@
 use talario_core::limits::Limits;
 use talario_core::{Result, ensure};
 
+use crate::sum::CompensatedSum;
 use crate::{Cell, Column, Values};
 
 /// The mean and spread of some numbers. Both are NaN if there are none.
@@ -16,14 +17,13 @@ pub struct Moments {
 
 impl Moments {
     /// The moments of these numbers together with `zeros` zeros, as a sparse column has.
-    pub(crate) fn of(numbers: impl Iterator<Item = f64> + Clone, zeros: usize) -> Result<Self> {
-        let limits = Limits::current();
-        let (mut count, mut least, mut greatest) = (zeros, f64::INFINITY, f64::NEG_INFINITY);
-        for number in limits.iter(numbers.clone().chain((zeros > 0).then_some(0.0))) {
-            let number = number?;
-            (count, least, greatest) = (count + 1, least.min(number), greatest.max(number));
-        }
-        let count = (count - usize::from(zeros > 0)) as f64;
+    pub(crate) fn of(numbers: &[f64], zeros: usize) -> Result<Self> {
+        let start = if zeros > 0 { (0.0, 0.0) } else { (f64::INFINITY, f64::NEG_INFINITY) };
+        let widen = |(least, greatest): (f64, f64), (low, high): (f64, f64)| {
+            (if low < least { low } else { least }, if high > greatest { high } else { greatest })
+        };
+        let ranges = fold_in_lanes(numbers, start, |range, number| widen(range, (number, number)))?;
+        let ((least, greatest), count) = (ranges.into_iter().fold(start, widen), (numbers.len() + zeros) as f64);
         if !(least.is_finite() && greatest.is_finite()) {
             return Ok(Self { mean: least + greatest, std: f64::NAN });
         }
@@ -31,22 +31,18 @@ impl Moments {
         let exponent = libm::frexp(least.abs().max(greatest.abs())).1.clamp(-1000, 1000);
         let (unit, per_unit) = (libm::ldexp(1.0, exponent), libm::ldexp(1.0, -exponent));
 
-        // Neumaier's compensated sum, so that large numbers that cancel do not swallow the small ones.
-        let (mut sum, mut lost) = (0.0_f64, 0.0);
-        for number in limits.iter(numbers.clone()) {
-            let number = number? * per_unit;
-            let next = sum + number;
-            lost += if sum.abs() >= number.abs() { (sum - next) + number } else { (number - next) + sum };
-            sum = next;
-        }
+        // The sums are compensated, so that large numbers that cancel do not swallow the small ones.
+        let sums = fold_in_lanes(numbers, CompensatedSum::default(), |sum, number| sum.plus(number * per_unit))?;
+        let sum = sums.into_iter().fold(CompensatedSum::default(), CompensatedSum::merge).value();
         // The clamp makes a constant exactly its own mean.
-        let mean = ((sum + lost) / count).clamp(least * per_unit, greatest * per_unit);
+        let mean = (sum / count).clamp(least * per_unit, greatest * per_unit);
 
-        let (mut drift, mut squares) = (-mean * zeros as f64, mean * mean * zeros as f64);
-        for number in limits.iter(numbers) {
-            let deviation = number? * per_unit - mean;
-            (drift, squares) = (drift + deviation, squares + deviation * deviation);
-        }
+        let add = |(drift, squares): (f64, f64), (more, more_squares)| (drift + more, squares + more_squares);
+        let lanes = fold_in_lanes(numbers, (0.0, 0.0), |sums, number| {
+            let deviation = number * per_unit - mean;
+            add(sums, (deviation, deviation * deviation))
+        })?;
+        let (drift, squares) = lanes.into_iter().fold((-mean * zeros as f64, mean * mean * zeros as f64), add);
         Ok(Self { mean: mean * unit, std: ((squares - drift * drift / count) / count).abs().sqrt() * unit })
     }
 
@@ -54,6 +50,17 @@ impl Moments {
     pub(crate) fn is_constant(self) -> bool {
         self.std <= 4.0 * f64::EPSILON * self.mean.abs()
     }
+}
+
+/// Folds every fourth number into its own state, so that one step need not wait for the step before.
+fn fold_in_lanes<T: Copy>(numbers: &[f64], start: T, step: impl Fn(T, f64) -> T) -> Result<[T; 4]> {
+    let ((groups, rest), mut lanes) = (numbers.as_chunks::<4>(), [start; 4]);
+    for piece in Limits::current().iter(groups.chunks(1 << 14)) {
+        lanes =
+            piece?.iter().fold(lanes, |[a, b, c, d], &[w, x, y, z]| [step(a, w), step(b, x), step(c, y), step(d, z)]);
+    }
+    lanes.iter_mut().zip(rest).for_each(|(lane, &number)| *lane = step(*lane, number));
+    Ok(lanes)
 }
 
 /// Fails unless each cell is a finite number or missing.
@@ -68,7 +75,7 @@ fn expect_finite(name: &str, column: &Column) -> Result<()> {
 /// The mean and standard deviation of a column.
 pub fn moments(name: &str, column: &Column) -> Result<Moments> {
     expect_finite(name, column)?;
-    Moments::of(column.cells().filter_map(Cell::number), 0)
+    Moments::of(&Limits::current().collect(column.cells().filter_map(Cell::number))?, 0)
 }
 
 /// The value below which each of these shares of the cells lie. A share is from 0 to 1.

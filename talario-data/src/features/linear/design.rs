@@ -145,8 +145,11 @@ impl<'a> Cells<'a> {
 impl<'a> Feature<'a> {
     fn new(cells: Cells<'a>, rows: usize, is_centred: bool) -> Result<Self> {
         let moments = match &cells {
-            Cells::Dense(numbers) => Moments::of(numbers.iter().copied(), 0)?,
-            Cells::Sparse(entries) => Moments::of(entries.iter().map(|entry| entry.1.into()), rows - entries.len())?,
+            Cells::Dense(numbers) => Moments::of(numbers, 0)?,
+            Cells::Sparse(entries) => {
+                let numbers = Limits::current().collect(entries.iter().map(|entry| entry.1.into()))?;
+                Moments::of(&numbers, rows - entries.len())?
+            }
         };
         let root = (rows as f64).sqrt();
         let raw_norm = root * libm::hypot(moments.mean, moments.std);
