@@ -48,6 +48,7 @@ final class TrainingCloneTest extends TestCase
         self::assertEqualsWithDelta([1.4, 3.0, 1.5], $rates(clone $schedule), 1e-9);
         self::assertSame(1.0, $optimizer->lr);
         self::assertEqualsWithDelta([1.4, 3.0, 1.5], $rates($schedule), 1e-9);
+        self::assertThrows(\Error::class, 'readonly', static fn() => $schedule->optimizer = clone $optimizer);
     }
 
     public function testAClonedTrainerGoesOnAsTheOriginalWould(): void

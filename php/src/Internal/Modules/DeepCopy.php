@@ -4,7 +4,6 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Modules;
 
-use ArrayObject;
 use Closure;
 use ReflectionClass;
 use ReflectionFunction;
@@ -76,11 +75,6 @@ final class DeepCopy
     private function overwrite(Module $clone, Property $property, mixed $value): void
     {
         $reflection = $property->reflection;
-        if (PHP_VERSION_ID < 80_300 && $reflection->isReadOnly()) {
-            // From PHP 8.3, `__clone` may set a readonly property. Before that, only an ArrayObject can.
-            (new ArrayObject($clone))->offsetSet($property->mangled, $value);
-            return;
-        }
         if (ReflectionReference::fromArrayElement($this->shallow, $property->mangled) !== null) {
             // A write would reach the original through the reference.
             $unset = static function () use ($clone, $reflection): void {
@@ -89,7 +83,7 @@ final class DeepCopy
             };
             (Closure::bind($unset, null, $reflection->class) ?? $unset)();
         }
-        $property->write($clone, $value);
+        $property->writeInClone($clone, $value);
     }
 
     private function module(Module $original): Module
@@ -99,7 +93,8 @@ final class DeepCopy
             return $this->modules[$id];
         }
         [$values, $this->trained[$id]] = [get_mangled_object_vars($original), true];
-        // `__clone` is not told the original, so a link back to it is recognised by its identical properties.
+        // A child may link back to the module being cloned. `__clone` cannot see that original, so it goes by
+        // properties.
         if ($this->clone !== null && $original::class === $this->clone::class && $this->isShallowCopyOf($values)) {
             return $this->modules[$id] = $this->clone;
         }

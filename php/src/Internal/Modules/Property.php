@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Modules;
 
+use ArrayObject;
 use ReflectionProperty;
 use Talario\Exception\ArgumentException;
 use Talario\NN\Buffer;
@@ -15,7 +16,7 @@ use Talario\NN\Buffer;
  */
 final class Property
 {
-    /** An array that is nested deeper is taken to contain itself. */
+    /** Past this depth, an array is assumed to contain itself. */
     private const MAX_DEPTH = 64;
 
     /** @var array<string, array<string, self>> By class and mangled name, since `parameters()` may run on every step. */
@@ -59,6 +60,17 @@ final class Property
         $set = PHP_VERSION_ID >= 80_400 ? 'setRawValue' : 'setValue';
         // @mago-expect analysis:unavailable-method
         $this->reflection->{$set}($owner, $value);
+    }
+
+    /** Like `write`, from within the owner's `__clone`, where a readonly property may be set again. */
+    public function writeInClone(object $clone, mixed $value): void
+    {
+        if (PHP_VERSION_ID < 80_300 && $this->reflection->isReadOnly()) {
+            // PHP allows that only from 8.3. Before, an ArrayObject is the one way to do it.
+            (new ArrayObject($clone))->offsetSet($this->mangled, $value);
+        } else {
+            $this->write($clone, $value);
+        }
     }
 
     /** Keeps a walk through the property's arrays from going on for ever. */

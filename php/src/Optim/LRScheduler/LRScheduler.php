@@ -6,6 +6,7 @@ namespace Talario\Optim\LRScheduler;
 
 use Closure;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Modules\Property;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Unchanged;
 use Talario\Optim\Optimizer;
@@ -27,12 +28,15 @@ abstract class LRScheduler
     /** @var list<float> */
     private array $lastLrs = [];
 
+    /** The argument of `cloneFor`, on its way to `__clone`. Only there can a readonly property be set again. */
+    private ?Optimizer $optimizerOfClone = null;
+
     /**
      * @internal
      * @param array<string, mixed> $arguments those that a state dict records, under PyTorch's keys
      */
     protected function __construct(
-        public Optimizer $optimizer,
+        public readonly Optimizer $optimizer,
         private readonly array $arguments,
     ) {
         $this->noteRates();
@@ -101,9 +105,12 @@ abstract class LRScheduler
      */
     public function cloneFor(Optimizer $optimizer): static
     {
-        $clone = clone $this;
-        $clone->attach($optimizer);
-        return $clone;
+        $this->optimizerOfClone = $optimizer;
+        try {
+            return clone $this;
+        } finally {
+            $this->optimizerOfClone = null;
+        }
     }
 
     /**
@@ -113,7 +120,8 @@ abstract class LRScheduler
      */
     public function __clone()
     {
-        $this->attach(clone $this->optimizer);
+        $this->attach($this->optimizerOfClone ?? clone $this->optimizer);
+        $this->optimizerOfClone = null;
     }
 
     /**
@@ -140,7 +148,7 @@ abstract class LRScheduler
     /** @internal */
     protected function attach(Optimizer $optimizer): void
     {
-        $this->optimizer = $optimizer;
+        Property::of($this, 'optimizer')->writeInClone($this, $optimizer);
     }
 
     /** @internal */

@@ -30,7 +30,7 @@ final class LambdaLR extends LRScheduler
         $this->start($lastEpoch);
     }
 
-    /** A state dict cannot hold the function, but another one shows by giving another rate at the saved step. */
+    /** A state dict cannot hold the function, so this checks that it still gives the saved rate at the saved step. */
     #[Override]
     public function prepareLoad(array $stateDict): Closure
     {
