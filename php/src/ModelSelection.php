@@ -7,6 +7,7 @@ namespace Talario;
 use Talario\Internal\Estimators\Base\Seeded;
 use Talario\Internal\Frames;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Tables;
 
 /** Scores any estimator or pipeline on rows that it was not fitted on. */
@@ -37,7 +38,7 @@ final class ModelSelection
         return Seeded::run($randomState, static function () use ($estimator, $cv, $scoring): array {
             $scores = [];
             foreach ($cv as [$train, $test]) {
-                $scores[] = Check::like(
+                $scores[] = TypeCheck::like(
                     $scoring((clone $estimator)->fit($train), $test),
                     0.0,
                     'crossValScore: a score',
@@ -62,7 +63,7 @@ final class ModelSelection
     ): array {
         Check::atLeast('permutationImportance', 1, ['nRepeats' => $nRepeats]);
         $scoring ??= self::score(...);
-        $score = static fn(Dataset $rows): float => Check::like(
+        $score = static fn(Dataset $rows): float => TypeCheck::like(
             $scoring($estimator, $rows),
             0.0,
             'permutationImportance: a score',

@@ -9,7 +9,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
 use Talario\Internal\Data\RowKeys;
 use Talario\Internal\Data\Schema;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Throwable;
 
 /** Transformers and then an estimator, which are fitted, used and saved as one. */
@@ -142,7 +142,7 @@ final class Pipeline implements Classifier, Incremental, Transformer
     {
         $shape = ['transformers' => [], 'estimator' => null, 'isFitted' => false];
         /** @var array{transformers: list<Transformer>, estimator: ?Estimator, isFitted: bool} $steps */
-        $steps = Check::like(array_intersect_key($saved, $shape), $shape, 'a pipeline');
+        $steps = TypeCheck::like(array_intersect_key($saved, $shape), $shape, 'a pipeline');
         $pipeline = new self($steps['transformers'], $steps['estimator']);
         $pipeline->schema = $steps['isFitted'] ? Schema::fromSaved($saved) : null;
         return $pipeline;

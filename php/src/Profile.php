@@ -24,7 +24,7 @@ final class Profile implements Stringable
      */
     public static function of(callable $work): self
     {
-        // The result is held until the work has run, since what nothing holds is never computed.
+        // The result is kept until the kernels have run, because the planner drops work whose result nobody holds.
         $result = null;
         return new self(...Native::profile(static function () use ($work, &$result): void {
             // @mago-expect analysis:mixed-assignment

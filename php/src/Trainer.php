@@ -146,8 +146,7 @@ final class Trainer
         DatasetEncoder::expectLabelled($data, $subject);
         $batches = new DatasetBatches($data, $encoder ?? new DatasetEncoder($data), $batchSize);
         if ($data->source() instanceof FrameSource && $encoder?->classes === null && $data->classes() !== null) {
-            // The trainer does not know the training set's classes. This table's own numbering is right only if it has
-            // them all.
+            // Without a training set, the table numbers its own classes. That is right only if it has them all.
             $outputs = $this->evaluator->predict($encoder?->samples($data->head(1)) ?? $data->head(1), 1);
             [$found, $wanted] = [count($data->classes() ?? []), max(2, $outputs->numel())];
             if ($found !== $wanted) {

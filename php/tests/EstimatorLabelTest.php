@@ -51,6 +51,31 @@ final class EstimatorLabelTest extends TestCase
         self::assertSame(0.5, $classifier->score(self::corners(['c', 'b'])));
     }
 
+    public function testYesAndNoMatchOtherWaysToWriteThem(): void
+    {
+        foreach ([['no', 'yes'], ['N', 'Y'], ['falsch', 'wahr'], ['0', '1']] as $classes) {
+            $classifier = (new KNeighborsClassifier(1))->fit(self::corners($classes));
+            foreach ([[0, 1], ['0', '1'], [0.0, 1.0], [false, true], ['FALSE', 'yes']] as [$no, $yes]) {
+                self::assertSame(1.0, $classifier->score(self::corners([$no, $yes])));
+                self::assertSame(0.5, $classifier->score(self::corners([$yes, $yes])));
+                self::assertSame(0.0, $classifier->score(self::corners([$yes, $no])));
+                self::assertSame($classes, (clone $classifier)->partialFit(self::corners([$no, $yes]))->classes());
+            }
+        }
+        $letters = (new KNeighborsClassifier(1))->fit(self::corners(['F', 'T']));
+        self::assertSame(['F', 'N', 'T'], $letters->partialFit(self::corners(['N', 'T']))->classes());
+    }
+
+    public function testAScoreOfOtherLabelsAltogetherIsRefused(): void
+    {
+        $classifier = (new LogisticRegression())->fit(self::corners(['ham', 'spam']));
+        foreach ([[0, 1], [1, 1], ['good', 'bad']] as $labels) {
+            $score = static fn() => $classifier->score(self::corners($labels));
+            self::assertThrows(ArgumentException::class, "is among the classes ['ham', 'spam']", $score);
+        }
+        self::assertSame(0.0, $classifier->score(self::corners(['rare'])));
+    }
+
     public function testUnicodeFormsOfALabelAreOneClass(): void
     {
         $data = self::corners(["Ko\u{308}ln", 'Bonn', 'Köln']);

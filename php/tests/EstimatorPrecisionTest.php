@@ -233,6 +233,15 @@ final class EstimatorPrecisionTest extends TestCase
         self::assertLessThan(0.02, $error);
     }
 
+    public function testALogisticFitOnAlmostSeparableClassesIsAccepted(): void
+    {
+        $labels = Tensor::arange(800)->remainder(40);
+        $samples = Tensor::randn([40, 14])[$labels]->add(Tensor::randn([800, 14]), alpha: 1.1)->mul(1000);
+        $data = Dataset::fromTensors($samples, $labels);
+        // scikit-learn's newton-cholesky in float64 has this accuracy after 100 steps, and has not converged either.
+        self::assertEqualsWithDelta(0.994, (new LogisticRegression())->fit($data)->score($data), 0.02);
+    }
+
     public function testWithoutAPenaltyColumnsMayRepeat(): void
     {
         $row = static fn(int $at): array => [

@@ -120,6 +120,29 @@ final class ModuleRolesTest extends TestCase
         }
     }
 
+    public function testWhatAChildKeepsIsNotSavedIfItsParentCallsForwardDirectly(): void
+    {
+        $model = new class extends Module {
+            public function __construct(
+                public Masked $always = new Masked(),
+                public Offset $inTraining = new Offset(),
+            ) {}
+
+            public function forward(Tensor $x): Tensor
+            {
+                $x = $this->always->forward($x);
+                return $this->training() ? $this->inTraining->forward($x) : $x;
+            }
+        };
+        foreach ([false, false, false, true, true] as $mode) {
+            Engine::noGrad(static fn() => $model->train($mode)(Tensor::ones([3, 2])));
+            self::assertSame(['mask', 'projection', ...self::PARAMETERS], array_keys($model->always->stateDict()));
+            self::assertSame([], $model->inTraining->stateDict());
+        }
+        self::assertSame([], ModelStore::fromString(ModelStore::toString($model->inTraining))->outputs);
+        self::assertSame([1, 2], ModelStore::fromString(ModelStore::toString($model->always))->last->shape());
+    }
+
     public function testAComputedTensorThatAScriptStoresIsSaved(): void
     {
         [$masked, $offset, $x] = [new Masked(), new Offset(), Tensor::ones([3, 2])];

@@ -97,7 +97,7 @@ final class SchemaTest extends StoreCase
             'fromRows' => Dataset::fromRows(self::rows($cells)),
             'load' => Dataset::load($this->column($cells)),
             'fromCsv' => Dataset::fromCsv($this->dir),
-            'loadText' => Dataset::loadText($this->dir),
+            'loadText' => self::loadText($this->dir),
         ];
         // Whole numbers come as ints or as floats, which are the same to a model.
         $read = static fn($input) => array_map(static fn($value) => is_int($value)

@@ -56,7 +56,7 @@ final class SpellingPropertyTest extends StoreCase
             $results = [
                 'singly' => array_map(static fn($row) => $model->predict([$row])[0], $spelled),
                 'as a batch' => $model->predict($spelled),
-                'as text' => $model->predict(Dataset::loadText($file)),
+                'as text' => $model->predict(self::loadText($file)),
             ];
             try {
                 $results['from a file'] = $model->predict(Dataset::load($file));

@@ -145,7 +145,14 @@ final class TrainerDataTest extends TestCase
     {
         [$outputs, $labels] = [Tensor::randn([7, 3]), Tensor::from([-100, -100, 0, 0, -100, 2, 1])];
         $weighted = new NN\CrossEntropyLoss(Tensor::from([1.0, 5.0, 20.0]));
+        $closures = [
+            static fn(Tensor $x, Tensor $y) => F::crossEntropy($x, $y),
+            static fn(Tensor $x, Tensor $y) => $weighted($x, $y)->mul(2)->add(1),
+            static fn(Tensor $x, Tensor $y) => F::nllLoss($x->logSoftmax(1), $y, $weighted->weight),
+            static fn(Tensor $x, Tensor $y) => F::crossEntropy($x, $y, $weighted->weight, reduction: 'none')->mean(),
+        ];
         $cases = [
+            ...array_map(static fn($closure) => [$closure, $closure($outputs, $labels)], $closures),
             [F::crossEntropy(...), F::crossEntropy($outputs, $labels)],
             [$weighted, $weighted($outputs, $labels)],
             [new NN\NLLLoss(reduction: 'sum'), F::nllLoss($outputs, $labels, reduction: 'sum')->div(7)],
@@ -157,5 +164,17 @@ final class TrainerDataTest extends TestCase
                 self::assertEqualsWithDelta($expected->item(), $measures['loss'], 1e-5);
             }
         }
+    }
+
+    public function testALossThatComparesTheRowsOfABatchIsAveragedByTheirNumber(): void
+    {
+        $data = Dataset::fromTensors(Tensor::randn([7, 3]), Tensor::from([0, 1, 2, 0, 0, 2, 1]));
+        $loss = static fn(Tensor $x, Tensor $y) => F::crossEntropy($x->matmul($x->t()), Tensor::arange(count($y)));
+        $sum = 0.0;
+        foreach ($data->batches(3) as [$x, $y]) {
+            $sum += $loss($x, $y)->item() * count($y);
+        }
+        $measures = self::trainer(new NN\PReLU(init: 1), $loss)->evaluate($data, 3);
+        self::assertEqualsWithDelta($sum / 7, $measures['loss'], 1e-5);
     }
 }

@@ -28,7 +28,7 @@ final class LogisticRegression extends BaseClassifier
     /**
      * @param float $C the inverse of the penalty's strength; INF for none
      * @param null|string|array<array-key, int|float> $classWeight 'balanced', or by class
-     * @param int $maxIter a fit that is still far from the optimum by then throws; below the default, it just stops
+     * @param int $maxIter a fit whose loss is still falling fast by then throws; below the default, it just stops
      * @param float $tol on the gradient, as if the columns were standardised
      */
     public function __construct(

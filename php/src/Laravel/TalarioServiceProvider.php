@@ -12,8 +12,8 @@ use Illuminate\Support\ServiceProvider;
 use Override;
 use Talario\Engine;
 use Talario\Internal\Pretrained\Hub;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Extension;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Laravel\Internal\DownloadCommand;
 use Talario\Laravel\Internal\TrainCommand;
 
@@ -43,7 +43,7 @@ final class TalarioServiceProvider extends ServiceProvider
         // After `config:cache`, Laravel does not read .env, and only the configuration has its values.
         /** @var Repository $config */
         $config = $this->app->make('config');
-        $variables = Check::like($config->get('talario.hub', []), [], "'hub' in config/talario.php");
+        $variables = TypeCheck::like($config->get('talario.hub', []), [], "'hub' in config/talario.php");
         Hub::$defaults = array_map(strval(...), array_filter($variables, is_scalar(...)));
         // A worker without the extension still runs the application's other jobs.
         if (!Extension::isUsable()) {

@@ -161,7 +161,7 @@ final class Init
         return self::deviation($owner, $tensor, $gain, $mode === 'fan_in' ? 1.0 : 0.0);
     }
 
-    /** @param float $share the weight of the fan in; the fan out has the rest */
+    /** @param float $share how much the fan-in counts, from 0 to 1; the fan-out has the rest */
     private static function deviation(string $owner, Tensor $tensor, float $gain, float $share): float
     {
         Check::atLeast($owner, 0, ['gain' => $gain]);

@@ -27,6 +27,9 @@ use Talario\Tensor;
  */
 abstract class Module implements Stringable
 {
+    /** It takes two passes to tell an activation from a tensor that is stored once. */
+    private const CALLS_TO_WATCH = 2;
+
     private bool $training = true;
 
     /** Keeps `train()` from following a link back to this module. */
@@ -35,8 +38,8 @@ abstract class Module implements Stringable
     /** @var array<string, bool>|null The properties in which `forward` keeps activations, as `Activations` marks them. */
     private ?array $activationMarks = null;
 
-    /** How many more calls watch the modules inside this one, which `forward` may call without `__invoke`. */
-    private int $callsToWatch = 2;
+    /** How many more calls also watch the modules within this one, which `forward` may run without `__invoke`. */
+    private int $callsToWatch = self::CALLS_TO_WATCH;
 
     /** @var array<class-string, bool> */
     private static array $mayKeepActivations = [];
@@ -46,7 +49,7 @@ abstract class Module implements Stringable
     {
         if ($this->callsToWatch > 0) {
             $this->callsToWatch--;
-            if (!Property::isBuiltIn(static::class)) {
+            if (!Property::isBuiltIn(static::class) && !Activations::isWatched($this)) {
                 return Activations::watch($this, $arguments, $this->markedForward(...));
             }
         }
@@ -208,9 +211,11 @@ abstract class Module implements Stringable
     /** Puts this module and all that it holds in training mode, or takes them out of it. */
     public function train(bool $mode = true): static
     {
+        // The other mode may keep other activations.
+        $this->callsToWatch = $mode === $this->training ? $this->callsToWatch : self::CALLS_TO_WATCH;
         [$this->training, $this->isChangingMode] = [$mode, true];
         try {
-            // Through each child's own method, which may keep a part of it frozen.
+            // Each child's own `train()` is called, since an override may keep a part in eval mode.
             foreach ($this->children() as $child) {
                 if (!$child->isChangingMode) {
                     $child->train($mode);

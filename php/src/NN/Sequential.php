@@ -13,9 +13,9 @@ use Override;
 use Talario\Exception\IndexException;
 use Talario\Internal\Layers\Layer;
 use Talario\Internal\Modules\Key;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Constructor;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * Modules that run one after another. They are named by position, or by their argument names.
@@ -42,7 +42,7 @@ class Sequential extends Layer implements ArrayAccess, Countable, IteratorAggreg
         }
         // A slice keeps its layers' numbers, which the constructor would start from 0 again.
         $sequential = parent::fromSaved([]);
-        $layers = Check::like($saved, ['layers' => []], 'Sequential')['layers'];
+        $layers = TypeCheck::like($saved, ['layers' => []], 'Sequential')['layers'];
         array_map($sequential->replace(...), array_keys($layers), $layers);
         return $sequential;
     }

@@ -20,7 +20,9 @@ use Talario\Internal\Transformers\ColumnTransformer;
  */
 final class OneHotEncoder extends ColumnTransformer
 {
-    /** Columns with more categories than this stay sparse, if together they would pass one of the next two limits. */
+    /**
+     * A column with more categories than this is wide. Wide columns stay sparse if together they pass a limit below.
+     */
     private const FEW_CATEGORIES = 100;
     private const MAX_DENSE_COLUMNS = 500;
     private const MAX_DENSE_CELLS = 4_000_000;

@@ -9,7 +9,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Encodings;
 use Talario\Internal\Handle;
 use Talario\Internal\Statistics;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Transformers\ColumnTransformer;
 
 /**
@@ -31,7 +31,7 @@ final class OrdinalEncoder extends ColumnTransformer
     ) {
         parent::__construct($columns);
         foreach ($categories as $column => $order) {
-            $order = Check::like($order, [], "OrdinalEncoder: categories['{$column}']");
+            $order = TypeCheck::like($order, [], "OrdinalEncoder: categories['{$column}']");
             if (count(array_unique(array_filter($order, is_scalar(...)))) !== count($order)) {
                 throw new ArgumentException("OrdinalEncoder: the categories of '{$column}' must be distinct values");
             }

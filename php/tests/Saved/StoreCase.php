@@ -4,7 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Tests\Saved;
 
+use Talario\Dataset;
 use Talario\Exception\FileException;
+use Talario\Internal\Data\FrameSource;
+use Talario\Internal\Tables;
 use Talario\ModelStore;
 use Talario\Tests\TestCase;
 
@@ -58,5 +61,11 @@ abstract class StoreCase extends TestCase
     protected function names(): array
     {
         return array_values(array_diff(scandir($this->dir), ['.', '..']));
+    }
+
+    /** A file with its cells left as text, which is how `talario predict` reads it. */
+    protected static function loadText(string $path): Dataset
+    {
+        return Dataset::of(new FrameSource(Tables::readText($path, []), null));
     }
 }

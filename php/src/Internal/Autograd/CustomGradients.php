@@ -11,7 +11,7 @@ use Talario\Internal\Native;
 use Talario\Tensor;
 
 /**
- * The calls of custom functions that the tape still refers to, each by its ticket.
+ * Keeps each call of a custom function until its backward pass. The native tape holds only a ticket number for it.
  *
  * @internal
  */
@@ -22,7 +22,7 @@ final class CustomGradients
 
     /**
      * @param list<int> $inputs the positions of the arguments that are tensors
-     * @param list<int> $saved the positions of the saved values that are
+     * @param list<int> $saved the positions of the saved values that are not null
      */
     private function __construct(
         private readonly string $class,
@@ -59,7 +59,7 @@ final class CustomGradients
             array_values($outputs),
             array_values($saved),
         );
-        // The tape holds the saved tensors from here on, so that they go as soon as it does.
+        // The tape holds the saved tensors from here on, so that they are freed with it.
         $context->saveForBackward(...array_fill(0, count($context->savedTensors()), null));
         self::$calls[$ticket] = new self($class, $backward, $context, array_keys($inputs), array_keys($saved));
         return array_replace($results, array_combine(array_keys($outputs), $attached));

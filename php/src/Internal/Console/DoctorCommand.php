@@ -62,7 +62,7 @@ final class DoctorCommand extends Command
      */
     private function checks(array $exact): array
     {
-        // This goes first, since the other checks change the default device.
+        // This runs first, since the other checks change the default device.
         $rows = [$this->check('default device', Engine::defaultDevice(...))];
         $check = new SelfCheck();
         foreach ($exact as $device => $isExact) {

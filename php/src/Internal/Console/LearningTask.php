@@ -26,7 +26,7 @@ enum LearningTask: string
 
     public const ESTIMATORS = ['linear', 'mlp', 'neighbors'];
 
-    /** By type, the most distinct numbers in a label that are still read as classes. */
+    /** A numeric label with at most this many distinct values, by its type, is read as classes. */
     private const FEW = ['int' => 20, 'float' => 2];
 
     /** @param ?string $wanted the user's choice */

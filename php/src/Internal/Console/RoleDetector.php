@@ -15,10 +15,10 @@ final class RoleDetector
 {
     private const SAMPLED_ROWS = 1000;
 
-    /** A column of at most this many values, which repeat, holds categories, however many words each has. */
+    /** Text with at most this many distinct values that repeat is categorical, even if the values are sentences. */
     private const FEW_CATEGORIES = 100;
 
-    /** In fewer rows, all values may differ by chance. */
+    /** The fewest rows in which all-distinct values suggest an id. In fewer, that may be chance. */
     private const FEWEST_IDS = 10;
 
     private const ID_NAME = '/(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z](Id|ID)$/D';

@@ -101,8 +101,7 @@ final class TableFile
     }
 
     /**
-     * The same error with the cell's line in the file. A schema knows only its row, so the file is read again to find
-     * that.
+     * The same error, naming the cell's line. A schema knows only the row, so the file is read again to find the line.
      *
      * @param array<array-key, int|string> $headers the file's name for each of the model's columns
      */

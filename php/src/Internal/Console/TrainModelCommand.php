@@ -102,7 +102,9 @@ final class TrainModelCommand extends Command
         Terminal::section('Columns', $preprocessing->report());
     }
 
-    /** Refuses a number that no float32 holds. The fit would too, but would give the row's place after the shuffle. */
+    /**
+     * Refuses a number that is too large for float32. The fit would too, but it would name a row of the shuffled data.
+     */
     private static function finite(Dataset $data): Dataset
     {
         foreach (array_keys($data->schema(), 'float', true) as $name) {

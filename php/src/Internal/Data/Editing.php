@@ -146,7 +146,10 @@ trait Editing
         )));
     }
 
-    /** This dataset's rows, and then those of the others. Columns match by name. Classes that all declare are kept. */
+    /**
+     * This dataset's rows, and then those of the others. Columns match by name. If all were given the same `classes:`,
+     * the result has them too.
+     */
     public function concat(Dataset ...$others): Dataset
     {
         $sources = array_map(static fn(Dataset $other): Source => $other->source(), array_values($others));

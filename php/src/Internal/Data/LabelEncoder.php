@@ -19,7 +19,7 @@ use Talario\Tensor;
  * Numbers a classifier's classes from 0. Text matches in any Unicode form, and in any case that leaves one candidate.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Every way from labels to class numbers is here, so that they agree.
+ * @mago-expect lint:cyclomatic-complexity All conversions between labels and class numbers are here, so they agree.
  */
 final class LabelEncoder implements Countable, Stringable
 {
@@ -59,8 +59,8 @@ final class LabelEncoder implements Countable, Stringable
     }
 
     /**
-     * The classes in some lists of labels that are to be compared, such as actual and predicted ones. Texts that differ
-     * only in case are one class, unless a list has both.
+     * The classes in several lists of labels, such as the actual and the predicted ones. Texts that differ only in case
+     * are one class, unless a list has both.
      *
      * @param list<bool|int|float|string> ...$lists all text, all numbers or all booleans
      */
@@ -116,7 +116,7 @@ final class LabelEncoder implements Countable, Stringable
             return $categories;
         }
         $classes = Spellings::merged($categories);
-        // The categories may include some that no row has any more. Only the rows count, but they are slower to read.
+        // The column's dictionary may have spellings that no row has any more, so a clash is confirmed on the rows.
         if (Spellings::caseVariants($classes) !== []) {
             /** @var list<string> $present */
             $present = Dataset::of($source)->distinct($name);
@@ -162,7 +162,8 @@ final class LabelEncoder implements Countable, Stringable
             );
         }
         $class = $encoder?->classes[0] ?? null;
-        return $class === null ? $labels : $labels->cast([(string) $source->label() => get_debug_type($class)]);
+        $labels = $class === null ? $labels : $labels->cast([(string) $source->label() => get_debug_type($class)]);
+        return is_string($class) ? TruthLabels::respell($labels, $encoder) : $labels;
     }
 
     #[Override]
@@ -242,6 +243,22 @@ final class LabelEncoder implements Countable, Stringable
             throw new ArgumentException("a classifier needs two classes or more, and {$found}");
         }
         return $this;
+    }
+
+    /**
+     * Refuses a test set in which no label is a class, since its score of 0 would hide another way to write them. A
+     * single new label may be a rare class, as in leave-one-out validation, unless it is a number among words.
+     *
+     * @param list<bool|int|float|string> $unknown its distinct labels
+     */
+    public function expectRareClass(array $unknown): void
+    {
+        if (count($unknown) > 1 || is_numeric($unknown[0]) !== is_numeric($this->classes[0])) {
+            $labels = self::sorted($unknown);
+            throw new ArgumentException(
+                "score: none of the labels {$labels} is among the classes {$this}; write them as the training set did",
+            );
+        }
     }
 
     /** The first few classes, for a message. */

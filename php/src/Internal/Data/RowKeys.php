@@ -10,7 +10,7 @@ use Talario\Dataset;
 use Talario\Tensor;
 
 /**
- * Gives results the keys of the rows that they are for.
+ * Keys each result as its input row was keyed.
  *
  * @internal
  */

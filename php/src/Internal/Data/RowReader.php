@@ -42,7 +42,7 @@ final class RowReader
     }
 
     /**
-     * Rows for a model that takes cells by position. If their keys came in two orders, one of the two would be misread.
+     * Checks that all rows have their keys in one order, for a model that takes cells by position.
      *
      * @param iterable<mixed> $rows
      * @return Generator<int, array<array-key, mixed>>

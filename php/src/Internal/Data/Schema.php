@@ -6,7 +6,7 @@ namespace Talario\Internal\Data;
 
 use Talario\Dataset;
 use Talario\Exception\ShapeException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Tables;
 use Talario\Tensor;
 
@@ -59,12 +59,12 @@ final class Schema
     public static function fromSaved(array $saved): self
     {
         $part = static fn(string $key): ?array => (
-            ($saved[$key] ?? null) === null ? null : Check::like($saved[$key], [], $key)
+            ($saved[$key] ?? null) === null ? null : TypeCheck::like($saved[$key], [], $key)
         );
         /** @var ?array<array-key, string> $types */
         [$types, $formats, $shape, $label] = array_map($part, ['schema', 'formats', 'shape', 'label']);
         Tables::checkSchema($types ?? [], $formats);
-        $size = static fn(mixed $size): int => Check::count($size, 'shape');
+        $size = static fn(mixed $size): int => TypeCheck::count($size, 'shape');
         return new self(
             $types,
             $formats,
@@ -101,7 +101,7 @@ final class Schema
         return $data;
     }
 
-    /** With the model's columns read as it reads them, and the others as they are. */
+    /** The dataset with the model's columns read as in training. Its other columns stay as they are. */
     public function cast(Dataset $data): Dataset
     {
         $data = Headers::rename($this->types ?? [], $data);
@@ -109,7 +109,7 @@ final class Schema
         return $frame === null ? $data : Dataset::of(new FrameSource($frame, $data->label()));
     }
 
-    /** With its label read as the model's was, whatever its name. */
+    /** The dataset with its label read as the training label was. The two need not have the same name. */
     public function conformLabel(Dataset $data): Dataset
     {
         [$source, $name, $label] = [$data->source(), $data->label(), $this->label];

@@ -16,7 +16,7 @@ interface Source
 {
     public function count(): int;
 
-    /** How many numbers a sample stands for. */
+    /** The number of features. A sparse column counts with its full width. */
     public function width(): int;
 
     /** The name of the label's column. */
@@ -26,7 +26,7 @@ interface Source
     public function schema(): array;
 
     /**
-     * How some columns were read from text, as a model saves it. Those that were not are left out.
+     * How some columns were read from text, as a model saves it. Columns that did not come from text are left out.
      *
      * @param list<int|string> $columns
      * @return array<array-key, mixed>

@@ -129,7 +129,7 @@ final class TensorSource implements Source
     }
 
     /**
-     * With the rows of others, if they are tensors with the same columns and classes.
+     * These rows and then those of the others. Null unless all are tensors with the same columns and classes.
      *
      * @param list<Source> $others
      */

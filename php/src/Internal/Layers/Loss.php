@@ -15,7 +15,7 @@ abstract class Loss extends Layer
 
     public string $reduction;
 
-    /** `$sizeAverage` and `$reduce` are PyTorch's older way to choose the reduction, and come first if given. */
+    /** `$sizeAverage` and `$reduce` are PyTorch's older way to choose the reduction, and override `$reduction`. */
     public function __construct(?bool $sizeAverage = null, ?bool $reduce = null, string $reduction = 'mean')
     {
         $this->reduction = match (true) {

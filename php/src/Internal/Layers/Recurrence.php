@@ -72,7 +72,8 @@ enum Recurrence
     /** The input's part of the gates, for any number of steps in one product. */
     public function project(Tensor $input, Tensor $weightIh, ?Tensor $biasIh, ?Tensor $biasHh): Tensor
     {
-        // Adding the hidden bias here spares a gradient in each step. A GRU cannot, because its reset gate scales that bias.
+        // The hidden bias is added once here, and not in each step. A GRU cannot, because its reset gate scales that
+        // bias.
         $bias = $biasHh === null || $this === self::Gru ? $biasIh : $biasIh?->add($biasHh) ?? $biasHh;
         return Functional::linear($input, $weightIh, $bias);
     }

@@ -16,7 +16,8 @@ use Talario\NN\MultiheadAttention;
 use Talario\Tensor;
 
 /**
- * What encoder and decoder layers share. Each declares its own modules, since their order is that of its state dict.
+ * What encoder and decoder layers share. Each declares its own modules, since the order of declaration is the order of
+ * its state dict.
  *
  * @internal
  */

@@ -92,8 +92,7 @@ final class ClassScores
     {
         $rankings = [];
         foreach ($ofEach ? array_keys($this->classKeys) : [$this->positive($posLabel)] as $class) {
-            // -1 means that no row has the positive class. The scores then do not matter, so the first class's are
-            // used.
+            // With -1, no row has the positive class. Any scores will do then, so the first class's are used.
             $rankings[$class] = new Ranking(
                 $this->actual,
                 $class,

@@ -15,8 +15,7 @@ use Talario\Internal\Support\Show;
 final class PositiveClass
 {
     /**
-     * The positive class's number. It is 1 or true unless given. The result is -1 if no row has it and all have one
-     * class.
+     * The class number of the given label, by default 1 or true. It is -1 if all rows have one other class.
      */
     public static function number(Arguments $arguments, LabelEncoder $encoder, bool|int|float|string|null $given): int
     {

@@ -28,6 +28,9 @@ final class Activations
     /** The mangled name of the property in which a module keeps its marks. */
     public const MARKS = "\0" . Module::class . "\0activationMarks";
 
+    /** @var list<Module> Those that the innermost running `watch` covers. */
+    private static array $watched = [];
+
     /** Whether a forward pass could store a tensor in the module. Most have no such property, and skip the comparison. */
     public static function arePossible(Module $module): bool
     {
@@ -46,6 +49,12 @@ final class Activations
         return get_mangled_object_vars($module)[self::MARKS] ?? [];
     }
 
+    /** Whether a module around this one is watching it already. */
+    public static function isWatched(Module $module): bool
+    {
+        return in_array($module, self::$watched, true);
+    }
+
     /**
      * Runs a pass of the model, and marks the modules that it calls by a direct `forward()`, which bypasses `__invoke`.
      *
@@ -55,8 +64,13 @@ final class Activations
     {
         $modules = $model->modules();
         [$before, $marks] = [array_map(get_mangled_object_vars(...), $modules), array_map(self::marks(...), $modules)];
-        /** @var mixed $output */
-        $output = $pass(...$inputs);
+        [$outer, self::$watched] = [self::$watched, $modules];
+        try {
+            /** @var mixed $output */
+            $output = $pass(...$inputs);
+        } finally {
+            self::$watched = $outer;
+        }
         foreach ($modules as $at => $module) {
             $isChanged = $marks[$at] !== [] || $before[$at] !== get_mangled_object_vars($module);
             if ($isChanged && self::marks($module) === $marks[$at] && self::arePossible($module)) {

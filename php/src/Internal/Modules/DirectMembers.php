@@ -112,7 +112,7 @@ final class DirectMembers
             Native::isParameter($tensor) => TensorRole::Parameter,
             $tensor->isLeaf() => TensorRole::Constant,
             $property->reflection->isReadOnly() => TensorRole::Parameter,
-            // A weight's property is seldom nullable.
+            // A computed tensor that may be null is taken for an activation, since a weight seldom may.
             $property->reflection->getType()?->allowsNull() ?? true => TensorRole::Activation,
             default => TensorRole::Computed,
         };

@@ -75,7 +75,7 @@ final class Members
     }
 
     /**
-     * A state dict to load: without activations, and with the module's own tensors for the optional keys that it lacks.
+     * Prepares a state dict for loading. It drops activations, and fills missing optional keys from the module.
      *
      * @template K of array-key
      * @param array<K, mixed> $state

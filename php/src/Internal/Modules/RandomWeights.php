@@ -30,7 +30,7 @@ final class RandomWeights
         float $b,
         string $device,
     ): Tensor {
-        // Draws are in standard deviations from the likeliest value.
+        // Draws are measured in standard deviations from the peak, the likeliest value within the bounds.
         $peak = max($a, min($mean, $b));
         [$low, $high, $offset] = [($a - $peak) / $std, ($b - $peak) / $std, ($peak - $mean) / $std];
         $reach = self::NEGLIGIBLE / (sqrt(($offset * $offset) + self::NEGLIGIBLE) + abs($offset));

@@ -80,7 +80,8 @@ final class ChangedProperties
             }
             /** @var mixed $old */
             $old = $property->reflection->isInitialized($object) ? $property->reflection->getValue($object) : null;
-            // A file must not choose a function for the class to call. Where there was plain text, a name is only text.
+            // A file must not choose a function for the class to call. A property that held other text may take any
+            // text.
             if (!is_object($values[$name]) && is_callable($values[$name]) && ($old === null || is_callable($old))) {
                 throw new ArgumentException("{$property->label()} names a function; make it an argument, or a module");
             }

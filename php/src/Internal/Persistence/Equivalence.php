@@ -20,7 +20,7 @@ use Talario\Tensor;
  */
 final class Equivalence
 {
-    /** @var array<string, array{object, object}> The pairs that are equal or being compared, so that a cycle ends. */
+    /** @var array<string, array{object, object}> The pairs found equal or still being compared. This ends cycles. */
     private array $pairs = [];
 
     /** @param array<int, Persistable|null> $copies the rebuilt objects, by number */

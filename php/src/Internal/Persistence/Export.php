@@ -7,8 +7,8 @@ namespace Talario\Internal\Persistence;
 use Closure;
 use ErrorException;
 use Exception;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Persistable;
 use Talario\SafeTensorsIO;
 use Talario\Tensor;
@@ -29,7 +29,7 @@ final class Export
 
     public const WEIGHTS = 'model.safetensors';
 
-    /** Has the model's class, an id of the save, and whether each file that the model reads is present. */
+    /** The file that records the model's class, an id of the save, and which of the model's files exist. */
     private const RECORD = 'talario-export.json';
 
     private const COMMITTED = '.talario-committed';
@@ -157,7 +157,7 @@ final class Export
     private function files(string $root): array
     {
         /** @var array<string, bool> $files */
-        $files = Check::like($this->record($root)['files'] ?? [], [], 'files in ' . self::RECORD);
+        $files = TypeCheck::like($this->record($root)['files'] ?? [], [], 'files in ' . self::RECORD);
         // A record from elsewhere must not reach outside the folder.
         return array_filter($files, static fn(string $file): bool => basename($file) === $file, ARRAY_FILTER_USE_KEY);
     }
@@ -169,7 +169,7 @@ final class Export
         try {
             return (
                 is_file($path)
-                    ? Check::like(Memory::parseJson((string) file_get_contents($path), self::RECORD), [], self::RECORD)
+                    ? TypeCheck::like(Memory::parseJson((string) file_get_contents($path), self::RECORD), [], self::RECORD)
                     : []
             );
         } catch (ErrorException $error) {

@@ -71,7 +71,7 @@ final class Folder
         $this->sweep('');
     }
 
-    /** @return Snapshot|Persistable the latter if the last save was in the hub's layout */
+    /** @return Snapshot|Persistable the model itself, if the last save was in the hub's layout */
     public function read(bool $mmap): Snapshot|Persistable
     {
         $failure = "cannot load the model in {$this->dir}";

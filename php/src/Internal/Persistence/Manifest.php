@@ -5,8 +5,8 @@ declare(strict_types=1);
 namespace Talario\Internal\Persistence;
 
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -56,19 +56,21 @@ final class Manifest
     public static function read(string $json): self
     {
         /** @var array<array-key, mixed> $fields */
-        $fields = Check::like(Memory::parseJson($json, 'the metadata'), [], 'the metadata');
+        $fields = TypeCheck::like(Memory::parseJson($json, 'the metadata'), [], 'the metadata');
         /** @var int $format */
-        $format = Check::like($fields['talario.model'] ?? null, 0, "the format version, 'talario.model',");
+        $format = TypeCheck::like($fields['talario.model'] ?? null, 0, "the format version, 'talario.model',");
         if ($format !== self::FORMAT) {
             throw new ArgumentException(
                 "it is in format {$format}, and this version reads only format " . self::FORMAT . '; upgrade Talario',
             );
         }
         /** @var array{checksum: mixed, weights: array{hash: string, bytes: int}, trainable: array<mixed>, objects: array<mixed>} $fields */
-        $fields = Check::like($fields, self::FIELDS, 'the metadata');
-        // The content is encoded again for the checksum, so that Git or a formatter may change the layout.
-        $checksum = self::checksum(self::body($fields['weights'], $fields['trainable'], $fields['objects']));
-        if (($fields['checksum'] ?? $checksum) !== $checksum) {
+        $fields = TypeCheck::like($fields, self::FIELDS, 'the metadata');
+        // The text as it stands is tried first. If Git or a formatter has changed its layout, it is encoded again.
+        $isIntact =
+            in_array($fields['checksum'], [null, self::checksum((string) strstr($json, '"weights": '))], true)
+            || $fields['checksum'] === self::checksum(self::body($fields['weights'], $fields['trainable'], $fields['objects']));
+        if (!$isIntact) {
             throw new ArgumentException(
                 "the metadata is damaged: its checksum differs. After editing it on purpose, set 'checksum' to null",
             );

@@ -8,7 +8,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Modules\DirectMembers;
 use Talario\Internal\Modules\Property;
 use Talario\Internal\Modules\TensorRole;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -61,8 +61,8 @@ final class ModuleState
                 [$this->locations[$name], $expected[$name]] = [[$property, [], null], true];
             }
         }
-        Check::keys($record->tensors, $expected, "compared with what its constructor makes, {$record->class}");
-        Check::keys($record->modules, $this->modules, "compared with what its constructor makes, {$record->class}");
+        TypeCheck::keys($record->tensors, $expected, "compared with what its constructor makes, {$record->class}");
+        TypeCheck::keys($record->modules, $this->modules, "compared with what its constructor makes, {$record->class}");
     }
 
     /** Whether it is a parameter of a user's module. If frozen it looks like a constant, so the file has to list it. */

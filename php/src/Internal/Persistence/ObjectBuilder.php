@@ -7,7 +7,7 @@ namespace Talario\Internal\Persistence;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Modules\AllocationBudget;
 use Talario\Internal\Modules\Property;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Persistable;
 
@@ -83,7 +83,10 @@ final class ObjectBuilder
         return $module;
     }
 
-    /** Matches a module to a record, and its children to the record's. A child that does not match is built anew. */
+    /**
+     * Matches a module to a record, and its children to the record's children. A child that does not match is built
+     * anew.
+     */
     private function claim(int $id, Module&Persistable $module): void
     {
         [$record, $state] = [$this->records->get($id), new ModuleState($module)];
@@ -117,6 +120,6 @@ final class ObjectBuilder
     {
         $tensor = $this->openModules === 0 ? $this->binder->tensor(...) : $this->binder->copy(...);
         /** @var array<string, mixed> */
-        return Check::like((new ValueDecoder($tensor, $this->object(...)))->decode($encoded), [], 'the data');
+        return TypeCheck::like((new ValueDecoder($tensor, $this->object(...)))->decode($encoded), [], 'the data');
     }
 }

@@ -6,7 +6,7 @@ namespace Talario\Internal\Persistence;
 
 use ReflectionClass;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Persistable;
 
@@ -42,21 +42,21 @@ final class Record
     public static function parse(mixed $node): self
     {
         /** @var array<array-key, mixed> $fields */
-        $fields = Check::like($node, [], 'an object') + ['properties' => []];
-        $class = self::persistable(Check::like($fields['class'] ?? null, '', "an object's class"));
+        $fields = TypeCheck::like($node, [], 'an object') + ['properties' => []];
+        $class = self::persistable(TypeCheck::like($fields['class'] ?? null, '', "an object's class"));
         if (!self::namesModule($class)) {
-            $object = Check::like($fields, self::OBJECT, $class);
+            $object = TypeCheck::like($fields, self::OBJECT, $class);
             return new self($class, $object['data'], $object['properties']);
         }
         /** @var array{data: array<mixed>, properties: array<mixed>, frozen: array<mixed>, training: bool, tensors: array<mixed>, modules: array<mixed>} $module */
-        $module = Check::like($fields + ['frozen' => []], self::MODULE, $class);
+        $module = TypeCheck::like($fields + ['frozen' => []], self::MODULE, $class);
         return new self(
             $class,
             $module['data'],
             $module['properties'],
             $module['training'],
-            array_map(static fn(mixed $name): string => Check::like($name, '', "a tensor's name"), $module['tensors']),
-            array_map(static fn(mixed $id): int => Check::like($id, 0, "a module's number"), $module['modules']),
+            array_map(static fn(mixed $name): string => TypeCheck::like($name, '', "a tensor's name"), $module['tensors']),
+            array_map(static fn(mixed $id): int => TypeCheck::like($id, 0, "a module's number"), $module['modules']),
             $module['frozen'],
         );
     }

@@ -45,7 +45,7 @@ final class Records
     }
 
     /**
-     * Whether a module that its parent's constructor made has a record's class and arguments, and so can be kept.
+     * Whether a module has a record's class and arguments. If so, the child that a constructor made can be kept.
      * Tensors and modules among the arguments are not compared, since they are restored as members.
      */
     public function describes(int $id, Persistable $module): bool

@@ -6,8 +6,8 @@ namespace Talario\Internal\Persistence;
 
 use Talario\DType;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -73,11 +73,11 @@ final class StringFormat
     {
         [$header, $start] = self::frame($bytes, $at);
         /** @var array<array-key, mixed> $entries */
-        $entries = Check::like(Memory::parseJson($header, "the weights' header"), [], "the weights' header");
+        $entries = TypeCheck::like(Memory::parseJson($header, "the weights' header"), [], "the weights' header");
         [$tensors, $done] = [[], 0];
         foreach (array_keys($entries) as $name) {
             /** @var array{dtype: string, shape: list<int>, data_offsets: array{int, int}} $entry */
-            $entry = Check::like($entries[$name], self::ENTRY, "the tensor '{$name}'");
+            $entry = TypeCheck::like($entries[$name], self::ENTRY, "the tensor '{$name}'");
             [$from, $to] = $entry['data_offsets'];
             if ($from !== $done || $to < $from) {
                 throw new ArgumentException("the tensor '{$name}' does not start where the one before it ends");

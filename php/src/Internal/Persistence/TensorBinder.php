@@ -7,7 +7,7 @@ namespace Talario\Internal\Persistence;
 use ReflectionProperty;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Native;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -42,7 +42,7 @@ final class TensorBinder
         return $this->bound[$name] ??= $this->withRequiresGrad($this->saved($name)->detach(), $name);
     }
 
-    /** A copy for a module's constructor, which may initialise what it is given. */
+    /** A copy to pass to a module's constructor, which may overwrite its arguments. */
     public function copy(string $name): Tensor
     {
         return $this->copies[$name] ??= $this->withRequiresGrad($this->saved($name)->detach()->clone(), $name);
@@ -54,7 +54,7 @@ final class TensorBinder
         foreach ($record->tensors as $key => $name) {
             $blank = $state->tensors[$key] ?? null;
             if ($blank !== null && (!$state->isPlaceholder($key) || $blank->shape() === $this->saved($name)->shape())) {
-                Check::tensor($this->saved($name), $blank, "'{$key}' of {$record->class}");
+                TypeCheck::tensor($this->saved($name), $blank, "'{$key}' of {$record->class}");
                 $isFree =
                     !array_key_exists($name, $this->bound)
                     && !array_key_exists(spl_object_id($blank), $this->overwritten);

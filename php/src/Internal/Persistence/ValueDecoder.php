@@ -7,8 +7,8 @@ namespace Talario\Internal\Persistence;
 use Closure;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 
 use function array_is_list;
 use function count;
@@ -21,6 +21,9 @@ use function is_array;
  */
 final class ValueDecoder
 {
+    /** An array this short fits in the headroom that `Memory` leaves, so it is not checked. */
+    private const FEW_ITEMS = 64;
+
     /**
      * @param Closure(string): mixed $tensor finds one by its name
      * @param Closure(int): mixed $object finds one by its number
@@ -42,16 +45,17 @@ final class ValueDecoder
         /** @var mixed $content */
         $content = $node[$tag] ?? null;
         return match ($tag) {
-            'map' => $this->items(Check::like($content, [], 'a map')),
-            'pairs' => $this->pairs(Check::like($content, [[], []], 'pairs')),
-            'float' => self::float(Check::like($content, '', 'a float')),
+            // Most nodes are maps, so a valid one skips the call that checks it.
+            'map' => $this->items(is_array($content) ? $content : TypeCheck::like($content, [], 'a map')),
+            'pairs' => $this->pairs(TypeCheck::like($content, [[], []], 'pairs')),
+            'float' => self::float(TypeCheck::like($content, '', 'a float')),
             'floats' => self::floats(self::bytes($content)),
             'bytes' => self::bytes($content),
-            'dtype' => DType::tryFrom(Check::like($content, '', 'a dtype')) ?? throw new ArgumentException(
+            'dtype' => DType::tryFrom(TypeCheck::like($content, '', 'a dtype')) ?? throw new ArgumentException(
                 'a dtype is unknown',
             ),
-            'tensor' => ($this->tensor)(Check::like($content, '', "a tensor's name")),
-            'object' => ($this->object)(Check::like($content, 0, "an object's number")),
+            'tensor' => ($this->tensor)(TypeCheck::like($content, '', "a tensor's name")),
+            'object' => ($this->object)(TypeCheck::like($content, 0, "an object's number")),
             default => throw new ArgumentException("'{$tag}' is not a kind of value"),
         };
     }
@@ -62,12 +66,16 @@ final class ValueDecoder
      */
     private function items(array $items): array
     {
-        // A flat array, such as a vocabulary, needs no decoding, and so is not copied.
-        if (count($items, COUNT_RECURSIVE) !== count($items)) {
-            Memory::expect(160 * count($items));
-            /** @var mixed $item */
-            foreach ($items as $key => $item) {
-                $items[$key] = is_array($item) ? $this->decode($item) : $item;
+        $isReserved = count($items) <= self::FEW_ITEMS;
+        /** @var mixed $item */
+        foreach ($items as $key => $item) {
+            // A flat array, such as a vocabulary, is never written to, and so is not copied.
+            if (is_array($item)) {
+                if (!$isReserved) {
+                    Memory::expect(160 * count($items));
+                    $isReserved = true;
+                }
+                $items[$key] = $this->decode($item);
             }
         }
         return $items;
@@ -80,8 +88,8 @@ final class ValueDecoder
     private function pairs(array $pairs): array
     {
         /** @var list<array-key> $keys once they are checked */
-        $keys = Check::like($this->decode($pairs[0]), [], 'keys');
-        $values = Check::like($this->decode($pairs[1]), [], 'values');
+        $keys = TypeCheck::like($this->decode($pairs[0]), [], 'keys');
+        $values = TypeCheck::like($this->decode($pairs[1]), [], 'values');
         $areKeys = count(array_filter($keys, is_int(...))) + count(array_filter($keys, is_string(...)));
         return $areKeys === count($keys) && $areKeys === count($values)
             ? array_combine($keys, $values)
@@ -107,7 +115,7 @@ final class ValueDecoder
 
     private static function bytes(mixed $content): string
     {
-        $bytes = base64_decode(Check::like($content, '', 'bytes'), true);
+        $bytes = base64_decode(TypeCheck::like($content, '', 'bytes'), true);
         return $bytes === false ? throw new ArgumentException('some bytes are not in base64') : $bytes;
     }
 }

@@ -5,15 +5,14 @@ declare(strict_types=1);
 namespace Talario\Internal\Support;
 
 use Talario\Exception\ArgumentException;
-use Talario\Tensor;
 
 /**
- * Validates arguments and saved values, where a signature cannot. `$owner` and `$subject` name them in the error.
+ * Checks that arguments are in range, which a signature cannot say. `$owner` is the class or method that an error names.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity,kan-defect Each check is a few branches, and none depends on another.
  */
-final class Check
+final class Check extends TypeCheck
 {
     /** No tensor has a longer dimension, and a product of two such sizes is still an int. */
     public const MAX_SIZE = (1 << 31) - 1;
@@ -75,7 +74,7 @@ final class Check
     public static function range(string $owner, string $name, array $ends): array
     {
         /** @var array{float, float} $range */
-        $range = self::like($ends, [0.0, 0.0], "{$owner}: {$name}");
+        $range = TypeCheck::like($ends, [0.0, 0.0], "{$owner}: {$name}");
         if (!is_finite($range[1] - $range[0]) || $range[0] > $range[1]) {
             throw new ArgumentException("{$owner}: {$name} must be finite and in order, not " . Show::value($ends));
         }
@@ -106,90 +105,5 @@ final class Check
         }
         /** @var list<int> */
         return $sizes;
-    }
-
-    /**
-     * The value, with ints as floats where the example has floats. An array must have the example's keys. An empty
-     * example stands for any array, and null for anything.
-     *
-     * @template T
-     * @param T $example
-     * @return T
-     */
-    public static function like(mixed $value, mixed $example, string $subject): mixed
-    {
-        if (is_int($value) && is_float($example)) {
-            /** @var T */
-            return (float) $value;
-        }
-        if (get_debug_type($value) !== get_debug_type($example ?? $value)) {
-            [$given, $wanted] = [get_debug_type($value), get_debug_type($example)];
-            throw new ArgumentException("{$subject} must be of type {$wanted}, not {$given}");
-        }
-        /** @var T */
-        return is_array($value) && is_array($example) && $example !== []
-            ? self::fields($value, $example, $subject)
-            : $value;
-    }
-
-    /**
-     * @param array<array-key, mixed> $value
-     * @param array<array-key, mixed> $example
-     */
-    public static function keys(array $value, array $example, string $subject): void
-    {
-        $missing = implode(', ', array_keys(array_diff_key($example, $value)));
-        $unexpected = implode(', ', array_keys(array_diff_key($value, $example)));
-        if ($missing !== '' || $unexpected !== '') {
-            throw new ArgumentException(
-                array_is_list($example) && array_is_list($value)
-                    ? sprintf('%s must have a length of %d, not %d', $subject, count($example), count($value))
-                    : "{$subject} has missing keys [{$missing}], unexpected keys [{$unexpected}]",
-            );
-        }
-    }
-
-    /** A tensor of the example's shape. */
-    public static function tensor(mixed $value, Tensor $example, string $subject): Tensor
-    {
-        $tensor = self::like($value, $example, $subject);
-        if ($tensor->shape() !== $example->shape()) {
-            [$given, $wanted] = [Show::value($tensor->shape()), Show::value($example->shape())];
-            throw new ArgumentException("{$subject} must have shape {$wanted}, not {$given}");
-        }
-        return $tensor;
-    }
-
-    /**
-     * @param array<array-key, mixed> $values
-     * @return list<float>
-     */
-    public static function floats(array $values, string $subject): array
-    {
-        return self::like(array_values($values), array_fill(0, count($values), 0.0), $subject);
-    }
-
-    /** A whole number that is not negative, and has room to grow. */
-    public static function count(mixed $value, string $subject): int
-    {
-        $count = self::like($value, 0.0, $subject);
-        if ($count !== floor(max(0.0, min($count, 2.0 ** 53)))) {
-            throw new ArgumentException("{$subject} must be a count, not " . var_export($value, true));
-        }
-        return (int) $count;
-    }
-
-    /**
-     * @param array<array-key, mixed> $value
-     * @param array<array-key, mixed> $example
-     * @return array<array-key, mixed>
-     */
-    private static function fields(array $value, array $example, string $subject): array
-    {
-        self::keys($value, $example, $subject);
-        foreach (array_keys($example) as $key) {
-            $example[$key] = self::like($value[$key], $example[$key], "{$subject}[{$key}]");
-        }
-        return $example;
     }
 }

@@ -54,7 +54,7 @@ final class Constructor
             $parameter = $parameters[$name] ?? throw new ArgumentException("{$class} has no argument \${$name}");
             if ($parameter->isVariadic()) {
                 /** @var array<array-key, mixed> $rest */
-                $rest = Check::like($value, [], $name);
+                $rest = TypeCheck::like($value, [], $name);
                 array_map(static fn(mixed $item) => self::refuseCallable($parameter, $item), $rest);
                 unset($arguments[$name]);
             } else {

@@ -36,7 +36,7 @@ final class BatchWeights
     public function of(mixed $outputs, Tensor $target): ?Tensor
     {
         $loss = $this->criterion->module;
-        if ($target->dtype() !== DType::Int64) {
+        if ($target->dtype() !== DType::Int64 || $this->criterion->isMeanOverRows) {
             return null;
         }
         if (($loss instanceof CrossEntropyLoss || $loss instanceof NLLLoss) && $loss->reduction === 'mean') {
@@ -57,31 +57,43 @@ final class BatchWeights
     }
 
     /**
-     * A closure does not show its weights, so they are measured. The loss of this batch and the first one together lies
-     * between their own two losses, and is nearer to that of the heavier one. Made-up outputs keep those two apart.
+     * A closure does not show its weights, so they are measured on made-up outputs. The first batch gets outputs with a
+     * low loss, and this one outputs with a high loss. The loss of both together lies between those two, nearer to
+     * that of the heavier batch.
      *
      * @return ?float on a scale where the first batch weighs its size; null if the loss is no weighted mean
      */
     private function measure(Tensor $outputs, Tensor $target): ?float
     {
-        // These pass for logits, log-probabilities and probabilities alike.
+        // These values are valid as logits, log-probabilities and probabilities alike.
         $uniform = Tensor::fullLike($outputs, 0.1);
         if ($this->reference === null) {
-            $dim = array_slice($outputs->shape(), 0, -1) === $target->shape() ? -1 : 1;
-            $right = $uniform->scatter($dim, $target->clamp(0, $outputs->size($dim) - 1)->unsqueeze($dim), 0.9);
-            $this->uniformLoss = $this->loss($uniform, $target);
-            $this->reference = [$target, $right, $this->loss($right, $target)];
+            return $this->start($outputs, $uniform, $target);
+        }
+        [$firstLabels, $favourable, $low] = $this->reference;
+        [$high, $labels] = [$this->uniformLoss, Tensor::cat([$target, $firstLabels])];
+        $margin = self::ROUNDING * abs($high);
+        $both = fn(Tensor $first): float => $this->loss(Tensor::cat([$uniform, $first]), $labels);
+        // A sum, or a loss that compares the rows of a batch, changes with their number.
+        if (!(abs($high - $low) > $margin && abs($both(Tensor::fullLike($favourable, 0.1)) - $high) <= $margin)) {
             return null;
         }
-        [$labels, $right, $low] = $this->reference;
-        [$high, $margin] = [$this->uniformLoss, self::ROUNDING * abs($this->uniformLoss)];
-        // The loss is NAN if all of the batch's labels are ignored.
-        if (!(abs($high - $low) > $margin) || abs($this->loss($uniform, $target) - $high) > $margin) {
-            return null;
+        $mixed = $both($favourable);
+        $ratio = fdiv($mixed - $low, $high - $mixed);
+        return is_finite($ratio) && $ratio > -self::ROUNDING ? count($firstLabels) * max(0.0, $ratio) : null;
+    }
+
+    /** Makes this batch the one that the others are compared with, unless all of its labels are ignored. */
+    private function start(Tensor $outputs, Tensor $uniform, Tensor $target): ?float
+    {
+        $this->uniformLoss = $this->loss($uniform, $target);
+        if (is_nan($this->uniformLoss) && is_nan($this->loss($outputs, $target))) {
+            return 0.0;
         }
-        $both = $this->loss(Tensor::cat([$uniform, $right]), Tensor::cat([$target, $labels]));
-        $ratio = fdiv($both - $low, $high - $both);
-        return is_finite($ratio) && $ratio > -self::ROUNDING ? count($labels) * max(0.0, $ratio) : null;
+        $dim = array_slice($outputs->shape(), 0, -1) === $target->shape() ? -1 : 1;
+        $favourable = $uniform->scatter($dim, $target->clamp(0, $outputs->size($dim) - 1)->unsqueeze($dim), 0.9);
+        $this->reference = [$target, $favourable, $this->loss($favourable, $target)];
+        return null;
     }
 
     private function loss(Tensor $outputs, Tensor $target): float

@@ -8,7 +8,7 @@ use Closure;
 use ReflectionFunction;
 
 /**
- * Finds out whether closures can reach certain objects.
+ * Finds whether a closure can reach certain objects, such as the parameters of a model that is being cloned.
  *
  * @internal
  */

@@ -11,7 +11,7 @@ use Talario\Exception\FileException;
 use Talario\Internal\Data\Fingerprint;
 use Talario\Internal\Persistence\ValueDecoder;
 use Talario\Internal\Persistence\ValueEncoder;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Optim\LRScheduler\LRScheduler;
 use Talario\Optim\Optimizer;
@@ -85,7 +85,7 @@ final class CheckpointFile
                 $tensors,
                 $metadata[self::CHECKSUM_KEY] ?? null,
             );
-            $generator = Check::tensor($tensors[self::GENERATOR] ?? null, Engine::getRngState(), self::GENERATOR);
+            $generator = TypeCheck::tensor($tensors[self::GENERATOR] ?? null, Engine::getRngState(), self::GENERATOR);
         } catch (ArgumentException $error) {
             throw new FileException("the checkpoint {$path} is damaged: {$error->getMessage()}", previous: $error);
         }
@@ -98,7 +98,7 @@ final class CheckpointFile
         if (!array_key_exists($name, $this->entries)) {
             throw new ArgumentException("it has no '{$name}', only " . implode(', ', array_keys($this->entries)));
         }
-        return Check::like($this->entries[$name], [], $name);
+        return TypeCheck::like($this->entries[$name], [], $name);
     }
 
     /** An entry with its tensors, which were read to the CPU, on the default device. */
@@ -129,7 +129,7 @@ final class CheckpointFile
         );
         try {
             /** @var array<string, mixed> */
-            return Check::like(
+            return TypeCheck::like(
                 $decoder->decode(json_decode($json, true, flags: JSON_THROW_ON_ERROR)),
                 [],
                 'the entries',

@@ -9,7 +9,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
 use Talario\Internal\Modules\Members;
 use Talario\Internal\Optim\Constants;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Optim\LRScheduler\LRScheduler;
 use Talario\Optim\Optimizer;
@@ -73,9 +73,9 @@ final class CheckpointLoader
         return $this->fitting('model', function () use ($name, $model): array {
             $members = new Members($model);
             [$own, $saved] = [$members->state, $members->completed($this->file->entry($name))];
-            Check::keys($saved, $own, $name);
+            TypeCheck::keys($saved, $own, $name);
             foreach ($own as $key => $tensor) {
-                $own[$key] = Check::tensor($saved[$key] ?? null, $tensor, "{$name}[{$key}]");
+                $own[$key] = TypeCheck::tensor($saved[$key] ?? null, $tensor, "{$name}[{$key}]");
             }
             return $own;
         });

@@ -7,7 +7,7 @@ namespace Talario\Internal\Training;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Tensor;
 use Throwable;
@@ -19,7 +19,7 @@ use Throwable;
  */
 final class Checkpointer
 {
-    /** The step that the file holds, if there is a file. */
+    /** The step of the latest save, or null before there is one. */
     public ?int $savedStep = null;
 
     /** @var array<string, Module> By the names of their entries. */
@@ -126,7 +126,7 @@ final class Checkpointer
             throw new ArgumentException("it has reached epoch {$begun}, but epochs is {$this->config->epochs}");
         }
         $trainable = $this->trainable();
-        return [$state, Check::like($file->entries['trainable'] ?? $trainable, $trainable, 'trainable')];
+        return [$state, TypeCheck::like($file->entries['trainable'] ?? $trainable, $trainable, 'trainable')];
     }
 
     /**

@@ -30,8 +30,10 @@ final class Criterion
     /** The built-in loss module that computes the same, if one is known. */
     public readonly ?Loss $module;
 
+    /** @param bool $isMeanOverRows whether it is known to divide by the batch's size, whatever the labels are */
     public function __construct(
         public readonly Closure $function,
+        public readonly bool $isMeanOverRows = false,
     ) {
         $reflection = new ReflectionFunction($function);
         $owner = $reflection->getClosureThis();

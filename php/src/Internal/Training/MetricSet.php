@@ -11,6 +11,7 @@ use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\RegressionMetrics;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -55,7 +56,7 @@ final class MetricSet
                 'mse' => RegressionMetrics::meanSquare($labels, self::shapedAs($outputs, $labels)),
                 'rmse' => RegressionMetrics::rootMeanSquare($labels, self::shapedAs($outputs, $labels)),
                 'r2' => RegressionMetrics::r2($labels, self::shapedAs($outputs, $labels)),
-                default => Check::like($number($function($outputs, $labels)), 0.0, "the metric '{$name}'"),
+                default => TypeCheck::like($number($function($outputs, $labels)), 0.0, "the metric '{$name}'"),
             };
         }
         return $values;

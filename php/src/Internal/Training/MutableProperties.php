@@ -10,7 +10,7 @@ use Talario\Internal\Modules\Property;
 use Talario\Internal\Modules\TensorRole;
 use Talario\Internal\Native;
 use Talario\Internal\Persistence\ChangedProperties;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Tensor;
 use TypeError;
@@ -77,7 +77,7 @@ final class MutableProperties
     {
         foreach (array_keys($saved) as $path) {
             $module = $this->modules[$path] ?? throw new ArgumentException("there is no module '{$path}'");
-            $this->saved[$path] = Check::like(CheckpointFile::onDefaultDevice($saved[$path]), [], (string) $path);
+            $this->saved[$path] = TypeCheck::like(CheckpointFile::onDefaultDevice($saved[$path]), [], (string) $path);
             try {
                 ChangedProperties::write($module, $this->saved[$path]);
 

@@ -8,7 +8,7 @@ use Error;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\MemoryException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Precision;
 use Talario\TalarioException;
 use Talario\Tensor;
@@ -57,7 +57,7 @@ final class Probe
     public static function expectSame(array $saved, Evaluator $evaluator, BatchSource $data): void
     {
         /** @var Result $was */
-        $was = Check::like(
+        $was = TypeCheck::like(
             $saved,
             ['outputs' => 0.0, 'losses' => [0.0, 0.0], 'tolerance' => 0.0, 'variables' => []],
             'probe',
@@ -94,8 +94,8 @@ final class Probe
         [$input, $target] = $data->sample();
         $outputs = ($evaluator->model)($input);
         $loss = static fn(Tensor $labels): float => (float) $evaluator->criterion->loss($outputs, $labels)->item();
-        // Different loss functions agree on a trained model's small errors. The labels in reverse order give large
-        // errors too.
+        // A trained model's errors are small, where losses such as MSE and Huber agree. Reversed labels give large
+        // errors, which tell them apart.
         $losses = [$loss($target), $loss($target->flip([0]))];
         // The second call must draw the same numbers.
         Engine::setRngState($generator);
@@ -103,8 +103,7 @@ final class Probe
             'outputs' => $outputs instanceof Tensor ? (float) $outputs->float()->abs()->mean()->item() : 0.0,
             'losses' => $losses,
             'tolerance' => Engine::precision() === Precision::Exact ? self::EXACT : self::FAST,
-            // Recorded because a callback may have changed them, while a resumed script starts from their initial
-            // values.
+            // A callback may have changed these, and a resumed script starts from their initial values.
             'variables' => array_filter($variables, self::isNumber(...)),
         ];
     }

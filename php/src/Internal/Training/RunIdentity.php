@@ -26,7 +26,7 @@ final class RunIdentity
      */
     private array $settings;
 
-    /** @var array<string, null> The names of the settings that may have been drawn at random. */
+    /** @var array<string, null> The names of the frozen tensors' hashes, which may depend on the seed. */
     private readonly array $drawn;
 
     /** A hash of the generator's state when the run began. */

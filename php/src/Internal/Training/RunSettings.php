@@ -86,7 +86,7 @@ final class RunSettings
 
     private function add(string $path, mixed $value): void
     {
-        // Reserves the place, so that a setting is compared before its parts.
+        // The key is added first, so that a setting comes before its parts in the order of comparison.
         $this->values[$path] = '';
         $this->values[$path] = match (true) {
             is_bool($value), is_int($value), is_float($value) && !is_nan($value) => $value,

@@ -6,7 +6,7 @@ namespace Talario\Internal\Training;
 
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -63,17 +63,17 @@ final class TrainerState
     {
         $state = new self();
         /** @var array{history: array<mixed>, best_epoch: int, batches: int, samples: int, loss_sum: float, lr: float, epoch_generator: Tensor} $saved */
-        $saved = Check::like($saved, $state->export(), 'position');
+        $saved = TypeCheck::like($saved, $state->export(), 'position');
         $state->history = array_map(self::measures(...), array_values($saved['history']));
         foreach (['best_epoch' => count($state->history), 'batches' => $batches - 1] as $key => $most) {
-            if (Check::count($saved[$key], "position[{$key}]") > $most) {
+            if (TypeCheck::count($saved[$key], "position[{$key}]") > $most) {
                 throw new ArgumentException("position[{$key}] must be at most {$most}, not {$saved[$key]}");
             }
         }
         $state->bestEpoch = $saved['best_epoch'] > 0 ? $saved['best_epoch'] : null;
-        $samples = Check::count($saved['samples'], 'position[samples]');
+        $samples = TypeCheck::count($saved['samples'], 'position[samples]');
         $state->meter = new LossMeter($saved['loss_sum'], $samples, $saved['batches']);
-        $state->epochGenerator = Check::tensor($saved['epoch_generator'], $state->epochGenerator, 'position');
+        $state->epochGenerator = TypeCheck::tensor($saved['epoch_generator'], $state->epochGenerator, 'position');
         $state->lr = $saved['lr'];
         return $state;
     }
@@ -81,8 +81,8 @@ final class TrainerState
     /** @return array<string, float> */
     private static function measures(mixed $saved): array
     {
-        $measures = Check::like($saved, [], 'an epoch');
+        $measures = TypeCheck::like($saved, [], 'an epoch');
         /** @var array<string, float> */
-        return array_combine(array_keys($measures), Check::floats($measures, 'an epoch'));
+        return array_combine(array_keys($measures), TypeCheck::floats($measures, 'an epoch'));
     }
 }

@@ -7,7 +7,6 @@ namespace Talario\Internal\Training;
 use Closure;
 use Talario\Engine;
 use Talario\Exception\NonFiniteException;
-use Talario\Internal\Modules\Activations;
 use Talario\Tensor;
 use Talario\Training\History;
 
@@ -28,18 +27,12 @@ final class TrainingLoop
     /** The name of the measure that a plateau schedule watches. */
     private readonly string $watched;
 
-    /**
-     * Resumes from the checkpoint, if there is one.
-     *
-     * @param int $stepsToWatch how many steps to watch for kept activations. It takes two to tell one from a cached
-     *     tensor.
-     */
+    /** Resumes from the checkpoint, if there is one. */
     public function __construct(
         private readonly Evaluator $evaluator,
         private readonly OptimizerStep $step,
         private readonly RunConfig $config,
         private readonly Reporter $reporter = new Reporter(null, showsProgress: false),
-        private int $stepsToWatch = 2,
     ) {
         $modes = $config->prefixed(['loss' => 'min'] + $evaluator->metrics->modes);
         $this->watched = $step->watched($modes);
@@ -137,10 +130,9 @@ final class TrainingLoop
         }
         [$model, $criterion] = [$this->evaluator->model->train(), $this->evaluator->criterion];
         $this->reporter->epochStarts($this->state->meter);
-        // @mago-expect analysis:mixed-assignment(2) Only the model and the loss have to understand these.
+        // @mago-expect analysis:mixed-assignment Only the model has to understand its input.
         foreach ($this->batches() as [$input, $target]) {
-            $outputs = $this->stepsToWatch-- > 0 ? Activations::watch($model, [$input], $model(...)) : $model($input);
-            [$loss, $size] = [$criterion->loss($outputs, $target), count($target)];
+            [$loss, $size] = [$criterion->loss($model($input), $target), count($target)];
             $this->state->meter->add($criterion->mean($loss, $size), $size);
             $this->step->take($loss);
             $this->afterStep();

@@ -12,6 +12,7 @@ use Talario\Internal\Handle;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Constructor;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Transformer;
 
 /**
@@ -82,14 +83,14 @@ abstract class ColumnTransformer implements Transformer
     {
         $fields = ['arguments' => [], 'schema' => [], 'learned' => null];
         /** @var array{arguments: array<string, mixed>, schema: array<array-key, string>, learned: ?TLearned} $own */
-        $own = Check::like(array_intersect_key($saved, $fields), $fields, 'a transformer');
+        $own = TypeCheck::like(array_intersect_key($saved, $fields), $fields, 'a transformer');
         /** @var static $transformer */
         $transformer = Constructor::call(static::class, $own['arguments']);
         [$schema, $transformer->learned] = [Schema::fromSaved($saved), $own['learned']];
         $transformer->schema = $schema;
         if ($own['schema'] !== [] && !$schema->isSparse()) {
             // A dry run, so that damaged state fails at loading and not at the first prediction.
-            $transformer->transform($schema->empty());
+            $transformer->apply($schema->empty()->source()->frame(), $transformer->learned());
         }
         return $transformer;
     }

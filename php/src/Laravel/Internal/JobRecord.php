@@ -17,8 +17,8 @@ use Talario\Laravel\Jobs\TrainModel;
 use Throwable;
 
 /**
- * What the deliveries of one queued job share. A queue delivers a job again when its worker has died, but also when it
- * has only run for longer than `retry_after`.
+ * The state of one queued job, kept in the cache so that all its deliveries see it. A queue delivers a job again when
+ * its worker has died, but also when it has only run for longer than `retry_after`.
  *
  * @internal
  */
@@ -51,7 +51,9 @@ final class JobRecord
         return $this->cache->get($this->key) === self::FINISHED;
     }
 
-    /** Advances the job's chain and batch, unless another delivery has. Laravel would do so after each. */
+    /**
+     * Advances the job's chain and batch, unless another delivery has. Laravel itself would do so on every delivery.
+     */
     public function finish(TrainModel|PredictRows $command): void
     {
         if ($this->cache->add($this->key, 'advancing', self::ADVANCE_SECONDS)) {
@@ -65,7 +67,7 @@ final class JobRecord
             $this->cache->put($this->key, self::FINISHED, self::KEEP_SECONDS);
             $this->forgetAttempts();
         }
-        // Laravel then finds nothing to advance.
+        // This keeps Laravel from advancing them again.
         [$command->chained, $command->batchId] = [[], ''];
     }
 
@@ -73,14 +75,14 @@ final class JobRecord
      * Notes that this delivery holds the training lock, and how far it is.
      *
      * @param int $epoch the one that it has just finished, or 0 as it starts
-     * @return int how many workers have died since the job last got further than before
+     * @return int how many workers have died since the job last reached a new epoch
      */
     public function progress(int $epoch): int
     {
         /** @var array{bool, int, int} $attempts */
         $attempts = $this->cache->get("{$this->key}:attempts", [false, 0, 0]);
         [$wasRunning, $deaths, $furthest] = $attempts;
-        // An attempt that is marked as running, and has lost the lock, is dead.
+        // This delivery holds the lock, so an earlier attempt that is still marked as running has died.
         $deaths = $epoch > $furthest ? 0 : $deaths + (int) ($wasRunning && !$this->isRunning);
         $this->isRunning = true;
         $this->cache->put("{$this->key}:attempts", [true, $deaths, max($epoch, $furthest)], self::KEEP_SECONDS);

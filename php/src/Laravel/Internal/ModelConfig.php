@@ -7,7 +7,7 @@ namespace Talario\Laravel\Internal;
 use Illuminate\Contracts\Config\Repository;
 use Illuminate\Contracts\Container\Container;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * The models in config/talario.php. An entry is checked when it is used, so a bad one does not stop the application.
@@ -35,7 +35,7 @@ final class ModelConfig
         }
         $subject = "the model '{$name}' in config/talario.php";
         /** @var array<array-key, mixed> $entry */
-        $entry = Check::like($entries[$name], [], $subject);
+        $entry = TypeCheck::like($entries[$name], [], $subject);
         if (array_key_exists('repository', $entry) || array_key_exists('class', $entry)) {
             $settings = self::settings($entry, ['class', 'repository', 'revision'], $subject);
             return new PretrainedModel(
@@ -67,7 +67,7 @@ final class ModelConfig
     {
         /** @var Repository $config */
         $config = $this->container->make('config');
-        return Check::like($config->get('talario.models', []), [], "'models' in config/talario.php");
+        return TypeCheck::like($config->get('talario.models', []), [], "'models' in config/talario.php");
     }
 
     /**
@@ -82,7 +82,7 @@ final class ModelConfig
             if (!in_array($key, $keys, strict: true)) {
                 throw new ArgumentException("{$subject} has '{$key}', and takes only '" . implode("', '", $keys) . "'");
             }
-            $settings[$key] = Check::like($entry[$key] ?? '', '', "'{$key}' of {$subject}");
+            $settings[$key] = TypeCheck::like($entry[$key] ?? '', '', "'{$key}' of {$subject}");
         }
         return array_diff($settings, ['']);
     }

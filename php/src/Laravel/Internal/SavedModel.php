@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Laravel\Internal;
 
 use Talario\Exception\FileException;
+use Talario\Internal\Persistence\Folder;
 use Talario\ModelStore;
 
 /**
@@ -14,8 +15,6 @@ use Talario\ModelStore;
  */
 final class SavedModel
 {
-    public const METADATA = 'talario-model.json';
-
     public function __construct(
         public readonly string $name,
         public readonly string $path,
@@ -27,7 +26,7 @@ final class SavedModel
         try {
             return ModelStore::load($this->path);
         } catch (FileException $error) {
-            throw $this->recipe === null || is_file("{$this->path}/" . self::METADATA)
+            throw $this->recipe === null || is_file("{$this->path}/" . Folder::METADATA)
                 ? $error
                 : new FileException(
                     "there is no model in {$this->path}; train it with `php artisan talario:train {$this->name}`",

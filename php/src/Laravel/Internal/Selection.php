@@ -77,7 +77,7 @@ final class Selection
     private function chunks(Builder $query, int $size): Generator
     {
         Check::between('a query', 1, 1_000_000, ['chunkSize' => $size]);
-        // One row more shows whether there is another chunk, and whether a key repeats across two chunks.
+        // One extra row shows whether there is another chunk, and whether a key repeats across two chunks.
         $next = $query->orderBy(self::COLUMN)->limit($size + 1);
         while ($next !== null) {
             $rows = $this->fetch($next);

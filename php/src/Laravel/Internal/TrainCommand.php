@@ -7,7 +7,7 @@ namespace Talario\Laravel\Internal;
 use Illuminate\Console\Command;
 use Illuminate\Contracts\Bus\Dispatcher as Bus;
 use Illuminate\Contracts\Events\Dispatcher;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Laravel\Events\EpochCompleted;
 use Talario\Laravel\Jobs\TrainModel;
 use Talario\TalarioException;
@@ -26,7 +26,7 @@ final class TrainCommand extends Command
 
     public function handle(ModelConfig $config, Training $training, Dispatcher $events, Bus $bus): int
     {
-        $name = Check::like($this->argument('name'), '', 'name');
+        $name = TypeCheck::like($this->argument('name'), '', 'name');
         try {
             $path = $config->trainable($name)->path;
             if ($this->option('queue') === true) {

@@ -13,6 +13,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
 use Talario\Internal\Data\Fingerprint;
 use Talario\Internal\Estimators\Base\Seeded;
+use Talario\Internal\Persistence\Folder;
 use Talario\Internal\Training\FitContext;
 use Talario\Laravel\Events\EpochCompleted;
 use Talario\Laravel\Events\ModelTrained;
@@ -100,7 +101,7 @@ final class Training
     {
         // An estimator that cannot be saved also fails here, before any time is spent on training it.
         ModelStore::save($estimator, $scratch);
-        return implode("\n", [hash_file('xxh128', "{$scratch}/" . SavedModel::METADATA), ...Fingerprint::of($data)]);
+        return implode("\n", [hash_file('xxh128', "{$scratch}/" . Folder::METADATA), ...Fingerprint::of($data)]);
     }
 
     private function recipe(SavedModel $model): Recipe

@@ -37,8 +37,8 @@ final class TrainModel implements ShouldQueue
     ) {}
 
     /**
-     * In effect never. Laravel counts this from dispatch, however long the job waits, and a count of tries would be used
-     * up by waiting for another process. `$maxExceptions` is what ends a job that cannot succeed.
+     * In effect, the job never expires. A nearer deadline could pass while it waits in the queue, and a limit on tries
+     * would be used up while another process trains. `$maxExceptions` ends a job that cannot succeed.
      */
     public function retryUntil(): DateTimeInterface
     {

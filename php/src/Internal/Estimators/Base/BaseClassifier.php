@@ -45,10 +45,7 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         });
     }
 
-    /**
-     * The accuracy. A label that the classifier does not know counts as a miss, unless the labels are other ones
-     * altogether.
-     */
+    /** The accuracy. A label that is none of the classes counts as a miss. */
     #[Override]
     public function score(Dataset $data): float
     {
@@ -58,11 +55,7 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         $data = $fit->schema->conformLabel($data);
         $actual = $fit->target->encode($data, unknown: count($fit->target));
         if ($actual->amin()->item() === count($fit->target)) {
-            throw new ArgumentException(sprintf(
-                'score: none of the labels %s is among the classes %s; write them as the training set did',
-                LabelEncoder::sorted($data->distinct((string) $data->label())),
-                $fit->target,
-            ));
+            $fit->target->expectRareClass($data->distinct((string) $data->label()));
         }
         return Accuracy::of($actual, $scores->argmax(1));
     }

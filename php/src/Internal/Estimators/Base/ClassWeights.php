@@ -9,6 +9,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -28,7 +29,7 @@ final class ClassWeights
         }
         foreach (is_array($setting) ? $setting : [] as $class => $weight) {
             $name = "classWeight[{$class}]";
-            Check::atLeast($owner, 0, [$name => Check::like($weight, 0.0, "{$owner}: {$name}")]);
+            Check::atLeast($owner, 0, [$name => TypeCheck::like($weight, 0.0, "{$owner}: {$name}")]);
         }
     }
 
@@ -51,7 +52,7 @@ final class ClassWeights
         return $this->weights($labels, $encoder);
     }
 
-    /** The same for `partialFit`, where other classes may be yet to come. */
+    /** The same for `partialFit`, whose rows may lack some classes. */
     public function ofPart(Tensor $labels, LabelEncoder $encoder): Tensor
     {
         if (is_string($this->setting)) {

@@ -34,7 +34,7 @@ final class Features
             : Frames::drop($source->frame(), $label === null ? [] : [$label]);
     }
 
-    /** As a table. A tensor's numbers each become a column, or all one sparse column if they are too many. */
+    /** As a table. A tensor gives a column for each feature, or one sparse column if that would be too many columns. */
     public static function table(Dataset $data): Handle
     {
         $features = self::of($data);

@@ -5,12 +5,12 @@ declare(strict_types=1);
 namespace Talario\Internal\Estimators\Base;
 
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
- * Reads the fields of a saved estimator with `Check`, since a damaged file may hold anything.
+ * Reads the fields of a saved estimator with `TypeCheck`, since a damaged file may hold anything.
  *
  * @internal
  */
@@ -35,7 +35,7 @@ final class Saved
      */
     public function like(string $name, mixed $example): mixed
     {
-        return Check::like($this->fields[$name] ?? null, $example, $name);
+        return TypeCheck::like($this->fields[$name] ?? null, $example, $name);
     }
 
     public function part(string $name): self
@@ -45,18 +45,20 @@ final class Saved
 
     public function count(string $name): int
     {
-        return Check::count($this->fields[$name] ?? null, $name);
+        return TypeCheck::count($this->fields[$name] ?? null, $name);
     }
 
     /** @return list<float> */
     public function floats(string $name): array
     {
-        return Check::floats($this->like($name, []), $name);
+        return TypeCheck::floats($this->like($name, []), $name);
     }
 
     public function tensor(string $name): Tensor
     {
-        return $this->like($name, Tensor::zeros([0], device: 'cpu'));
+        /** @var mixed $tensor */
+        $tensor = $this->fields[$name] ?? null;
+        return $tensor instanceof Tensor ? $tensor : throw new ArgumentException("{$name} must be a tensor");
     }
 
     public function module(string $name): Module

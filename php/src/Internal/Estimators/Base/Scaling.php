@@ -11,14 +11,14 @@ use Talario\Internal\Encodings;
 use Talario\Internal\Frames;
 use Talario\Internal\Handle;
 use Talario\Internal\Statistics;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
  * Standardises columns for a model that works in float32: `(cell - offset - centre) / scale`.
  *
- * Only a column that is large beside its spread, such as a timestamp, has an offset. It is subtracted in float64, since
- * float32 would round that column's differences away.
+ * A column has an offset only if its mean is far larger than its spread, as with timestamps. It is subtracted in
+ * float64, since float32 would round that column's differences away.
  *
  * @internal
  */
@@ -46,7 +46,7 @@ final class Scaling
     {
         $offsets = $saved->has('offsets') ? $saved->like('offsets', []) : [];
         /** @var array<int, float> $offsets */
-        $offsets = array_combine(array_keys($offsets), Check::floats($offsets, 'offsets'));
+        $offsets = array_combine(array_keys($offsets), TypeCheck::floats($offsets, 'offsets'));
         return new self($saved->has('centres') ? $saved->tensor('centres') : null, $saved->tensor('scales'), $offsets);
     }
 
@@ -70,7 +70,7 @@ final class Scaling
         [$table, $offsets] = [Features::table($data), []];
         foreach (self::numberColumns($table) as $position => $name) {
             [$mean, $std] = Statistics::moments($table, $name);
-            // A column of zeros and ones has this variance, and must stay recognisable.
+            // A column of zeros and ones has this variance. It gets no offset, so that it is still recognised as one.
             $isIndicator = abs($std ** 2 - ($mean * (1 - $mean))) <= (1e-6 * ($std ** 2));
             if ($std > 0 && abs($mean) > (self::FAR * $std) && !$isIndicator) {
                 $offsets[$position] = $mean;

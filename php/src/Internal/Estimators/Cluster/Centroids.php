@@ -65,7 +65,7 @@ final class Centroids implements Model
     /**
      * Lloyd's algorithm: moves each centre to the mean of its earlier rows and of the samples that are nearest to it.
      *
-     * @param float $tolerance it stops once the squares of a round's moves add up to no more
+     * @param float $tolerance it stops once the centres' squared moves in one round add up to at most this
      */
     public function fit(Points $samples, int $maxIterations = 1, float $tolerance = 0.0): self
     {

@@ -8,13 +8,15 @@ use Talario\Tensor;
 
 /**
  * The logistic loss's Hessian, factored for use as a preconditioner. Unlike its diagonal, it accounts for correlated
- * columns, such as neighbouring pixels. Of a large one, only the block for each class is kept (block Jacobi).
+ * columns, such as neighbouring pixels. If it is large, only each class's diagonal block is kept (block Jacobi).
  *
  * @internal
  */
 final class Hessian
 {
-    /** The whole matrix takes a product for each pair of classes, and time with the cube of the number of weights. */
+    /**
+     * The whole matrix takes a product for each pair of classes, and factoring it is cubic in the number of weights.
+     */
     private const MAX_WHOLE_CLASSES = 32;
     private const MAX_WHOLE_WEIGHTS = 2048;
 

@@ -54,7 +54,7 @@ final class Lbfgs
         return $this->loss->model($this->point, $this->iterations);
     }
 
-    /** How much more a Newton step expects to lower the loss, from the Newton decrement. INF without a Hessian. */
+    /** How much a Newton step is expected to lower the loss (the Newton decrement). INF without a Hessian. */
     public function remainingLoss(): float
     {
         $step = $this->loss->hessian($this->logits)?->solve($this->gradient);

@@ -82,7 +82,8 @@ final class LogisticLoss
     /** The gradient of the cross-entropy by the logits. */
     public function residuals(Tensor $logits): Tensor
     {
-        // A label's probability less 1 would round to 0 on a confident row. The other probabilities do not.
+        // For the true class, p - 1 would round to 0 on a confident row. So it is minus the sum of the other classes'
+        // p.
         $others = $logits->softmax(1)->maskedFill($this->isLabel, 0);
         return $others->sum(1, keepdim: true)->neg()->where($this->isLabel, $others)->mul($this->rowWeights);
     }

@@ -10,7 +10,7 @@ use Talario\Internal\Estimators\Base\Features;
 use Talario\Tensor;
 
 /**
- * Fits a logistic regression, and throws if the fit ends far from the optimum.
+ * Fits a logistic regression, and throws if the fit ends while its loss could still fall much.
  *
  * @internal
  */
@@ -23,12 +23,12 @@ final class LogisticSolver
     private const CONVERGED = 1e-4;
 
     /**
-     * Where the classes are almost separable, the weights keep growing for thousands of steps, and only the confidence
-     * changes. Such a fit is accepted once a Newton step would lower the loss by less than this.
+     * Where the classes are almost separable, the weights keep growing for thousands of steps, while few predictions
+     * change. Such a fit is accepted if one more Newton step would lower the mean loss by less than this.
      */
-    private const NEGLIGIBLE_LOSS = 1e-3;
+    private const NEGLIGIBLE_LOSS = 1e-2;
 
-    /** Finding principal axes takes time with the cube of the width. Up to this width, they are always checked. */
+    /** Up to this width, every fit first looks for nearly dependent columns. That is cubic in the width. */
     private const NARROW = 128;
 
     /** Up to this width, a fit that has not converged is tried again on principal axes. */

@@ -12,14 +12,14 @@ use Talario\Internal\Estimators\Base\Saved;
 use Talario\Internal\Frames;
 use Talario\Internal\Handle;
 use Talario\Internal\Statistics;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
  * Rotates dense columns onto their principal axes, in float64. An L2 penalty is the same on any orthogonal axes.
  *
  * Where columns nearly depend on each other, as a start and an end time do, the signal may lie in their small
- * difference. On these axes that is a column of its own, which float32 keeps and the solver notices.
+ * difference. After the rotation that difference is a column of its own, so float32 does not round it away.
  *
  * @internal
  */
@@ -92,7 +92,7 @@ final class Rotation
 
     public static function fromSaved(Saved $saved): self
     {
-        $axis = static fn(mixed $axis): array => Check::floats(Check::like($axis, [], 'an axis'), 'an axis');
+        $axis = static fn(mixed $axis): array => TypeCheck::floats(TypeCheck::like($axis, [], 'an axis'), 'an axis');
         return new self(array_map($axis, array_values($saved->like('axes', []))));
     }
 

@@ -220,8 +220,7 @@ final class Mlp extends Module implements NeuralModel
     }
 
     /**
-     * @return list<Tensor> each layer's weight and bias. After training they are detached, and `parameters()` omits
-     *     them.
+     * @return list<Tensor> each layer's weight and bias. `parameters()` omits them once they are detached.
      */
     private function tensors(): array
     {

@@ -7,8 +7,8 @@ namespace Talario\Internal\Estimators\NeuralNetwork;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Estimators\Base\DenseMatrix;
 use Talario\Internal\Estimators\Base\Matrix;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Functional;
 use Talario\NN\Module;
 use Talario\Tensor;
@@ -30,7 +30,7 @@ final class ModuleAdapter extends Module
     public function forward(Matrix $rows): Tensor
     {
         $samples = $rows instanceof DenseMatrix ? $rows->samples : $rows->dense();
-        $outputs = Check::like(
+        $outputs = TypeCheck::like(
             ($this->module)($this->takesIndices ? $samples->long() : $samples),
             $samples,
             "the module's output",

@@ -131,15 +131,9 @@ final class NetworkTrainer
         ?FitContext $context,
     ): array {
         $adam = $model->optimizer($this->settings->learningRateInit, $this->penalty, $rows / $config->batches);
-        $evaluator = new Evaluator($model->network(), new Criterion($objective->loss));
+        $evaluator = new Evaluator($model->network(), new Criterion($objective->loss, isMeanOverRows: true));
         $report = static fn(History $history): mixed => $context?->epochSaved($history, $config->epochs);
-        // Only a user's module can keep activations.
-        $loop = new TrainingLoop(
-            $evaluator,
-            new OptimizerStep($adam),
-            $config,
-            stepsToWatch: $model instanceof Mlp ? 0 : 2,
-        );
+        $loop = new TrainingLoop($evaluator, new OptimizerStep($adam), $config);
         try {
             return [$loop->run(afterSave: $report), $adam];
         } catch (NonFiniteException $error) {
