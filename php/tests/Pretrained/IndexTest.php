@@ -192,6 +192,13 @@ final class IndexTest extends PublishedCase
         self::assertSame($index->search('mat'), $second->search('mat'));
     }
 
+    public function testWhatEarlierReleasesSavedIsSearched(): void
+    {
+        $folder = __DIR__ . '/../fixtures/saved-models/index-1';
+        $hits = Index::load($folder)->search('good cat', 3, ['even' => true]);
+        self::assertEqualsWithDelta(json_decode(file_get_contents("{$folder}/expected.json"), true), $hits, 1e-5);
+    }
+
     public function testAnotherEmbedderIsRefused(): void
     {
         $saved = "{$this->dir}/index";

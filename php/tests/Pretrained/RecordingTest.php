@@ -62,7 +62,7 @@ final class RecordingTest extends MediaCase
             ['not a WAV, FLAC, MP3 or Ogg Vorbis', file_get_contents(self::pictures()[0])],
             ['Opus is not supported', self::file('tone.opus')],
             ['it is empty', self::wav([])],
-            ['cut short: it has 0.5', substr($wav, 0, 17_000)],
+            ['cut short: it has 8478 of its 16000 samples', substr($wav, 0, 17_000)],
             ['cut short', substr($flac, 0, -2000)],
             ['cut short', substr($ogg, 0, -1000)],
             ['damaged', substr_replace($flac, 'damage', 4000, 6)],

@@ -11,6 +11,7 @@ use Talario\Exception\FileException;
 use Talario\Internal\Published;
 use Talario\Pretrained\ImageClassifier;
 use Talario\Pretrained\ImageEmbedder;
+use Talario\SafeTensorsIO;
 
 final class VisionTest extends MediaCase
 {
@@ -59,6 +60,20 @@ final class VisionTest extends MediaCase
         self::assertSame([], $clip->predictProba([], ['cat']));
     }
 
+    public function testOlderClipFilesGiveTheSameVectors(): void
+    {
+        $config = json_decode(file_get_contents(self::MEDIA . '/clip/config.json'), true);
+        $text = ['eos_token_id' => 2, 'is_decoder' => false, 'num_beams' => 1, 'pruned_heads' => []];
+        $processor = ['feature_extractor_type' => 'CLIPFeatureExtractor', 'size' => 24, 'crop_size' => 24];
+        $older = ImageEmbedder::load($this->edited('../media/clip', [
+            'config.json' => ['text_config' => $text + $config['text_config'], 'text_config_dict' => null],
+            'preprocessor_config.json' => json_encode($processor),
+        ]));
+        $captions = $older->embedText(self::media('captions'))->toArray();
+        self::assertEqualsWithDelta(self::media('caption')['clip']['vectors'], $captions, 1e-5);
+        self::assertEqualsWithDelta(self::media('embed')['clip'], $older->embed(self::pictures())->toArray(), 1e-5);
+    }
+
     public function testResizingGivesPillowsLevels(): void
     {
         foreach (self::media('resized') as [$filter, $size, $hash]) {
@@ -82,6 +97,14 @@ final class VisionTest extends MediaCase
         self::assertSame([$labels, 1.0], [$classifier->predict($data), $classifier->score($data)]);
 
         $classifier->save($this->dir);
+        // Python would give random weights to a layer whose tensors had another name.
+        $names = static fn($dir) => preg_replace(
+            '/^(vit|dinov2)\./',
+            '',
+            array_keys(SafeTensorsIO::load("{$dir}/model.safetensors")),
+        );
+        $added = array_diff($names($this->dir), $names(self::MEDIA . "/{$name}"), ['classifier.bias', 'classifier.weight']);
+        self::assertSame([], $added);
         self::assertNotEquals($body, ImageEmbedder::load($this->dir)->embed(self::pictures())->toArray());
         foreach ([ImageClassifier::load($this->dir), ...$this->copies($classifier)] as $copy) {
             self::assertSame($classifier->predictProba(self::pictures()), $copy->predictProba(self::pictures()));

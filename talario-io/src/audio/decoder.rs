@@ -114,10 +114,9 @@ impl Decoder {
     }
 
     fn expect_whole(&self) -> Result<()> {
-        let stated = self.track.stated_length.unwrap_or(0);
-        let [found, promised] = [self.length, stated].map(|length| length as f64 / f64::from(self.track.rate));
-        ensure!(self.length >= stated, File, "it is cut short: it has {found:.2} of its {promised:.2} seconds");
-        ensure!(self.length > 0, File, "it is empty, or its header says so");
+        let (found, stated) = (self.length, self.track.stated_length.unwrap_or(0));
+        ensure!(found >= stated, File, "it is cut short: it has {found} of its {stated} samples");
+        ensure!(found > 0, File, "it is empty, or its header says so");
         Ok(())
     }
 }

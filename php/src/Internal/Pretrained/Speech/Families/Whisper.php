@@ -60,7 +60,7 @@ final class Whisper extends Family
         'activation_dropout', 'apply_spec_augment', 'attention_dropout', 'classifier_proj_size', 'decoder_layerdrop',
         'dropout', 'encoder_layerdrop', 'init_std', 'mask_feature_length', 'mask_feature_min_masks',
         'mask_feature_prob', 'mask_time_length', 'mask_time_min_masks', 'mask_time_prob', 'median_filter_width',
-        'num_hidden_layers', 'scale_embedding', 'use_weighted_layer_sum',
+        'num_hidden_layers', 'scale_embedding', 'use_scan', 'use_weighted_layer_sum',
     ];
 
     #[Override]
