@@ -35,7 +35,7 @@ final class MediaGpuTest extends MediaCase
             yield "classify {$short}" => [static fn() => ImageClassifier::load($name)->predictProba(self::pictures())];
         }
         foreach (self::models('transcribe') as $short => [$name]) {
-            $audio = self::MEDIA . '/recordings/' . ($short === 'whisper' ? 'tone.flac' : 'speech.mp3');
+            $audio = $short === 'whisper' ? self::wav(self::buzz(40_000)) : self::MEDIA . '/recordings/speech.mp3';
             yield "logits {$short}" => [static fn() => Repository::load($name, null, self::logits($audio))];
             yield "transcribe {$short}" => [static function () use ($name, $audio) {
                 $transcriber = Transcriber::load($name);
@@ -64,6 +64,7 @@ final class MediaGpuTest extends MediaCase
     public function testAGpuGivesTheSameBits(callable $run): void
     {
         [$device, $expected] = [self::vulkan(), $run()];
+        self::assertNotEmpty($expected[0]);
         Engine::setDefaultDevice($device['id']);
         $device['exact'] ? self::assertSame($expected, $run()) : self::assertEqualsWithDelta($expected, $run(), 1e-3);
     }
