@@ -20,6 +20,7 @@ use Talario\Internal\Search\Retrieval;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 use Talario\ModelStore;
 use Talario\Persistable;
 use Talario\Pretrained\Embedder;
@@ -196,11 +197,11 @@ final class Index implements Countable, Persistable
     #[Override]
     public static function fromSaved(array $saved): static
     {
-        Check::between('an index', 1, self::VERSION, ['version' => Check::like($saved['version'] ?? null, 0, 'version')]);
+        Check::between('an index', 1, self::VERSION, ['version' => TypeCheck::like($saved['version'] ?? null, 0, 'version')]);
         $settings = ['chunkSize' => null, 'queryPrompt' => null, 'documentPrompt' => null];
         $example = ['version' => 0, 'embedder' => [], 'similarity' => '', ...$settings, 'documents' => []];
         /** @var array{embedder: array<mixed>, similarity: string, chunkSize: ?int, queryPrompt: ?string, documentPrompt: ?string, documents: array<mixed>} $saved */
-        $saved = Check::like($saved, $example, 'an index');
+        $saved = TypeCheck::like($saved, $example, 'an index');
         Check::atLeast('an index', 1, ['chunkSize' => $saved['chunkSize'] ?? 1]);
         // The constructor would need the embedder built.
         $index = (new ReflectionClass(self::class))->newInstanceWithoutConstructor();

@@ -6,7 +6,7 @@ namespace Talario\Internal\Search;
 
 use Talario\DType;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -59,7 +59,7 @@ final class Corpus
     /** @param array<array-key, mixed> $saved */
     public static function fromSaved(array $saved): self
     {
-        Check::keys($saved, self::TENSORS, 'the documents');
+        TypeCheck::keys($saved, self::TENSORS, 'the documents');
         $tensor = static function (string $name) use ($saved): Tensor {
             /** @var mixed $found */
             $found = $saved[$name];

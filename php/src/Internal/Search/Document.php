@@ -7,8 +7,8 @@ namespace Talario\Internal\Search;
 use Generator;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Persistence\ValueEncoder;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * A text with its id and metadata, checked and ready to be stored.
@@ -32,12 +32,12 @@ final class Document
             ? $id
             : throw new ArgumentException('an id must be an int or a string, not ' . get_debug_type($id));
         $subject = 'document ' . Show::value($id);
-        $this->text = Check::like($text, '', "the text of {$subject}");
+        $this->text = TypeCheck::like($text, '', "the text of {$subject}");
         if (!ValueEncoder::isText($this->text)) {
             throw new ArgumentException("{$subject} is not UTF-8; convert it, as with mb_convert_encoding()");
         }
         $metadata = is_iterable($metadata) ? iterator_to_array($metadata) : $metadata;
-        $metadata = Check::like($metadata, [], "the metadata of {$subject}");
+        $metadata = TypeCheck::like($metadata, [], "the metadata of {$subject}");
         $this->metadata = Metadata::encode($metadata, $subject);
         $this->terms = array_map(Metadata::hash(...), Metadata::terms($metadata));
     }

@@ -7,8 +7,8 @@ namespace Talario\Internal\Search;
 use Talario\DType;
 use Talario\Internal\Digest;
 use Talario\Internal\Persistence\Guard;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Pretrained\Embedder;
 use Talario\Tensor;
 
@@ -41,8 +41,8 @@ final class EmbedderStore
                 Memory::expect($file->numel(), "the index's embedder");
                 return $file->toBytes();
             };
-            $model = Check::like($saved['model'] ?? null, [], 'its model');
-            $model['files'] = array_map($text, Check::like($model['files'] ?? null, [], 'its files'));
+            $model = TypeCheck::like($saved['model'] ?? null, [], 'its model');
+            $model['files'] = array_map($text, TypeCheck::like($model['files'] ?? null, [], 'its files'));
             /** @var array<string, mixed> $saved */
             return Embedder::fromSaved(['model' => $model] + $saved);
         });

@@ -7,8 +7,8 @@ namespace Talario\Internal\Search;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Persistence\ValueDecoder;
 use Talario\Internal\Persistence\ValueEncoder;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * A document's metadata: its stored form, and the terms that filters find it by.
@@ -33,7 +33,7 @@ final class Metadata
     {
         $refuse = static fn(int|string $_name): never => throw new ArgumentException('the metadata is damaged');
         $decoded = (new ValueDecoder($refuse, $refuse))->decode(Memory::parseJson($json, 'the metadata'));
-        return Check::like($decoded, [], 'the metadata');
+        return TypeCheck::like($decoded, [], 'the metadata');
     }
 
     /**

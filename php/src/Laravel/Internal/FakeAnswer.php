@@ -6,7 +6,7 @@ namespace Talario\Laravel\Internal;
 
 use Closure;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -61,7 +61,7 @@ final class FakeAnswer
     public function result(string $method, array $inputs): mixed
     {
         $example = in_array($method, ['generate', 'transcribe'], true) ? '' : [];
-        return Check::like($this->given($inputs), $example, "{$method}: the fake answer of '{$this->name}'");
+        return TypeCheck::like($this->given($inputs), $example, "{$method}: the fake answer of '{$this->name}'");
     }
 
     /** @param list<mixed> $inputs */
@@ -83,7 +83,7 @@ final class FakeAnswer
         return match (true) {
             is_scalar($answer) => $answer,
             $answer instanceof Tensor => $this->checked($answer->toArray()),
-            is_array($answer) && $answer !== [] => array_combine(array_keys($answer), Check::floats($answer, $subject)),
+            is_array($answer) && $answer !== [] => array_combine(array_keys($answer), TypeCheck::floats($answer, $subject)),
             default => throw new ArgumentException(
                 "{$subject} must be a label, a number or an array of numbers, not " . get_debug_type($answer),
             ),

@@ -8,7 +8,7 @@ use Talario\DType;
 use Talario\Exception\FileException;
 use Talario\Internal\Pretrained\MediaFile;
 use Talario\Internal\Published;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -47,7 +47,7 @@ final class ImagePreprocessor
         if ($resize !== [] && ($crop[0] > $resize[0] || $crop[1] > ($resize[1] ?? $resize[0]))) {
             throw new FileException('a crop_size or crop_pct that pads the resized image is not supported');
         }
-        $levels = static fn(array $values): Tensor => Tensor::from(Check::like(
+        $levels = static fn(array $values): Tensor => Tensor::from(TypeCheck::like(
             count($values) === 1 ? array_fill(0, 3, reset($values)) : $values,
             [0.0, 0.0, 0.0],
             "the images' mean or std",
