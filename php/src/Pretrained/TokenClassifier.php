@@ -17,6 +17,7 @@ use Talario\Internal\Pretrained\Text\AnnotatedText;
 use Talario\Internal\Pretrained\Text\Entities;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Texts;
+use Talario\Internal\Pretrained\Text\TokenizedText;
 use Talario\Internal\Pretrained\Text\TokenTagger;
 use Talario\Internal\Pretrained\Text\TokenWindows;
 use Talario\Internal\Pretrained\Text\Vocabulary;
@@ -35,6 +36,9 @@ use Talario\Training\History;
 final class TokenClassifier extends TunableModel
 {
     protected const HEAD = 'tokenHead';
+
+    /** Texts are tagged in groups of about this many tokens, since each token takes some of PHP's memory. */
+    private const TOKENS_AT_ONCE = 1 << 16;
 
     private readonly string $architecture;
     private readonly Vocabulary $vocabulary;
@@ -101,8 +105,8 @@ final class TokenClassifier extends TunableModel
      * Trains on texts with known entities. If they have a type that the model lacks, it first gets a new head for
      * their types.
      *
-     * Each example has a `text` and its `entities`: a list in the form that `predict()` gives, or a string with a tag
-     * for each word, such as 'B-PER I-PER O'. In a dataset they are the label, and the list is written as JSON.
+     * Each example has a `text` and its `entities`: a list in the form that `predict()` gives, or a tag for each
+     * word, as a list or as in 'B-PER I-PER O'. In a dataset they are the label, and a list is written as JSON.
      *
      * @param Dataset|iterable<array<string, mixed>> $data
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
@@ -157,8 +161,25 @@ final class TokenClassifier extends TunableModel
      */
     private function find(array $texts, int $batchSize, string $strategy): array
     {
-        $texts = array_values(Texts::expect($texts));
-        $tokenized = array_map($this->vocabulary->tokenize(...), $texts);
+        [$entities, $group, $tokenized, $size] = [[], [], [], 0];
+        foreach (Texts::expect($texts) as $key => $text) {
+            $tokens = $this->vocabulary->tokenize($text);
+            [$group[], $tokenized[], $size] = [$text, $tokens, $size + count($tokens->ids)];
+            if ($size >= self::TOKENS_AT_ONCE || $key === array_key_last($texts)) {
+                array_push($entities, ...$this->tag($group, $tokenized, $batchSize, $strategy));
+                [$group, $tokenized, $size] = [[], [], 0];
+            }
+        }
+        return $entities;
+    }
+
+    /**
+     * @param list<string> $texts
+     * @param list<TokenizedText> $tokenized
+     * @return list<list<array{label: string, text: string, start: int, end: int, score: float}>>
+     */
+    private function tag(array $texts, array $tokenized, int $batchSize, string $strategy): array
+    {
         $logits = $this->windows->logits($tokenized, $batchSize, $this->model->tag(...));
         return $logits === null
             ? array_fill(0, count($texts), [])

@@ -67,13 +67,17 @@ final class EntitiesTest extends PublishedCase
         $classifier = TokenClassifier::load(self::MODELS . '/roberta-entities');
         $data = Dataset::fromRows([['text' => 'the cat sat', 'tags' => 'O S-PER U-LOC']], label: 'tags');
         self::assertSame([[-100, 0, 1, 3, -100]], $classifier->dataset($data)->labels()->toArray());
+        foreach ([['O', 'S-PER', 'U-LOC'], new ArrayIterator(['O', 'B-PER', 'I-LOC']), '["O", "I-PER", "B-LOC"]'] as $tags) {
+            $labels = $classifier->dataset([['text' => 'the cat sat', 'entities' => $tags]])->labels();
+            self::assertSame([[-100, 0, 1, 3, -100]], $labels->toArray());
+        }
         $classifier->fineTune($data, epochs: 1);
         self::assertSame(['O', 'B-PER', 'I-PER', 'B-LOC', 'I-LOC'], $classifier->classes());
     }
 
     public function testOffsetsAreWholeCharactersInOrderWhateverTheBatch(): void
     {
-        $texts = ['a' => "Zoe\u{0308} 👩‍👩‍👧 東京都, İstanbul\r\nﬁn\u{00A0}", 'b' => '', 7 => " \n", 'c' => str_repeat('猫🙂é cat ', 2500)];
+        $texts = ['a' => "\u{3000}Zoe\u{0308} 👩‍👩‍👧 東京都, İstanbul\r\nﬁn\u{00A0}", 'b' => '', 7 => " \n", 'c' => str_repeat('猫🙂é cat ', 2500)];
         foreach (['bert-entities', 'roberta-entities', 'modernbert-entities'] as $name) {
             $classifier = TokenClassifier::load(self::MODELS . "/{$name}");
             $all = $classifier->predict(new ArrayIterator($texts));
@@ -84,11 +88,20 @@ final class EntitiesTest extends PublishedCase
                 [$end, $faults] = [0, []];
                 foreach ($all[$key] as $one) {
                     $isRight = $one['start'] >= $end && $one['text'] === substr($texts[$key], $one['start'], $one['end'] - $one['start']);
-                    [$end, $faults] = [$one['end'], $isRight && preg_match('/^\S(.*\S)?$/Ds', $one['text']) && preg_match('//u', $one['text']) ? $faults : [$one]];
+                    [$end, $faults] = [$one['end'], $isRight && preg_match('/^\S(.*\S)?$/Dsu', $one['text']) ? $faults : [$one]];
                 }
                 self::assertSame([], $faults, $name);
             }
         }
+    }
+
+    public function testManyLongTextsNeedNoMoreMemoryThanAFew(): void
+    {
+        $code = '$tagger = Talario\Pretrained\TokenClassifier::load(getenv("MODEL"));
+            $head = $tagger->module()->head->requiresGrad_(false);
+            $head->bias[0] = 100.0;
+            echo count($tagger->predict(array_fill(0, 500, str_repeat("the cat sat ", 200))), COUNT_RECURSIVE);';
+        self::assertSame([0, '500'], self::script($code, ['-d', 'memory_limit=64M'], ['MODEL' => self::MODELS . '/bert-entities']));
     }
 
     public function testTagsAreJoinedByTheirPrefixes(): void
@@ -122,6 +135,7 @@ final class EntitiesTest extends PublishedCase
         $unknown = [['text' => 'cat', 'entities' => 'B-OTHER']];
         $calls = [
             "no tag for the entity type 'OTHER'" => static fn() => $classifier->fineTune([$examples[0]], validation: $unknown),
+            'the samples to validate on' => static fn() => $classifier->fineTune([$examples[0]], validation: []),
             'the rows must be 1 or more' => static fn() => $classifier->fineTune([]),
             "text 'b' is not UTF-8" => static fn() => $classifier->predict(['a' => 'cat', 'b' => "\xff"]),
             'aggregationStrategy must be one of' => static fn() => $classifier->predict(['a'], aggregationStrategy: 'x'),

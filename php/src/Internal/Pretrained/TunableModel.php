@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained;
 use Closure;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
+use Talario\Internal\Support\Check;
 use Talario\NN\Linear;
 use Talario\NN\Module;
 use Talario\Training\History;
@@ -89,6 +90,10 @@ abstract class TunableModel extends PublishedModel
         ?Dataset $validation,
         array $metrics,
     ): History {
+        Check::atLeast('fineTune', 1, [
+            'the samples to train on' => count($train),
+            'the samples to validate on' => $validation?->count() ?? 1,
+        ]);
         $isHeadNew = $labels !== $this->labels;
         if ($isHeadNew) {
             $this->newHead($labels->classes);

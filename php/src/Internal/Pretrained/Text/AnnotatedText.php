@@ -67,15 +67,10 @@ final class AnnotatedText
             array_push($tags, "B-{$type}", "I-{$type}");
             $areKnown = $areKnown && array_intersect(["I-{$type}", $type], $known->names) !== [];
         }
-        return (
-            $areKnown && count($known) > 0
-                ? $known
-                : (
-                    $types === []
-                        ? throw new ArgumentException('fineTune: the texts have no entities')
-                        : LabelEncoder::sorted($tags)
-                )
-        );
+        if ($areKnown && count($known) > 0) {
+            return $known;
+        }
+        return $types === [] ? throw new ArgumentException('fineTune: the texts have no entities') : LabelEncoder::sorted($tags);
     }
 
     /** @return list<int> the number of each token's tag. Every token of an entity but its first continues it. */
@@ -105,15 +100,20 @@ final class AnnotatedText
         return self::of(Texts::expect([$key => $example['text']])[$key], $example['entities'], $subject);
     }
 
-    /** @param mixed $entities a list of them, the same as JSON, or a tag for each word */
+    /** @param mixed $entities a list of them or of a tag for each word, the same as JSON, or the tags between spaces */
     private static function of(string $text, mixed $entities, string $subject): self
     {
         if (is_string($entities) && !str_starts_with(ltrim($entities), '[')) {
             return new self($text, self::fromTags($text, $entities, $subject));
         }
         $list = is_string($entities) ? Memory::parseJson($entities, "the label of {$subject}") : $entities;
+        $list = Check::like(is_iterable($list) ? TaskInputs::keyed($list) : $list, [], "the entities of {$subject}");
+        $tags = array_filter($list, is_scalar(...));
+        if ($tags !== [] && $tags === $list) {
+            return new self($text, self::fromTags($text, implode(' ', $tags), $subject));
+        }
         $check = static fn(mixed $entity): array => self::entity($text, $entity, "an entity of {$subject}");
-        $list = array_map($check, Check::like($list, [], "the entities of {$subject}"));
+        $list = array_map($check, $list);
         usort($list, static fn(array $a, array $b): int => $a['start'] <=> $b['start']);
         foreach (array_slice($list, 1) as $before => $entity) {
             if ($entity['start'] < $list[$before]['end']) {
@@ -133,7 +133,7 @@ final class AnnotatedText
             $subject,
         );
         $part = $start >= 0 && $start < $end && $end <= strlen($text) ? substr($text, $start, $end - $start) : '';
-        if (trim($part) === '' || preg_match('//u', $part) !== 1 || ($given['text'] ?? $part) !== $part) {
+        if (preg_match('/\S/u', $part) !== 1 || ($given['text'] ?? $part) !== $part) {
             $wanted = array_key_exists('text', $given) ? Show::value($given['text']) : 'whole characters of its text';
             throw new ArgumentException(
                 "{$subject} is from {$start} to {$end}, which is not {$wanted}; offsets count bytes, as substr() does",

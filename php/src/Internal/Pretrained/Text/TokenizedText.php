@@ -59,7 +59,10 @@ final class TokenizedText
      */
     public static function trim(string $text, int $start, int $end): array
     {
-        $part = rtrim(substr($text, $start, max(0, $end - $start)));
-        return [$start + strlen($part) - strlen(ltrim($part)), $start + strlen($part)];
+        $found = [];
+        preg_match('/\S(?:.*\S)?/su', substr($text, $start, max(0, $end - $start)), $found, PREG_OFFSET_CAPTURE);
+        /** @var array{0?: array{string, int}} $found */
+        [$part, $offset] = $found[0] ?? ['', 0];
+        return [$start + $offset, $start + $offset + strlen($part)];
     }
 }
