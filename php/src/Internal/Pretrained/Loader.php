@@ -91,32 +91,14 @@ final class Loader
     /** @param string $kind the end of the tensor's name, or '' if the table has the whole name */
     public function find(string $part, string $kind = 'weight'): ?Tensor
     {
-        // Models that came from TensorFlow have other names for a norm's tensors.
-        $older = ['LayerNorm.weight' => 'LayerNorm.gamma', 'LayerNorm.bias' => 'LayerNorm.beta'];
-        $all = $this->published;
-        foreach ($this->alternatives($part) as $name) {
-            $name = self::join($name, $kind);
-            $bare = str_starts_with($name, $this->base) ? substr($name, strlen($this->base)) : $name;
-            $found = $all[$name] ?? $all[$bare] ?? $all[strtr($name, $older)] ?? $all[strtr($bare, $older)] ?? null;
-            if ($found !== null) {
-                return $found;
-            }
-        }
-        return null;
+        return $this->lookUp($part, $kind)[1];
     }
 
     /** @param list<int> $shape */
     public function tensor(string $part, array $shape, string $kind = 'weight'): Tensor
     {
-        $name = self::join($this->name($part), $kind);
-        $tensor = $this->find($part, $kind) ?? throw new FileException("the weights have no tensor '{$name}'");
-        if ($tensor->shape() !== $shape || !$tensor->isFloatingPoint()) {
-            [$given, $wanted] = [Show::value($tensor->shape()), Show::value($shape)];
-            throw new FileException(
-                "the tensor '{$name}' is {$tensor->dtype()->value} of shape {$given}, and config.json asks for floats of shape {$wanted}",
-            );
-        }
-        return $this->loaded[$name] = ($this->keepsHalf && count($shape) === 2 ? $tensor : $tensor->float())->detach();
+        [$name, $tensor] = $this->lookUp($part, $kind);
+        return $this->loaded[$name] = $this->checked($name, $tensor, $shape);
     }
 
     public function linear(string $part, int $inputs, int $outputs, bool $bias = true): Linear
@@ -151,8 +133,9 @@ final class Loader
 
     public function embedding(string $part, int $count, int $width): Embedding
     {
-        $name = "{$this->name($part)}.weight";
-        $layer = $this->embeddings[$name] ??= Embedding::fromPretrained($this->tensor($part, [$count, $width]));
+        // A tied table is saved under its usual name, whichever of its copies the file had.
+        [$name, $table] = ["{$this->name($part)}.weight", $this->find($part)];
+        $layer = $this->embeddings[$name] ??= Embedding::fromPretrained($this->checked($name, $table, [$count, $width]));
         $this->loaded[$name] = $layer->weight;
         return $layer;
     }
@@ -176,6 +159,36 @@ final class Loader
             static fn(): Conv2d => new Conv2d($inputs, $outputs, $size, $stride, intdiv($size, 2), bias: false),
         );
         return new Sequential($convolution, $this->batchNorm("{$part}Norm", $outputs));
+    }
+
+    /** @return array{string, ?Tensor} the first of a part's names that has a tensor, or else the usual one and null */
+    private function lookUp(string $part, string $kind): array
+    {
+        // Models that came from TensorFlow have other names for a norm's tensors.
+        $older = ['LayerNorm.weight' => 'LayerNorm.gamma', 'LayerNorm.bias' => 'LayerNorm.beta'];
+        $all = $this->published;
+        foreach ($this->alternatives($part) as $name) {
+            $name = self::join($name, $kind);
+            $bare = str_starts_with($name, $this->base) ? substr($name, strlen($this->base)) : $name;
+            $found = $all[$name] ?? $all[$bare] ?? $all[strtr($name, $older)] ?? $all[strtr($bare, $older)] ?? null;
+            if ($found !== null) {
+                return [$name, $found];
+            }
+        }
+        return [self::join($this->name($part), $kind), null];
+    }
+
+    /** @param list<int> $shape */
+    private function checked(string $name, ?Tensor $tensor, array $shape): Tensor
+    {
+        $tensor ??= throw new FileException("the weights have no tensor '{$name}'");
+        if ($tensor->shape() !== $shape || !$tensor->isFloatingPoint()) {
+            [$given, $wanted] = [Show::value($tensor->shape()), Show::value($shape)];
+            throw new FileException(
+                "the tensor '{$name}' is {$tensor->dtype()->value} of shape {$given}, and config.json asks for floats of shape {$wanted}",
+            );
+        }
+        return ($this->keepsHalf && count($shape) === 2 ? $tensor : $tensor->float())->detach();
     }
 
     /** @return non-empty-list<string> the names that a part may have, the usual one first */

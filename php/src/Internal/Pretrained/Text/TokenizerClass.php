@@ -75,11 +75,12 @@ final class TokenizerClass
     }
 
     /** @return list<string> the older files that can replace tokenizer.json: a vocabulary, and then any merges */
-    public function olderFiles(): array
+    public function olderFiles(bool $decodesOnly): array
     {
         return match ($this->kind) {
             'bert', 'distilbert' => ['vocab.txt'],
             'gpt2', 'roberta' => ['vocab.json', 'merges.txt'],
+            'byteLevel' => $decodesOnly ? ['vocab.json', 'merges.txt'] : [],
             default => [],
         };
     }

@@ -60,13 +60,16 @@ final class Vocabulary
     private readonly bool $hasSegments;
     private readonly float $maxLength;
 
-    /** @param bool $lowercase whether texts are lowercased first, whatever the tokenizer does */
-    public function __construct(Repository $repository, bool $lowercase = false)
+    /**
+     * @param bool $lowercase whether texts are lowercased first, whatever the tokenizer does
+     * @param bool $decodesOnly whether no text will be encoded, so that the files need not say how one is framed
+     */
+    public function __construct(Repository $repository, bool $lowercase = false, bool $decodesOnly = false)
     {
         $json = $repository->text('tokenizer.json');
         $config = $repository->config('tokenizer_config.json', false);
         $class = new TokenizerClass($config, $repository->config('config.json', false), $json !== null);
-        [$source, $merges] = $json === null ? self::olderFiles($repository, $class) : [$json, null];
+        [$source, $merges] = $json === null ? self::olderFiles($repository, $class->olderFiles($decodesOnly)) : [$json, null];
         $tokens = new AddedTokens($repository, $config, $class->defaultTokens());
         $settings = [
             'class' => $class->settings($tokens->roles),
@@ -158,10 +161,12 @@ final class Vocabulary
         return new Tokens($ids, $first !== null && $this->hasSegments ? $segments : null, $padding);
     }
 
-    /** @return array{string, ?string} the vocabulary, and the merges if it has any */
-    private static function olderFiles(Repository $repository, TokenizerClass $class): array
+    /**
+     * @param list<string> $files
+     * @return array{string, ?string} the vocabulary, and the merges if it has any
+     */
+    private static function olderFiles(Repository $repository, array $files): array
     {
-        $files = $class->olderFiles();
         $texts = array_values(array_filter(array_map($repository->text(...), $files), is_string(...)));
         if ($files === [] || count($texts) < count($files)) {
             $missing = $files === [] ? 'no tokenizer.json' : 'neither tokenizer.json nor ' . implode(' and ', $files);
