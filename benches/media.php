@@ -23,7 +23,7 @@ require __DIR__ . '/report.php';
 const MEDIA = 'vit@1,vit@4,dinov2@1,dinov2@8,tiny@1x1,tiny@4x1,tiny@1x4,base@1x1,length';
 
 /**
- * After `@` come the images; or how often the speaker of 6 seconds is repeated, and the beams.
+ * After `@` come the images; or how often the recording of 5 seconds is repeated, and the beams.
  * The peer makes the input file, so that both read the same one.
  */
 function mediaTask(string $name, Peer $peer): Closure
@@ -59,12 +59,14 @@ function mediaSpeed(string $name, Peer $peer): array
 /** The time and the tensors' memory for a recording, and for one that is ten times as long. */
 function printLength(Peer $peer): void
 {
-    [$short, $long] = [mediaTask('tiny@10', $peer), mediaTask('tiny@100', $peer)];
-    $measure = static function (Closure $step): array {
+    $transcriber = Transcriber::load('openai/whisper-tiny');
+    $measure = static function (int $repeats) use ($transcriber, $peer): array {
+        $file = $peer->ask("tiny@{$repeats} file");
         Engine::resetPeakMemoryStats();
-        return [timeSteps($step, 1), Engine::stats()['peakBytes'] / 1e6];
+        $seconds = timeSteps(static fn(): string => $transcriber->transcribe($file, 'en'), 1);
+        return [$seconds, Engine::stats()['peakBytes'] / 1e6];
     };
-    [, $once, $tenfold] = array_map($measure, [$short, $short, $long]);
+    [, $once, $tenfold] = array_map($measure, [10, 10, 100]);
     printRatios('length', ['Talario' => $once[0], 'tenfold' => $tenfold[0]], 's ');
     printRatios('length', ['Talario' => $once[1], 'tenfold' => $tenfold[1]], 'MB');
 }

@@ -23,7 +23,7 @@ final class Transcriber
     private function __construct(Repository $repository)
     {
         $this->recognizer = new Recognizer($repository);
-        $this->vocabulary = new Vocabulary($repository);
+        $this->vocabulary = new Vocabulary($repository, decodesOnly: true);
     }
 
     /** @param ?string $revision a branch, a tag or a commit on the hub */

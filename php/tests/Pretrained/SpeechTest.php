@@ -111,6 +111,16 @@ final class SpeechTest extends MediaCase
         self::assertThrows(FileException::class, 'cut short', static fn() => $transcriber->stream(substr($audio, 0, -900)));
     }
 
+    public function testAFineTunedModelNeedsNoTokenizerJson(): void
+    {
+        $vocabulary = json_decode(file_get_contents(self::WHISPER . '/tokenizer.json'), true)['model']['vocab'];
+        $files = ['tokenizer.json' => null, 'vocab.json' => json_encode($vocabulary), 'merges.txt' => "#version: 0.2\n"];
+        $settings = ['language' => 'german', 'task' => 'transcribe', 'forced_decoder_ids' => null];
+        $folder = $this->edited('../media/whisper', $files + ['generation_config.json' => $settings]);
+        $audio = self::wav(self::buzz(9000));
+        self::assertSame(Transcriber::load(self::WHISPER)->transcribe($audio, 'de'), Transcriber::load($folder)->transcribe($audio));
+    }
+
     public function testAnEnglishModelTakesNoOtherLanguage(): void
     {
         $changes = ['is_multilingual' => false, 'forced_decoder_ids' => null];
