@@ -9,8 +9,8 @@ use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\Chunker;
 use Talario\Internal\Pretrained\Text\Pooling;
 use Talario\Internal\Pretrained\Text\Projection;
@@ -23,6 +23,7 @@ use Talario\Internal\Pretrained\Text\Vocabulary;
 use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Tables;
 use Talario\Tensor;
 use Talario\Transformer;
@@ -178,7 +179,7 @@ final class Embedder implements Transformer
     public static function fromSaved(array $saved): static
     {
         /** @var array{model: array<string, mixed>, columns: ?list<int|string>, fitted: ?list<string>} $saved */
-        $saved = Check::like($saved, ['model' => [], 'columns' => null, 'fitted' => null], 'an embedder');
+        $saved = TypeCheck::like($saved, ['model' => [], 'columns' => null, 'fitted' => null], 'an embedder');
         $embedder = new self(Repository::fromSaved($saved['model']), $saved['columns']);
         $embedder->fitted = $saved['fitted'];
         return $embedder;

@@ -85,6 +85,16 @@ final class TextFamiliesTest extends PublishedCase
         self::assertEqualsWithDelta($expected, self::results($task, $folder, $recorded['inputs']['tiny'], $expected), 1e-4);
     }
 
+    public function testStoredModelsGiveTheirRecordedResults(): void
+    {
+        $recorded = json_decode(file_get_contents(self::FOLDER . '.json'), true);
+        $names = ['entities' => 'bert-entities', 'answers' => 'bert-answers', 'zero_shot' => 'xlm-roberta-inference', 'embed' => 'mpnet-embedder'];
+        foreach ($names as $task => $name) {
+            [$folder, $expected] = [__DIR__ . "/../fixtures/saved-models/pretrained-2-{$name}", $recorded[$task][$name]];
+            self::assertEqualsWithDelta($expected, self::results($task, $folder, $recorded['inputs']['tiny'], $expected), 1e-4, $name);
+        }
+    }
+
     /** In the form of the recording. */
     private static function results(string $task, string $name, array $inputs, array $expected): array
     {

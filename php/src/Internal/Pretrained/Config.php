@@ -8,6 +8,7 @@ use Talario\Exception\FileException;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * Typed access to one of a repository's JSON files. It records which keys were read, so that the rest can be refused.
@@ -34,7 +35,7 @@ final class Config
 
     public static function parse(string $json, string $file): self
     {
-        return new self(Check::like(Memory::parseJson($json, $file), [], $file), $file);
+        return new self(TypeCheck::like(Memory::parseJson($json, $file), [], $file), $file);
     }
 
     /**
@@ -155,7 +156,7 @@ final class Config
      */
     public function each(string $key, mixed $example): array
     {
-        $check = fn(mixed $item): mixed => Check::like($item, $example, "each of {$key} in {$this->name}");
+        $check = fn(mixed $item): mixed => TypeCheck::like($item, $example, "each of {$key} in {$this->name}");
         return array_map($check, $this->items($key));
     }
 
@@ -195,6 +196,6 @@ final class Config
         if (!$this->has($key)) {
             return $default ?? throw new FileException("there is no {$subject}");
         }
-        return Check::like($this->raw($key), $example, $subject);
+        return TypeCheck::like($this->raw($key), $example, $subject);
     }
 }

@@ -11,6 +11,7 @@ use Talario\Internal\Persistence\Export;
 use Talario\Internal\Persistence\Folder;
 use Talario\Internal\Persistence\Guard;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\ModelStore;
 use Talario\Pretrained\Embedder;
 use Talario\Tensor;
@@ -63,7 +64,7 @@ final class Repository
     {
         $example = ['files' => [], 'weights' => [], 'version' => 0];
         /** @var array{files: array<string, string>, weights: array<string, Tensor>, version: int} $saved */
-        $saved = Check::like($saved + ['version' => 1], $example, 'a pretrained model');
+        $saved = TypeCheck::like($saved + ['version' => 1], $example, 'a pretrained model');
         Check::between('a pretrained model', 1, self::VERSION, ['version' => $saved['version']]);
         $repository = new self(null, $saved['files'], $saved['weights']);
         return $saved['version'] === 1 ? UnversionedModel::upgrade($repository) : $repository;
@@ -107,7 +108,7 @@ final class Repository
     public function edit(string $file, array $changes): void
     {
         // Decoded as objects, so that an empty object is not written back as a list.
-        $values = get_object_vars(Check::like(json_decode($this->text($file) ?? '{}'), new stdClass(), $file));
+        $values = get_object_vars(TypeCheck::like(json_decode($this->text($file) ?? '{}'), new stdClass(), $file));
         $values = array_diff_key(array_replace($values, $changes), array_filter($changes, is_null(...)));
         $flags = JSON_THROW_ON_ERROR | JSON_PRETTY_PRINT | JSON_UNESCAPED_SLASHES | JSON_PRESERVE_ZERO_FRACTION;
         $this->texts[$file] = json_encode((object) $values, $flags) . "\n";

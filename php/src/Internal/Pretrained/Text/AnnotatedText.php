@@ -9,9 +9,9 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\TextColumns;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * A text with its true entities, to train or to score a token classifier.
@@ -96,7 +96,7 @@ final class AnnotatedText
     {
         [$subject, $shape] = ["example '{$key}'", ['text' => '', 'entities' => null]];
         /** @var array{text: string, entities: mixed} $example */
-        $example = Check::like(array_intersect_key(Check::like($example, [], $subject), $shape), $shape, $subject);
+        $example = TypeCheck::like(array_intersect_key(TypeCheck::like($example, [], $subject), $shape), $shape, $subject);
         return self::of(Texts::expect([$key => $example['text']])[$key], $example['entities'], $subject);
     }
 
@@ -107,7 +107,7 @@ final class AnnotatedText
             return new self($text, self::fromTags($text, $entities, $subject));
         }
         $list = is_string($entities) ? Memory::parseJson($entities, "the label of {$subject}") : $entities;
-        $list = Check::like(is_iterable($list) ? TaskInputs::keyed($list) : $list, [], "the entities of {$subject}");
+        $list = TypeCheck::like(is_iterable($list) ? TaskInputs::keyed($list) : $list, [], "the entities of {$subject}");
         $tags = array_filter($list, is_scalar(...));
         if ($tags !== [] && $tags === $list) {
             return new self($text, self::fromTags($text, implode(' ', $tags), $subject));
@@ -126,8 +126,8 @@ final class AnnotatedText
     /** @return array{label: string, start: int, end: int} */
     private static function entity(string $text, mixed $given, string $subject): array
     {
-        [$given, $shape] = [Check::like($given, [], $subject), ['label' => '', 'start' => 0, 'end' => 0]];
-        ['label' => $label, 'start' => $start, 'end' => $end] = Check::like(
+        [$given, $shape] = [TypeCheck::like($given, [], $subject), ['label' => '', 'start' => 0, 'end' => 0]];
+        ['label' => $label, 'start' => $start, 'end' => $end] = TypeCheck::like(
             array_intersect_key($given, $shape),
             $shape,
             $subject,

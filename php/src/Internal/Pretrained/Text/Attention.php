@@ -79,10 +79,10 @@ final class Attention extends Module
     /** Cross-attention: the tokens of `$x` attend to the encoder's output. */
     public function across(Tensor $x, EncoderOutput $source, bool $isGenerating, ?Packing $packing): Tensor
     {
-        // Generation reads them at every step, which is faster if each head's lie together, with the keys transposed.
+        // Generation reads them at every step, which is faster if each head's lie together.
         $project = function (Tensor $states) use ($isGenerating): array {
             [$keys, $values] = $this->keysAndValues($states, null);
-            return $isGenerating ? [$keys->transpose(2, 3)->contiguous()->transpose(2, 3), $values->contiguous()] : [$keys, $values];
+            return $isGenerating ? [$keys->contiguous(), $values->contiguous()] : [$keys, $values];
         };
         [$keys, $values] = $source->keysAndValues($this->layer, $project);
         $queries = $this->heads($this->query, $x, $packing);

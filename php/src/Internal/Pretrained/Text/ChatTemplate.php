@@ -9,8 +9,8 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Published;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * Formats a conversation as the prompt that its model was trained on.
@@ -39,8 +39,8 @@ final class ChatTemplate
         $json = '';
         foreach (array_keys($messages) as $key) {
             [$subject, $required] = ["message '{$key}'", ['role' => '', 'content' => '']];
-            $message = Check::like($messages[$key], [], $subject);
-            $texts = Texts::expect(Check::like(array_intersect_key($message, $required), $required, $subject));
+            $message = TypeCheck::like($messages[$key], [], $subject);
+            $texts = Texts::expect(TypeCheck::like(array_intersect_key($message, $required), $required, $subject));
             // Appending may copy the JSON so far, and escaping and encoding each copy the content.
             Memory::expect((2 * strlen($json)) + (8 * strlen($texts['content'])), 'the conversation');
             $json .= ($json === '' ? '' : ',') . self::json(self::escaped($message, $broken), $subject);

@@ -8,6 +8,7 @@ use Closure;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -25,7 +26,7 @@ final class Texts
     public static function expect(array $texts, string $noun = 'text'): array
     {
         foreach (array_keys($texts) as $key) {
-            if (preg_match('//u', Check::like($texts[$key], '', "{$noun} '{$key}'")) !== 1) {
+            if (preg_match('//u', TypeCheck::like($texts[$key], '', "{$noun} '{$key}'")) !== 1) {
                 throw new ArgumentException("{$noun} '{$key}' is not UTF-8; convert it, as with mb_convert_encoding()");
             }
         }
