@@ -20,11 +20,11 @@ use ValueError;
 require __DIR__ . '/measures.php';
 require __DIR__ . '/report.php';
 
-const MEDIA = 'vit@1,vit@4,dinov2@1,dinov2@8,tiny@1x1,tiny@4x1,tiny@1x4,base@1x1,length';
+const MEDIA = 'vit@1,vit@4,dinov2@1,dinov2@8,detect@1x1,tiny@1x1,tiny@2x1,tiny@4x1,tiny@1x4,base@1x1,length';
 
 /**
  * After `@` come the images; or how often the recording of 5 seconds is repeated, and the beams.
- * The peer makes the input file, so that both read the same one.
+ * `detect` is `tiny` without being told the language. The peer makes the input file, so that both read the same one.
  */
 function mediaTask(string $name, Peer $peer): Closure
 {
@@ -34,13 +34,14 @@ function mediaTask(string $name, Peer $peer): Closure
         'vit' => ImageClassifier::load('google/vit-base-patch16-224'),
         'dinov2' => ImageEmbedder::load('facebook/dinov2-small'),
         'tiny', 'base' => Transcriber::load("openai/whisper-{$model}"),
+        'detect' => Transcriber::load('openai/whisper-tiny'),
         default => throw new ValueError("there is no workload '{$name}'"),
     };
     $images = array_fill(0, max(1, $sizes[0]), $file);
     return static fn(): mixed => match (true) {
         $task instanceof ImageClassifier => $task->predictProba($images, topK: 5),
         $task instanceof ImageEmbedder => $task->embed($images)->toBytes(),
-        default => $task->transcribe($file, 'en', numBeams: $sizes[1] ?? 1),
+        default => $task->transcribe($file, $model === 'detect' ? null : 'en', numBeams: $sizes[1] ?? 1),
     };
 }
 

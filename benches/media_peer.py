@@ -70,7 +70,8 @@ def viewer(task: str, mode: str, count: int) -> Step:
     return lambda: model(pixels().to(DEVICE))[-1].cpu()
 
 
-def listener(size: str, repeats: int, beams: int = 1) -> Step:
+def listener(task: str, repeats: int, beams: int = 1) -> Step:
+    size, language = ("tiny", None) if task == "detect" else (task, "en")
     processor = transformers.WhisperProcessor.from_pretrained(f"openai/whisper-{size}")
     model = transformers.WhisperForConditionalGeneration.from_pretrained(f"openai/whisper-{size}").to(DEVICE)
 
@@ -79,7 +80,7 @@ def listener(size: str, repeats: int, beams: int = 1) -> Step:
         whole = {"truncation": False, "padding": "longest"} if len(samples) > 30 * rate else {}
         features = processor(samples, sampling_rate=rate, return_tensors="pt", **whole).input_features.to(DEVICE)
         return processor.decode(
-            model.generate(features, language="en", num_beams=beams, return_timestamps=bool(whole))[0]
+            model.generate(features, language=language, num_beams=beams, return_timestamps=bool(whole))[0]
         )
 
     return step
