@@ -47,6 +47,14 @@ final class VisionTest extends MediaCase
         self::assertSame([0, $vectors->size(1)], $embedder->embed([])->shape());
     }
 
+    public function testAResNetsEmbeddingIsWhatItsHeadReads(): void
+    {
+        [$embedder, $classifier] = [ImageEmbedder::load(self::TINY . '/timm'), ImageClassifier::load(self::TINY . '/timm')];
+        $best = $classifier->module()->head->forward($embedder->embed(self::pictures()))->softmax(1)->amax(1);
+        self::assertSame(array_map(max(...), $classifier->predictProba(self::pictures())), $best->toArray());
+        self::assertCount(0, $embedder->embed([]));
+    }
+
     public function testClipComparesTextsWithImages(): void
     {
         [$clip, $expected] = [ImageEmbedder::load(self::MEDIA . '/clip'), self::media('caption')['clip']];
