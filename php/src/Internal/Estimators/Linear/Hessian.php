@@ -23,7 +23,10 @@ final class Hessian
     /** This share of the diagonal is added to it, so that a block stays positive definite in float32. */
     private const DAMPING = 1e-4;
 
-    /** The inverses of the blocks' Cholesky factors. */
+    /** Of shape [blocks, 1, size]: the factors that give each block a diagonal of ones. */
+    private readonly Tensor $scales;
+
+    /** The inverses of the scaled blocks' Cholesky factors. */
     private readonly Tensor $factors;
 
     /**
@@ -39,26 +42,28 @@ final class Hessian
             $classes <= self::MAX_WHOLE_CLASSES && ($classes * count($penalties)) <= self::MAX_WHOLE_WEIGHTS
                 ? self::whole($rows, $probabilities->unbind(1))
                 : self::byClass($rows, $probabilities);
-        $identity = Tensor::eye($blocks->size(1));
-        $penalties = $penalties
-            ->unsqueeze(0)
-            ->expand([$classes, -1, 1])
-            ->reshape([count($blocks), -1, 1]);
-        $blocks = $blocks->addcmul($identity, $penalties);
-        $diagonals = $blocks->mul($identity)->sum(1, keepdim: true);
-        $scales = $diagonals->rsqrt()->where($diagonals->gt(0), 0);
-        $correlations = $blocks->mul($scales)->mul($scales->transpose(1, 2))->add($identity, alpha: self::DAMPING);
-        $this->factors = self::inverseFactors($correlations)->mul($scales);
+        // The blocks are large, so they are changed in place.
+        $diagonals = $blocks->diagonal(0, 1, 2)->unsqueeze(1);
+        $diagonals->add_($penalties->t()->repeat([$classes, 1])->reshape($diagonals->shape()));
+        $this->scales = $diagonals->rsqrt()->where($diagonals->gt(0), 0);
+        $blocks->mul_($this->scales->mul($this->scales->transpose(1, 2)));
+        $diagonals->add_(self::DAMPING);
+        $this->factors = self::inverseFactors($blocks);
     }
 
-    /** Multiplies a gradient, of shape [size, classes], by the inverse. */
-    public function solve(Tensor $gradient): Tensor
+    /**
+     * Multiplies gradients by the inverse. Reading the factors is most of the cost, so several take as long as one.
+     *
+     * @param Tensor ...$gradients each of shape [size, classes]
+     * @return list<Tensor>
+     */
+    public function solve(Tensor ...$gradients): array
     {
-        $parts = self::centred($gradient)
-            ->t()
-            ->reshape([count($this->factors), 1, -1]);
-        $solved = $parts->matmul($this->factors->transpose(1, 2))->matmul($this->factors);
-        return self::centred($solved->reshape([$gradient->size(1), -1])->t());
+        $byBlock = fn(Tensor $gradient): Tensor => self::centred($gradient)->t()->reshape($this->scales->shape());
+        $rows = Tensor::cat(array_map($byBlock, array_values($gradients)), 1)->mul($this->scales);
+        $solved = $rows->matmul($this->factors->transpose(1, 2))->matmul($this->factors)->mul($this->scales);
+        $asGradient = static fn(Tensor $row): Tensor => self::centred($row->reshape([$gradients[0]->size(1), -1])->t());
+        return array_map($asGradient, $solved->unbind(1));
     }
 
     /**

@@ -57,7 +57,7 @@ final class Lbfgs
     /** How much a Newton step is expected to lower the loss (the Newton decrement). INF without a Hessian. */
     public function remainingLoss(): float
     {
-        $step = $this->loss->hessian($this->logits)?->solve($this->gradient);
+        $step = $this->loss->hessian($this->logits)?->solve($this->gradient)[0];
         return $step === null ? INF : (float) self::dot($this->gradient, $step)->item() / 2;
     }
 
@@ -113,22 +113,23 @@ final class Lbfgs
             $shares[$age] = self::dot($step, $direction)->div($product);
             $direction = $direction->sub($change->mul($shares[$age]));
         }
-        $direction = $this->precondition($direction);
         if ($this->history === []) {
-            return $direction;
+            return $this->precondition($direction)[0];
         }
         [, $change, $product] = $this->history[0];
-        $direction = $direction->div(self::dot($change->div($product), $this->precondition($change)));
+        [$direction, $preconditioned] = $this->precondition($direction, $change);
+        $direction = $direction->div(self::dot($change->div($product), $preconditioned));
         foreach (array_reverse($this->history, true) as $age => [$step, $change, $product]) {
             $direction = $direction->addcmul($step, $shares[$age]->sub(self::dot($change, $direction)->div($product)));
         }
         return $direction;
     }
 
-    /** Multiplies by the estimate of the inverse Hessian that the recursion starts from. */
-    private function precondition(Tensor $gradient): Tensor
+    /** @return list<Tensor> each times the estimate of the inverse Hessian that the recursion starts from */
+    private function precondition(Tensor ...$gradients): array
     {
-        return $this->hessian?->solve($gradient) ?? $gradient->mul($this->preconditioner)->div($this->curvature);
+        $jacobi = fn(Tensor $gradient): Tensor => $gradient->mul($this->preconditioner)->div($this->curvature);
+        return $this->hessian?->solve(...$gradients) ?? array_map($jacobi, array_values($gradients));
     }
 
     /** The line search: a step's length, or null if none helps. It sets the residuals to those at that point. */
