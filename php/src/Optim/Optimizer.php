@@ -11,6 +11,7 @@ use Talario\Internal\Optim\LoadedState;
 use Talario\Internal\Optim\ParameterStates;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\TensorList;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -42,13 +43,13 @@ abstract class Optimizer
      */
     public function __construct(iterable $params, array $defaults)
     {
-        $this->defaults = ['lr' => Check::like($defaults['lr'] ?? null, 0.0, static::class . ': lr')] + $defaults;
+        $this->defaults = ['lr' => TypeCheck::like($defaults['lr'] ?? null, 0.0, static::class . ': lr')] + $defaults;
         $this->states = new ParameterStates();
         $given = TensorList::items($params);
         if ($given === []) {
             throw new ArgumentException(static::class . ': there are no parameters to optimize');
         }
-        $group = static fn(mixed $group): array => Check::like($group, [], static::class . ': a parameter group');
+        $group = static fn(mixed $group): array => TypeCheck::like($group, [], static::class . ': a parameter group');
         foreach (is_array($given[0]) ? array_map($group, $given) : [['params' => $given]] as $paramGroup) {
             $this->addParamGroup($paramGroup);
         }

@@ -8,7 +8,7 @@ use ArrayAccess;
 use Closure;
 use Override;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -137,7 +137,7 @@ final class ParamGroup implements ArrayAccess
         $examples = $this->defaults + ['initialLr' => 0.0];
         foreach (array_keys($changes) as $key) {
             $name = $this->name($key);
-            $settings[$name] = Check::like($changes[$key] ?? null, $examples[$name], "{$this->owner}: {$name}");
+            $settings[$name] = TypeCheck::like($changes[$key] ?? null, $examples[$name], "{$this->owner}: {$name}");
         }
         ($this->check)($settings);
         return $settings;

@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Optim;
 
 use Talario\Internal\Modules\Members;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
 use Talario\Optim\Optimizer;
 use Talario\Tensor;
@@ -24,7 +24,7 @@ final class Constants
      */
     public static function dropFrom(array $stateDict, Optimizer $optimizer, array $models): array
     {
-        Check::like($stateDict, ['state' => [], 'param_groups' => []], 'loadStateDict: optimizer');
+        TypeCheck::like($stateDict, ['state' => [], 'param_groups' => []], 'loadStateDict: optimizer');
         foreach ($optimizer->paramGroups() as $index => $group) {
             /** @var array{state: array<int, mixed>, param_groups: array<int, array{params?: int|array<mixed>}>} $stateDict */
             $positions = (array) ($stateDict['param_groups'][$index]['params'] ?? []);

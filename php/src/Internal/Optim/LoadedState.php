@@ -6,7 +6,7 @@ namespace Talario\Internal\Optim;
 
 use Talario\DType;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Optim\ParamGroup;
 use Talario\Tensor;
 
@@ -46,17 +46,17 @@ final class LoadedState
     {
         $example = ['state' => [], 'param_groups' => array_fill(0, count($groups), [])];
         /** @var array{state: array<array-key, mixed>, param_groups: list<array<array-key, mixed>>} $dict */
-        $dict = Check::like($dict, $example, 'loadStateDict: optimizer');
+        $dict = TypeCheck::like($dict, $example, 'loadStateDict: optimizer');
         $states = $dict['state'];
         foreach ($groups as $index => $group) {
             $saved = $dict['param_groups'][$index];
             $this->settings[] = $group->parse(array_diff_key($saved, array_flip(self::NOT_SETTINGS)));
             $subject = "loadStateDict: optimizer[param_groups][{$index}][params]";
-            $positions = Check::like($saved['params'] ?? null, array_keys($group->params), $subject);
+            $positions = TypeCheck::like($saved['params'] ?? null, array_keys($group->params), $subject);
             foreach ($group->params as $at => $parameter) {
                 $subject = "loadStateDict: optimizer[state][{$positions[$at]}]";
                 $state = self::checked(
-                    Check::like($states[$positions[$at]] ?? [], [], $subject),
+                    TypeCheck::like($states[$positions[$at]] ?? [], [], $subject),
                     $keys,
                     $parameter,
                     $subject,
@@ -82,11 +82,11 @@ final class LoadedState
             /** @var array<string, mixed> */
             return $state;
         }
-        Check::keys($state, array_intersect_key($keys, array_filter($keys) + $state), $subject);
+        TypeCheck::keys($state, array_intersect_key($keys, array_filter($keys) + $state), $subject);
         $check = static fn(int|string $key, mixed $item): Tensor|int => $key === 'step'
             // PyTorch keeps the step in a float tensor.
-            ? Check::count($item instanceof Tensor ? $item->item() : $item, "{$subject}[step]")
-            : Check::tensor($item, $parameter, "{$subject}[{$key}]")->to(DType::Float32);
+            ? TypeCheck::count($item instanceof Tensor ? $item->item() : $item, "{$subject}[step]")
+            : TypeCheck::tensor($item, $parameter, "{$subject}[{$key}]")->to(DType::Float32);
         /** @var array<string, mixed> */
         return array_combine(array_keys($state), array_map($check, array_keys($state), $state));
     }

@@ -6,6 +6,7 @@ namespace Talario\Internal\Optim;
 
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Optim\Optimizer;
 
 /**
@@ -34,7 +35,7 @@ final class PerGroup
      */
     public static function numbers(string $owner, string $name, float|array $given, Optimizer $optimizer): self
     {
-        $numbers = Check::floats((array) $given, "{$owner}: {$name}");
+        $numbers = TypeCheck::floats((array) $given, "{$owner}: {$name}");
         foreach ($numbers as $number) {
             Check::atLeast($owner, 0, [$name => $number]);
         }

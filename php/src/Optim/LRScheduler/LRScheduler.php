@@ -8,6 +8,7 @@ use Closure;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Modules\Property;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Support\Unchanged;
 use Talario\Optim\Optimizer;
 use Talario\Optim\ParamGroup;
@@ -87,12 +88,12 @@ abstract class LRScheduler
     public function prepareLoad(array $stateDict): Closure
     {
         $subject = 'loadStateDict: schedule';
-        $state = Check::like($stateDict, ['base_lrs' => [], '_last_lr' => []] + $this->stateDict(), $subject);
+        $state = TypeCheck::like($stateDict, ['base_lrs' => [], '_last_lr' => []] + $this->stateDict(), $subject);
         Unchanged::check(array_intersect_key($state, $this->arguments), $this->arguments, $subject);
         /** @var array{last_epoch: int, base_lrs: array<mixed>, _last_lr: array<mixed>} $state */
-        Check::count($state['last_epoch'], "{$subject}[last_epoch]");
-        $baseLrs = Check::floats($state['base_lrs'], "{$subject}[base_lrs]");
-        $lastLrs = Check::floats($state['_last_lr'], "{$subject}[_last_lr]");
+        TypeCheck::count($state['last_epoch'], "{$subject}[last_epoch]");
+        $baseLrs = TypeCheck::floats($state['base_lrs'], "{$subject}[base_lrs]");
+        $lastLrs = TypeCheck::floats($state['_last_lr'], "{$subject}[_last_lr]");
         return function () use ($state, $baseLrs, $lastLrs): void {
             [$this->lastEpoch, $this->baseLrs, $this->lastLrs] = [$state['last_epoch'], $baseLrs, $lastLrs];
         };
@@ -155,7 +156,7 @@ abstract class LRScheduler
     protected function start(int $lastEpoch): void
     {
         Check::atLeast(static::class, -1, ['lastEpoch' => $lastEpoch]);
-        Check::count(max($lastEpoch, 0), static::class . ': lastEpoch');
+        TypeCheck::count(max($lastEpoch, 0), static::class . ': lastEpoch');
         foreach ($this->optimizer->paramGroups() as $index => $group) {
             if ($lastEpoch >= 0 && !$group->offsetExists('initialLr')) {
                 throw new ArgumentException(
@@ -183,7 +184,7 @@ abstract class LRScheduler
     protected function moveTo(int $epoch, bool $isFirst): void
     {
         foreach ($this->optimizer->paramGroups() as $index => $group) {
-            $this->baseLrs[$index] ??= Check::like($group['initialLr'] ??= $group->lr(), 0.0, 'initialLr');
+            $this->baseLrs[$index] ??= TypeCheck::like($group['initialLr'] ??= $group->lr(), 0.0, 'initialLr');
             $group['lr'] = $this->rate($epoch, $index, $group->lr(), $isFirst);
         }
         $this->lastEpoch = $epoch;

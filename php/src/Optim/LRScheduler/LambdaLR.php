@@ -8,7 +8,7 @@ use Closure;
 use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Optim\PerGroup;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Optim\Optimizer;
 
 /** Sets the rate to the initial one times a function of the step. */
@@ -57,7 +57,7 @@ final class LambdaLR extends LRScheduler
     private function factor(int $epoch, int $group): float
     {
         $subject = self::class . ": lrLambda({$epoch})";
-        $factor = Check::like($this->factors->of($group)($epoch), 0.0, $subject);
+        $factor = TypeCheck::like($this->factors->of($group)($epoch), 0.0, $subject);
         if (!is_finite($factor) || $factor < 0) {
             throw new ArgumentException("{$subject} must be 0 or more and finite, not " . var_export($factor, true));
         }

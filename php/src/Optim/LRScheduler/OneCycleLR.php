@@ -9,6 +9,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Optim\Cycle;
 use Talario\Internal\Optim\PerGroup;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Optim\Optimizer;
 use Talario\Optim\ParamGroup;
 
@@ -121,7 +122,7 @@ final class OneCycleLR extends LRScheduler
     private static function setMomentum(ParamGroup $group, float $momentum): void
     {
         if ($group->offsetExists('betas')) {
-            $group['betas'] = array_replace(Check::like($group['betas'], [], 'betas'), [$momentum]);
+            $group['betas'] = array_replace(TypeCheck::like($group['betas'], [], 'betas'), [$momentum]);
         } elseif ($group->offsetExists('momentum')) {
             $group['momentum'] = $momentum;
         } else {
@@ -139,6 +140,6 @@ final class OneCycleLR extends LRScheduler
         }
         /** @var array<string, int> $factors */
         Check::atLeast(self::class, 1, $factors);
-        return Check::count(array_product($factors), self::class . ': totalSteps');
+        return TypeCheck::count(array_product($factors), self::class . ': totalSteps');
     }
 }

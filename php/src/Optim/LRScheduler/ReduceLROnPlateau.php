@@ -9,6 +9,7 @@ use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Optim\PerGroup;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Optim\Optimizer;
 use Talario\Tensor;
 
@@ -90,7 +91,7 @@ final class ReduceLROnPlateau extends LRScheduler
     public function prepareLoad(array $stateDict): Closure
     {
         $load = parent::prepareLoad($stateDict);
-        $progress = Check::like(
+        $progress = TypeCheck::like(
             array_intersect_key($stateDict, $this->progress),
             $this->progress,
             'loadStateDict: schedule',

@@ -8,6 +8,7 @@ use Closure;
 use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Optim\Optimizer;
 
 /** Runs schedules one after another, such as a warm-up and then a decay. Each starts from the initial rate. */
@@ -50,7 +51,7 @@ final class SequentialLR extends LRScheduler
     public function prepareLoad(array $stateDict): Closure
     {
         $example = array_fill(0, count($this->schedulers), []);
-        $states = Check::like($stateDict['_schedulers'] ?? null, $example, 'loadStateDict: schedule[_schedulers]');
+        $states = TypeCheck::like($stateDict['_schedulers'] ?? null, $example, 'loadStateDict: schedule[_schedulers]');
         $loads = [parent::prepareLoad(['_schedulers' => $this->stateDict()['_schedulers'] ?? []] + $stateDict)];
         foreach ($this->schedulers as $index => $scheduler) {
             $loads[] = $scheduler->prepareLoad($states[$index] ?? []);
@@ -113,7 +114,7 @@ final class SequentialLR extends LRScheduler
         }
         $milestones = [];
         foreach (array_keys($given) as $key) {
-            $milestone = Check::like($given[$key], 0, self::class . ": milestones[{$key}]");
+            $milestone = TypeCheck::like($given[$key], 0, self::class . ": milestones[{$key}]");
             Check::atLeast(self::class, max([0, ...$milestones]), ["milestones[{$key}]" => $milestone]);
             $milestones[] = $milestone;
         }
