@@ -53,17 +53,22 @@ impl Style {
         self.writes_parsed(number, decimal_places(unsigned(number), self.mark), digits)
     }
 
-    /// The same, given its [`decimal_places`]. It avoids branches, which digits make unpredictable.
+    /// Whether this style pads a number as it was written: with these [`decimal_places`], and perhaps a last 0.
+    #[inline(always)]
+    pub fn pads_to(self, places: u8, ends_in_zero: bool) -> bool {
+        (places == self.places) | (places > self.places) & !ends_in_zero & (places != IRREGULAR)
+    }
+
+    /// Like [`Style::writes`], given the number's [`decimal_places`]. It avoids branches, which digits make unpredictable.
     #[inline(always)]
     pub fn writes_parsed(self, number: &[u8], places: u8, digits: u32) -> bool {
         let unsigned = unsigned(number);
         let (Some(&first), Some(&last)) = (unsigned.first(), unsigned.last()) else { return false };
         let whole = unsigned.len().wrapping_sub(usize::from(places) + usize::from(places > 0));
-        let is_padded_alike = (places == self.places) | (places > self.places) & (last != b'0') & (places != IRREGULAR);
         let is_exact = (places == 0) | (unsigned.len() <= digits as usize + 1);
         // `+1`, `01` and `-0` cannot be written again from their values.
         let is_bare = (first > b'0') | (first == b'0') & (whole == 1) & ((places > 0) | (number.len() == 1));
-        is_padded_alike & is_exact & is_bare
+        self.pads_to(places, last == b'0') & is_exact & is_bare
     }
 
     fn write(self, value: Cell<'_>, text: &mut String) {

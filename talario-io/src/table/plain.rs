@@ -16,6 +16,8 @@ pub(super) struct Number {
     pub places: u8,
     /// Whether it has no plus sign, no leading zero beyond that of `0.5`, and is not the integer `-0`.
     pub is_canonical: bool,
+    /// Whether its last digit is 0, which in a fraction is padding.
+    pub ends_in_zero: bool,
 }
 
 impl Number {
@@ -53,12 +55,14 @@ pub(super) fn number(pointed: &[u8], form: Form) -> Option<(Number, usize)> {
     let (size, len, places) = decimal::parse(unsigned)?;
     let value = f64::from_bits(size.to_bits() | u64::from(is_negative) << 63);
     let (has_plus, starts_above_zero) = (pointed[0] == b'+', unsigned[0] > b'0');
+    let ends_in_zero = unsigned[len - 1] == b'0';
     if places > 0 {
         let is_canonical = !has_plus & (starts_above_zero | (len == usize::from(places) + 2));
-        return (form != Form::Integer).then_some((Number { value, places, is_canonical }, sign + len));
+        return (form != Form::Integer).then_some((Number { value, places, is_canonical, ends_in_zero }, sign + len));
     }
+    let is_canonical = !has_plus & (starts_above_zero | !is_negative);
     // Adding 0 turns the integer -0 into 0.
-    let integer = Number { value: value + 0.0, places, is_canonical: !has_plus & (starts_above_zero | !is_negative) };
+    let integer = Number { value: value + 0.0, places, is_canonical, ends_in_zero };
     (form != Form::Fraction && starts_above_zero | (len == 1)).then_some((integer, sign + len))
 }
 

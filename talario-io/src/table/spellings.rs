@@ -72,9 +72,9 @@ impl Exceptions {
     #[inline(always)]
     pub fn note_number(&mut self, row: usize, column: usize, number: Number, rows: &Rows<'_>, start: usize) {
         let Some(style) = self.styles[column] else { return };
-        // This runs for every cell, so it settles most integers and fixed decimals with one branch.
+        // This runs for every cell, so it settles the usual ones with one branch.
         let is_exact = rows.at - start <= self.digits as usize + 2;
-        if !((number.places == style.places) & is_exact & number.is_canonical) {
+        if !(style.pads_to(number.places, number.ends_in_zero) & is_exact & number.is_canonical) {
             self.note_unusual(row, column, style, rows.last_cell(start), number.places);
         }
     }

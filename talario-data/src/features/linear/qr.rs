@@ -175,8 +175,14 @@ fn dots<const N: usize>(vs: [&[f64]; BLOCK], columns: [&[f64]; N]) -> [[[f64; 4]
         #[inline(always)]
         || {
             let mut sums = [[[0.0; 4]; BLOCK]; N];
-            for at in 0..vs[0].len() {
-                let vs = [vs[0][at], vs[1][at], vs[2][at], vs[3][at]];
+            // Slices of one known length need no bounds checks in the loop.
+            let (len, mut columns) = (vs[0].len(), columns);
+            let [v0, v1, v2, v3] = [vs[0], &vs[1][..len], &vs[2][..len], &vs[3][..len]];
+            for column in &mut columns {
+                *column = &column[..len];
+            }
+            for at in 0..len {
+                let vs = [v0[at], v1[at], v2[at], v3[at]];
                 for n in 0..N {
                     let cells = columns[n][at];
                     for k in 0..BLOCK {
