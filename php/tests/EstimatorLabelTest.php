@@ -19,7 +19,11 @@ use Talario\Tensor;
 use Talario\Tests\Saved\Houses;
 use Talario\Transformers\StandardScaler;
 
-/** Classes, their weights, and labels that cannot be learnt. */
+/**
+ * Classes, their weights, and labels that cannot be learnt.
+ *
+ * @mago-expect lint:kan-defect Each test loops over its cases.
+ */
 final class EstimatorLabelTest extends TestCase
 {
     public static function labels(): array

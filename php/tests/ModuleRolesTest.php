@@ -18,7 +18,11 @@ use Talario\Tensor;
 use Talario\Tests\Saved\Masked;
 use Talario\Tests\Saved\Offset;
 
-/** Which of a module's tensors are trained and saved, and what a clone shares. */
+/**
+ * Which of a module's tensors are trained and saved, and what a clone shares.
+ *
+ * @mago-expect lint:kan-defect Each test loops over its cases.
+ */
 final class ModuleRolesTest extends TestCase
 {
     private const PARAMETERS = ['gain', 'layer.weight', 'layer.bias'];

@@ -146,7 +146,7 @@ final class TrainerDataTest extends TestCase
         [$outputs, $labels] = [Tensor::randn([7, 3]), Tensor::from([-100, -100, 0, 0, -100, 2, 1])];
         $weighted = new NN\CrossEntropyLoss(Tensor::from([1.0, 5.0, 20.0]));
         $closures = [
-            static fn(Tensor $x, Tensor $y) => F::crossEntropy($x, $y),
+            static fn(Tensor $x, Tensor $y) => F::crossEntropy($x, $y, labelSmoothing: 0.1),
             static fn(Tensor $x, Tensor $y) => $weighted($x, $y)->mul(2)->add(1),
             static fn(Tensor $x, Tensor $y) => F::nllLoss($x->logSoftmax(1), $y, $weighted->weight),
             static fn(Tensor $x, Tensor $y) => F::crossEntropy($x, $y, $weighted->weight, reduction: 'none')->mean(),

@@ -23,7 +23,7 @@ use Talario\Tensor;
  * A layer or a whole model. A subclass defines `forward`, with any signature, and keeps its tensors and modules in
  * properties or in arrays there. There is no parent constructor to call.
  *
- * @mago-expect lint:cyclomatic-complexity It has the methods of PyTorch's `Module`.
+ * @mago-expect lint:cyclomatic-complexity,kan-defect,too-many-methods It has the methods of PyTorch's `Module`.
  */
 abstract class Module implements Stringable
 {

@@ -25,7 +25,10 @@ final class RunTest extends ConsoleCase
     public function testEachTaskPrintsWhatItsClassGives(): void
     {
         [$text, $labels] = ['The cat sat on the mat.', ['--label=cat', '--label=dog']];
-        [$image, $audio] = [self::FIXTURES . 'published/images/plain.png', self::FIXTURES . 'media/recordings/speech.mp3'];
+        [$image, $audio] = [
+            self::FIXTURES . 'published/images/plain.png',
+            self::FIXTURES . 'media/recordings/speech.mp3',
+        ];
         (new Index(Embedder::load(self::EMBEDDER)))->putMany(['cat', 'dog'])->save("{$this->dir}/index");
         // @mago-format-ignore-next
         $cases = [
@@ -47,7 +50,11 @@ final class RunTest extends ConsoleCase
         self::assertSame(PublishedTask::names(), array_unique(array_column($cases, 0)));
         foreach ($cases as [$task, $model, $arguments, $call]) {
             $folder = $model === null ? "{$this->dir}/index" : self::FIXTURES . $model;
-            self::assertEquals($call($folder), json_decode($this->succeed('run', $task, $folder, ...$arguments), true), $task);
+            self::assertEquals(
+                $call($folder),
+                json_decode($this->succeed('run', $task, $folder, ...$arguments), true),
+                $task,
+            );
         }
     }
 
@@ -69,6 +76,11 @@ final class RunTest extends ConsoleCase
         $this->assertFails('embed takes no --language', ['run', 'embed', 'model', 'text', '--language=de'], 2);
         $this->assertFails('there is no file absent.txt', ['run', 'embed', self::EMBEDDER, '--file=absent.txt']);
         $this->assertFails('input 2: ', ['run', 'embed', self::EMBEDDER, 'cat', "\xff"]);
-        $this->assertFails('input 1: cannot read a.wav', ['run', 'transcribe', self::FIXTURES . 'media/whisper', 'a.wav']);
+        $this->assertFails('input 1: cannot read a.wav', [
+            'run',
+            'transcribe',
+            self::FIXTURES . 'media/whisper',
+            'a.wav',
+        ]);
     }
 }

@@ -41,7 +41,9 @@ final class TasksTest extends LaravelCase
     public function testTheFacadeGivesWhatEachModelGives(): void
     {
         $index = new Index(Talario::model('search'));
-        $index->putMany(collect([7 => 'cat', 9 => 'dog']), collect([9 => ['lang' => 'de']]))->save("{$this->dir}/storage/help");
+        $index
+            ->putMany(collect([7 => 'cat', 9 => 'dog']), collect([9 => ['lang' => 'de']]))
+            ->save("{$this->dir}/storage/help");
         $image = new UploadedFile(self::FIXTURES . 'published/images/plain.png', 'plain.png', test: true);
         $audio = new UploadedFile(self::FIXTURES . 'media/recordings/speech.mp3', 'speech.mp3', test: true);
         $calls = [
@@ -66,7 +68,11 @@ final class TasksTest extends LaravelCase
             self::assertNotEmpty($expected, "{$method} {$name}");
             self::assertSame($expected, $plain(Talario::$method($name, ...$arguments)), "{$method} {$name}");
         }
-        self::assertThrows(ArgumentException::class, 'has no transcribe()', static fn() => Talario::transcribe('clip', $audio));
+        self::assertThrows(
+            ArgumentException::class,
+            'has no transcribe()',
+            static fn() => Talario::transcribe('clip', $audio),
+        );
     }
 
     public function testAJobStoresEntitiesAsJson(): void
@@ -81,13 +87,23 @@ final class TasksTest extends LaravelCase
     public function testEachTaskIsFaked(): void
     {
         $entities = [['label' => 'PER', 'text' => 'Zoë', 'start' => 0, 'end' => 4, 'score' => 1.0]];
-        $answers = ['entities' => $entities, 'speech' => 'Hello.', 'help' => [], 'writer' => strrev(...), 'clip' => [1, 0]];
+        $answers = [
+            'entities' => $entities,
+            'speech' => 'Hello.',
+            'help' => [],
+            'writer' => strrev(...),
+            'clip' => [1, 0],
+        ];
         Talario::fake($answers);
         self::assertSame([$entities], Talario::predict('entities', ['Zoë']));
         self::assertSame(['Hello.', []], [Talario::transcribe('speech', 'a.wav'), Talario::search('help', 'cat')]);
         self::assertSame('cba', Talario::generate('writer', 'abc', maxNewTokens: 3));
         self::assertSame([1.0, 0.0], Talario::embedText('clip', 'cat')->toArray());
         Talario::assertUsed('speech', static fn($inputs) => $inputs === ['a.wav']);
-        self::assertThrows(ArgumentException::class, 'segments: the fake', static fn() => Talario::segments('speech', 'a.wav'));
+        self::assertThrows(
+            ArgumentException::class,
+            'segments: the fake',
+            static fn() => Talario::segments('speech', 'a.wav'),
+        );
     }
 }

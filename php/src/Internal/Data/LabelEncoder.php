@@ -163,7 +163,7 @@ final class LabelEncoder implements Countable, Stringable
         }
         $class = $encoder?->classes[0] ?? null;
         $labels = $class === null ? $labels : $labels->cast([(string) $source->label() => get_debug_type($class)]);
-        return is_string($class) ? TruthLabels::respell($labels, $encoder) : $labels;
+        return $encoder !== null && is_string($class) ? TruthLabels::respell($labels, $encoder) : $labels;
     }
 
     #[Override]
@@ -243,22 +243,6 @@ final class LabelEncoder implements Countable, Stringable
             throw new ArgumentException("a classifier needs two classes or more, and {$found}");
         }
         return $this;
-    }
-
-    /**
-     * Refuses a test set in which no label is a class, since its score of 0 would hide another way to write them. A
-     * single new label may be a rare class, as in leave-one-out validation, unless it is a number among words.
-     *
-     * @param list<bool|int|float|string> $unknown its distinct labels
-     */
-    public function expectRareClass(array $unknown): void
-    {
-        if (count($unknown) > 1 || is_numeric($unknown[0]) !== is_numeric($this->classes[0])) {
-            $labels = self::sorted($unknown);
-            throw new ArgumentException(
-                "score: none of the labels {$labels} is among the classes {$this}; write them as the training set did",
-            );
-        }
     }
 
     /** The first few classes, for a message. */

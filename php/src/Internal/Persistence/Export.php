@@ -169,7 +169,11 @@ final class Export
         try {
             return (
                 is_file($path)
-                    ? TypeCheck::like(Memory::parseJson((string) file_get_contents($path), self::RECORD), [], self::RECORD)
+                    ? TypeCheck::like(
+                        Memory::parseJson((string) file_get_contents($path), self::RECORD),
+                        [],
+                        self::RECORD,
+                    )
                     : []
             );
         } catch (ErrorException $error) {

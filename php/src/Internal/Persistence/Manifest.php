@@ -69,7 +69,11 @@ final class Manifest
         // The text as it stands is tried first. If Git or a formatter has changed its layout, it is encoded again.
         $isIntact =
             in_array($fields['checksum'], [null, self::checksum((string) strstr($json, '"weights": '))], true)
-            || $fields['checksum'] === self::checksum(self::body($fields['weights'], $fields['trainable'], $fields['objects']));
+            || $fields['checksum'] === self::checksum(self::body(
+                $fields['weights'],
+                $fields['trainable'],
+                $fields['objects'],
+            ));
         if (!$isIntact) {
             throw new ArgumentException(
                 "the metadata is damaged: its checksum differs. After editing it on purpose, set 'checksum' to null",

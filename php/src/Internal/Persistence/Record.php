@@ -55,7 +55,11 @@ final class Record
             $module['data'],
             $module['properties'],
             $module['training'],
-            array_map(static fn(mixed $name): string => TypeCheck::like($name, '', "a tensor's name"), $module['tensors']),
+            array_map(static fn(mixed $name): string => TypeCheck::like(
+                $name,
+                '',
+                "a tensor's name",
+            ), $module['tensors']),
             array_map(static fn(mixed $id): int => TypeCheck::like($id, 0, "a module's number"), $module['modules']),
             $module['frozen'],
         );

@@ -18,6 +18,7 @@ use function is_array;
  * Reads what `ValueEncoder` wrote.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity It has a branch for each kind of value.
  */
 final class ValueDecoder
 {

@@ -10,7 +10,6 @@ use Talario\Exception\ArgumentException;
  * Checks that arguments are in range, which a signature cannot say. `$owner` is the class or method that an error names.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity,kan-defect Each check is a few branches, and none depends on another.
  */
 final class Check extends TypeCheck
 {

@@ -16,6 +16,7 @@ use Talario\Tensor;
  * ignores some labels, and so divides by another number.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each kind of loss has its own rule.
  */
 final class BatchWeights
 {
@@ -52,8 +53,7 @@ final class BatchWeights
             // A loss that fits only the model's latest batch cannot be measured.
             $weight = $error instanceof MemoryException ? throw $error : null;
         }
-        $isSize = $weight === null || abs($weight - count($target)) < (self::ROUNDING * count($target));
-        return Tensor::from($isSize ? (float) count($target) : $weight, device: 'cpu');
+        return Tensor::from($weight ?? (float) count($target), device: 'cpu');
     }
 
     /**
@@ -61,7 +61,8 @@ final class BatchWeights
      * low loss, and this one outputs with a high loss. The loss of both together lies between those two, nearer to
      * that of the heavier batch.
      *
-     * @return ?float on a scale where the first batch weighs its size; null if the loss is no weighted mean
+     * @return ?float on a scale where the first batch weighs its size; null if this one does too, or if the loss is
+     *     no weighted mean
      */
     private function measure(Tensor $outputs, Tensor $target): ?float
     {
@@ -74,13 +75,14 @@ final class BatchWeights
         [$high, $labels] = [$this->uniformLoss, Tensor::cat([$target, $firstLabels])];
         $margin = self::ROUNDING * abs($high);
         $both = fn(Tensor $first): float => $this->loss(Tensor::cat([$uniform, $first]), $labels);
-        // A sum, or a loss that compares the rows of a batch, changes with their number.
-        if (!(abs($high - $low) > $margin && abs($both(Tensor::fullLike($favourable, 0.1)) - $high) <= $margin)) {
+        $mixed = $both($favourable);
+        $weight = count($firstLabels) * fdiv($mixed - $low, $high - $mixed);
+        if (!is_finite($weight) || abs($weight - count($target)) < (self::ROUNDING * count($target))) {
             return null;
         }
-        $mixed = $both($favourable);
-        $ratio = fdiv($mixed - $low, $high - $mixed);
-        return is_finite($ratio) && $ratio > -self::ROUNDING ? count($firstLabels) * max(0.0, $ratio) : null;
+        // A sum, or a loss that compares the rows of a batch, changes with their number. A weighted mean does not.
+        $isMean = abs($high - $low) > $margin && abs($both(Tensor::fullLike($favourable, 0.1)) - $high) <= $margin;
+        return $isMean && $weight > (-self::ROUNDING * count($firstLabels)) ? max(0.0, $weight) : null;
     }
 
     /** Makes this batch the one that the others are compared with, unless all of its labels are ignored. */

@@ -23,7 +23,6 @@ use Talario\Tensor;
  * A loss function, with how it averages a batch and whether it takes logits or probabilities.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each kind of loss has its own rule.
  */
 final class Criterion
 {

@@ -55,7 +55,7 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         $data = $fit->schema->conformLabel($data);
         $actual = $fit->target->encode($data, unknown: count($fit->target));
         if ($actual->amin()->item() === count($fit->target)) {
-            $fit->target->expectRareClass($data->distinct((string) $data->label()));
+            self::expectRareClass(LabelEncoder::sorted($data->distinct((string) $data->label())), $fit->target);
         }
         return Accuracy::of($actual, $scores->argmax(1));
     }
@@ -78,5 +78,18 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
     {
         $encoder = LabelEncoder::sorted($saved->like('classes', []));
         return count($encoder) > 0 ? $encoder : throw new ArgumentException('classes must not be empty');
+    }
+
+    /**
+     * Refuses a test set in which no label is a class, since a score of 0 would hide that they are written another way.
+     * One new label may just be a rare class, as in leave-one-out validation, unless it is a number among words.
+     */
+    private static function expectRareClass(LabelEncoder $labels, LabelEncoder $known): void
+    {
+        if (count($labels) > 1 || is_numeric($labels->classes[0]) !== is_numeric($known->classes[0])) {
+            throw new ArgumentException(
+                "score: none of the labels {$labels} is among the classes {$known}; write them as the training set did",
+            );
+        }
     }
 }
