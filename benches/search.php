@@ -35,7 +35,8 @@ function randomIndex(int $count): Index
         $vectors = F::normalize(Tensor::randn([count($ids), 384]));
         $corpus = $corpus->with(array_map($document, $ids), array_fill(0, count($ids), [[0, 200]]), $vectors);
     }
-    return Index::fromSaved(['documents' => $corpus->toSaved()] + (new Index(Embedder::load(Models::MINI_LM)))->toSaved());
+    return Index::fromSaved(['documents' => $corpus->toSaved()]
+    + (new Index(Embedder::load(Models::MINI_LM)))->toSaved());
 }
 
 /** The read is a sum of the same mapped vectors. */
@@ -61,7 +62,9 @@ function printRequests(Server $server): void
 {
     $idle = $server->megabytes();
     $server->load('search.php', $server->workers, 3);
-    $part = static fn(int $at): Closure => static fn(): float => floatval(explode(' ', $server->ask('search.php'))[$at]);
+    $part = static fn(int $at): Closure => static fn(): float => floatval(
+        explode(' ', $server->ask('search.php'))[$at],
+    );
     ['open' => $open, 'search' => $search] = inTurns(['open' => $part(1), 'search' => $part(2)]);
     printf("in a request: %.0f us to open, %.0f us to search for a text on one thread\n", $open, $search);
     printf("%d workers: %.0f MB, %.0f idle\n", $server->workers, $server->megabytes(), $idle);

@@ -14,8 +14,8 @@ use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Pretrained\Vision\ImageFamily;
 use Talario\Internal\Pretrained\Vision\ImageFolder;
-use Talario\Internal\Pretrained\Vision\ImagePreprocessor;
 use Talario\Internal\Pretrained\Vision\ImageModel;
+use Talario\Internal\Pretrained\Vision\ImagePreprocessor;
 use Talario\Tensor;
 use Talario\Training\History;
 

@@ -8,8 +8,8 @@ use SplFileInfo;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\Texts;
 use Talario\Internal\Pretrained\Text\Vocabulary;
 use Talario\Internal\Pretrained\Vision\ClipSpace;
@@ -37,9 +37,10 @@ final class ImageEmbedder
         $loader = $family->loader();
         $this->model = $family->model($loader, $this->preprocessor)->eval();
         // A CLIP that was fine-tuned as a classifier has lost its text encoder.
-        $this->clip = $family instanceof Clip && $loader->find('head') === null
-            ? new ClipSpace($family, $loader, new Vocabulary($repository))
-            : null;
+        $this->clip =
+            $family instanceof Clip && $loader->find('head') === null
+                ? new ClipSpace($family, $loader, new Vocabulary($repository))
+                : null;
     }
 
     /** @param ?string $revision a branch, a tag or a commit on the hub */
@@ -55,9 +56,9 @@ final class ImageEmbedder
      */
     public function embed(string|SplFileInfo|iterable $images, int $batchSize = 32): Tensor
     {
-        $isOne = is_string($images) || $images instanceof SplFileInfo && !is_iterable($images);
-        $rows = $this->encode($isOne ? [$images] : self::listed($images, 'embed'), $batchSize);
-        return $isOne ? $rows[0] : $rows;
+        return is_iterable($images)
+            ? $this->encode(self::listed($images, 'embed'), $batchSize)
+            : $this->encode([$images], $batchSize)[0];
     }
 
     /**
@@ -69,7 +70,9 @@ final class ImageEmbedder
     {
         $clip = $this->clip('embedText');
         $list = is_string($texts) ? [$texts] : self::listed($texts, 'embedText');
-        $rows = $list === [] ? Tensor::zeros([0, $clip->dimensions]) : Texts::inBatches($list, $batchSize, $clip->texts(...));
+        $rows = $list === []
+            ? Tensor::zeros([0, $clip->dimensions])
+            : Texts::inBatches($list, $batchSize, $clip->texts(...));
         return is_string($texts) ? $rows[0] : $rows;
     }
 
@@ -93,7 +96,11 @@ final class ImageEmbedder
         if ($labels === [] || !str_contains($hypothesisTemplate, '{}')) {
             throw new ArgumentException('predictProba: it needs a label or more, and a hypothesisTemplate with {}');
         }
-        $captions = array_map(static fn(string $label): string => str_replace('{}', $label, $hypothesisTemplate), $labels);
+        $captions = array_map(static fn(string $label): string => str_replace(
+            '{}',
+            $label,
+            $hypothesisTemplate,
+        ), $labels);
         $logits = $clip->logits($this->encode($images, $batchSize), $this->embedText($captions, $batchSize));
         $ranked = static function (array $chances) use ($labels): array {
             $chances = array_combine($labels, $chances);
@@ -128,8 +135,10 @@ final class ImageEmbedder
     private static function listed(iterable $items, string $method): array
     {
         $list = TaskInputs::keyed($items);
-        return array_is_list($list) ? $list : throw new ArgumentException(
-            "{$method}: the inputs have keys, which the rows of a tensor cannot keep; pass their values as a list",
-        );
+        return array_is_list($list)
+            ? $list
+            : throw new ArgumentException(
+                "{$method}: the inputs have keys, which the rows of a tensor cannot keep; pass their values as a list",
+            );
     }
 }

@@ -10,16 +10,13 @@ use Override;
 use ReflectionClass;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
-use Talario\Exception\ShapeException;
-use Talario\Internal\Pretrained\Text\Similarity;
+use Talario\Internal\Search\Catalog;
 use Talario\Internal\Search\Corpus;
 use Talario\Internal\Search\Document;
 use Talario\Internal\Search\EmbedderStore;
 use Talario\Internal\Search\Filter;
-use Talario\Internal\Search\Retrieval;
+use Talario\Internal\Search\Vectorizer;
 use Talario\Internal\Support\Check;
-use Talario\Internal\Support\Memory;
-use Talario\Internal\Support\Show;
 use Talario\Internal\Support\TypeCheck;
 use Talario\ModelStore;
 use Talario\Persistable;
@@ -35,21 +32,8 @@ final class Index implements Countable, Persistable
 {
     private const VERSION = 1;
 
-    /** `putMany()` embeds this many documents, or this many bytes, at a time. */
-    private const BATCH = 256;
-    private const BATCH_BYTES = 1 << 20;
-
-    /** @var Embedder|array<array-key, mixed> A loaded index keeps the saved form until it must embed something. */
-    private Embedder|array $embedder;
-
-    private readonly Similarity $similarity;
-    private Corpus $corpus;
-
-    /** @var ?array<array-key, int> Each id's row in the corpus. Searching does not need it, so it is made on first use. */
-    private ?array $rows = null;
-
-    /** @var array<int, true> The rows that were removed or replaced. They are dropped in bulk. */
-    private array $removed = [];
+    private Vectorizer $vectorizer;
+    private Catalog $catalog;
 
     /**
      * @param ?int $chunkSize the most tokens in a chunk; by default, as many as the embedder takes
@@ -58,13 +42,24 @@ final class Index implements Countable, Persistable
      */
     public function __construct(
         Embedder $embedder,
-        private readonly ?int $chunkSize = null,
-        private readonly ?string $queryPrompt = null,
-        private readonly ?string $documentPrompt = null,
+        ?int $chunkSize = null,
+        ?string $queryPrompt = null,
+        ?string $documentPrompt = null,
     ) {
-        Check::atLeast('Index', 1, ['chunkSize' => $chunkSize ?? 1]);
-        $this->similarity = $embedder->similarity();
-        [$this->embedder, $this->corpus] = [$embedder, Corpus::empty($embedder->embed([])->size(1))];
+        $this->vectorizer = new Vectorizer(
+            $embedder,
+            $embedder->similarity(),
+            $chunkSize,
+            $queryPrompt,
+            $documentPrompt,
+        );
+        $this->catalog = new Catalog(Corpus::empty($embedder->embed([])->size(1)));
+    }
+
+    /** Changing a clone does not change the original. */
+    public function __clone(): void
+    {
+        $this->catalog = clone $this->catalog;
     }
 
     /**
@@ -100,7 +95,8 @@ final class Index implements Countable, Persistable
      */
     public function put(int|string $id, string $text, array $metadata = []): static
     {
-        return $this->add([new Document($id, $text, $metadata)]);
+        $this->catalog->add([new Document($id, $text, $metadata)], $this->vectorizer);
+        return $this;
     }
 
     /**
@@ -111,35 +107,27 @@ final class Index implements Countable, Persistable
      */
     public function putMany(iterable $textsById, iterable $metadataById = []): static
     {
-        return $this->add(Document::all($textsById, iterator_to_array($metadataById)));
+        $this->catalog->add(Document::all($textsById, iterator_to_array($metadataById)), $this->vectorizer);
+        return $this;
     }
 
     /** @return bool whether it was there */
     public function remove(int|string $id): bool
     {
-        $row = $this->rows()[$id] ?? null;
-        if ($row !== null) {
-            unset($this->rows[$id]);
-            $this->removed[$row] = true;
-            $this->compact(count($this));
-        }
-        return $row !== null;
+        return $this->catalog->remove($id);
     }
 
     /** @return ?array{id: int|string, text: string, metadata: array<array-key, mixed>} with the whole text */
     public function get(int|string $id): ?array
     {
-        [$row, $corpus] = [$this->rows()[$id] ?? null, $this->corpus];
-        return $row === null
-            ? null
-            : ['id' => $corpus->id($row), 'text' => $corpus->text($row), 'metadata' => $corpus->metadata($row)];
+        return $this->catalog->get($id);
     }
 
     /** How many documents there are. */
     #[Override]
     public function count(): int
     {
-        return $this->corpus->count() - count($this->removed);
+        return $this->catalog->count();
     }
 
     /**
@@ -159,127 +147,46 @@ final class Index implements Countable, Persistable
         int $candidates = 50,
     ): array {
         Check::atLeast('search', 0, ['topK' => $topK, 'candidates' => $candidates]);
-        if ($reranker !== null && !is_string($query)) {
+        $retrieval = $this->catalog->retrieval(new Filter($where));
+        $vector = is_string($query) ? $this->vectorizer->query($query) : $query->detach()->float();
+        if ($reranker === null) {
+            return $retrieval->best($vector, $this->vectorizer->similarity, $topK);
+        }
+        if (!is_string($query)) {
             throw new ArgumentException('search: a reranker needs the text of the query, not its vector');
         }
-        $retrieval = new Retrieval($this->corpus, $this->removed, new Filter($where));
-        $scores = $this->scores($query);
-        $hits = $topK === 0 ? [] : $retrieval->best($scores, $reranker === null ? $topK : max($topK, $candidates));
-        if ($reranker === null || !is_string($query)) {
-            return $hits;
+        $hits = $retrieval->best($vector, $this->vectorizer->similarity, max($topK, $candidates));
+        $reranked = [];
+        foreach ($reranker->rank($query, array_column($hits, 'text'), $topK) as $at => $score) {
+            $hit = $hits[(int) $at];
+            $hit['score'] = $score;
+            $reranked[] = $hit;
         }
-        $ranked = $reranker->rank($query, array_column($hits, 'text'), $topK);
-        $rescored = static fn(int $at): array => [...$hits[$at], 'score' => $ranked[$at]];
-        return array_map($rescored, array_keys($ranked));
+        return $reranked;
     }
 
     /** The one that it was built with. */
     public function embedder(): Embedder
     {
-        return $this->embedder = is_array($this->embedder) ? EmbedderStore::unpack($this->embedder) : $this->embedder;
+        return $this->vectorizer->embedder();
     }
 
     #[Override]
     public function toSaved(): array
     {
-        $this->compact(0);
-        return [
-            'version' => self::VERSION,
-            'embedder' => is_array($this->embedder) ? $this->embedder : EmbedderStore::pack($this->embedder),
-            'similarity' => $this->similarity->value,
-            'chunkSize' => $this->chunkSize,
-            'queryPrompt' => $this->queryPrompt,
-            'documentPrompt' => $this->documentPrompt,
-            'documents' => $this->corpus->toSaved(),
-        ];
+        $documents = $this->catalog->compact()->toSaved();
+        return ['version' => self::VERSION, ...$this->vectorizer->toSaved(), 'documents' => $documents];
     }
 
     #[Override]
     public static function fromSaved(array $saved): static
     {
-        Check::between('an index', 1, self::VERSION, ['version' => TypeCheck::like($saved['version'] ?? null, 0, 'version')]);
-        $settings = ['chunkSize' => null, 'queryPrompt' => null, 'documentPrompt' => null];
-        $example = ['version' => 0, 'embedder' => [], 'similarity' => '', ...$settings, 'documents' => []];
-        /** @var array{embedder: array<mixed>, similarity: string, chunkSize: ?int, queryPrompt: ?string, documentPrompt: ?string, documents: array<mixed>} $saved */
-        $saved = TypeCheck::like($saved, $example, 'an index');
-        Check::atLeast('an index', 1, ['chunkSize' => $saved['chunkSize'] ?? 1]);
+        $version = TypeCheck::like($saved['version'] ?? null, 0, 'version');
+        Check::between('an index', 1, self::VERSION, ['version' => $version]);
         // The constructor would need the embedder built.
         $index = (new ReflectionClass(self::class))->newInstanceWithoutConstructor();
-        [$index->similarity, $index->chunkSize] = [Similarity::from($saved['similarity']), $saved['chunkSize']];
-        [$index->queryPrompt, $index->documentPrompt] = [$saved['queryPrompt'], $saved['documentPrompt']];
-        [$index->embedder, $index->corpus] = [$saved['embedder'], Corpus::fromSaved($saved['documents'])];
+        $index->vectorizer = Vectorizer::fromSaved(array_diff_key($saved, ['version' => 0, 'documents' => 0]));
+        $index->catalog = new Catalog(Corpus::fromSaved(TypeCheck::like($saved['documents'] ?? null, [], 'documents')));
         return $index;
-    }
-
-    private function scores(string|Tensor $query): Tensor
-    {
-        $vectors = $this->corpus->vectors;
-        $vector = is_string($query)
-            ? $this->embedder()->embed($query, prompt: $this->queryPrompt ?? $this->embedder()->prompt('query'))
-            : $query->detach()->float();
-        if ($vector->shape() !== [$vectors->dimensions()]) {
-            $shape = Show::value($vector->shape());
-            throw new ShapeException("search: the index has vectors of {$vectors->dimensions()}, and the query is {$shape}");
-        }
-        if (!is_finite((float) $vector->sum()->item())) {
-            throw new ArgumentException("search: the query's vector has NaN or infinite numbers");
-        }
-        return $vectors->scores($vector, $this->similarity);
-    }
-
-    /** @param iterable<Document> $documents */
-    private function add(iterable $documents): static
-    {
-        $this->rows();
-        [$corpus, $ids, $batch, $bytes] = [$this->corpus, [], [], 0];
-        foreach ($documents as $document) {
-            [$ids[], $batch[], $bytes] = [$document->id, $document, $bytes + strlen($document->text)];
-            if (count($batch) === self::BATCH || $bytes >= self::BATCH_BYTES) {
-                [$corpus, $batch, $bytes] = [$this->embedded($corpus, $batch), [], 0];
-            }
-        }
-        $corpus = $batch === [] ? $corpus : $this->embedded($corpus, $batch);
-
-        // Nothing has changed so far, and nothing can fail from here on.
-        foreach ($ids as $at => $id) {
-            if (isset($this->rows[$id])) {
-                $this->removed[$this->rows[$id]] = true;
-            }
-            $this->rows[$id] = $this->corpus->count() + $at;
-        }
-        $this->corpus = $corpus;
-        $this->compact(count($this));
-        return $this;
-    }
-
-    /** @param list<Document> $documents */
-    private function embedded(Corpus $corpus, array $documents): Corpus
-    {
-        // The list of ids doubles as it grows.
-        Memory::expect(128 * ($corpus->count() + count($documents)), 'the ids of the index');
-        $embedder = $this->embedder();
-        [$prompt, $spans, $chunks] = [$this->documentPrompt ?? $embedder->prompt('document', 'passage', 'corpus'), [], []];
-        foreach ($documents as $at => $document) {
-            $spans[] = $embedder->chunks($document->text, $this->chunkSize, $prompt);
-            foreach ($spans[$at] as [$start, $end]) {
-                $chunks[] = substr($document->text, $start, $end - $start);
-            }
-        }
-        $vectors = $this->similarity->prepare($embedder->embed($chunks, prompt: $prompt));
-        return $corpus->with($documents, $spans, $vectors);
-    }
-
-    /** @return array<array-key, int> */
-    private function rows(): array
-    {
-        return $this->rows ??= $this->corpus->rowsById();
-    }
-
-    /** Drops the removed rows, if there are more than this many. */
-    private function compact(int $tolerated): void
-    {
-        if (count($this->removed) > $tolerated) {
-            [$this->corpus, $this->rows, $this->removed] = [$this->corpus->without(array_keys($this->removed)), null, []];
-        }
     }
 }

@@ -49,7 +49,11 @@ final class ManualTest extends ConsoleCase
             '/^12$/',
         ],
         'docs/getting-started.md' => ['', '', '/^(1|0\.9\d+)\nGentoo\n\[2,3\]\nHow do I reset my password\?\n$/'],
-        'docs/images.md' => ['', 'echo json_encode([$similarities->shape(), $classifier->classes()]);', '/^\[\[2\],\["cats","dogs"\]\]$/'],
+        'docs/images.md' => [
+            '',
+            'echo json_encode([$similarities->shape(), $classifier->classes()]);',
+            '/^\[\[2\],\["cats","dogs"\]\]$/',
+        ],
         'docs/layers.md' => [
             "use Talario\\NN\\Init;\n" . '$model = new Talario\NN\Linear(2, 2);',
             '',

@@ -16,6 +16,7 @@ use Talario\SafeTensorsIO;
 use Talario\Search\Index;
 use Talario\Tensor;
 
+/** @mago-expect lint:cyclomatic-complexity,kan-defect Each test loops over its cases and the ways of saving. */
 final class IndexTest extends PublishedCase
 {
     private const EMBEDDER = self::TINY . '/embedder';
@@ -43,7 +44,10 @@ final class IndexTest extends PublishedCase
             $where = [[], ['group' => [0, 2]], static fn($metadata) => $metadata['group'] !== 1][$step % 3];
             $best = $embedder->search('good cat', $embedder->embed(array_values($wanted)), 4);
             $hits = $index->search('good cat', 4, $where);
-            self::assertSame(array_map(static fn($row) => array_keys($wanted)[$row], array_keys($best)), array_column($hits, 'id'));
+            self::assertSame(
+                array_map(static fn($row) => array_keys($wanted)[$row], array_keys($best)),
+                array_column($hits, 'id'),
+            );
             self::assertEqualsWithDelta(array_values($best), array_column($hits, 'score'), 1e-6);
         }
     }
@@ -151,7 +155,10 @@ final class IndexTest extends PublishedCase
 
     public function testARerankerOrdersTheCandidates(): void
     {
-        [$texts, $reranker] = [['a' => 'the cat', 'b' => 'a dog', 'c' => 'bad day'], Reranker::load(self::TINY . '/reranker')];
+        [$texts, $reranker] = [
+            ['a' => 'the cat', 'b' => 'a dog', 'c' => 'bad day'],
+            Reranker::load(self::TINY . '/reranker'),
+        ];
         $index = self::index()->putMany($texts);
         $hits = $index->search('cat', 2, reranker: $reranker);
         self::assertSame($reranker->rank('cat', $texts, 2), array_column($hits, 'score', 'id'));
@@ -187,7 +194,12 @@ final class IndexTest extends PublishedCase
         $index->put(20, 'mat')->save($this->dir);
         [$first, $second] = [Index::load($this->dir), Index::load($this->dir)];
         $first->put(20, 'day')->save($this->dir);
-        $texts = array_map(static fn($one) => $one->get(20)['text'], [$clone, $index, $second, Index::load($this->dir)]);
+        $texts = array_map(static fn($one) => $one->get(20)['text'], [
+            $clone,
+            $index,
+            $second,
+            Index::load($this->dir),
+        ]);
         self::assertSame(['dog', 'mat', 'mat', 'day'], $texts);
         self::assertSame($index->search('mat'), $second->search('mat'));
     }
@@ -210,7 +222,11 @@ final class IndexTest extends PublishedCase
         self::index()->put(1, 'cat')->save($saved);
         self::assertCount(1, Index::load($saved, Embedder::load(self::EMBEDDER)));
         foreach ($others as $other) {
-            self::assertThrows(ArgumentException::class, 'another embedder', static fn() => Index::load($saved, $other));
+            self::assertThrows(
+                ArgumentException::class,
+                'another embedder',
+                static fn() => Index::load($saved, $other),
+            );
         }
         ModelStore::save(new Linear(1, 1), $saved);
         self::assertThrows(FileException::class, 'not an Index', static fn() => Index::load($saved));
@@ -219,13 +235,16 @@ final class IndexTest extends PublishedCase
     public function testBadInputIsNamedAndChangesNothing(): void
     {
         $index = self::index()->put(0, 'cat');
-        $before = $index->search('cat');
+        [$before, $reranker] = [$index->search('cat'), Reranker::load(self::TINY . '/reranker')];
         $cases = [
             'document 300 is not UTF-8' => static fn() => $index->putMany([...array_fill(0, 300, 'dog'), "\xff"]),
             "the text of document 'x'" => static fn() => $index->putMany([0 => 'dog', 'x' => null]),
             'no text has the id 9' => static fn() => $index->putMany(['dog'], [9 => []]),
-            'the metadata of document 0 has a DateTime' => static fn() => $index->put(0, 'dog', ['at' => new \DateTime()]),
+            'the metadata of document 0 has a DateTime' => static fn() => $index->put(0, 'dog', [
+                'at' => new \DateTime(),
+            ]),
             'pass a function' => static fn() => $index->search('cat', where: ['year' => ['$gt' => 3]]),
+            'needs the text' => static fn() => $index->search(Tensor::ones([3]), reranker: $reranker),
             'topK' => static fn() => $index->search('cat', -1),
             'NaN' => static fn() => $index->search($index->embedder()->embed('cat')->mul(NAN)),
             'chunkSize' => static fn() => new Index($index->embedder(), 0),
@@ -234,7 +253,7 @@ final class IndexTest extends PublishedCase
             self::assertThrows(ArgumentException::class, $message, $call);
         }
         self::assertThrows(ShapeException::class, 'the query is [3]', static fn() => $index->search(Tensor::ones([3])));
-        self::assertSame($before, $index->search('cat'));
+        self::assertSame([$before, []], [$index->search('cat'), $index->search('cat', 0)]);
         self::assertSame([0, 1], array_column($index->put(1, 'dog')->search('cat'), 'id'));
     }
 

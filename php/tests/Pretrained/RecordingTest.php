@@ -36,7 +36,11 @@ final class RecordingTest extends MediaCase
      */
     public function testAnyRateIsResampledInStepAndChannelsAreAveraged(int $rate): void
     {
-        $tone = static fn($hertz) => Tensor::arange($rate)->mul($hertz)->remainder($rate)->mul((2 * M_PI) / $rate)->sin();
+        $tone = static fn($hertz) => Tensor::arange($rate)
+            ->mul($hertz)
+            ->remainder($rate)
+            ->mul((2 * M_PI) / $rate)
+            ->sin();
         // The second channel has what lies above the new rate's reach, and must not fold back.
         $channels = [$tone(440), $tone(12_000)->mul($rate > 24_000 ? 1 : 0)];
         $samples = self::read(self::wav(Tensor::stack($channels, 1)->flatten()->toArray(), $rate, 2));
@@ -74,7 +78,11 @@ final class RecordingTest extends MediaCase
             self::assertThrows(FileException::class, $message, static fn() => self::read($bytes));
         }
         foreach ([self::MEDIA, self::MEDIA . '/absent.wav'] as $path) {
-            self::assertThrows(FileException::class, "cannot read {$path}", static fn() => Audio::open($path, true, 16_000));
+            self::assertThrows(
+                FileException::class,
+                "cannot read {$path}",
+                static fn() => Audio::open($path, true, 16_000),
+            );
         }
     }
 
@@ -97,7 +105,12 @@ final class RecordingTest extends MediaCase
     /** That they are 440 Hz at half of full scale, in phase from the start. The ends fade. */
     private static function assertTone(Tensor $samples, float $tolerance): void
     {
-        $expected = Tensor::arange(16_000)->mul(440)->remainder(16_000)->mul(M_PI / 8000)->sin()->mul(0.5);
+        $expected = Tensor::arange(16_000)
+            ->mul(440)
+            ->remainder(16_000)
+            ->mul(M_PI / 8000)
+            ->sin()
+            ->mul(0.5);
         self::assertLessThan($tolerance, $samples['1000:15000']->sub($expected['1000:15000'])->abs()->amax()->item());
     }
 

@@ -44,14 +44,16 @@ final class SpeechTest extends MediaCase
         $transcriber = Transcriber::load(self::WHISPER);
         foreach ([1, 32_000, 100_000] as $count) {
             $dither = self::wav(array_map(static fn($at) => ($at % 3) - 1, range(1, $count)));
-            self::assertSame(
-                ['', [], null],
-                [$transcriber->transcribe($dither), $transcriber->segments($dither), $transcriber->detectLanguage($dither)],
-            );
+            self::assertSame(['', [], null], [
+                $transcriber->transcribe($dither),
+                $transcriber->segments($dither),
+                $transcriber->detectLanguage($dither),
+            ]);
         }
-        $after = static fn($windows) => $transcriber->segments(
-            self::wav([...array_fill(0, (32_000 * $windows) + 800, 0), ...self::buzz(40_000)]),
-        );
+        $after = static fn($windows) => $transcriber->segments(self::wav([
+            ...array_fill(0, (32_000 * $windows) + 800, 0),
+            ...self::buzz(40_000),
+        ]));
         $later = static fn($one) => ['start' => $one['start'] + 4, 'end' => $one['end'] + 4] + $one;
         self::assertNotSame([], $after(1));
         self::assertEqualsWithDelta(array_map($later, $after(1)), $after(3), 1e-9);
@@ -85,7 +87,10 @@ final class SpeechTest extends MediaCase
         $arguments = [self::ROOT . '/examples/transcript.php', self::MEDIA . '/recordings/speech.mp3', 'en'];
         [$status, $output] = self::php($arguments);
         self::assertSame(0, $status, $output);
-        self::assertMatchesRegularExpression('/^1\n00:00:00,000 --> 00:00:0\d,\d\d0\nThe .* on Monday\.\n\n2\n/', $output);
+        self::assertMatchesRegularExpression(
+            '/^1\n00:00:00,000 --> 00:00:0\d,\d\d0\nThe .* on Monday\.\n\n2\n/',
+            $output,
+        );
     }
 
     public function testARecordingOfOneSampleIsRead(): void
@@ -106,19 +111,34 @@ final class SpeechTest extends MediaCase
             'numBeams' => ['numBeams' => 0],
         ];
         foreach ($cases as $message => $arguments) {
-            self::assertThrows(ArgumentException::class, $message, static fn() => $transcriber->stream($audio, ...$arguments));
+            self::assertThrows(
+                ArgumentException::class,
+                $message,
+                static fn() => $transcriber->stream($audio, ...$arguments),
+            );
         }
-        self::assertThrows(FileException::class, 'cut short', static fn() => $transcriber->stream(substr($audio, 0, -900)));
+        self::assertThrows(
+            FileException::class,
+            'cut short',
+            static fn() => $transcriber->stream(substr($audio, 0, -900)),
+        );
     }
 
     public function testAFineTunedModelNeedsNoTokenizerJson(): void
     {
         $vocabulary = json_decode(file_get_contents(self::WHISPER . '/tokenizer.json'), true)['model']['vocab'];
-        $files = ['tokenizer.json' => null, 'vocab.json' => json_encode($vocabulary), 'merges.txt' => "#version: 0.2\n"];
+        $files = [
+            'tokenizer.json' => null,
+            'vocab.json' => json_encode($vocabulary),
+            'merges.txt' => "#version: 0.2\n",
+        ];
         $settings = ['language' => 'german', 'task' => 'transcribe', 'forced_decoder_ids' => null];
         $folder = $this->edited('../media/whisper', $files + ['generation_config.json' => $settings]);
         $audio = self::wav(self::buzz(9000));
-        self::assertSame(Transcriber::load(self::WHISPER)->transcribe($audio, 'de'), Transcriber::load($folder)->transcribe($audio));
+        self::assertSame(
+            Transcriber::load(self::WHISPER)->transcribe($audio, 'de'),
+            Transcriber::load($folder)->transcribe($audio),
+        );
     }
 
     public function testAnEnglishModelTakesNoOtherLanguage(): void
@@ -128,7 +148,11 @@ final class SpeechTest extends MediaCase
         $audio = self::wav(self::buzz(9000));
         self::assertSame('en', $transcriber->detectLanguage($audio));
         self::assertSame($transcriber->transcribe($audio), $transcriber->transcribe($audio, 'English'));
-        self::assertThrows(ArgumentException::class, 'only English', static fn() => $transcriber->transcribe($audio, 'de'));
+        self::assertThrows(
+            ArgumentException::class,
+            'only English',
+            static fn() => $transcriber->transcribe($audio, 'de'),
+        );
     }
 
     /**
@@ -140,8 +164,12 @@ final class SpeechTest extends MediaCase
      *           ["preprocessor_config.json", "chunk_length", 3, ""]
      *           ["preprocessor_config.json", "dither", 0.1, ""]
      */
-    public function testOtherFamiliesAndSettingsAreRefusedByName(string $file, string $key, mixed $value, string $advice): void
-    {
+    public function testOtherFamiliesAndSettingsAreRefusedByName(
+        string $file,
+        string $key,
+        mixed $value,
+        string $advice,
+    ): void {
         $load = fn() => Transcriber::load($this->copy('../media/whisper', [$key => $value], $file));
         self::assertThrows(FileException::class, $advice === '' ? $key : $advice, $load);
     }

@@ -49,7 +49,10 @@ final class VisionTest extends MediaCase
 
     public function testAResNetsEmbeddingIsWhatItsHeadReads(): void
     {
-        [$embedder, $classifier] = [ImageEmbedder::load(self::TINY . '/timm'), ImageClassifier::load(self::TINY . '/timm')];
+        [$embedder, $classifier] = [
+            ImageEmbedder::load(self::TINY . '/timm'),
+            ImageClassifier::load(self::TINY . '/timm'),
+        ];
         $best = $classifier->module()->head->forward($embedder->embed(self::pictures()))->softmax(1)->amax(1);
         self::assertSame(array_map(max(...), $classifier->predictProba(self::pictures())), $best->toArray());
         self::assertCount(0, $embedder->embed([]));
@@ -100,7 +103,9 @@ final class VisionTest extends MediaCase
         $labels = ['a', 'b', 'a', 'b'];
         $rows = array_map(static fn($path, $label) => compact('path', 'label'), self::pictures(), $labels);
         [$data, $classifier] = [Dataset::fromRows($rows, 'label'), ImageClassifier::load(self::MEDIA . "/{$name}")];
-        $body = ImageEmbedder::load(self::MEDIA . "/{$name}")->embed(self::pictures())->toArray();
+        $body = ImageEmbedder::load(self::MEDIA . "/{$name}")
+            ->embed(self::pictures())
+            ->toArray();
         $classifier->fineTune($data, epochs: 40, lr: 0.01);
         self::assertSame([$labels, 1.0], [$classifier->predict($data), $classifier->score($data)]);
 
@@ -111,7 +116,11 @@ final class VisionTest extends MediaCase
             '',
             array_keys(SafeTensorsIO::load("{$dir}/model.safetensors")),
         );
-        $added = array_diff($names($this->dir), $names(self::MEDIA . "/{$name}"), ['classifier.bias', 'classifier.weight']);
+        $added = array_diff(
+            $names($this->dir),
+            $names(self::MEDIA . "/{$name}"),
+            ['classifier.bias', 'classifier.weight'],
+        );
         self::assertSame([], $added);
         self::assertNotEquals($body, ImageEmbedder::load($this->dir)->embed(self::pictures())->toArray());
         foreach ([ImageClassifier::load($this->dir), ...$this->copies($classifier)] as $copy) {
@@ -136,7 +145,11 @@ final class VisionTest extends MediaCase
         foreach ($cases as $message => $call) {
             self::assertThrows(ArgumentException::class, $message, $call);
         }
-        self::assertThrows(FileException::class, "in image '1'", static fn() => $vit->embed([$png, substr($png, 0, 99)]));
+        self::assertThrows(
+            FileException::class,
+            "in image '1'",
+            static fn() => $vit->embed([$png, substr($png, 0, 99)]),
+        );
         self::assertThrows(FileException::class, 'not a JPEG, PNG or WebP', static fn() => $vit->embed(''));
     }
 

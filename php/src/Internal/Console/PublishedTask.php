@@ -42,29 +42,34 @@ enum PublishedTask: string
     /** @return list<string> */
     public static function names(): array
     {
-        return array_column(self::cases(), 'value');
+        return array_map(static fn(self $task): string => $task->value, self::cases());
     }
 
     /** Refuses a flag that the task would ignore, and the lack of one that it needs. */
     public function check(Flags $flags): void
     {
-        $given = array_filter([
-            'query' => $flags->text('query'),
-            'label' => $flags->texts('label'),
-            'top-k' => $flags->integer('top-k'),
-            'max-new-tokens' => $flags->integer('max-new-tokens'),
-            'num-beams' => $flags->integer('num-beams'),
-            'language' => $flags->text('language'),
-            'segments' => $flags->bool('segments'),
-            'translate' => $flags->bool('translate'),
-            'file' => $flags->texts('file'),
-            'revision' => $flags->text('revision'),
-        ], static fn(mixed $value): bool => !in_array($value, [null, [], false], true));
+        $given = array_filter(
+            [
+                'query' => $flags->text('query'),
+                'label' => $flags->texts('label'),
+                'top-k' => $flags->integer('top-k'),
+                'max-new-tokens' => $flags->integer('max-new-tokens'),
+                'num-beams' => $flags->integer('num-beams'),
+                'language' => $flags->text('language'),
+                'segments' => $flags->bool('segments'),
+                'translate' => $flags->bool('translate'),
+                'file' => $flags->texts('file'),
+                'revision' => $flags->text('revision'),
+            ],
+            static fn(mixed $value): bool => !in_array($value, [null, [], false], true),
+        );
         [$required, $optional] = $this->flags();
         $missing = array_diff($required, array_keys($given));
         $unused = array_diff(array_keys($given), $required, $optional, $this === self::Search ? [] : ['revision']);
         if ($missing !== [] || $unused !== []) {
-            $fault = $missing === [] ? 'takes no --' . current($unused) : 'needs --' . current($missing);
+            $fault = $missing === []
+                ? 'takes no --' . implode(' or --', $unused)
+                : 'needs --' . implode(' and --', $missing);
             throw new InvalidOptionException("{$this->value} {$fault}");
         }
     }
@@ -96,7 +101,10 @@ enum PublishedTask: string
             $model instanceof Embedder => $model->embed($input)->toArray(),
             $model instanceof Reranker => $model->rank($query, [$input])[0],
             $model instanceof Index => $model->search($input, ...$given('topK', $topK)),
-            $model instanceof TextClassifier, $model instanceof ImageClassifier => (object) $model->predictProba([$input], $topK)[0],
+            $model instanceof TextClassifier, $model instanceof ImageClassifier => (object) $model->predictProba(
+                [$input],
+                $topK,
+            )[0],
             $model instanceof ZeroShotClassifier => (object) $model->predictProba([$input], $labels)[0],
             $model instanceof TokenClassifier => $model->predict([$input])[0],
             $model instanceof QuestionAnswerer => $model->answer($query, $input),
@@ -110,7 +118,9 @@ enum PublishedTask: string
                 self::EmbedCaption => $model->embedText($input)->toArray(),
                 default => $model->embed($input)->toArray(),
             },
-            $model instanceof Transcriber => ($flags->bool('segments') ? $model->segments(...) : $model->transcribe(...))(
+            $model instanceof Transcriber => ($flags->bool('segments')
+                ? $model->segments(...)
+                : $model->transcribe(...))(
                 $input,
                 $flags->text('language'),
                 $flags->bool('translate') ? 'translate' : null,

@@ -34,7 +34,11 @@ final class RunCommand extends Command
             ->setDescription('Run a published model, and print a line of JSON for each input')
             ->addArgument('task', InputArgument::REQUIRED, 'One of ' . implode(', ', PublishedTask::names()))
             ->addArgument('model', InputArgument::REQUIRED, 'A repository on the Hugging Face hub, or a folder')
-            ->addArgument('inputs', InputArgument::IS_ARRAY, 'Texts, or images or recordings; by default, each line of stdin')
+            ->addArgument(
+                'inputs',
+                InputArgument::IS_ARRAY,
+                'Texts, or images or recordings; by default, each line of stdin',
+            )
             ->addOption('file', null, $many, 'A UTF-8 file whose whole text is one input')
             ->addOption('revision', null, $one, 'A branch, a tag or a commit on the hub')
             ->addOption('query', null, $one, 'The question to answer, or to rank the inputs by')
@@ -55,18 +59,19 @@ final class RunCommand extends Command
             "there is no task '{$name}'; it may be one of " . implode(', ', PublishedTask::names()),
         );
         $task->check($flags);
-        /** @var list<string> $inputs */
-        $inputs = [...(array) $input->getArgument('inputs'), ...array_map(self::text(...), $flags->paths('file'))];
+        /** @var list<string> $given */
+        $given = $input->getArgument('inputs');
+        $inputs = [...$given, ...array_map(self::text(...), $flags->paths('file'))];
         Installation::expectExtension();
         $model = $task->load((string) $input->getArgument('model'), $flags->text('revision'));
         foreach ($inputs === [] ? self::lines() : $inputs as $at => $one) {
             try {
-                $result = $task->run($model, $one, $flags);
+                $json = (string) json_encode($task->run($model, $one, $flags), self::JSON);
             } catch (TalarioException $error) {
                 throw new ArgumentException('input ' . ($at + 1) . ": {$error->getMessage()}", previous: $error);
             }
             // The terminal's escapes are valid in JSON too.
-            Terminal::print(json_encode($result, self::JSON));
+            Terminal::print($json);
         }
         return self::SUCCESS;
     }

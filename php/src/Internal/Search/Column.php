@@ -61,6 +61,6 @@ final class Column
         $capacity = min($most, $length + intdiv($length, 4));
         $buffer = Tensor::zeros([$capacity, ...$row], $this->buffer->dtype(), $this->buffer->device());
         $buffer->narrow(0, 0, $this->length)->copy_($this->rows());
-        return new self($buffer, $this->length, new stdClass());
+        return new self($buffer, $this->length, (object) ['filled' => $this->length]);
     }
 }

@@ -157,8 +157,10 @@ final class Corpus
                 array_push($terms, $row, $term);
             }
         }
-        $matrix = static fn(array $ints, int $width): Tensor => Tensor::from($ints, DType::Int64, 'cpu')
-            ->reshape([intdiv(count($ints), $width), $width]);
+        $matrix = static fn(array $ints, int $width): Tensor => Tensor::from($ints, DType::Int64, 'cpu')->reshape([
+            intdiv(count($ints), $width),
+            $width,
+        ]);
         return new self(
             $this->ids->with($ids),
             $this->texts->with(array_column($documents, 'text')),
@@ -178,10 +180,16 @@ final class Corpus
     {
         sort($removed);
         $device = $this->chunks->rows()->device();
-        $isKept = Tensor::ones([$this->count()], DType::Int64, $device)
-            ->scatter_(0, Tensor::from($removed, DType::Int64, $device), 0);
+        $isKept = Tensor::ones([$this->count()], DType::Int64, $device)->scatter_(
+            0,
+            Tensor::from($removed, DType::Int64, $device),
+            0,
+        );
         [$kept, $newRows] = [self::places($isKept), $isKept->cumsum(0)->sub(1)];
-        $keptOf = static fn(Column $table): Tensor => self::places($isKept->indexSelect(0, $table->rows()->select(1, 0)));
+        $keptOf = static fn(Column $table): Tensor => self::places($isKept->indexSelect(0, $table->rows()->select(
+            1,
+            0,
+        )));
         $renumbered = static function (Column $table, Tensor $places) use ($newRows): Column {
             $rows = $table->rows()->indexSelect(0, $places);
             $owners = $newRows->indexSelect(0, $rows->select(1, 0))->unsqueeze(1);
@@ -200,8 +208,6 @@ final class Corpus
 
     private static function places(Tensor $flags): Tensor
     {
-        /** @var Tensor $places */
-        $places = $flags->nonzero();
-        return $places->select(1, 0);
+        return $flags->nonzero()->select(1, 0);
     }
 }

@@ -36,8 +36,11 @@ final class Document
         if (!ValueEncoder::isText($this->text)) {
             throw new ArgumentException("{$subject} is not UTF-8; convert it, as with mb_convert_encoding()");
         }
-        $metadata = is_iterable($metadata) ? iterator_to_array($metadata) : $metadata;
-        $metadata = TypeCheck::like($metadata, [], "the metadata of {$subject}");
+        $metadata = TypeCheck::like(
+            is_iterable($metadata) ? iterator_to_array($metadata) : $metadata,
+            [],
+            "the metadata of {$subject}",
+        );
         $this->metadata = Metadata::encode($metadata, $subject);
         $this->terms = array_map(Metadata::hash(...), Metadata::terms($metadata));
     }
@@ -50,7 +53,7 @@ final class Document
     public static function all(iterable $texts, array $metadata): Generator
     {
         $unused = $metadata;
-        /** @var mixed $text */
+        // @mago-expect analysis:mixed-assignment(2)
         foreach ($texts as $id => $text) {
             $document = new self($id, $text, is_int($id) || is_string($id) ? $metadata[$id] ?? [] : []);
             unset($unused[$document->id]);

@@ -41,6 +41,7 @@ final class EmbedderStore
                 Memory::expect($file->numel(), "the index's embedder");
                 return $file->toBytes();
             };
+            /** @var array<array-key, mixed> $model */
             $model = TypeCheck::like($saved['model'] ?? null, [], 'its model');
             $model['files'] = array_map($text, TypeCheck::like($model['files'] ?? null, [], 'its files'));
             /** @var array<string, mixed> $saved */

@@ -17,15 +17,15 @@ final class Filter
     /** @var list<list<string>> A document needs one term of each list. */
     private array $conditions = [];
 
-    /** @var ?Closure(array<array-key, mixed>): mixed */
+    /** @var ?Closure(array<array-key, mixed>): bool */
     private readonly ?Closure $predicate;
 
-    /** @param iterable<mixed, mixed>|Closure(array<array-key, mixed>): mixed $where */
-    public function __construct(iterable|Closure $where)
+    /** @param array<array-key, mixed>|Closure(array<array-key, mixed>): bool $where */
+    public function __construct(array|Closure $where)
     {
-        $this->predicate = $where instanceof Closure ? $where : null;
+        $this->predicate = is_array($where) ? null : $where;
         /** @var mixed $wanted */
-        foreach ($where instanceof Closure ? [] : $where as $key => $wanted) {
+        foreach (is_array($where) ? $where : [] as $key => $wanted) {
             $values = is_iterable($wanted) ? iterator_to_array($wanted) : [$wanted];
             // Text keys would be another library's operators, such as ['$gt' => 3].
             $hasNames = array_filter(array_keys($values), is_string(...)) !== [];
@@ -54,6 +54,6 @@ final class Filter
                 return false;
             }
         }
-        return $this->predicate === null || (bool) ($this->predicate)($metadata);
+        return $this->predicate === null || ($this->predicate)($metadata);
     }
 }

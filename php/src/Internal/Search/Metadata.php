@@ -20,20 +20,22 @@ final class Metadata
     /** @param array<array-key, mixed> $metadata */
     public static function encode(array $metadata, string $subject): string
     {
-        $refuse = static fn(mixed $value, string $path): never => throw new ArgumentException(
-            "the metadata of {$subject} has a " . get_debug_type($value) . " at '{$path}'; it takes only nulls, "
-            . 'booleans, numbers, strings and arrays',
-        );
-        $encoded = (new ValueEncoder($refuse))->encode($metadata, '');
-        return json_encode($encoded, JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES);
+        $refuse = static function (mixed $value, string $path) use ($subject): never {
+            $type = get_debug_type($value);
+            throw new ArgumentException(
+                "the metadata of {$subject} has a {$type} at '{$path}'; it takes only nulls, booleans, numbers, strings and arrays",
+            );
+        };
+        $flags = JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES;
+        return json_encode((new ValueEncoder($refuse))->encode($metadata, ''), $flags);
     }
 
     /** @return array<array-key, mixed> */
     public static function decode(string $json): array
     {
         $refuse = static fn(int|string $_name): never => throw new ArgumentException('the metadata is damaged');
-        $decoded = (new ValueDecoder($refuse, $refuse))->decode(Memory::parseJson($json, 'the metadata'));
-        return TypeCheck::like($decoded, [], 'the metadata');
+        $decoder = new ValueDecoder($refuse, $refuse);
+        return TypeCheck::like($decoder->decode(Memory::parseJson($json, 'the metadata')), [], 'the metadata');
     }
 
     /**
@@ -48,14 +50,15 @@ final class Metadata
         /** @var mixed $value */
         foreach ($metadata as $key => $value) {
             $items = is_array($value) && array_is_list($value) ? $value : [$value];
-            foreach (array_filter($items, self::isPlain(...)) as $item) {
+            /** @var array<bool|int|float|string|null> $plain */
+            $plain = array_filter($items, self::isPlain(...));
+            foreach ($plain as $item) {
                 $terms[] = self::term($key, $item);
             }
         }
         return $terms;
     }
 
-    /** @psalm-assert-if-true bool|int|float|string|null $value */
     public static function isPlain(mixed $value): bool
     {
         return $value === null || is_scalar($value);

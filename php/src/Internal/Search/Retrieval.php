@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Search;
 
 use Generator;
+use Talario\Internal\Pretrained\Text\Similarity;
 use Talario\Internal\Support\Memory;
 use Talario\NN\Functional as F;
 use Talario\Tensor;
@@ -29,12 +30,10 @@ final class Retrieval
         private readonly Filter $filter,
     ) {}
 
-    /**
-     * @param Tensor $scores one for each chunk
-     * @return list<array{id: int|string, score: float, text: string, metadata: array<array-key, mixed>}>
-     */
-    public function best(Tensor $scores, int $count): array
+    /** @return list<array{id: int|string, score: float, text: string, metadata: array<array-key, mixed>}> */
+    public function best(Tensor $query, Similarity $similarity, int $count): array
     {
+        $scores = $this->corpus->vectors->scores($query, $similarity);
         foreach ($this->filter->hashes() as $hashes) {
             $scores = $scores->where($this->corpus->hasAny($hashes), -INF);
         }
@@ -47,7 +46,12 @@ final class Retrieval
             if ($this->filter->accepts($metadata)) {
                 $text = $this->corpus->text($row, $start, $end);
                 Memory::expect(strlen($text), 'the results');
-                $hits[] = ['id' => $this->corpus->id($row), 'score' => $score, 'text' => $text, 'metadata' => $metadata];
+                $hits[] = [
+                    'id' => $this->corpus->id($row),
+                    'score' => $score,
+                    'text' => $text,
+                    'metadata' => $metadata,
+                ];
             }
             if (count($hits) === $count) {
                 break;
@@ -64,7 +68,7 @@ final class Retrieval
      */
     private function chunks(Tensor $scores, int $count): Generator
     {
-        for ($done = 0; $done < count($scores); $done = $wanted) {
+        for ($done = 0; $count > 0 && $done < count($scores); $done = $wanted) {
             $wanted = min(count($scores), max(8 * $done, 2 * min($count, count($scores))));
             [$best, $places] = self::topk($scores, $wanted);
             for ($start = $done; $start < $wanted; $start += self::PIECE) {
@@ -92,10 +96,19 @@ final class Retrieval
         if (count($scores) < (2 * self::BLOCK * $k)) {
             return $scores->topk($k);
         }
-        $blocks = F::pad($scores, [0, self::BLOCK - (count($scores) % self::BLOCK)], value: -INF)->view([-1, self::BLOCK]);
+        $blocks = F::pad($scores, [0, self::BLOCK - (count($scores) % self::BLOCK)], value: -INF)->view([
+            -1,
+            self::BLOCK,
+        ]);
         $chosen = $blocks->amax(1)->topk($k)[1]->sort()[0];
         $places = $chosen->mul(self::BLOCK)->unsqueeze(1)->add(Tensor::arange(self::BLOCK, device: $scores->device()));
         [$best, $at] = $blocks->indexSelect(0, $chosen)->flatten()->topk($k);
-        return [$best, $places->flatten()->indexSelect(0, $at)->clampMax(count($scores) - 1)];
+        return [
+            $best,
+            $places
+                ->flatten()
+                ->indexSelect(0, $at)
+                ->clampMax(count($scores) - 1),
+        ];
     }
 }

@@ -43,7 +43,10 @@ final class StringColumn
         /** @var array{int, int} $bounds */
         $bounds = $this->offsets->rows()->narrow(0, $row, 2)->toArray();
         $end ??= $bounds[1] - $bounds[0];
-        return $this->bytes->rows()->narrow(0, $bounds[0] + $start, $end - $start)->toBytes();
+        return $this->bytes
+            ->rows()
+            ->narrow(0, $bounds[0] + $start, $end - $start)
+            ->toBytes();
     }
 
     /** @return iterable<int, string> */

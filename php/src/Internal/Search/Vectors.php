@@ -5,7 +5,9 @@ declare(strict_types=1);
 namespace Talario\Internal\Search;
 
 use Talario\Exception\ArgumentException;
+use Talario\Exception\ShapeException;
 use Talario\Internal\Pretrained\Text\Similarity;
+use Talario\Internal\Support\Show;
 use Talario\NN\Functional as F;
 use Talario\Tensor;
 
@@ -64,6 +66,15 @@ final class Vectors
     /** A score for each vector. The tail is padded to a panel, so that equal vectors get equal bits wherever they lie. */
     public function scores(Tensor $query, Similarity $similarity): Tensor
     {
+        if ($query->shape() !== [$this->dimensions()]) {
+            $shape = Show::value($query->shape());
+            throw new ShapeException(
+                "search: the index has vectors of {$this->dimensions()}, and the query is {$shape}",
+            );
+        }
+        if (!is_finite((float) $query->sum()->item())) {
+            throw new ArgumentException("search: the query's vector has NaN or infinite numbers");
+        }
         $row = $similarity->prepare($query->to($this->tail->device())->unsqueeze(0));
         $last = self::asPanels(F::pad($this->tail, [0, 0, 0, self::LANES - count($this->tail)]));
         $score = static fn(Tensor $panels): Tensor => match ($similarity) {
@@ -86,8 +97,15 @@ final class Vectors
     {
         [$old, $first] = [$this->panels->rows()->transpose(1, 2), self::LANES * $this->panels->length];
         $inPanels = (int) $places->lt($first)->sum()->item();
-        $gather = static fn(Tensor $some): Tensor => $old[[$some->div(self::LANES, 'floor'), $some->remainder(self::LANES)]];
-        $panels = Tensor::zeros([intdiv($inPanels, self::LANES), $this->dimensions(), self::LANES], device: $old->device());
+        $gather = static fn(Tensor $some): Tensor => $old[[
+            $some->div(self::LANES, 'floor'),
+            $some->remainder(self::LANES),
+        ]];
+        $panels = Tensor::zeros([
+            intdiv($inPanels, self::LANES),
+            $this->dimensions(),
+            self::LANES,
+        ], device: $old->device());
         for ($done = 0; $done < count($panels); $done += $count) {
             $count = min(self::PIECE, count($panels) - $done);
             $rows = $gather($places->narrow(0, self::LANES * $done, self::LANES * $count));

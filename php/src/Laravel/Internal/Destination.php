@@ -56,13 +56,15 @@ final class Destination
     /** @return array<array-key, mixed> */
     private function stored(mixed $value): array
     {
-        $text = match (true) {
-            $value instanceof Tensor => TensorText::encode(...),
-            is_array($value) => static fn(array $items): string => json_encode($items, JSON_THROW_ON_ERROR),
-            default => null,
-        };
-        if ($this->blank === null || $text !== null && !$this->blank->hasCast($this->column)) {
-            return [$this->column => $text === null ? $value : $text($value)];
+        $isCompound = $value instanceof Tensor || is_array($value);
+        if ($this->blank === null || $isCompound && !$this->blank->hasCast($this->column)) {
+            return [
+                $this->column => match (true) {
+                    $value instanceof Tensor => TensorText::encode($value),
+                    is_array($value) => json_encode($value, JSON_THROW_ON_ERROR),
+                    default => $value,
+                },
+            ];
         }
         $model = (clone $this->blank)->setRawAttributes([]);
         $model->setAttribute($this->column, $value);

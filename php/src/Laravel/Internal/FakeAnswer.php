@@ -26,7 +26,7 @@ final class FakeAnswer
     {
         /** @var mixed $given */
         $given = $this->given([$input]);
-        if (is_array($given) && array_is_list($given) && $given === array_filter($given, is_array(...))) {
+        if (is_array($given) && array_is_list($given) && count(array_filter($given, is_array(...))) === count($given)) {
             return $given;
         }
         $answer = $this->checked($given);
@@ -83,7 +83,10 @@ final class FakeAnswer
         return match (true) {
             is_scalar($answer) => $answer,
             $answer instanceof Tensor => $this->checked($answer->toArray()),
-            is_array($answer) && $answer !== [] => array_combine(array_keys($answer), TypeCheck::floats($answer, $subject)),
+            is_array($answer) && $answer !== [] => array_combine(
+                array_keys($answer),
+                TypeCheck::floats($answer, $subject),
+            ),
             default => throw new ArgumentException(
                 "{$subject} must be a label, a number or an array of numbers, not " . get_debug_type($answer),
             ),

@@ -41,12 +41,15 @@ final class TalarioFake extends Models
         return $this->load($name);
     }
 
+    /** @return array<array-key, mixed> */
     #[Override]
     public function predict(string $name, Dataset|Tensor|iterable $inputs, mixed ...$arguments): array
     {
         return RowKeys::preserve($inputs, function (Dataset|Tensor|iterable $unkeyed) use ($name, $arguments): array {
             [$rows, $answer] = [$this->record($name, $unkeyed), $this->fakeAnswer($name)];
-            return $answer === null ? parent::predict($name, $rows, ...$arguments) : array_map($answer->label(...), $rows);
+            return (
+                $answer === null ? parent::predict($name, $rows, ...$arguments) : array_map($answer->label(...), $rows)
+            );
         });
     }
 
@@ -56,7 +59,9 @@ final class TalarioFake extends Models
         return RowKeys::preserve($inputs, function (Dataset|Tensor|iterable $unkeyed) use ($name, $arguments): array {
             [$rows, $answer] = [$this->record($name, $unkeyed), $this->fakeAnswer($name)];
             return (
-                $answer === null ? parent::predictProba($name, $rows, ...$arguments) : array_map($answer->probabilities(...), $rows)
+                $answer === null
+                    ? parent::predictProba($name, $rows, ...$arguments)
+                    : array_map($answer->probabilities(...), $rows)
             );
         });
     }

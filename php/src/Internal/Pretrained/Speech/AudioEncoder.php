@@ -43,6 +43,8 @@ final class AudioEncoder extends Module
         foreach ($this->convolutions as $step => [$weight, $bias]) {
             $x = F::gelu(F::conv1d($x, $weight, $bias, stride: $step === 0 ? 1 : WhisperSpec::STRIDE, padding: 1));
         }
-        return new EncoderOutput($this->stack->encode($x->transpose(1, 2)->contiguous()->add($this->positions->float())));
+        return new EncoderOutput($this->stack->encode(
+            $x->transpose(1, 2)->contiguous()->add($this->positions->float()),
+        ));
     }
 }

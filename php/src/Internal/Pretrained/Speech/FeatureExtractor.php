@@ -54,7 +54,12 @@ final class FeatureExtractor
         if (($config->size('chunk_length', 30) * $this->rate) !== ($this->frames * $this->hop)) {
             throw $config->unsupported('chunk_length', "the model takes {$this->frames} frames at a time");
         }
-        $config->expect(['feature_size' => $spec->mels, 'padding_value' => 0, 'padding_side' => 'right', 'dither' => 0]);
+        $config->expect([
+            'feature_size' => $spec->mels,
+            'padding_value' => 0,
+            'padding_side' => 'right',
+            'dither' => 0,
+        ]);
         $config->refuseOthers(self::HARMLESS);
         $this->fourier = self::fourier($this->frameLength);
         $this->filters = $this->melFilters($spec->mels);
@@ -74,7 +79,10 @@ final class FeatureExtractor
         $angles = array_map(static fn(int $at): float => (2 * M_PI * $at) / $length, range(0, $length - 1));
         [$cosines, $sines] = [array_map(cos(...), $angles), array_map(sin(...), $angles)];
         $hann = Tensor::from(array_map(static fn(float $cosine): float => 0.5 - (0.5 * $cosine), $cosines));
-        $steps = Tensor::arange(intdiv($length, 2) + 1)->unsqueeze(1)->mul(Tensor::arange($length))->remainder($length);
+        $steps = Tensor::arange(intdiv($length, 2) + 1)
+            ->unsqueeze(1)
+            ->mul(Tensor::arange($length))
+            ->remainder($length);
         $waves = Tensor::from([$cosines, $sines])->indexSelect(1, $steps->flatten());
         return $waves->reshape([-1, 1, $length])->mul($hann);
     }
@@ -92,7 +100,7 @@ final class FeatureExtractor
             $edge = static fn(int $at): float => $hertz(($top * ($band + $at)) / ($mels + 1));
             [$low, $peak, $high] = [$edge(0), $edge(1), $edge(2)];
             $weight = static fn(int $at): float => (2 / ($high - $low))
-                * max(0, min((($at * $spacing) - $low) / ($peak - $low), ($high - ($at * $spacing)) / ($high - $peak)));
+            * max(0, min((($at * $spacing) - $low) / ($peak - $low), ($high - ($at * $spacing)) / ($high - $peak)));
             $filters[] = Tensor::from(array_map($weight, range(0, $count - 1)));
         }
         return Tensor::stack($filters);

@@ -41,6 +41,7 @@ final class Languages
     public static function code(string $language): string
     {
         $bare = strtolower(trim($language, '<|>'));
+        /** @var string */
         return self::CODES[$bare] ?? $bare;
     }
 }

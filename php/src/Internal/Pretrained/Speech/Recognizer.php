@@ -86,8 +86,9 @@ final class Recognizer
             $speech = $this->speech($spectrogram, $start);
             [$segments, $resumed] = $speech === null ? [[], null] : $write($speech);
             unset($speech);
-            $frame = fn(?int $time): int => $start
-                + ($time === null ? $this->extractor->frames : $time * WhisperSpec::STRIDE);
+            $frame = fn(?int $time): int => (
+                $start + ($time === null ? $this->extractor->frames : $time * WhisperSpec::STRIDE)
+            );
             foreach ($segments as [$from, $to, $ids]) {
                 $end = $to === null ? min($seconds($frame(null)), $spectrogram->seconds) : $seconds($frame($to));
                 yield [$seconds($frame($from)), $end, $ids];

@@ -81,7 +81,9 @@ final class Spectrogram
     /** Whether the loudest syllable is hardly above the average, given each frame's level in bels. */
     private static function isSteady(Tensor $levels): bool
     {
-        return count($levels) >= self::PHRASE
-            && (10 * (float) $levels->topk(self::SYLLABLE)[0]->amin()->sub($levels->mean())->item()) < self::STEADY;
+        return (
+            count($levels) >= self::PHRASE
+            && (10 * (float) $levels->topk(self::SYLLABLE)[0]->amin()->sub($levels->mean())->item()) < self::STEADY
+        );
     }
 }

@@ -62,7 +62,7 @@ final class SpeechConfig
             : null;
         $this->prefersTimestamps = $config->flag('return_timestamps');
         [$ids, $this->tasks] = [$config->each('lang_to_id', 0), $config->each('task_to_id', 0)];
-        $codes = array_map(static fn(int|string $token): string => trim((string) $token, '<|>'), array_keys($ids));
+        $codes = array_map(static fn(int|string $name): string => trim((string) $name, '<|>'), array_keys($ids));
         $this->languages = $config->flag('is_multilingual', true) ? array_combine($codes, $ids) : [];
         $this->language = $config->has('language') ? $config->string('language') : null;
         $this->task = $config->has('task') ? $config->string('task') : null;
@@ -81,9 +81,11 @@ final class SpeechConfig
         [$language, $task] = [$language ?? $this->language, $task ?? $this->task];
         Check::oneOf('transcribe', 'task', $task ?? 'transcribe', ['transcribe', 'translate']);
         if ($this->languages === []) {
-            return Languages::code($language ?? 'en') === 'en'
-                ? [$this->startId]
-                : throw new ArgumentException('transcribe: this model knows only English');
+            return (
+                Languages::code($language ?? 'en') === 'en'
+                    ? [$this->startId]
+                    : throw new ArgumentException('transcribe: this model knows only English')
+            );
         }
         if ($language === null && $task === null) {
             $forced = array_filter($this->forced, fn(?int $id): bool => $id !== $this->noTimestampsId);
@@ -99,9 +101,11 @@ final class SpeechConfig
 
     private function languageId(string $language): int
     {
-        return $this->languages[Languages::code($language)] ?? throw new ArgumentException(
-            'transcribe: the model has no language ' . Show::value($language) . '; it has '
-            . implode(', ', array_keys($this->languages)),
+        return (
+            $this->languages[Languages::code($language)] ?? throw new ArgumentException(
+                'transcribe: the model has no language ' . Show::value($language) . '; it has '
+                    . implode(', ', array_keys($this->languages)),
+            )
         );
     }
 

@@ -11,7 +11,6 @@ use Talario\Tensor;
  * steps from the start of the window. This class holds the model to that form, and reads it.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each rule of the form is a branch.
  */
 final class Timestamps
 {
@@ -53,14 +52,10 @@ final class Timestamps
     public function split(array $ids): array
     {
         [$segments, $first] = [[], 0];
-        foreach (array_keys($ids) as $at) {
-            $isBetweenTimes = $this->isTime($ids, $at) && $this->isTime($ids, $at + 1);
-            $isLast = $at === (count($ids) - 1) && $this->isTime($ids, $at) && !$this->isTime($ids, $at - 1);
-            if ($isBetweenTimes || $isLast && $segments !== []) {
-                $text = $this->text(array_slice($ids, $first, $at - $first));
-                $segments[] = [max(0, $ids[$first] - $this->zero), $ids[$at] - $this->zero, $text];
-                $first = $at + 1;
-            }
+        foreach ($this->ends($ids) as $at) {
+            $text = $this->text(array_slice($ids, $first, $at - $first));
+            $segments[] = [max(0, $ids[$first] - $this->zero), $ids[$at] - $this->zero, $text];
+            $first = $at + 1;
         }
         if ($segments === []) {
             $end = $this->lastTime($ids) ?? $this->zero;
@@ -69,6 +64,19 @@ final class Timestamps
         $end = $ids[$first - 1] - $this->zero;
         // Starting again at time 0 would never finish.
         return [$segments, $first === count($ids) || $end === 0 ? null : $end];
+    }
+
+    /**
+     * @param list<int> $ids
+     * @return list<int> the places of the times that end a segment: those before another time, and then a last one
+     */
+    private function ends(array $ids): array
+    {
+        $isBeforeTime = fn(int $at): bool => $this->isTime($ids, $at) && $this->isTime($ids, $at + 1);
+        [$ends, $last] = [array_values(array_filter(array_keys($ids), $isBeforeTime)), count($ids) - 1];
+        return (
+            $ends !== [] && $this->isTime($ids, $last) && !$this->isTime($ids, $last - 1) ? [...$ends, $last] : $ends
+        );
     }
 
     /**

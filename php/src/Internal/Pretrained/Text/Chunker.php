@@ -31,14 +31,14 @@ final class Chunker
         return $spans;
     }
 
-    /** The first token of the word that has this one. A word too long to step back over is cut where it is. */
-    private static function wordStart(TokenizedText $tokens, int $token, int $reach): int
+    /** The first token of the word that has the token at this place. A word too long to step back over is cut where it is. */
+    private static function wordStart(TokenizedText $tokens, int $place, int $reach): int
     {
-        for ($at = $token; $at > max(0, $token - $reach); $at--) {
+        for ($at = $place; $at > max(0, $place - $reach); $at--) {
             if (($tokens->startsWord[$at] ?? 1) === 1) {
                 return $at;
             }
         }
-        return $token;
+        return $place;
     }
 }

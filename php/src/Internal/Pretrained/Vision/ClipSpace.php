@@ -56,7 +56,9 @@ final class ClipSpace
     public function texts(array $texts): Tensor
     {
         $tokens = $this->vocabulary->batch($texts, $this->vocabulary->limit($this->encoder->spec->maxTokens));
-        $ends = ($this->endId === self::WRONG_END_ID ? $tokens->ids : $tokens->ids->eq($this->endId)->long())->argmax(1);
+        $ends = ($this->endId === self::WRONG_END_ID ? $tokens->ids : $tokens->ids->eq($this->endId)->long())->argmax(
+            1,
+        );
         $rows = Tensor::arange(count($texts), device: $ends->device());
         return $this->textProjection->forward($this->encoder->forward($tokens)[[$rows, $ends]]);
     }

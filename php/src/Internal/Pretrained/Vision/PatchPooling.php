@@ -11,7 +11,7 @@ namespace Talario\Internal\Pretrained\Vision;
  */
 enum PatchPooling
 {
-    case ClassToken;
+    case First;
     case Mean;
     case Both;
 }

@@ -51,9 +51,9 @@ final class VitClassifier extends ImageModel
     #[Override]
     public function forward(Tensor $samples): Tensor
     {
-        $tokens = $this->tokens($samples, firstOnly: $this->spec->pooling === PatchPooling::ClassToken);
+        $tokens = $this->tokens($samples, firstOnly: $this->spec->pooling === PatchPooling::First);
         return $this->logits(match ($this->spec->pooling) {
-            PatchPooling::ClassToken => $tokens->select(1, 0),
+            PatchPooling::First => $tokens->select(1, 0),
             PatchPooling::Mean => $tokens[':, 1:']->mean(1),
             PatchPooling::Both => Tensor::cat([$tokens->select(1, 0), $tokens[':, 1:']->mean(1)], 1),
         });

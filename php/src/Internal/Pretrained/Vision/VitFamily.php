@@ -27,9 +27,11 @@ abstract class VitFamily extends ImageFamily
         $fits = $this->spec->resizesPositions
             ? min($height, $width) >= $this->spec->patchSize
             : [$height, $width] === [$side, $side];
-        return $fits ? $preprocessor : throw new FileException(
-            "its image processor gives {$width} by {$height} pixels, and the image_size in config.json is {$side}",
-        );
+        return $fits
+            ? $preprocessor
+            : throw new FileException(
+                "its image processor gives {$width} by {$height} pixels, and the image_size in config.json is {$side}",
+            );
     }
 
     #[Override]

@@ -25,7 +25,7 @@ final class VitSpec
         public readonly TransformerSpec $stack,
         public readonly int $imageSize,
         public readonly int $patchSize,
-        public readonly PatchPooling $pooling = PatchPooling::ClassToken,
+        public readonly PatchPooling $pooling = PatchPooling::First,
         public readonly bool $resizesPositions = false,
         public readonly bool $patchBias = true,
         public readonly bool $hasFlatTokens = false,

@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained\Vision\Families;
 use Override;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
+use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\GenerationConfig;
 use Talario\Internal\Pretrained\Text\TransformerSpec;
 use Talario\Internal\Pretrained\Vision\PatchPooling;
@@ -66,13 +67,20 @@ final class Clip extends VitFamily
     /** The token that ends a text. */
     public readonly int $endId;
 
+    protected function __construct(Repository $repository)
+    {
+        $this->dimensions = $repository->config()->size('projection_dim', 512);
+        $text = self::part($repository->config(), 'text_config');
+        $this->endId = $text->size('eos_token_id', 49_407, 0);
+        $this->text = self::stack($text, isText: true);
+        parent::__construct($repository);
+        self::refuseOthers($text);
+    }
+
     #[Override]
     protected function spec(Config $config): VitSpec
     {
-        [$text, $vision] = [self::part($config, 'text_config'), self::part($config, 'vision_config')];
-        $this->dimensions = $config->size('projection_dim', 512);
-        $this->endId = $text->size('eos_token_id', 49_407, 0);
-        $this->text = self::stack($text, isText: true);
+        $vision = self::part($config, 'vision_config');
         $spec = new VitSpec(
             self::stack($vision, isText: false),
             $vision->size('image_size', 224),
@@ -81,11 +89,20 @@ final class Clip extends VitFamily
             patchBias: false,
             hasFlatTokens: true,
         );
-        foreach ([$text, $vision] as $part) {
-            $part->expect(['add_cross_attention' => false, 'num_channels' => 3]);
-            $part->refuseOthers([...self::COMMON, ...GenerationConfig::keys(), ...self::HARMLESS, 'model_type', 'projection_dim']);
-        }
+        self::refuseOthers($vision);
         return $spec;
+    }
+
+    private static function refuseOthers(Config $part): void
+    {
+        $part->expect(['add_cross_attention' => false, 'num_channels' => 3]);
+        $part->refuseOthers([
+            ...self::COMMON,
+            ...GenerationConfig::keys(),
+            ...self::HARMLESS,
+            'model_type',
+            'projection_dim',
+        ]);
     }
 
     /** Older files have a second copy, such as `text_config_dict`, which overrides the first. */
