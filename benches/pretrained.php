@@ -102,7 +102,7 @@ function inference(string $name): Closure
         return textTask($model, $texts, $sizes);
     }
     if (array_key_exists($model, ENCODERS)) {
-        $embedder = Embedder::load(ENCODERS[$model]);
+        $embedder = Embedder::load((string) ENCODERS[$model]);
         return static fn(): string => $embedder->embed($texts)->toBytes();
     }
     if ($model === 'resnet18') {

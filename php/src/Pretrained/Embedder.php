@@ -28,7 +28,11 @@ use Talario\Internal\Tables;
 use Talario\Tensor;
 use Talario\Transformer;
 
-/** Gives each text a vector, so that texts with similar meanings have similar vectors. */
+/**
+ * Gives each text a vector, so that texts with similar meanings have similar vectors.
+ *
+ * @mago-expect lint:cyclomatic-complexity It embeds for three callers: scripts, pipelines and the search index.
+ */
 final class Embedder implements Transformer
 {
     private readonly SentenceConfig $config;
@@ -129,7 +133,10 @@ final class Embedder implements Transformer
     /** @internal The first of these prompts that the repository has, or else its default one. */
     public function prompt(string ...$names): string
     {
-        $prompts = array_map(fn(string $name): string => $this->config->model->part('prompts')->string($name, ''), $names);
+        $prompts = array_map(fn(string $name): string => $this->config
+            ->model
+            ->part('prompts')
+            ->string($name, ''), $names);
         return array_values(array_diff($prompts, ['']))[0] ?? $this->config->prompt;
     }
 
@@ -158,7 +165,7 @@ final class Embedder implements Transformer
     public function transform(Dataset $data): Dataset
     {
         $columns = $this->fitted ?? throw new ArgumentException('Embedder: it is not fitted; call fit() first');
-        $embed = fn(array $texts): Tensor => $this->embed(array_values($texts));
+        $embed = fn(array $texts): Tensor => $this->embed(array_values(Texts::expect($texts)));
         foreach ($columns as $column) {
             $vectors = Tensor::cat([$this->embed([]), ...TextColumns::map($data, $column, $embed)]);
             $names = array_map(static fn(int $at): string => "{$column}_{$at}", range(0, $vectors->size(1) - 1));

@@ -86,7 +86,7 @@ final class TextGenerator
         ?int $forcedBosTokenId = null,
         ?int $forcedEosTokenId = null,
     ): string {
-        // @mago-expect analysis:mixed-argument The two methods have the same parameters.
+        // @mago-expect analysis:too-few-arguments The two methods have the same parameters.
         return implode('', [...$this->stream(...func_get_args())]);
     }
 

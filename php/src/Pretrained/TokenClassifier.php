@@ -10,9 +10,9 @@ use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\FineTuning;
-use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\AnnotatedText;
 use Talario\Internal\Pretrained\Text\Entities;
 use Talario\Internal\Pretrained\Text\TextFamily;
@@ -181,8 +181,10 @@ final class TokenClassifier extends TunableModel
     private function tag(array $texts, array $tokenized, int $batchSize, string $strategy): array
     {
         $logits = $this->windows->logits($tokenized, $batchSize, $this->model->tag(...));
-        return $logits === null
-            ? array_fill(0, count($texts), [])
-            : Entities::find($texts, $tokenized, $logits->softmax(1), $this->labels->names, $strategy);
+        return (
+            $logits === null
+                ? array_fill(0, count($texts), [])
+                : Entities::find($texts, $tokenized, $logits->softmax(1), $this->labels->names, $strategy)
+        );
     }
 }

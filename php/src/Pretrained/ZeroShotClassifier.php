@@ -10,10 +10,10 @@ use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\FineTuning;
-use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\PublishedModel;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\Hypotheses;
 use Talario\Internal\Pretrained\Text\SequenceClassifier;
 use Talario\Internal\Pretrained\Text\TextFamily;
@@ -96,7 +96,7 @@ final class ZeroShotClassifier extends PublishedModel
         $judge = fn(array $texts): array => $this->judge($texts, $hypotheses, $multiLabel, $batchSize);
         // Each text is paired with every label, so the more labels there are, the fewer texts are tokenized at a time.
         $count = max(1, intdiv(TextColumns::ROWS_AT_ONCE, count($hypotheses->labels)));
-        $task = static fn(array $some): array => array_merge(...array_map($judge, array_chunk(Texts::expect($some), $count)));
+        $task = static fn(array $some): array => array_merge(...array_map($judge, array_chunk($some, $count, true)));
         return TaskInputs::map($texts, $column, $task);
     }
 
@@ -159,13 +159,13 @@ final class ZeroShotClassifier extends PublishedModel
     }
 
     /**
-     * @param list<string> $texts
+     * @param array<array-key, mixed> $texts
      * @return list<array<array-key, float>>
      */
     private function judge(array $texts, Hypotheses $hypotheses, bool $multiLabel, int $batchSize): array
     {
         [$pairs, $labels] = [[], $hypotheses->labels];
-        foreach ($texts as $text) {
+        foreach (Texts::expect($texts) as $text) {
             foreach (array_keys($labels) as $label) {
                 $pairs[] = $hypotheses->pair($text, $label);
             }
@@ -195,10 +195,15 @@ final class ZeroShotClassifier extends PublishedModel
                 $other = ($own[$at] + 1 + ($turns[$own[$at]]++ % (count($turns) - 1))) % count($turns);
                 array_push($pairs, $hypotheses->pair($text, $own[$at]), $hypotheses->pair($text, $other));
             }
-            $samples = static fn(array $batch): Tensor => $hypotheses->template->batch($batch)->samples();
-            return Tokens::padded(array_map($samples, array_chunk($pairs, 64)));
+            $samples = [];
+            foreach (array_chunk($pairs, 64) as $batch) {
+                /** @var non-empty-list<array{list<int>, list<int>}> $batch */
+                $samples[] = $hypotheses->template->batch($batch)->samples();
+            }
+            return Tokens::padded($samples);
         };
         $samples = Tokens::padded(TextColumns::map($data, TaskInputs::column($data, $column), $tokenize));
-        return Dataset::fromTensors($samples, Tensor::from([$this->entailment, $this->contradiction])->repeat([count($data)]));
+        $verdicts = Tensor::from([$this->entailment, $this->contradiction]);
+        return Dataset::fromTensors($samples, $verdicts->repeat([count($data)]));
     }
 }

@@ -26,7 +26,10 @@ final class EntitiesTest extends PublishedCase
             for ([$text, $entities, $at] = ['', [], 0]; $at < $words; $at++) {
                 $word = $choices[mt_rand(0, count($choices) - 1)];
                 $span = ['text' => $word, 'start' => strlen($text), 'end' => strlen($text . $word)];
-                $entities = [...$entities, ...(array_key_exists($word, $kinds) ? [['label' => $kinds[$word]] + $span] : [])];
+                $entities = [
+                    ...$entities,
+                    ...(array_key_exists($word, $kinds) ? [['label' => $kinds[$word]] + $span] : []),
+                ];
                 $text .= "{$word} ";
             }
         }
@@ -39,7 +42,10 @@ final class EntitiesTest extends PublishedCase
         Engine::manualSeed(1);
         $classifier = TokenClassifier::load($this->copy('../text-models/bert-entities', ['hidden_dropout_prob' => 0]));
         [$examples, $long] = [self::examples(24, 90), self::examples(1, 1500)];
-        $rows = array_map(static fn($one) => ['text' => $one['text'], 'spans' => json_encode($one['entities'])], $examples);
+        $rows = array_map(static fn($one) => [
+            'text' => $one['text'],
+            'spans' => json_encode($one['entities']),
+        ], $examples);
         $data = Dataset::fromRows($rows, label: 'spans');
         self::assertSame(0.0, $classifier->score($data));
 
@@ -67,7 +73,11 @@ final class EntitiesTest extends PublishedCase
         $classifier = TokenClassifier::load(self::MODELS . '/roberta-entities');
         $data = Dataset::fromRows([['text' => 'the cat sat', 'tags' => 'O S-PER U-LOC']], label: 'tags');
         self::assertSame([[-100, 0, 1, 3, -100]], $classifier->dataset($data)->labels()->toArray());
-        foreach ([['O', 'S-PER', 'U-LOC'], new ArrayIterator(['O', 'B-PER', 'I-LOC']), '["O", "I-PER", "B-LOC"]'] as $tags) {
+        foreach ([
+            ['O', 'S-PER', 'U-LOC'],
+            new ArrayIterator(['O', 'B-PER', 'I-LOC']),
+            '["O", "I-PER", "B-LOC"]',
+        ] as $tags) {
             $labels = $classifier->dataset([['text' => 'the cat sat', 'entities' => $tags]])->labels();
             self::assertSame([[-100, 0, 1, 3, -100]], $labels->toArray());
         }
@@ -77,7 +87,12 @@ final class EntitiesTest extends PublishedCase
 
     public function testOffsetsAreWholeCharactersInOrderWhateverTheBatch(): void
     {
-        $texts = ['a' => "\u{3000}Zoe\u{0308} 👩‍👩‍👧 東京都, İstanbul\r\nﬁn\u{00A0}", 'b' => '', 7 => " \n", 'c' => str_repeat('猫🙂é cat ', 2500)];
+        $texts = [
+            'a' => "\u{3000}Zoe\u{0308} 👩‍👩‍👧 東京都, İstanbul\r\nﬁn\u{00A0}",
+            'b' => '',
+            7 => " \n",
+            'c' => str_repeat('猫🙂é cat ', 2500),
+        ];
         foreach (['bert-entities', 'roberta-entities', 'modernbert-entities'] as $name) {
             $classifier = TokenClassifier::load(self::MODELS . "/{$name}");
             $all = $classifier->predict(new ArrayIterator($texts));
@@ -87,8 +102,13 @@ final class EntitiesTest extends PublishedCase
             foreach (['a', 'c'] as $key) {
                 [$end, $faults] = [0, []];
                 foreach ($all[$key] as $one) {
-                    $isRight = $one['start'] >= $end && $one['text'] === substr($texts[$key], $one['start'], $one['end'] - $one['start']);
-                    [$end, $faults] = [$one['end'], $isRight && preg_match('/^\S(.*\S)?$/Dsu', $one['text']) ? $faults : [$one]];
+                    $isRight =
+                        $one['start'] >= $end
+                        && $one['text'] === substr($texts[$key], $one['start'], $one['end'] - $one['start']);
+                    [$end, $faults] = [
+                        $one['end'],
+                        $isRight && preg_match('/^\S(.*\S)?$/Dsu', $one['text']) ? $faults : [$one],
+                    ];
                 }
                 self::assertSame([], $faults, $name);
             }
@@ -101,7 +121,10 @@ final class EntitiesTest extends PublishedCase
             $head = $tagger->module()->head->requiresGrad_(false);
             $head->bias[0] = 100.0;
             echo count($tagger->predict(array_fill(0, 500, str_repeat("the cat sat ", 200))), COUNT_RECURSIVE);';
-        self::assertSame([0, '500'], self::script($code, ['-d', 'memory_limit=64M'], ['MODEL' => self::MODELS . '/bert-entities']));
+        self::assertSame(
+            [0, '500'],
+            self::script($code, ['-d', 'memory_limit=64M'], ['MODEL' => self::MODELS . '/bert-entities']),
+        );
     }
 
     public function testTagsAreJoinedByTheirPrefixes(): void
@@ -109,7 +132,10 @@ final class EntitiesTest extends PublishedCase
         $tags = ['B-A', 'I-A', 'B-A', 'I-B', 'E-B', 'I-B', 'O', 'S-A', 'U-A', 'X-RAY', 'X-RAY'];
         $units = array_map(static fn($tag, $at) => [$tag, $at, $at + 1, $at / 2], $tags, array_keys($tags));
         $entities = Entities::join('abcdefghijk', $units);
-        self::assertSame(['ab' => 'A', 'c' => 'A', 'de' => 'B', 'f' => 'B', 'h' => 'A', 'i' => 'A', 'jk' => 'X-RAY'], array_column($entities, 'label', 'text'));
+        self::assertSame(
+            ['ab' => 'A', 'c' => 'A', 'de' => 'B', 'f' => 'B', 'h' => 'A', 'i' => 'A', 'jk' => 'X-RAY'],
+            array_column($entities, 'label', 'text'),
+        );
         self::assertSame(0.25, $entities[0]['score']);
     }
 
@@ -134,12 +160,20 @@ final class EntitiesTest extends PublishedCase
         }
         $unknown = [['text' => 'cat', 'entities' => 'B-OTHER']];
         $calls = [
-            "no tag for the entity type 'OTHER'" => static fn() => $classifier->fineTune([$examples[0]], validation: $unknown),
+            "no tag for the entity type 'OTHER'" => static fn() => $classifier->fineTune(
+                [$examples[0]],
+                validation: $unknown,
+            ),
             'the samples to validate on' => static fn() => $classifier->fineTune([$examples[0]], validation: []),
             'the rows must be 1 or more' => static fn() => $classifier->fineTune([]),
             "text 'b' is not UTF-8" => static fn() => $classifier->predict(['a' => 'cat', 'b' => "\xff"]),
-            'aggregationStrategy must be one of' => static fn() => $classifier->predict(['a'], aggregationStrategy: 'x'),
-            'published without labels' => static fn() => TokenClassifier::load(self::TINY . '/embedder')->predict(['a']),
+            'aggregationStrategy must be one of' => static fn() => $classifier->predict(
+                ['a'],
+                aggregationStrategy: 'x',
+            ),
+            'published without labels' => static fn() => TokenClassifier::load(self::TINY . '/embedder')->predict([
+                'a',
+            ]),
         ];
         foreach ($calls as $message => $call) {
             self::assertThrows(ArgumentException::class, $message, $call);

@@ -25,8 +25,14 @@ final class TextFamiliesTest extends PublishedCase
             foreach ($models as $name => $expected) {
                 $isReal = str_contains($name, '/');
                 if (!$isReal || getenv('TALARIO_TEST_ALL_MODELS')) {
-                    [$folder, $inputs] = [$isReal ? $name : self::FOLDER . "/{$name}", $recorded['inputs'][$isReal ? 'real' : 'tiny']];
-                    yield "{$task} {$name}" => [static fn() => self::results($task, $folder, $inputs, $expected), $expected];
+                    [$folder, $inputs] = [
+                        $isReal ? $name : self::FOLDER . "/{$name}",
+                        $recorded['inputs'][$isReal ? 'real' : 'tiny'],
+                    ];
+                    yield "{$task} {$name}" => [
+                        static fn() => self::results($task, $folder, $inputs, $expected),
+                        $expected,
+                    ];
                 }
             }
         }
@@ -48,7 +54,10 @@ final class TextFamiliesTest extends PublishedCase
 
     public function testAGpuFineTunesToTheSameBits(): void
     {
-        $rows = [['text' => 'the cat sat', 'tags' => 'O B-PET O'], ['text' => 'a bad dog barks', 'tags' => 'O B-PET I-PET O']];
+        $rows = [
+            ['text' => 'the cat sat', 'tags' => 'O B-PET O'],
+            ['text' => 'a bad dog barks', 'tags' => 'O B-PET I-PET O'],
+        ];
         $data = Dataset::fromRows($rows, label: 'tags');
         $run = static function () use ($data): array {
             Engine::manualSeed(1);
@@ -64,16 +73,31 @@ final class TextFamiliesTest extends PublishedCase
     public static function otherSettings(): array
     {
         $rope = static fn($base) => ['rope_type' => 'default', 'rope_theta' => $base];
-        $modern = array_fill_keys(['global_attn_every_n_layers', 'global_rope_theta', 'local_rope_theta'], null) + [
+        $modern = array_fill_keys(['global_attn_every_n_layers', 'global_rope_theta', 'local_rope_theta'], null)
+        + [
             'layer_types' => ['full_attention', 'sliding_attention', 'full_attention'],
             'rope_parameters' => ['full_attention' => $rope(160_000), 'sliding_attention' => $rope(10_000)],
         ];
-        $search = ['num_beams' => 4, 'length_penalty' => 2, 'early_stopping' => true, 'min_length' => 6, 'no_repeat_ngram_size' => 3];
+        $search = [
+            'num_beams' => 4,
+            'length_penalty' => 2,
+            'early_stopping' => true,
+            'min_length' => 6,
+            'no_repeat_ngram_size' => 3,
+        ];
         $early = $search + ['force_bos_token_to_be_generated' => true];
         return [
             'ModernBERT in transformers 5' => ['embed', 'modernbert-entities', ['config.json' => $modern]],
-            'Flan-T5 in transformers 5' => ['generate', 'flan-t5', ['config.json' => ['tie_word_embeddings' => true, 'scale_decoder_outputs' => false]]],
-            'BART in transformers 3' => ['generate', 'bart', ['config.json' => $early, 'generation_config.json' => null]],
+            'Flan-T5 in transformers 5' => [
+                'generate',
+                'flan-t5',
+                ['config.json' => ['tie_word_embeddings' => true, 'scale_decoder_outputs' => false]],
+            ],
+            'BART in transformers 3' => [
+                'generate',
+                'bart',
+                ['config.json' => $early, 'generation_config.json' => null],
+            ],
         ];
     }
 
@@ -82,16 +106,33 @@ final class TextFamiliesTest extends PublishedCase
     {
         $recorded = json_decode(file_get_contents(self::FOLDER . '.json'), true);
         [$folder, $expected] = [$this->edited("../text-models/{$name}", $edits), $recorded[$task][$name]];
-        self::assertEqualsWithDelta($expected, self::results($task, $folder, $recorded['inputs']['tiny'], $expected), 1e-4);
+        self::assertEqualsWithDelta(
+            $expected,
+            self::results($task, $folder, $recorded['inputs']['tiny'], $expected),
+            1e-4,
+        );
     }
 
     public function testStoredModelsGiveTheirRecordedResults(): void
     {
         $recorded = json_decode(file_get_contents(self::FOLDER . '.json'), true);
-        $names = ['entities' => 'bert-entities', 'answers' => 'bert-answers', 'zero_shot' => 'xlm-roberta-inference', 'embed' => 'mpnet-embedder'];
+        $names = [
+            'entities' => 'bert-entities',
+            'answers' => 'bert-answers',
+            'zero_shot' => 'xlm-roberta-inference',
+            'embed' => 'mpnet-embedder',
+        ];
         foreach ($names as $task => $name) {
-            [$folder, $expected] = [__DIR__ . "/../fixtures/saved-models/pretrained-2-{$name}", $recorded[$task][$name]];
-            self::assertEqualsWithDelta($expected, self::results($task, $folder, $recorded['inputs']['tiny'], $expected), 1e-4, $name);
+            [$folder, $expected] = [
+                __DIR__ . "/../fixtures/saved-models/pretrained-2-{$name}",
+                $recorded[$task][$name],
+            ];
+            self::assertEqualsWithDelta(
+                $expected,
+                self::results($task, $folder, $recorded['inputs']['tiny'], $expected),
+                1e-4,
+                $name,
+            );
         }
     }
 
@@ -138,14 +179,24 @@ final class TextFamiliesTest extends PublishedCase
     private static function zeroShot(ZeroShotClassifier $classifier, array $inputs): array
     {
         $texts = [$inputs['texts'][0], $inputs['texts'][3]];
-        return array_map(static fn($multi) => $classifier->predictProba($texts, $inputs['labels'], multiLabel: $multi), [false, true]);
+        return array_map(static fn($multi) => $classifier->predictProba(
+            $texts,
+            $inputs['labels'],
+            multiLabel: $multi,
+        ), [false, true]);
     }
 
     private static function texts(TextGenerator $generator, array $inputs): array
     {
         $camel = static fn($key) => lcfirst(str_replace('_', '', ucwords($key, '_')));
-        $searches = array_map(static fn($one) => array_combine(array_map($camel, array_keys($one)), $one), $inputs['searches']);
-        $run = static fn($prompt) => array_map(static fn($search) => $generator->generate($prompt, ...$search), $searches);
+        $searches = array_map(static fn($one) => array_combine(
+            array_map($camel, array_keys($one)),
+            $one,
+        ), $inputs['searches']);
+        $run = static fn($prompt) => array_map(static fn($search) => $generator->generate(
+            $prompt,
+            ...$search,
+        ), $searches);
         return array_map($run, $inputs['prompts']);
     }
 }

@@ -53,7 +53,10 @@ final class TextTasksTest extends PublishedCase
         $chances = $classifier->predictProba(new ArrayIterator($texts), new ArrayIterator($labels));
         self::assertSame($chances, $classifier->predictProba($texts, $labels, batchSize: 1));
         $predicted = $classifier->predict($texts, $labels);
-        self::assertSame(array_map(static fn($row) => (string) array_search(max($row), $row, true), $chances), $predicted);
+        self::assertSame(
+            array_map(static fn($row) => (string) array_search(max($row), $row, true), $chances),
+            $predicted,
+        );
         $alone = $classifier->predictProba($texts, ['cat'])['x']['cat'];
         self::assertSame($classifier->predictProba($texts, $labels, multiLabel: true)['x']['cat'], $alone);
 
@@ -73,9 +76,15 @@ final class TextTasksTest extends PublishedCase
         $model = QuestionAnswerer::load(self::MODELS . '/xlm-roberta-answers');
         $ask = static fn($model) => $model->answer('a cat?', 'the cat sat on the mat');
         $model->save($this->dir);
-        self::assertSame([$ask($model), $ask($model)], [$ask(QuestionAnswerer::load($this->dir)), $ask(ModelStore::load($this->dir))]);
+        self::assertSame([$ask($model), $ask($model)], [
+            $ask(QuestionAnswerer::load($this->dir)),
+            $ask(ModelStore::load($this->dir)),
+        ]);
         ModelStore::save($model, $this->dir);
-        self::assertSame([$ask($model), $ask($model)], [$ask(QuestionAnswerer::load($this->dir)), $ask(ModelStore::load($this->dir))]);
+        self::assertSame([$ask($model), $ask($model)], [
+            $ask(QuestionAnswerer::load($this->dir)),
+            $ask(ModelStore::load($this->dir)),
+        ]);
     }
 
     public function testZeroShotFineTunesAndSaves(): void
@@ -89,7 +98,10 @@ final class TextTasksTest extends PublishedCase
         [$classifier, $before] = [clone $original, $original->score($data, hypothesisTemplate: '{}')];
         $classifier->fineTune($data, epochs: 100, lr: 1e-2, hypothesisTemplate: '{}');
         self::assertLessThan(1.0, $before);
-        self::assertSame([$before, 1.0], array_map(static fn($one) => $one->score($data, hypothesisTemplate: '{}'), [$original, $classifier]));
+        self::assertSame(
+            [$before, 1.0],
+            array_map(static fn($one) => $one->score($data, hypothesisTemplate: '{}'), [$original, $classifier]),
+        );
 
         $expected = $classifier->predictProba($data, ['cat', 'mat']);
         $classifier->save($this->dir);
@@ -101,12 +113,21 @@ final class TextTasksTest extends PublishedCase
     public function testZeroShotTrainsOnThePairsThatItIsAskedAbout(): void
     {
         // BERT tells a text from its hypothesis by their token types.
-        TextClassifier::load(self::MODELS . '/bert-entities')->newHead(['contradiction', 'entailment'])->save($this->dir);
+        TextClassifier::load(self::MODELS . '/bert-entities')
+            ->newHead(['contradiction', 'entailment'])
+            ->save($this->dir);
         $classifier = ZeroShotClassifier::load($this->dir);
-        $data = Dataset::fromRows([['text' => 'the cat sat', 'kind' => 'cat'], ['text' => 'dog', 'kind' => 'dog']], label: 'kind');
+        $data = Dataset::fromRows([
+            ['text' => 'the cat sat', 'kind' => 'cat'],
+            ['text' => 'dog', 'kind' => 'dog'],
+        ], label: 'kind');
         [$first, $second] = $classifier->predictProba($data, ['cat', 'dog'], multiLabel: true);
         $loss = -log($first['cat'] * (1 - $first['dog']) * $second['dog'] * (1 - $second['cat'])) / 4;
-        self::assertEqualsWithDelta($loss, $classifier->fineTune($data, epochs: 1, lr: 0, validation: $data)->last()['val_loss'], 1e-5);
+        self::assertEqualsWithDelta(
+            $loss,
+            $classifier->fineTune($data, epochs: 1, lr: 0, validation: $data)->last()['val_loss'],
+            1e-5,
+        );
     }
 
     public function testAClassifierPredictsAndScoresADataset(): void
@@ -114,7 +135,11 @@ final class TextTasksTest extends PublishedCase
         $classifier = TextClassifier::load(self::TINY . '/distilbert');
         $texts = array_map(static fn($at) => ['the cat', 'a dog barks', 'bad'][$at % 3], range(0, 1099));
         $labels = $classifier->predict($texts);
-        $row = static fn($text, $label, $at) => ['id' => "n{$at}", 'text' => $text, 'kind' => $at < 275 ? 'bird' : $label];
+        $row = static fn($text, $label, $at) => [
+            'id' => "n{$at}",
+            'text' => $text,
+            'kind' => $at < 275 ? 'bird' : $label,
+        ];
         $data = Dataset::fromRows(array_map($row, $texts, $labels, array_keys($texts)), label: 'kind');
         self::assertTrue($labels === $classifier->predict($data, column: 'text'));
         self::assertTrue($classifier->predictProba($texts) === $classifier->predictProba($data->drop('id')));
@@ -135,7 +160,12 @@ final class TextTasksTest extends PublishedCase
     public function testEachFamilyFineTunesAndSaves(string $name): void
     {
         Engine::manualSeed(1);
-        $texts = ['the cat sat' => 'cat', 'a dog barks' => 'dog', 'good cat' => 'cat', str_repeat('bad dog ', 8) => 'dog'];
+        $texts = [
+            'the cat sat' => 'cat',
+            'a dog barks' => 'dog',
+            'good cat' => 'cat',
+            str_repeat('bad dog ', 8) => 'dog',
+        ];
         $rows = array_map(static fn($text, $kind) => ['text' => $text, 'kind' => $kind], array_keys($texts), $texts);
         [$data, $original] = [Dataset::fromRows($rows, label: 'kind'), TextClassifier::load(self::MODELS . "/{$name}")];
         $classifier = clone $original;
@@ -143,7 +173,10 @@ final class TextTasksTest extends PublishedCase
         self::assertSame(1.0, $classifier->score($data));
         self::assertNotSame($original->classes(), $classifier->classes());
         $classifier->save($this->dir);
-        self::assertSame($classifier->predictProba($data), TextClassifier::load($this->dir)->predictProba($data, batchSize: 1));
+        self::assertSame(
+            $classifier->predictProba($data),
+            TextClassifier::load($this->dir)->predictProba($data, batchSize: 1),
+        );
     }
 
     public function testPaddingCostsNoProductsAndChangesNoBit(): void
@@ -151,7 +184,11 @@ final class TextTasksTest extends PublishedCase
         $texts = ['cat', str_repeat('the dog sat ', 16), '', 'a good day', str_repeat('bad ', 17)];
         foreach (['bert-entities', 'roberta-entities', 'mpnet-embedder', 'modernbert-entities', 'flan-t5'] as $name) {
             $embedder = Embedder::load(self::MODELS . "/{$name}");
-            self::assertSame($embedder->embed($texts, batchSize: 1)->toBytes(), $embedder->embed($texts)->toBytes(), $name);
+            self::assertSame(
+                $embedder->embed($texts, batchSize: 1)->toBytes(),
+                $embedder->embed($texts)->toBytes(),
+                $name,
+            );
         }
         foreach (['xlm-roberta-inference', 'modernbert-inference', 'bart-inference'] as $name) {
             $classifier = TextClassifier::load(self::MODELS . "/{$name}");
@@ -160,7 +197,10 @@ final class TextTasksTest extends PublishedCase
 
         // The texts have 79 tokens, and 250 with their padding.
         $embedder = Embedder::load(self::MODELS . '/bert-entities');
-        self::assertStringContainsString('matmul 80x24x16', (string) Profile::of(static fn() => $embedder->embed($texts)->toBytes()));
+        self::assertStringContainsString(
+            'matmul 80x24x16',
+            (string) Profile::of(static fn() => $embedder->embed($texts)->toBytes()),
+        );
     }
 
     public function testAnEmbedderSavesItsDenseModules(): void
@@ -200,7 +240,11 @@ final class TextTasksTest extends PublishedCase
     public function testSentencePieceDropsTheSpaceAtTheEnd(): void
     {
         $metaspace = ['type' => 'Metaspace', 'replacement' => '▁', 'prepend_scheme' => 'always'];
-        $tokenizer = Tokenizer::load($this->copy('../text-models/t5', ['pre_tokenizer' => $metaspace], 'tokenizer.json'));
+        $tokenizer = Tokenizer::load($this->copy(
+            '../text-models/t5',
+            ['pre_tokenizer' => $metaspace],
+            'tokenizer.json',
+        ));
         self::assertSame($tokenizer->encode('a cat'), $tokenizer->encode("a  cat \n"));
     }
 
@@ -211,7 +255,10 @@ final class TextTasksTest extends PublishedCase
             mkdir(dirname("{$this->dir}/{$name}"), recursive: true);
             symlink(realpath(self::MODELS . "/{$tiny}"), "{$this->dir}/{$name}");
         }
-        foreach (['entities' => '/^((PER|LOC) +0\.\d\d  bytes \d+ to \d+  .+\n)+$/', 'summary' => '/^.{20,}\n$/'] as $name => $pattern) {
+        foreach ([
+            'entities' => '/^((PER|LOC) +0\.\d\d  bytes \d+ to \d+  .+\n)+$/',
+            'summary' => '/^.{20,}\n$/',
+        ] as $name => $pattern) {
             $environment = ['SCENE' => $this->dir, 'EXAMPLE' => realpath(self::ROOT . "/examples/{$name}.php")];
             [$status, $output] = self::script('chdir(getenv("SCENE")); require getenv("EXAMPLE");', [], $environment);
             self::assertSame([0, 1], [$status, preg_match($pattern, $output)], $output);
@@ -223,18 +270,31 @@ final class TextTasksTest extends PublishedCase
         $edit = fn($name, $file, $changes) => $this->copy("../text-models/{$name}", $changes, $file);
         $encoders = 'bert or distilbert or modernbert or mpnet or roberta or xlm-roberta';
         self::assertRefusals(FileException::class, [
-            "'bart' in config.json is not supported; it may be {$encoders}" => static fn() => TokenClassifier::load(self::MODELS . '/bart'),
-            "'t5' in config.json is not supported; it may be {$encoders} or bart" => static fn() => QuestionAnswerer::load(self::MODELS . '/t5'),
+            "'bart' in config.json is not supported; it may be {$encoders}" =>
+                static fn() => TokenClassifier::load(self::MODELS . '/bart'),
+            "'t5' in config.json is not supported; it may be {$encoders} or bart" =>
+                static fn() => QuestionAnswerer::load(self::MODELS . '/t5'),
             "'marian' in config.json is not supported; it may be bart or gpt2 or llama or mistral or t5" =>
                 static fn() => TextGenerator::load($edit('bart', 'config.json', ['model_type' => 'marian'])),
-            'it is not a BertForQuestionAnswering' => static fn() => QuestionAnswerer::load(self::MODELS . '/bert-entities'),
+            'it is not a BertForQuestionAnswering' => static fn() => QuestionAnswerer::load(self::MODELS
+            . '/bert-entities'),
             "needs the label 'entailment'" => static fn() => ZeroShotClassifier::load(self::TINY . '/distilbert'),
             'the prefix' => static fn() => TextGenerator::load($edit('t5', 'config.json', ['prefix' => 'summarize: '])),
-            'the in_features 9' => static fn() => Embedder::load($edit('mpnet-embedder', '2_Dense/config.json', ['in_features' => 9])),
-            'the activation_function' => static fn() => Embedder::load($edit('mpnet-embedder', '2_Dense/config.json', ['activation_function' => 'os.system'])),
-            'it has no 3_Dense/model.safetensors' => fn() => Embedder::load($this->edited('../text-models/mpnet-embedder', ['3_Dense/model.safetensors' => null])),
-            'neither tokenizer.json nor vocab.json and merges.txt' => fn() => Tokenizer::load($this->edited('../text-models/roberta-entities', ['merges.txt' => null])),
-            'merges.txt is not a pair' => fn() => Tokenizer::load($this->edited('../text-models/roberta-entities', ['merges.txt' => 'abc'])),
+            'the in_features 9' => static fn() => Embedder::load($edit('mpnet-embedder', '2_Dense/config.json', [
+                'in_features' => 9,
+            ])),
+            'the activation_function' => static fn() => Embedder::load($edit('mpnet-embedder', '2_Dense/config.json', [
+                'activation_function' => 'os.system',
+            ])),
+            'it has no 3_Dense/model.safetensors' =>
+                fn() => Embedder::load($this->edited('../text-models/mpnet-embedder', [
+                    '3_Dense/model.safetensors' => null,
+                ])),
+            'neither tokenizer.json nor vocab.json and merges.txt' =>
+                fn() => Tokenizer::load($this->edited('../text-models/roberta-entities', ['merges.txt' => null])),
+            'merges.txt is not a pair' => fn() => Tokenizer::load($this->edited('../text-models/roberta-entities', [
+                'merges.txt' => 'abc',
+            ])),
         ]);
     }
 }

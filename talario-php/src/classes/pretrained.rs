@@ -143,7 +143,11 @@ fn batch(tokenizer: &Tokenizer, call: &Call<'_>) -> Result<Reply> {
         Tensor::from_slice(&ids, [rows.len(), width], &settings::device(None)?).map(Reply::from)
     };
     let padding = rows.iter().map(|row| (width - row.ids.len()) as i64).sum();
-    Ok(Reply::List(vec![matrix(|row| &row.ids, -1)?, matrix(|row| &row.segments, 0)?, Reply::Scalar(Scalar::Int(padding))]))
+    Ok(Reply::List(vec![
+        matrix(|row| &row.ids, -1)?,
+        matrix(|row| &row.segments, 0)?,
+        Reply::Scalar(Scalar::Int(padding)),
+    ]))
 }
 
 /// `resize` is empty, the length of the shorter side, or a height and a width.

@@ -14,6 +14,7 @@ use Talario\Internal\Support\TypeCheck;
  * Typed access to one of a repository's JSON files. It records which keys were read, so that the rest can be refused.
  *
  * @internal
+ * @mago-expect lint:too-many-methods Each type of setting has one.
  */
 final class Config
 {

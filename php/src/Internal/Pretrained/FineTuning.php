@@ -50,7 +50,15 @@ final class FineTuning
         $optimizer = new AdamW($this->freezesBody ? [$head] : [$head, ['params' => $body]], lr: $this->lr);
         $steps = (int) min($this->epochs * ceil(count($train) / $this->batchSize), Check::MAX_SIZE);
         $schedule = new LinearLR($optimizer, startFactor: 1.0, endFactor: 0.0, totalIters: $steps);
-        $trainer = new Trainer($model, $optimizer, F::crossEntropy(...), $metrics, $schedule, 'step', clipGradNorm: 1.0);
+        $trainer = new Trainer(
+            $model,
+            $optimizer,
+            F::crossEntropy(...),
+            $metrics,
+            $schedule,
+            'step',
+            clipGradNorm: 1.0,
+        );
         try {
             return $trainer->fit($train, $this->epochs, $this->batchSize, $validation);
         } finally {

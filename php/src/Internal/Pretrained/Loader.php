@@ -23,6 +23,7 @@ use Talario\Tensor;
  * Builds layers from a published model's tensors. A part, such as `query`, is found through its family's table of names.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each kind of layer has its optional tensors.
  */
 final class Loader
 {
@@ -135,9 +136,9 @@ final class Loader
     {
         // A tied table is saved under its usual name, whichever of its copies the file had.
         [$name, $table] = ["{$this->name($part)}.weight", $this->find($part)];
-        $layer = $this->embeddings[$name] ??= Embedding::fromPretrained($this->checked($name, $table, [$count, $width]));
-        $this->loaded[$name] = $layer->weight;
-        return $layer;
+        $this->embeddings[$name] ??= Embedding::fromPretrained($this->checked($name, $table, [$count, $width]));
+        $this->loaded[$name] = $this->embeddings[$name]->weight;
+        return $this->embeddings[$name];
     }
 
     public function norm(string $part, int $width, float $eps, bool $isRms, bool $bias = true): LayerNorm|RMSNorm

@@ -22,6 +22,16 @@ use Talario\Training\History;
  */
 abstract class PublishedClassifier extends TunableModel
 {
+    /** @param M $model */
+    protected function __construct(
+        Repository $repository,
+        Loader $loader,
+        ClassificationModel $model,
+        LabelEncoder $labels,
+    ) {
+        parent::__construct($repository, $loader, $model, $labels);
+    }
+
     /**
      * @param Dataset|iterable<array-key, string|SplFileInfo> $inputs
      * @param ?string $column a dataset's column of inputs, if it has several of text
@@ -85,9 +95,10 @@ abstract class PublishedClassifier extends TunableModel
         return $this->train($tuning, $labels, $train, $validation, ['accuracy']);
     }
 
-    /** @param non-empty-array<array-key, mixed> $inputs */
+    /** @param array<array-key, mixed> $inputs */
     private function logits(array $inputs, int $batchSize): Tensor
     {
+        assert($inputs !== [], 'a chunk of the inputs is never empty');
         Check::atLeast('a batch', 1, ['batchSize' => $batchSize]);
         return $this->infer(fn(): Tensor => $this->run($inputs, $batchSize));
     }

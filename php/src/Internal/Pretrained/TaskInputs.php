@@ -25,10 +25,11 @@ final class TaskInputs
      */
     public static function keyed(iterable $inputs): array
     {
-        /** @var array<array-key, V> */
-        return is_array($inputs)
-            ? $inputs
-            : RowKeys::preserve($inputs, static fn(iterable $values): array => [...$values]);
+        if (is_array($inputs)) {
+            return $inputs;
+        }
+        // @mago-expect analysis:less-specific-argument `preserve()` passes on an iterable, as it was given one.
+        return RowKeys::preserve($inputs, static fn(mixed $values): array => iterator_to_array($values, false));
     }
 
     /**
@@ -45,7 +46,9 @@ final class TaskInputs
             return array_merge(...TextColumns::map($inputs, self::column($inputs, $column), $task));
         }
         $inputs = self::keyed($inputs);
-        $results = array_map($task, array_chunk($inputs, TextColumns::ROWS_AT_ONCE, preserve_keys: true));
+        /** @var list<non-empty-array<array-key, mixed>> $chunks */
+        $chunks = array_chunk($inputs, TextColumns::ROWS_AT_ONCE, preserve_keys: true);
+        $results = array_map($task, $chunks);
         return array_combine(array_keys($inputs), array_merge(...$results));
     }
 
@@ -58,8 +61,13 @@ final class TaskInputs
     /** Refuses a dataset that cannot be scored. */
     public static function expectLabelled(Dataset $data): void
     {
-        if ($data->label() === null || count($data) === 0) {
-            throw new ArgumentException('score: the dataset has no ' . ($data->label() === null ? 'label' : 'rows'));
+        $missing = match (true) {
+            $data->label() === null => 'label',
+            $data->count() === 0 => 'rows',
+            default => null,
+        };
+        if ($missing !== null) {
+            throw new ArgumentException("score: the dataset has no {$missing}");
         }
     }
 }

@@ -51,7 +51,9 @@ final class TextColumns
         [$texts, $results] = [$data->select($column)->cast([$column => 'string']), []];
         for ($start = 0; $start < count($texts); $start += self::ROWS_AT_ONCE) {
             $some = array_map(strval(...), $texts->slice($start, self::ROWS_AT_ONCE)->column($column));
-            $results[] = $run(array_combine(range($start, $start + count($some) - 1), $some));
+            /** @var non-empty-array<int, string> $rows */
+            $rows = array_combine(array_map(static fn(int $at): int => $start + $at, array_keys($some)), $some);
+            $results[] = $run($rows);
         }
         return $results;
     }

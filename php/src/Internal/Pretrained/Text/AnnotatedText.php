@@ -17,7 +17,7 @@ use Talario\Internal\Support\TypeCheck;
  * A text with its true entities, to train or to score a token classifier.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each way for an annotation to be wrong has its own message.
+ * @mago-expect lint:cyclomatic-complexity,kan-defect Each way for an annotation to be wrong has its own message.
  */
 final class AnnotatedText
 {
@@ -45,13 +45,17 @@ final class AnnotatedText
             'the dataset has no label, which would have its entities',
         );
         $keep = static function (array $cells): array {
+            /** @var array<int, string> $cells */
             Memory::expect(strlen(implode('', $cells)) + (1024 * count($cells)), 'the dataset');
             return $cells;
         };
-        $read = static fn(string $name): array => array_merge(...TextColumns::map($data, $name, $keep));
-        $texts = $read(TaskInputs::column($data, $column));
-        $ofRow = static fn(string $text, string $cell, int $row): self => self::of($text, $cell, 'row ' . ($row + 1));
-        return array_map($ofRow, $texts, $read($label), array_keys($texts));
+        /** @var array{array<int, string>, array<int, string>} $columns */
+        $columns = array_map(static fn(string $name): array => array_merge(...TextColumns::map($data, $name, $keep)), [
+            TaskInputs::column($data, $column),
+            $label,
+        ]);
+        $ofRow = static fn(int $row): self => self::of($columns[0][$row], $columns[1][$row], 'row ' . ($row + 1));
+        return array_map($ofRow, array_keys($columns[0]));
     }
 
     /**
@@ -70,7 +74,9 @@ final class AnnotatedText
         if ($areKnown && count($known) > 0) {
             return $known;
         }
-        return $types === [] ? throw new ArgumentException('fineTune: the texts have no entities') : LabelEncoder::sorted($tags);
+        return $types === []
+            ? throw new ArgumentException('fineTune: the texts have no entities')
+            : LabelEncoder::sorted($tags);
     }
 
     /** @return list<int> the number of each token's tag. Every token of an entity but its first continues it. */
@@ -96,7 +102,11 @@ final class AnnotatedText
     {
         [$subject, $shape] = ["example '{$key}'", ['text' => '', 'entities' => null]];
         /** @var array{text: string, entities: mixed} $example */
-        $example = TypeCheck::like(array_intersect_key(TypeCheck::like($example, [], $subject), $shape), $shape, $subject);
+        $example = TypeCheck::like(
+            array_intersect_key(TypeCheck::like($example, [], $subject), $shape),
+            $shape,
+            $subject,
+        );
         return self::of(Texts::expect([$key => $example['text']])[$key], $example['entities'], $subject);
     }
 
@@ -106,8 +116,13 @@ final class AnnotatedText
         if (is_string($entities) && !str_starts_with(ltrim($entities), '[')) {
             return new self($text, self::fromTags($text, $entities, $subject));
         }
+        // @mago-expect analysis:mixed-assignment
         $list = is_string($entities) ? Memory::parseJson($entities, "the label of {$subject}") : $entities;
-        $list = TypeCheck::like(is_iterable($list) ? TaskInputs::keyed($list) : $list, [], "the entities of {$subject}");
+        $list = TypeCheck::like(
+            is_iterable($list) ? TaskInputs::keyed($list) : $list,
+            [],
+            "the entities of {$subject}",
+        );
         $tags = array_filter($list, is_scalar(...));
         if ($tags !== [] && $tags === $list) {
             return new self($text, self::fromTags($text, implode(' ', $tags), $subject));
@@ -126,12 +141,12 @@ final class AnnotatedText
     /** @return array{label: string, start: int, end: int} */
     private static function entity(string $text, mixed $given, string $subject): array
     {
-        [$given, $shape] = [TypeCheck::like($given, [], $subject), ['label' => '', 'start' => 0, 'end' => 0]];
-        ['label' => $label, 'start' => $start, 'end' => $end] = TypeCheck::like(
-            array_intersect_key($given, $shape),
-            $shape,
-            $subject,
-        );
+        /** @var array<array-key, mixed> $given */
+        $given = TypeCheck::like($given, [], $subject);
+        $shape = ['label' => '', 'start' => 0, 'end' => 0];
+        /** @var array{label: string, start: int, end: int} $entity */
+        $entity = TypeCheck::like(array_intersect_key($given, $shape), $shape, $subject);
+        ['label' => $label, 'start' => $start, 'end' => $end] = $entity;
         $part = $start >= 0 && $start < $end && $end <= strlen($text) ? substr($text, $start, $end - $start) : '';
         if (preg_match('/\S/u', $part) !== 1 || ($given['text'] ?? $part) !== $part) {
             $wanted = array_key_exists('text', $given) ? Show::value($given['text']) : 'whole characters of its text';
@@ -150,8 +165,7 @@ final class AnnotatedText
     private static function fromTags(string $text, string $tagged, string $subject): array
     {
         Memory::expect(256 * (strlen($text) + strlen($tagged)), $subject);
-        /** @var list<array{string, int}> $words */
-        $words = preg_split('/\s+/u', $text, flags: PREG_SPLIT_NO_EMPTY | PREG_SPLIT_OFFSET_CAPTURE);
+        $words = (array) preg_split('/\s+/u', $text, flags: PREG_SPLIT_NO_EMPTY);
         $tags = preg_split('/\s+/u', $tagged, flags: PREG_SPLIT_NO_EMPTY);
         if ($tags === false || count($tags) !== count($words)) {
             $counts = count($words) . ' words and ' . ($tags === false ? 'invalid' : count($tags)) . ' tags';
@@ -162,7 +176,12 @@ final class AnnotatedText
         if (array_filter($tags, is_numeric(...)) !== []) {
             throw new ArgumentException("the tags of {$subject} are numbers; give their names, such as O and B-PER");
         }
-        $unit = static fn(string $tag, array $word): array => [$tag, $word[1], $word[1] + strlen($word[0]), 1.0];
-        return Entities::join($text, array_map($unit, $tags, $words));
+        [$units, $end] = [[], 0];
+        foreach (array_map(strval(...), $words) as $at => $word) {
+            $start = (int) strpos($text, $word, $end);
+            $end = $start + strlen($word);
+            $units[] = [$tags[$at], $start, $end, 1.0];
+        }
+        return Entities::join($text, $units);
     }
 }

@@ -19,8 +19,6 @@ final class AnswerSpans
     /** How many spans each window gives, if they are extended to whole words. Several may then become the same. */
     private const CANDIDATES = 12;
 
-    private const NONE = ['answer' => '', 'start' => 0, 'end' => 0, 'score' => 0.0];
-
     /** @var array<array-key, array{answer: string, start: int, end: int, score: float}> By their case-folded text. */
     private array $answers = [];
 
@@ -46,20 +44,14 @@ final class AnswerSpans
         [$starts, $ends] = $probabilities;
         $this->noAnswer = min($this->noAnswer ?? INF, array_shift($starts) * array_shift($ends));
         foreach ($this->likeliest($starts, $ends) as [$score, $first, $last]) {
-            while ($this->alignsToWords && $first > 0 && $this->tokens->startsWord[$offset + $first] === 0) {
-                $first--;
-            }
-            while (
-                $this->alignsToWords
-                && ($last + 1) < count($ends)
-                && $this->tokens->startsWord[$offset + $last + 1] === 0
-            ) {
-                $last++;
-            }
+            [$first, $last] = [$offset + $first, $offset + $last];
+            [$first, $last] = $this->alignsToWords
+                ? $this->tokens->wholeWords($first, $last, $offset, $offset + count($ends))
+                : [$first, $last];
             [$start, $end] = TokenizedText::trim(
                 $this->text,
-                $this->tokens->starts[$offset + $first],
-                $this->tokens->ends[$offset + $last],
+                $this->tokens->starts[$first],
+                $this->tokens->ends[$last],
             );
             $answer = substr($this->text, $start, $end - $start);
             [[, $key]] = Tables::normalForms([$answer]);
@@ -71,7 +63,7 @@ final class AnswerSpans
     /** @return array{answer: string, start: int, end: int, score: float} */
     public function best(bool $mayBeNone): array
     {
-        $best = array_replace(self::NONE, ['score' => $mayBeNone ? $this->noAnswer ?? 0.0 : 0.0]);
+        $best = ['answer' => '', 'start' => 0, 'end' => 0, 'score' => $mayBeNone ? $this->noAnswer ?? 0.0 : 0.0];
         foreach ($this->answers as $answer) {
             $best = $answer['answer'] !== '' && $answer['score'] > $best['score'] ? $answer : $best;
         }

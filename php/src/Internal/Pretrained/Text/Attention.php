@@ -150,15 +150,18 @@ final class Attention extends Module
     /** @return array{Tensor, Tensor} */
     private function keysAndValues(Tensor $context, ?Packing $packing): array
     {
-        assert($this->key !== null && $this->value !== null, 'the projections are separate');
-        return [$this->heads($this->key, $context, $packing), $this->heads($this->value, $context, $packing)];
+        [$key, $value] = [$this->key, $this->value];
+        assert($key !== null && $value !== null, 'the projections are separate');
+        return [$this->heads($key, $context, $packing), $this->heads($value, $context, $packing)];
     }
 
     /** A projection, split into heads: of shape [batch, heads, tokens, head width]. */
     private function heads(Linear $projection, Tensor $x, ?Packing $packing): Tensor
     {
         $projected = $projection->forward($x);
-        return ($packing?->unpack($projected) ?? $projected)->unflatten(2, [-1, $this->spec->headWidth])->transpose(1, 2);
+        return ($packing?->unpack($projected) ?? $projected)
+            ->unflatten(2, [-1, $this->spec->headWidth])
+            ->transpose(1, 2);
     }
 
     private function merge(Tensor $heads, ?Packing $packing): Tensor

@@ -60,7 +60,7 @@ final class AttentionPositions extends Module
     ): array {
         [$spec, $mask] = [$this->spec, $cache?->mask() ?? $padding];
         if ($this->isEmpty()) {
-            return array_fill(0, $spec->layers, new AttentionInputs($mask, null, null, $cache, $source));
+            return array_fill(0, max(0, $spec->layers), new AttentionInputs($mask, null, null, $cache, $source));
         }
         $positions ??= Tensor::arange($x->size(1), device: $x->device());
         $distances = static fn(): Tensor => ($cache?->keyPositions() ?? $positions)->sub($positions->unsqueeze(1));
@@ -79,7 +79,7 @@ final class AttentionPositions extends Module
         $window = $cache?->mask() === null && $x->size(1) > ($spec->window ?? INF) ? $spec->window : null;
         $local = new AttentionInputs($mask, $rotation, $window, $cache, $source);
         return array_values(array_replace(
-            array_fill(0, $spec->layers, $local),
+            array_fill(0, max(0, $spec->layers), $local),
             array_fill_keys($spec->globalLayers, $global),
         ));
     }

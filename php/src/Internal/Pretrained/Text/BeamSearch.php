@@ -13,6 +13,7 @@ use Talario\Tensor;
  * finished text with the best score: its log-probability divided by its length to the power of `lengthPenalty`.
  *
  * @internal
+ * @phpstan-type Beam array{ids: list<int>, score: float, parent: int}
  * @mago-expect lint:cyclomatic-complexity It is one algorithm, with three rules for stopping.
  */
 final class BeamSearch
@@ -41,22 +42,10 @@ final class BeamSearch
     {
         [$running, $finished] = [[['ids' => [], 'score' => 0.0, 'parent' => 0]], []];
         for ($length = 1; $length <= $generation->maxNewTokens; $length++) {
-            [$candidates, $running] = [$this->candidates($generation, $running), []];
-            foreach ($candidates as $rank => $beam) {
-                $hasEnd = in_array($beam['ids'][$length - 1], $generation->endIds, true);
-                if (
-                    !$hasEnd
-                    && $length < $generation->maxNewTokens
-                    && !($isComplete?->__invoke($beam['ids']) ?? false)
-                ) {
-                    $running[] = $beam;
-                } elseif ($rank < $this->beams) {
-                    $ids = $hasEnd ? array_slice($beam['ids'], 0, -1) : $beam['ids'];
-                    $finished[] = ['ids' => $ids, 'score' => $beam['score'] / ($length ** $this->lengthPenalty)];
-                }
-            }
+            [$running, $ended] = $this->step($generation, $running, $length, $isComplete);
+            $finished = [...$finished, ...$ended];
             usort($finished, static fn(array $a, array $b): int => $b['score'] <=> $a['score']);
-            [$running, $finished] = [array_slice($running, 0, $this->beams), array_slice($finished, 0, $this->beams)];
+            $finished = array_slice($finished, 0, $this->beams);
             $worst = $finished[$this->beams - 1]['score'] ?? null;
             if ($running === [] || !$this->mayImprove($running[0]['score'], $worst, $length, $generation)) {
                 break;
@@ -66,10 +55,33 @@ final class BeamSearch
     }
 
     /**
+     * Extends the beams to `$length` tokens.
+     *
+     * @param non-empty-list<Beam> $beams
+     * @param ?Closure(list<int>): bool $isComplete
+     * @return array{list<Beam>, list<array{ids: list<int>, score: float}>} those that go on, and the texts that ended
+     */
+    private function step(Generation $generation, array $beams, int $length, ?Closure $isComplete): array
+    {
+        [$running, $ended] = [[], []];
+        foreach ($this->candidates($generation, $beams) as $rank => $beam) {
+            $hasEnd = in_array($beam['ids'][$length - 1], $generation->endIds, true);
+            $isCut = $length === $generation->maxNewTokens || $isComplete !== null && $isComplete($beam['ids']);
+            if (!$hasEnd && !$isCut) {
+                $running[] = $beam;
+            } elseif ($rank < $this->beams) {
+                $ids = $hasEnd ? array_slice($beam['ids'], 0, -1) : $beam['ids'];
+                $ended[] = ['ids' => $ids, 'score' => $beam['score'] / ($length ** $this->lengthPenalty)];
+            }
+        }
+        return [array_slice($running, 0, $this->beams), $ended];
+    }
+
+    /**
      * The likeliest extensions of the beams by one token, best first. There are enough to go on even if each beam ends.
      *
-     * @param non-empty-list<array{ids: list<int>, score: float, parent: int}> $running
-     * @return list<array{ids: list<int>, score: float, parent: int}>
+     * @param non-empty-list<Beam> $running
+     * @return list<Beam>
      */
     private function candidates(Generation $generation, array $running): array
     {
@@ -87,10 +99,10 @@ final class BeamSearch
         }
         [$scores, $vocabulary] = [Tensor::cat($scores), $logits->size(1)];
         $best = $scores->topk(min(count($scores), $this->beams * max(2, 1 + count($generation->endIds))));
-        /** @var array<int, float> $totals */
-        $totals = array_combine((array) $best[1]->toArray(), (array) $best[0]->toArray());
+        /** @var array{list<int>, list<float>} $found */
+        $found = [$best[1]->toArray(), $best[0]->toArray()];
         $candidates = [];
-        foreach (array_filter($totals, is_finite(...)) as $at => $score) {
+        foreach (array_filter(array_combine($found[0], $found[1]), is_finite(...)) as $at => $score) {
             $parent = intdiv($at, $vocabulary);
             $candidates[] = [
                 'ids' => [...$running[$parent]['ids'], $at % $vocabulary],

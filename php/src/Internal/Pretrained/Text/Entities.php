@@ -14,6 +14,7 @@ use Talario\Tensor;
  *
  * @internal
  * @phpstan-type Entity array{label: string, text: string, start: int, end: int, score: float}
+ * @mago-expect lint:cyclomatic-complexity Each strategy and each prefix is a branch.
  */
 final class Entities
 {
@@ -32,8 +33,13 @@ final class Entities
      * @param list<string> $tags
      * @return list<list<Entity>> for each text
      */
-    public static function find(array $texts, array $tokenized, Tensor $probabilities, array $tags, string $strategy): array
-    {
+    public static function find(
+        array $texts,
+        array $tokenized,
+        Tensor $probabilities,
+        array $tags,
+        string $strategy,
+    ): array {
         if ($strategy === 'average') {
             $words = Tensor::from(array_merge(...array_column($tokenized, 'startsWord')))->cumsum(0)->sub(1);
             $sums = Tensor::zerosLike($probabilities)->indexAdd(0, $words, $probabilities)->indexSelect(0, $words);
@@ -92,22 +98,23 @@ final class Entities
 
     /**
      * @param iterable<array{string, int, int, float}> $units
-     * @return Generator<int, array{string, int, int, non-empty-list<float>}> the type, start, end and scores of each entity
+     * @return Generator<int, array{string, int, int, list<float>}> the type, start, end and scores of each entity
      */
     private static function groups(iterable $units): Generator
     {
-        [$group, $isOpen] = [null, false];
+        [$group, $scores, $isOpen] = [null, [], false];
         foreach ($units as [$tag, $start, $end, $score]) {
             [$prefix, $type] = preg_match('/^[BIELSU]-./s', $tag) === 1 ? [$tag[0], substr($tag, 2)] : ['I', $tag];
             $continues = $isOpen && str_contains('IEL', $prefix);
             if ($group !== null && $group[0] === $type && ($continues || $start < $group[2])) {
-                [$group[2], $group[3][]] = [max($group[2], $end), $score];
+                $group = [$type, $group[1], max($group[2], $end)];
+                $scores[] = $score;
             } else {
-                yield from $group === null ? [] : [$group];
-                $group = $tag === self::OUTSIDE ? null : [$type, $start, $end, [$score]];
+                yield from $group === null ? [] : [[$group[0], $group[1], $group[2], $scores]];
+                [$group, $scores] = [$tag === self::OUTSIDE ? null : [$type, $start, $end], [$score]];
             }
             $isOpen = str_contains('BI', $prefix);
         }
-        yield from $group === null ? [] : [$group];
+        yield from $group === null ? [] : [[$group[0], $group[1], $group[2], $scores]];
     }
 }

@@ -14,6 +14,7 @@ use Talario\Internal\Support\Show;
  * A repository's settings for generation: generation_config.json, or in older repositories config.json.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each argument falls back on a setting.
  */
 final class GenerationConfig
 {
@@ -75,8 +76,12 @@ final class GenerationConfig
      * @param array<string, int> $defaults the family's, for a repository without generation_config.json
      * @param list<string> $handled settings that are refused for other models, but that the caller honours
      */
-    public function __construct(Repository $repository, TransformerSpec $spec, array $defaults = [], array $handled = [])
-    {
+    public function __construct(
+        Repository $repository,
+        TransformerSpec $spec,
+        array $defaults = [],
+        array $handled = [],
+    ) {
         $model = $repository->config();
         if ($repository->text('generation_config.json') === null) {
             $this->config = $model->with(array_diff_key($defaults, array_flip($model->keys())));

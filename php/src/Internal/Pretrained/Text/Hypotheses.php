@@ -38,7 +38,9 @@ final class Hypotheses
         string $sentence,
     ) {
         if (!str_contains($sentence, '{}')) {
-            throw new ArgumentException('the hypothesisTemplate ' . Show::value($sentence) . ' has no {} for the label');
+            throw new ArgumentException(
+                'the hypothesisTemplate ' . Show::value($sentence) . ' has no {} for the label',
+            );
         }
         [$labels, $seen] = [Texts::expect(TaskInputs::keyed($labels), 'label'), []];
         Check::atLeast('a zero-shot classifier', 1, ['the number of labels' => count($labels)]);

@@ -65,7 +65,10 @@ final class KeyValueCache
     /** @param list<int> $parents for each beam of the next step, the beam of the last step that it continues */
     public function reorder(array $parents): void
     {
-        $this->visible = $this->visible?->indexSelect(0, Tensor::from($parents, device: $this->visible->device()));
+        $visible = $this->visible;
+        $this->visible = $visible === null
+            ? null
+            : $visible->indexSelect(0, Tensor::from($parents, device: $visible->device()));
     }
 
     /** Which of the keys from `append()` each beam may attend to. It is null while the prompt is read. */

@@ -22,15 +22,10 @@ final class LogitsProcessor
     private readonly int $minLength;
     private readonly int $minNewTokens;
     private readonly bool $renormalizes;
+    private readonly TokenBiases $biases;
 
-    /** @var list<array{list<int>, float}> A sequence's last token gets the bias when the text ends with the others. */
-    private array $biases = [];
-
-    /** @var array<int, float> By token: the biases that apply at every step. */
-    private array $constant = [];
-
-    /** The same as a vector, which is made at the first step. */
-    private ?Tensor $constantVector = null;
+    /** The constant biases as a vector, which is made at the first step. */
+    private ?Tensor $constant = null;
 
     /** @var list<int> */
     private readonly array $forcedFirst;
@@ -58,20 +53,7 @@ final class LogitsProcessor
         $this->forcedFirst = $config->ids('forced_bos_token_id');
         $this->forcedLast = $config->ids('forced_eos_token_id');
         $this->suppressedFirst = $config->ids('begin_suppress_tokens');
-
-        foreach ($config->part('sequence_bias')->parts() as $entry) {
-            $this->bias($entry->ids('0'), $entry->float('1'));
-        }
-        $words = $config->part('bad_words_ids');
-        foreach (array_map($words->ids(...), $words->keys()) as $word) {
-            // As in transformers, an end token cannot be banned here.
-            if (!in_array($word, array_chunk($endIds, 1), true)) {
-                $this->bias($word, -INF);
-            }
-        }
-        foreach ($config->ids('suppress_tokens') as $id) {
-            $this->bias([$id], -INF);
-        }
+        $this->biases = new TokenBiases($config, $endIds);
     }
 
     /**
@@ -85,16 +67,6 @@ final class LogitsProcessor
         return $this->renormalizes ? $logits->logSoftmax(0) : $logits;
     }
 
-    /** @param list<int> $sequence */
-    private function bias(array $sequence, float $bias): void
-    {
-        if (count($sequence) === 1) {
-            $this->constant[$sequence[0]] = ($this->constant[$sequence[0]] ?? 0.0) + $bias;
-        } else {
-            $this->biases[] = [$sequence, $bias];
-        }
-    }
-
     /** @param list<int> $ids */
     private function scores(Tensor $logits, array $ids, int $generated, bool $isLast): Tensor
     {
@@ -103,18 +75,11 @@ final class LogitsProcessor
         if ($forced !== []) {
             return $this->scatter($logits, array_fill_keys($forced, 1.0))->log();
         }
-        $biases = array_fill_keys($this->banned($ids, $generated), -INF);
-        foreach ($this->biases as [$sequence, $bias]) {
-            $id = array_pop($sequence);
-            $follows =
-                count($sequence) < count($ids) && array_slice($ids, count($ids) - count($sequence)) === $sequence;
-            if ($id !== null && $follows) {
-                $biases[$id] = ($biases[$id] ?? 0.0) + $bias;
-            }
+        if ($this->biases->constant !== []) {
+            $this->constant ??= $this->scatter($logits, $this->biases->constant);
+            $logits = $logits->add($this->constant);
         }
-        if ($this->constant !== []) {
-            $logits = $logits->add($this->constantVector ??= $this->scatter($logits, $this->constant));
-        }
+        $biases = array_fill_keys($this->banned($ids, $generated), -INF) + $this->biases->after($ids);
         $logits = $biases === [] ? $logits : $logits->add($this->scatter($logits, $biases));
         if ($this->penalty === 1.0) {
             return $logits;

@@ -57,7 +57,10 @@ final class Projection
 
     public function forward(Tensor $pooled): Tensor
     {
-        return array_reduce($this->steps, static fn(Tensor $x, Closure $step): Tensor => $step($x), $pooled);
+        foreach ($this->steps as $step) {
+            $pooled = $step($pooled);
+        }
+        return $pooled;
     }
 
     /** @return Closure(Tensor): Tensor */

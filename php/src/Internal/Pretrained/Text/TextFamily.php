@@ -37,11 +37,11 @@ abstract class TextFamily extends Family
         'xlm-roberta' => XlmRoberta::class,
     ];
 
-    /** T5 embeds with its encoder alone. */
-    public const EMBEDDERS = self::ENCODERS + ['t5' => T5::class];
+    /** @var array<string, class-string<self>> T5 embeds with its encoder alone. */
+    public const EMBEDDERS = [...self::ENCODERS, 't5' => T5::class];
 
-    /** These classify texts and pairs of texts, and find answers. */
-    public const CLASSIFIERS = self::ENCODERS + ['bart' => Bart::class];
+    /** @var array<string, class-string<self>> These classify texts and pairs of texts, and find answers. */
+    public const CLASSIFIERS = [...self::ENCODERS, 'bart' => Bart::class];
 
     public const GENERATORS = [
         'bart' => Bart::class,

@@ -14,6 +14,7 @@ use Talario\Tensor;
  * The special tokens around a text or a pair of texts, such as `[CLS] first [SEP] second [SEP]`.
  *
  * @internal
+ * @phpstan-type Row array{0: list<int>, 1?: list<int>}
  */
 final class TokenTemplate
 {
@@ -50,33 +51,30 @@ final class TokenTemplate
         return (int) array_search(self::SECOND, $this->ids, true) - 1 + $firstLength;
     }
 
-    /** @param non-empty-list<array{0: list<int>, 1?: list<int>}> $rows the ids of each row's one or two texts */
+    /** @param non-empty-list<Row> $rows the ids of each row's one or two texts */
     public function batch(array $rows): Tokens
     {
         $longest = max(array_map(static fn(array $row): int => count($row, COUNT_RECURSIVE), $rows));
         Memory::expect(self::BYTES_PER_TOKEN * count($rows) * ($longest + $this->size), 'a batch of tokens');
-        $fill = fn(array $row): array => $this->fill($this->ids, $row, static fn(array $text): array => $text);
-        $ids = array_map($fill, $rows);
+        [$ids, $segments] = [[], []];
+        $types = static fn(array $text, int $type): array => array_fill(0, count($text), $type);
+        foreach ($rows as $row) {
+            $ids[] = $this->fill($this->ids, $row, static fn(array $text): array => $text);
+            $segments[] = $this->fill($this->segments ?? [], $row, $types);
+        }
         $lengths = array_map(count(...), $ids);
         $matrix = static fn(array $lists, int $padding): Tensor => Tensor::from(array_map(
             static fn(array $list): array => array_pad($list, max($lengths), $padding),
             $lists,
         ));
-        $segments = $this->segments;
-        $types = static fn(array $text, int $type): array => array_fill(0, count($text), $type);
-        return new Tokens(
-            $matrix($ids, -1),
-            $segments === null
-                ? null
-                : $matrix(array_map(fn(array $row): array => $this->fill($segments, $row, $types), $rows), 0),
-            (count($lengths) * max($lengths)) - array_sum($lengths),
-        );
+        $padding = (count($lengths) * max($lengths)) - array_sum($lengths);
+        return new Tokens($matrix($ids, -1), $this->segments === null ? null : $matrix($segments, 0), $padding);
     }
 
     /**
      * Runs a model over rows in batches of similar length, to save padding.
      *
-     * @param list<array{0: list<int>, 1?: list<int>}> $rows
+     * @param list<Row> $rows
      * @param Closure(Tokens): Tensor $run gives a result for each row of a batch
      * @return list<Tensor> each row's result, in the order of the rows
      */
@@ -87,6 +85,7 @@ final class TokenTemplate
         uasort($rows, static fn(array $a, array $b): int => count($b, COUNT_RECURSIVE) <=> count($a, COUNT_RECURSIVE));
         $results = [];
         foreach (array_chunk($rows, max(1, $batchSize), preserve_keys: true) as $batch) {
+            /** @var non-empty-array<int, Row> $batch */
             $output = Engine::noGrad(fn(): Tensor => $run($this->batch(array_values($batch))));
             $results += array_combine(array_keys($batch), $output->unbind());
         }
@@ -96,13 +95,17 @@ final class TokenTemplate
 
     /**
      * @param list<int> $values one for each entry of the template
-     * @param array{0: list<int>, 1?: list<int>} $row
+     * @param Row $row
      * @param Closure(list<int>, int): list<int> $expand gives the values for a text, from its ids and its entry's value
      * @return list<int>
      */
     private function fill(array $values, array $row, Closure $expand): array
     {
-        $part = static fn(int $id, int $value): array => $id < 0 ? $expand($row[-1 - $id] ?? [], $value) : [$value];
-        return array_merge(...array_map($part, $this->ids, $values));
+        $filled = [];
+        foreach ($values as $at => $value) {
+            $id = $this->ids[$at];
+            array_push($filled, ...$id < 0 ? $expand($row[-1 - $id] ?? [], $value) : [$value]);
+        }
+        return $filled;
     }
 }

@@ -53,8 +53,10 @@ final class TokenWindows
                 [$rows[], $kept[]] = [[$ids], [$this->template->firstAt() + $from, $to - $from]];
             }
         }
-        $keep = static fn(Tensor $logits, int $row): Tensor => $logits->narrow(0, $kept[$row][0], $kept[$row][1]);
-        $parts = array_map($keep, $this->template->inBatches($rows, $batchSize, $tag), array_keys($rows));
+        $parts = $this->template->inBatches($rows, $batchSize, $tag);
+        foreach ($kept as $row => [$from, $length]) {
+            $parts[$row] = $parts[$row]->narrow(0, $from, $length);
+        }
         return $parts === [] ? null : Tensor::cat($parts);
     }
 
@@ -71,9 +73,13 @@ final class TokenWindows
             $numbers = $text->tags($tokens, $tags);
             foreach ($tokens->windows($this->size, $this->overlap) as $start => $window) {
                 $ids[] = $this->template->batch([[$window]])->ids;
-                $before = array_fill(0, $this->template->firstAt(), AnnotatedText::IGNORED);
+                $before = array_pad([], $this->template->firstAt(), AnnotatedText::IGNORED);
                 $row = [...$before, ...array_slice($numbers, $start, count($window))];
-                $labels[] = Tensor::from([array_pad($row, count($window) + $this->template->size, AnnotatedText::IGNORED)]);
+                $labels[] = Tensor::from([array_pad(
+                    $row,
+                    count($window) + $this->template->size,
+                    AnnotatedText::IGNORED,
+                )]);
             }
         }
         return Dataset::fromTensors(Tokens::padded($ids), Tokens::padded($labels, AnnotatedText::IGNORED));

@@ -53,16 +53,31 @@ final class TokenizedText
     }
 
     /**
+     * Extends a run of tokens to whole words, within the window of the tokens from `$from` to before `$to`.
+     *
+     * @return array{int, int} its first and last token
+     */
+    public function wholeWords(int $first, int $last, int $from, int $to): array
+    {
+        while ($first > $from && $this->startsWord[$first] === 0) {
+            $first--;
+        }
+        while (($last + 1) < $to && $this->startsWord[$last + 1] === 0) {
+            $last++;
+        }
+        return [$first, $last];
+    }
+
+    /**
      * A range of a text without the whitespace at its ends, which some tokenizers count as part of a token.
      *
      * @return array{int, int}
      */
     public static function trim(string $text, int $start, int $end): array
     {
-        $found = [];
-        preg_match('/\S(?:.*\S)?/su', substr($text, $start, max(0, $end - $start)), $found, PREG_OFFSET_CAPTURE);
-        /** @var array{0?: array{string, int}} $found */
-        [$part, $offset] = $found[0] ?? ['', 0];
-        return [$start + $offset, $start + $offset + strlen($part)];
+        [$range, $found] = [substr($text, $start, max(0, $end - $start)), []];
+        $part = preg_match('/\S(?:.*\S)?/su', $range, $found) === 1 ? $found[0] : '';
+        $start += (int) strpos($range, $part);
+        return [$start, $start + strlen($part)];
     }
 }

@@ -71,10 +71,11 @@ final class TransformerBlock extends Module
         $attended = $this->attention->forward($queries, $context, $inputs, $packing);
         $x = $this->residual($this->attentionNorm, $x, $attended, $this->attentionScale);
 
-        if ($this->crossAttention !== null) {
-            assert($inputs->source !== null, "a decoder is given its encoder's output");
+        [$cross, $source] = [$this->crossAttention, $inputs->source];
+        if ($cross !== null) {
+            assert($source !== null, "a decoder is given its encoder's output");
             $queries = $this->input($this->crossNorm, $x);
-            $attended = $this->crossAttention->across($queries, $inputs->source, $inputs->cache !== null, $packing);
+            $attended = $cross->across($queries, $source, $inputs->cache !== null, $packing);
             $x = $this->residual($this->crossNorm, $x, $attended, null);
         }
 

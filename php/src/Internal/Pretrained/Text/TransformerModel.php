@@ -135,7 +135,7 @@ final class TransformerModel extends Module
     /** @param ?Tensor $positions by default, they count from 0 */
     private function embed(Tokens $tokens, ?Tensor $positions): Tensor
     {
-        [$spec, $ids] = [$this->spec, $tokens->ids];
+        [$spec, $ids, $paddingId] = [$this->spec, $tokens->ids, $this->spec->paddingId];
         $x = $this
             ->words()
             ->forward($tokens->padding === 0 ? $ids : $ids->clampMin(0))
@@ -149,9 +149,9 @@ final class TransformerModel extends Module
         if ($this->positions === null) {
             return $x;
         }
-        if ($spec->paddingId !== null) {
-            $counts = $ids->ne($spec->paddingId);
-            $learned = $this->positions->forward($counts->cumsum(1)->mul($counts)->add($spec->paddingId));
+        if ($paddingId !== null) {
+            $counts = $ids->ne($paddingId);
+            $learned = $this->positions->forward($counts->cumsum(1)->mul($counts)->add($paddingId));
         } elseif ($positions !== null) {
             $learned = $this->positions->forward($positions->add($spec->firstPosition));
         } else {

@@ -69,7 +69,9 @@ final class Vocabulary
         $json = $repository->text('tokenizer.json');
         $config = $repository->config('tokenizer_config.json', false);
         $class = new TokenizerClass($config, $repository->config('config.json', false), $json !== null);
-        [$source, $merges] = $json === null ? self::olderFiles($repository, $class->olderFiles($decodesOnly)) : [$json, null];
+        [$source, $merges] = $json === null
+            ? self::olderFiles($repository, $class->olderFiles($decodesOnly))
+            : [$json, null];
         $tokens = new AddedTokens($repository, $config, $class->defaultTokens());
         $settings = [
             'class' => $class->settings($tokens->roles),
