@@ -68,7 +68,7 @@ pub fn set_default_blas(blas: &str) {
     DEFAULT_BLAS.with_borrow_mut(|default| blas.clone_into(default));
 }
 
-/// The best device that opens, or else the error of the best that does not.
+/// The best Vulkan device that opens. If none does, the error is that of the best one.
 fn best_vulkan(only_gpus: bool) -> Result<Device> {
     let mut attempts = vulkan::ranked_ids(only_gpus)?.into_iter().map(|id| open(&id, || vulkan::open(&id)));
     let Some(best) = attempts.next() else {

@@ -5,7 +5,7 @@ use talario_core::ensure;
 use super::{Dropout, Functional, LayerNorm, Linear, Members, Module, init};
 use crate::{DType, Device, Result, Tensor};
 
-/// Where attention may not go. A bool mask is true at those places, and a float one is added to the scores.
+/// Attention masks. A bool mask is true where attention is forbidden, and a float one is added to the scores.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Masks<'a> {
@@ -15,7 +15,7 @@ pub struct Masks<'a> {
 }
 
 impl<'a> Masks<'a> {
-    /// None yet.
+    /// No masks.
     pub fn new() -> Self {
         Self::default()
     }
@@ -30,12 +30,13 @@ impl<'a> Masks<'a> {
         Self { key_padding: Some(mask), ..self }
     }
 
-    /// Also keeps each query from the keys that come after it.
+    /// Adds the causal mask, which hides later keys from each query.
     pub fn causal(self) -> Self {
         Self { causal: true, ..self }
     }
 
-    /// What to add to scores of `[..batch, heads, queries, keys]`, where the batch is one size or none.
+    /// All masks as one term to add to scores of `[..batch, heads, queries, keys]`, where the batch is one size or
+    /// none.
     fn merged(self, batch: &[usize], [heads, queries, keys]: [usize; 3]) -> Result<Option<Tensor>> {
         let additive = |mask: &Tensor| match mask.dtype() {
             DType::Bool => Tensor::zeros(mask.shape(), &mask.device())?.masked_fill(mask, f64::NEG_INFINITY),
@@ -102,12 +103,12 @@ impl MultiheadAttention {
             let weight = init::uniform([outputs, embed_dim], fan_in, device)?;
             Ok(Linear { weight, bias: Some(init::constant(outputs, 0.0, device)?) })
         };
-        // The first is Xavier's rule, whose bound is the root of 6 over the inputs and outputs together.
+        // The input projection has Xavier's initialisation, with a bound of sqrt(6 / (inputs + outputs)).
         let (in_proj, out_proj) = (linear(stacked, 4.0 * size / 6.0)?, linear(embed_dim, size)?);
         Ok(Self { in_proj, out_proj, dropout: Dropout::new(0.0), batch_first: false, heads: num_heads })
     }
 
-    /// For each query, a mixture of the values by its likeness to their keys.
+    /// For each query, the mean of the values, weighted by how well their keys match it.
     pub fn forward_with(&self, query: &Tensor, key: &Tensor, value: &Tensor, masks: Masks<'_>) -> Result<Tensor> {
         let ([q, k, v], size) = ([query, key, value].map(Tensor::shape), self.out_proj.weight.size(0)?);
         let time = usize::from(self.batch_first && q.len() == 3);
@@ -168,13 +169,13 @@ pub struct TransformerEncoderLayer {
     pub self_attn: MultiheadAttention,
     /// The first layer of the feed-forward network.
     pub linear1: Linear,
-    /// The second.
+    /// The second layer of the feed-forward network.
     pub linear2: Linear,
-    /// What comes between them. The default is a ReLU.
+    /// The activation between those two layers. The default is a ReLU.
     pub activation: Box<dyn Module>,
     /// The attention's normalisation.
     pub norm1: LayerNorm,
-    /// The feed-forward network's.
+    /// The feed-forward network's normalisation.
     pub norm2: LayerNorm,
     /// Whether a block's input is normalised, and not its sum with the residual. The default is `false`.
     pub norm_first: bool,
@@ -183,7 +184,7 @@ pub struct TransformerEncoderLayer {
 }
 
 impl TransformerEncoderLayer {
-    /// A layer in training mode. PyTorch's defaults for the last two numbers are 2048 and 0.1.
+    /// A layer in training mode. In PyTorch, `dim_feedforward` defaults to 2048 and `dropout` to 0.1.
     pub fn new(d_model: usize, nhead: usize, dim_feedforward: usize, dropout: f64, device: &Device) -> Result<Self> {
         Ok(Self {
             self_attn: MultiheadAttention {

@@ -88,7 +88,7 @@ impl Dropout {
         Self { p, training: Cell::new(true) }
     }
 
-    /// The chance that applies in the present mode.
+    /// The probability in effect: `p` in training mode, and otherwise 0.
     pub(super) fn chance(&self) -> f64 {
         if self.training.get() { self.p } else { 0.0 }
     }
@@ -104,7 +104,7 @@ impl Module for Dropout {
     }
 }
 
-/// Modules that run one after another. Their keys start with their positions, which closures have too.
+/// Modules that run one after another. A layer's keys start with its position. A closure takes up a position too.
 #[derive(Default)]
 pub struct Sequential(Vec<Box<dyn Module>>);
 

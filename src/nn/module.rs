@@ -19,7 +19,7 @@ pub trait Module {
         Members::new()
     }
 
-    /// The tensors that an optimizer trains. One that is tied comes once.
+    /// The tensors that an optimizer trains. A tied one is listed once.
     fn parameters(&self) -> Vec<Tensor> {
         let all = self.members().0.into_iter().flat_map(|(_, member)| match member {
             Member::Parameter(tensor) => vec![tensor.clone()],
@@ -39,7 +39,8 @@ pub trait Module {
         self.members().tensors(true).into_iter().map(|(name, tensor)| (name, tensor.detach())).collect()
     }
 
-    /// Copies in a state, from any device and dtype, that has the module's keys and shapes. Otherwise nothing changes.
+    /// Copies in a state dict from any device and dtype. If its keys or shapes are not the module's, this fails and
+    /// changes nothing.
     fn load_state_dict(&self, state: &[(String, Tensor)]) -> Result<()> {
         self.load_state_dict_with(state, true).map(drop)
     }
@@ -55,7 +56,7 @@ pub trait Module {
         tensors.iter().try_for_each(|(_, tensor)| tensor.relocate(|tensor| tensor.to_device(device)))
     }
 
-    /// Puts the module and all within it in training mode, in which they start, or takes them out of it.
+    /// Turns training mode on or off, for the module and all within it. A new module is in training mode.
     fn train(&self, training: bool) {
         for (_, member) in self.members().0 {
             match member {
@@ -91,7 +92,7 @@ enum Member<'a> {
 }
 
 impl<'a> Members<'a> {
-    /// None yet.
+    /// No members.
     pub fn new() -> Self {
         Self::default()
     }

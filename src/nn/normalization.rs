@@ -20,9 +20,9 @@ pub struct BatchNorm {
     pub weight: Option<Tensor>,
     /// The shift of each channel.
     pub bias: Option<Tensor>,
-    /// The mean that is used out of training.
+    /// The mean that is used in eval mode.
     pub running_mean: Tensor,
-    /// The variance that is used out of training.
+    /// The variance that is used in eval mode.
     pub running_var: Tensor,
     /// The share of each batch in the running statistics. The default is 0.1.
     pub momentum: f64,

@@ -71,7 +71,8 @@ impl<const STATES: usize> Recurrent<STATES> {
         Ok(Self { batch_first: false, dropout: Dropout::new(0.0), cells: cells.collect::<Result<_>>()?, directions })
     }
 
-    /// The output and the last state, from a first one. Each tensor of a state is `[layers * directions, batch, hidden_size]`.
+    /// The output and the final state, given the initial state. Each tensor of a state is `[layers * directions, batch,
+    /// hidden_size]`.
     pub fn forward_with(&self, input: &Tensor, state: Option<&[Tensor; STATES]>) -> Result<(Tensor, [Tensor; STATES])> {
         let (shape, input_size) = (input.shape(), self.cells[0].input.weight.size(1)?);
         let time = usize::from(self.batch_first && shape.len() == 3);

@@ -66,8 +66,8 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// PyTorch's type promotion. A tensor with dimensions outranks one without, which outranks a number, and a lower
-/// rank matters only if it is a higher kind of number.
+/// PyTorch's type promotion. Tensors with dimensions decide first, then those without, then numbers. A later group
+/// changes the result only if it is of a higher category: bool, then integer, then float.
 pub(crate) fn result_type<'a>(operands: impl IntoIterator<Item = Operand<'a>>) -> DType {
     let mut by_rank: [Option<DType>; 3] = [None; 3];
     for operand in operands {

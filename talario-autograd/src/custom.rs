@@ -10,7 +10,7 @@ use crate::{Tensor, Tensors};
 /// Gives `outputs`, which were computed from `inputs` off the tape, a gradient.
 ///
 /// `rule` takes the saved tensors and a gradient for each output, and returns one for each input that has any.
-/// An output that nothing was computed from has a gradient of zeros.
+/// An unused output gets a gradient of zeros.
 pub fn with_custom_gradient(
     inputs: &[Tensor],
     outputs: &[Tensor],
@@ -69,7 +69,8 @@ fn attach(
     joint.inner().entry.replace(Some(entry));
 
     let place_on_tape = |(output, place): (&Tensor, Layout)| {
-        // The tape would not see a write to a result that changes an input too.
+        // A result that shares an input's storage is copied. The tape would not see that a write to it changes the
+        // input.
         let aliased = inputs.iter().any(|input| input.array().shares_storage(&output.array()));
         let array = if aliased { output.array().copy()? } else { output.array().clone() };
         Ok(Tensor::with_gradient(array, [Some(&joint)], move |gradient, sink| sink.give_part(0, |_| place, gradient)))

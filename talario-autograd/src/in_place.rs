@@ -107,7 +107,8 @@ impl Tensor {
     pub(crate) fn update_in_place(&self, op: impl Fn(&Self) -> Result<Self>) -> Result<()> {
         let mut result = op(self)?;
         if result.requires_grad() {
-            // The gradient may need the old elements. The first attempt is never run, since nothing reads it.
+            // The gradient may need the old elements, so the op is recorded again on a copy. Nothing reads the first
+            // result, so its kernels are dropped.
             result = op(&self.copy()?)?;
         }
         let (own, computed) = (self.dtype(), result.dtype());

@@ -137,7 +137,8 @@ impl Ints {
         Ok(pair.map(|size| size as usize))
     }
 
-    /// The same for one axis, as the columns of a plane with a single row, which has the setting `neutral`.
+    /// The pair for a 1-d op that runs as a 2-d one with a single row: `neutral` for the rows, and this size for the
+    /// columns.
     pub(crate) fn as_columns(&self, name: &str, neutral: i64) -> Result<Self> {
         match *self.items()? {
             [] => Ok(*self),
@@ -146,7 +147,7 @@ impl Ints {
         }
     }
 
-    /// Which of a tensor's dimensions are listed. None at all stands for every one.
+    /// Which of a tensor's dimensions are listed. If none is, all count as listed.
     pub(crate) fn dims_of(&self, tensor: &Tensor) -> Result<[bool; MAX_RANK]> {
         let items = self.items()?;
         let mut listed = [items.is_empty(); MAX_RANK];

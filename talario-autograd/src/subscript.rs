@@ -134,7 +134,8 @@ impl Tensor {
         arranged.overwrite(Operand::Tensor(&written.reshape_to(arranged.shape())?))
     }
 
-    /// The view that all items but the tensors give, and each tensor with the first dimension of it that it indexes.
+    /// Applies the items that are not tensors. Returns that view, and each tensor with the view's dimension at which it
+    /// starts.
     fn resolve(&self, Subscript(items): &Subscript) -> Result<(Self, ArrayVec<(usize, Self), MAX_RANK>)> {
         let covered = |item: &Index| match item {
             Index::NewAxis | Index::Ellipsis => 0,
@@ -237,7 +238,8 @@ impl Picked {
                         outer.shape(),
                         own.shape()
                     );
-                    // A position that is out of range must not turn into another that is not.
+                    // An index that is out of range must stay so in the merged dimension, or it would pick a wrong
+                    // element.
                     map([&outer, &own], DType::Int64, |[outer, at]| {
                         (outer.ge(0) & outer.le(i32::MAX) & at.ge(0) & at.lt(extent)).select(outer * extent + at, -1)
                     })?

@@ -36,7 +36,7 @@ struct Details {
     kind: ErrorKind,
     message: String,
     op: Option<&'static str>,
-    /// Whether the error is from an earlier op, whose name the op that reports it must not replace.
+    /// Whether an earlier op caused it. It then keeps that op's name, and not that of the op that reports it.
     deferred: bool,
 }
 

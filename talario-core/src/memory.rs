@@ -9,7 +9,7 @@ use crate::{Result, ensure, limits};
 /// Size classes per doubling. Eight waste at most an eighth of a buffer.
 const STEPS: usize = 8;
 
-/// The cache may hold as much as was ever in use at once, or this if that is less.
+/// The cache may hold as much as was ever in use at once, and at least this much.
 const MIN_CACHE_BYTES: usize = 64 << 20;
 
 /// The class that holds `bytes`, and the size of its buffers.

@@ -37,7 +37,7 @@ pub fn free_memory() -> usize {
 #[derive(Default)]
 pub(crate) struct Budget {
     unchecked: Cell<usize>,
-    /// Granted and not written yet, so the system still counts it as free.
+    /// Bytes that are allocated and not written yet, which the system still counts as free.
     untouched: Cell<usize>,
 }
 

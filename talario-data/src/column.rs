@@ -1,4 +1,4 @@
-//! A column: a range of values that other columns may share.
+//! Columns. Each is a range within a buffer of values, which slices of it share.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -57,7 +57,8 @@ impl Matcher {
         Ok(Self { exact, positions, loose: OnceLock::new() })
     }
 
-    /// The position of the known text that is equal, or else looks alike, or else is the only one that folds alike.
+    /// The position of the known text that matches: exactly, or else once [`normalized`], or else once [`folded`] if
+    /// only one does.
     pub fn find(&self, text: &str) -> Result<Option<usize>> {
         if let Some(code) = self.exact.find(text) {
             return Ok(Some(self.positions[code as usize]));

@@ -93,7 +93,7 @@ fn unsigned(number: &[u8]) -> &[u8] {
     &number[usize::from(number.first() == Some(&b'-'))..]
 }
 
-/// How one cell departs from its column's style.
+/// How a cell was written, if its column's style does not give that text.
 #[derive(Clone, Copy, Debug)]
 enum Exception {
     /// A code into the texts.
@@ -105,7 +105,7 @@ enum Exception {
 /// How the cells of one column were written.
 #[derive(Clone, Debug, Default)]
 pub struct Spelling {
-    /// `None` where cells stand for themselves: they are text, or never were.
+    /// `None` if cells need no style: the column is text, or was never read from text.
     style: Option<Style>,
     /// In order of their rows.
     exceptions: Vec<(u32, Exception)>,

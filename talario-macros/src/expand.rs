@@ -1,4 +1,4 @@
-//! Writing out what follows from a definition.
+//! Generates an op's public functions and its registry entry from its definition.
 
 use heck::{ToLowerCamelCase, ToShoutySnakeCase};
 use proc_macro2::TokenStream;
@@ -12,7 +12,7 @@ use syn::{
 
 use crate::definition::{Definition, Options, Parameter};
 
-/// One public face of an op: the op itself, its in-place form, or its twin on `Functional`.
+/// One public form of an op: the op itself, its in-place form, or its function on `Functional`.
 #[derive(Clone)]
 struct Entry {
     owner: Type,

@@ -18,7 +18,7 @@ const MAP_ELEMENT: usize = 40;
 const OBJECT: usize = 112 + 24;
 
 pub fn expect(bytes: usize, subject: Arguments<'_>, form: &str) -> Result<()> {
-    /// Anything smaller is as likely to fit as the script's next statement.
+    /// Smaller results are not checked. Any ordinary PHP statement may allocate as much.
     const NEGLIGIBLE: usize = 1 << 20;
     if bytes > NEGLIGIBLE {
         let (left, limit) = zend::memory_left()

@@ -16,7 +16,7 @@ const THREADS: &str = "talario.threads";
 
 enum DefaultDevice {
     Undecided,
-    /// From the environment or the ini, while the ini has this value.
+    /// The device that the environment or the ini names. It is cached for as long as the ini has these bytes.
     Configured(Vec<u8>, Device),
     Set(Device),
 }

@@ -104,7 +104,7 @@ reply_from! {
 pub enum Failure {
     Talario(Error),
     TypeError(Cow<'static, str>),
-    /// PHP has an exception on its way already.
+    /// PHP has already thrown an exception.
     Thrown,
     /// PHP hit a fatal error, and its unwinding goes on once the Rust values are dropped.
     Bailout,

@@ -31,7 +31,7 @@ enum Key {
 struct Entry {
     key: Key,
     bytes: usize,
-    /// Without one, the entry only notes that the file was asked for.
+    /// `None` if the entry only records that the file was loaded once.
     value: Option<Rc<dyn Any>>,
 }
 

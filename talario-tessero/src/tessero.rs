@@ -51,8 +51,8 @@ pub(crate) fn bind(library: Library) -> Result<Box<dyn Blas>> {
         let (gemm, axpy) = (library.function("tsr_gemm")?, library.function("tsr_axpy")?);
         let feature = library.function::<unsafe extern "C" fn(*const c_char) -> c_int>("tsr_feature");
         let selfcheck = library.function::<unsafe extern "C" fn() -> c_int>("tsr_selfcheck");
-        // The feature is a constant, and only the self-check tries this build on this processor. It needs the usual
-        // floating-point mode, so it is called here and not from a kernel.
+        // The feature flag is only a claim, and the self-check tests this build on this processor. The check needs the
+        // usual floating-point mode, so it is called here and not from a kernel.
         let canonical = feature.is_ok_and(|feature| feature(c"gemm_canonical".as_ptr()) == 1)
             && selfcheck.is_ok_and(|selfcheck| selfcheck() == 0);
         // Its own threads would not flush subnormals, so the work is shared among Talario's.

@@ -18,7 +18,8 @@ pub(crate) const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
 /// The type of the features' structure of `VK_KHR_shader_fma`: float16, float32 and float64.
 pub(crate) const FMA_FEATURES: i32 = 1_000_579_000;
 
-/// The features of an extension that is newer than ash's bindings. Each that Talario uses has three.
+/// The features of an extension that is newer than ash's bindings. Each such extension that Talario uses has three
+/// features.
 #[repr(C)]
 pub(crate) struct NewerFeatures {
     kind: vk::StructureType,

@@ -30,7 +30,7 @@ pub(crate) struct Header {
     padding: [u32; 2],
 }
 
-/// The source of a fault that is no index.
+/// The source that a shader reports for a loop that was cut short, in place of an index's.
 const LOOP_ENDED_EARLY: u32 = u32::MAX;
 
 pub(crate) struct Faults {

@@ -31,7 +31,7 @@ pub(crate) struct Frame {
     pub staging: Buffer,
     /// Where shaders read their parameters.
     pub table: Buffer,
-    /// Names the commands, if they can be submitted again.
+    /// The id of the recorded commands, if they can be submitted again.
     holds: Option<u64>,
     in_flight: bool,
     submitted_at: u64,

@@ -22,7 +22,8 @@ use crate::kernels::{self, Binding, Launch};
 use crate::pipelines::Push;
 use crate::timestamps::Timestamps;
 
-/// A submission ends once it has this much work: about a tenth of a second on a slow GPU, well within a watchdog's patience.
+/// A submission ends once it has this much work: about a tenth of a second on a slow GPU, far below the time at which a
+/// driver's watchdog resets it.
 const MAX_WORK_PER_SUBMIT: u64 = 1 << 35;
 
 /// The workgroups along one axis that every device can take.

@@ -11,7 +11,7 @@ use crate::workspace;
 
 pub const FILE: &str = "THIRD-PARTY.md";
 
-/// A fixed one, so that the list is the same wherever it is made.
+/// The platform is fixed, so that the list is the same wherever it is made.
 const PLATFORM: &str = "x86_64-unknown-linux-gnu";
 
 const HEADING: &str = "# Third-party notices

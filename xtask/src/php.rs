@@ -18,7 +18,7 @@ const TAKES_VALUE: [&str; 6] = ["-d", "--define", "-c", "--php-ini", "-z", "--ze
 
 pub struct Php {
     pub extension: PathBuf,
-    /// Has a `php.ini` to use in place of the system's, which loads an installed Talario.
+    /// A folder with a `php.ini` that replaces the system's, if that one loads an installed Talario.
     configuration: Option<PathBuf>,
 }
 
@@ -37,7 +37,7 @@ pub fn plain() -> Command {
     Command::new(program().unwrap_or_else(|| "php".into()))
 }
 
-/// The value of an expression there.
+/// Evaluates an expression in that plain PHP.
 pub fn evaluate(expression: &str) -> Result<String> {
     plain().args(["-d", "display_errors=stderr", "-r", &format!("echo {expression};")]).read()
 }

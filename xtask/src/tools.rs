@@ -59,7 +59,7 @@ pub fn python_with_libraries() -> Result<PathBuf> {
     let packages = ["pytorch-cpu>=2.13", "sentence-transformers", "timm", "onnx", "pip"];
     let python = conda_environment("inference", &packages, "bin/pip")?.join("bin/python");
     if !has_all(&python) {
-        // Their makers' own builds are the ones to beat.
+        // These come from pip, since a benchmark should compare with their official builds.
         Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnxruntime", "polars", "soundfile"]).run()?;
     }
     Ok(python)

@@ -23,7 +23,8 @@ impl Reduction {
 
     pub(super) fn apply(self, losses: Tensor) -> Result<Tensor> {
         match self {
-            // One pass less than `mean`. A sum of losses that overflows is a run that has diverged.
+            // This is cheaper than `mean`, which guards against overflow. If the losses' sum overflows, the run has
+            // diverged anyway.
             Self::Mean => losses.sum()?.div(losses.numel() as f64),
             Self::Sum => losses.sum(),
             Self::None => Ok(losses),
@@ -226,7 +227,7 @@ fn of_difference(
     loss: impl for<'p> FnOnce(Expr<'p>) -> Expr<'p>,
     slope: impl for<'p> Fn(Expr<'p>) -> Expr<'p> + 'static,
 ) -> Result<Tensor> {
-    // PyTorch only warns of this, and a model that is trained on it learns the mean.
+    // Broadcasting [n, 1] against [n] makes a model learn the mean. PyTorch only warns of it.
     let (own, wanted) = (input.shape(), target.shape());
     ensure!(
         broadcast_shapes(&own, &wanted)?.numel() <= own.numel().max(wanted.numel()),

@@ -68,7 +68,8 @@ impl Tensor {
             let totals = ends.view(ends.layout().slice(1, classes as usize - 1, 1, 1)).broadcast_to(&shape)?;
             Self::new(search(&ends, &map([&totals], DType::Int64, |[total]| total.index().random_below(total))?)?)
         } else {
-            // A race of exponential waiting times, whose rates are the weights.
+            // Without replacement, each class draws an exponential waiting time with its weight as the rate, and the
+            // shortest win.
             let speeds = Self::new(map(operands.each_ref(), FLOAT, |[weight, largest]| {
                 weight.gt(0.0).select(weight / largest / -weight.index().random_uniform(Key::draw()).log(), -1.0)
             })?);
@@ -109,7 +110,8 @@ pub(super) fn checked_probability(p: f64) -> Result<f64> {
     Ok(p)
 }
 
-/// Each position of the first `chosen` dimensions is dropped as a whole. The mask is not kept: its key gives it again.
+/// Each position of the first `chosen` dimensions is dropped as a whole. The mask is not stored: the gradient draws it
+/// again from the same key.
 fn drop_out(input: &Tensor, p: f64, training: bool, inplace: bool, chosen: usize) -> Result<Tensor> {
     if checked_probability(p)? == 0.0 || !training {
         return Ok(input.clone());

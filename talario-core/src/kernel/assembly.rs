@@ -44,7 +44,7 @@ impl Assembly {
     }
 }
 
-/// The range of `dim` whose elements are those of `part`, in the same order.
+/// The range along `dim` that `part` covers, if it is such a slice of this array.
 fn slice_of(whole: Layout, dim: usize, part: Layout) -> Option<Range<usize>> {
     let across = whole.shape.numel().checked_div(whole.shape[dim])?;
     let (start, len) = (part.offset / whole.strides[dim], part.shape.numel().checked_div(across)?);

@@ -6,8 +6,8 @@ use crate::layout::coalesce;
 use crate::plan::Step;
 use crate::{Array, DType, Error, Layout, Result, Scalar, Shape, ensure, error};
 
-/// A line is one invocation's loop on a GPU, so a longer one is added by several kernels in turn. That spares
-/// watchdogs, and stays within the 65,535 turns that lavapipe 22 allows a loop.
+/// The longest line for one kernel. On a GPU a line is one invocation's loop, so a longer one is split over several
+/// kernels. That avoids the driver's watchdog, and stays within the 65,535 turns that lavapipe 22 allows a loop.
 const MAX_LINE: usize = 1 << 14;
 
 /// How the error message for a bad index is worded.

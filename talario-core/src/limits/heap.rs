@@ -51,7 +51,8 @@ pub(super) fn heap_bytes() -> usize {
     HEAP_BYTES.load(Relaxed)
 }
 
-/// What counts towards the limit: the process's heap, less the room in this thread's arena, which is never given back.
+/// What counts towards the limit: the process's heap, minus the free room in this thread's arena, which cannot be
+/// freed.
 pub fn used_bytes() -> usize {
     heap_bytes().saturating_sub(arena::spare_bytes())
 }

@@ -6,7 +6,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 use super::machine::{Machine, SIGN, Word};
 use super::rounding::{ROUNDER, floor};
 
-/// What `LN_2` lacks of ln 2.
+/// ln 2 minus `LN_2`, which is that constant's rounding error.
 const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
 
 #[inline(always)]
@@ -87,7 +87,7 @@ pub(super) fn log1p<M: Machine>(x: Word<M>) -> Word<M> {
     log_edges(sum, (log(sum) + lost / sum) | (x & SIGN))
 }
 
-/// ln x times a constant, rounded so late that a power of the base gives its exponent exactly.
+/// ln x times a constant. It rounds only at the end, so a power of the base gives its exponent exactly.
 #[inline(always)]
 pub(super) fn scaled_log<M: Machine>(x: Word<M>, factor: f64) -> Word<M> {
     let ((high, low), leading) = (log_extended(x), factor as f32);
@@ -97,7 +97,7 @@ pub(super) fn scaled_log<M: Machine>(x: Word<M>, factor: f64) -> Word<M> {
 /// ln x as an unevaluated sum, good to about 30 bits, for positive finite x.
 #[inline(always)]
 fn log_extended<M: Machine>(x: Word<M>) -> (Word<M>, Word<M>) {
-    // ln m = 2 atanh(s) with s = (m - 1) / (m + 1), and `s_low` is what rounding took from s.
+    // ln m = 2 atanh(s) with s = (m - 1) / (m + 1), and `s_low` is the rounding error of s.
     let (mantissa, exponent) = split_exponent(x);
     let f = mantissa - 1.0;
     let reciprocal = x.constant(1.0) / (mantissa + 1.0);

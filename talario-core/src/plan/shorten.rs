@@ -66,8 +66,8 @@ impl Rewriter<'_> {
         View { slot: self.slots.len() - 1, byte_offset: 0, aligned: true, ..view }
     }
 
-    /// A function of one array, such as GELU, whose input is kept for its gradient, is computed again for its last
-    /// reader. Returns that reader, and the step to put before it.
+    /// Recomputes a function of one array, such as GELU, for its last reader, if its input is kept for the gradient
+    /// anyway. Returns that reader, and the step to put before it.
     fn recompute(&mut self, at: usize) -> Option<(usize, Step)> {
         let step = &self.steps[at];
         let (UNGUARDED, &[input], &[output]) = (step.kernel, &step.inputs[..], &step.outputs[..]) else { return None };
@@ -92,8 +92,8 @@ impl Rewriter<'_> {
         Some((last, Step { outputs: vec![again], ..self.steps[at].clone() }))
     }
 
-    /// After a ReLU and max pooling, only the maxima get a gradient. So the ReLU's can be taken at the pooled size, by
-    /// the signs of the maxima, and the two steps change places.
+    /// After a ReLU and max pooling, only the maxima get a gradient. So the two gradient steps swap places, and the
+    /// ReLU's runs at the pooled size, on the signs of the maxima.
     fn mask_before_unpooling(&mut self, at: usize) -> Option<()> {
         let (mask, lines) = (&self.steps[at], [Op::Load, Op::Load, Op::Word(WordOp::ReluGradient), Op::Store]);
         let is_mask = mask.kernel == UNGUARDED && mask.code.iter().map(|line| line.op).eq(lines);

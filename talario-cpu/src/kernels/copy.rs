@@ -98,7 +98,8 @@ impl Scattered<'_> {
                                 scattered[at] = scattered[at].wrapping_offset(square[at]);
                                 dense[at] = block.add((row + at) * stride + done);
                             }
-                            // The streams are too short for the processor to find, so the next eight are asked for meanwhile.
+                            // The streams are too short for the hardware prefetcher, so the next eight are prefetched
+                            // here.
                             if down % (2 * SQUARE) == 0 {
                                 let next = columns[done + SQUARE..].iter().take(SQUARE);
                                 next.for_each(|&column| prefetch(start.wrapping_offset(rows[row] + column)));

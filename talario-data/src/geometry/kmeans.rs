@@ -20,7 +20,8 @@ pub struct Clusters {
 }
 
 /// Moves each centre to the mean of the points that are nearest to it, until the squares of the moves add up to at most
-/// `tolerance`. A centre without points stays. `earlier` has how many other points each centre is already the mean of.
+/// `tolerance`. A centre without points stays. `earlier` counts each centre's points from earlier calls, which stay in
+/// its mean.
 pub fn lloyd(
     index: &Index,
     centres: &Points,

@@ -28,7 +28,7 @@ pub struct Index {
     /// Dense points are centred, which makes the estimates more accurate. Sparse ones are not, since they would become
     /// dense.
     moved: Option<Moved>,
-    /// The squared length of each point, after any move.
+    /// The squared norm of each point, after any centring.
     norms: Vec<f64>,
     /// What sparse queries are multiplied by.
     transposed: OnceCell<Points>,
@@ -50,7 +50,7 @@ impl Index {
         }
         let limits = Limits::current();
         let mut centre = limits.filled(0.0, points.width())?;
-        // Any point near the others will do, so it is the mean of only some.
+        // The centre need only be near the points, so it is the mean of a sample.
         let rows = (0..points.count()).step_by(points.count().div_ceil(1024));
         let share = 1.0 / rows.len() as f64;
         for row in limits.iter(rows) {
@@ -59,7 +59,7 @@ impl Index {
         Self::moved(points, centre.into(), device, threads)
     }
 
-    /// Prepares other points for comparison with these. Unless these are sparse, they must be dense.
+    /// Prepares other points for comparison with these. If these are dense, the others must be too.
     pub(super) fn beside(&self, others: Rc<Points>) -> Result<Self> {
         self.points.expect_width(&others)?;
         ensure!(others.count() > 0, Shape, "there are no points");
@@ -129,7 +129,7 @@ impl Index {
             return Ok(());
         };
         let left = left.view(left.layout().slice(0, rows.start, rows.len(), 1));
-        // The bound on the error is that of float32.
+        // The error bound assumes float32, so the product must not use fast precision.
         let chosen = precision::precision();
         precision::set_precision(Precision::Exact);
         let array = kernel::matmul(&left, &right.view(right.layout().transpose(0, 1)), None);

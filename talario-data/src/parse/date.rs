@@ -43,7 +43,7 @@ pub(super) fn readings(text: &str, rules: DateRules) -> [Option<Date>; 2] {
     days.map(|day| rules.date(day?.to_datetime(time), offset))
 }
 
-/// Whether it is written as [`Date`] prints itself, with no fraction of a second.
+/// Whether the text is exactly what [`Date`] prints, with no fraction of a second.
 pub(super) fn is_as_shown(text: &str) -> bool {
     match text.as_bytes() {
         [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, time @ ..] => {
@@ -87,7 +87,7 @@ fn days(text: &str, rules: DateRules) -> Option<[Option<civil::Date>; 2]> {
     };
     let is_named = names != [None; 2];
     let Some(c) = c else {
-        // Other years are more likely the start of a code.
+        // Four digits outside this range are more likely the start of a code than a year.
         let is_year = |field: &str| matches!(digits(field), Some(1800..2200)) && field.len() == 4;
         let is_month = |field: &str| is_named || has_only('/', 1) || has_only('-', 1) && field.len() == 2;
         let (year, month) = [(a, b), (b, a)].into_iter().find(|&(year, month)| is_year(year) && is_month(month))?;

@@ -5,7 +5,7 @@ use crate::Values;
 /// What may separate thousands, besides the mark that is not the decimal one.
 const SEPARATORS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
 
-/// Signs of currencies. Where the first six lead an amount, a comma in it marks thousands.
+/// Signs of currencies. In an amount that starts with one of the first six, a comma marks thousands.
 const SIGNS: [char; 15] = ['$', '£', '¥', '₹', '₩', '₱', '€', '₽', '₺', '₴', '₪', '₦', '₫', '฿', '￥'];
 
 /// Names of currencies, which must be set off by a space: `CAD100` is more likely a code.
@@ -75,7 +75,7 @@ impl Number {
         }
     }
 
-    /// As a program writes it.
+    /// Parses a number as programs write it, with no thousands separator or unit.
     fn plain(text: &str) -> Option<Self> {
         let value = fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan())?;
         let digits = text.strip_prefix(['-', '+']).unwrap_or(text);

@@ -36,7 +36,7 @@ pub(super) enum Answer {
     Absent {
         commit: String,
     },
-    /// A 404 that gives no reason. Some mirrors answer so for an absent file, and any may when it fails.
+    /// A 404 that gives no reason. Some mirrors send that for an absent file, but any server may send it when it fails.
     Unexplained,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Client<'a> {
 
     pub fn describe(&self, path: &str) -> Result<Answer> {
         let mut commit = None;
-        // A large file redirects to its storage, and it is the redirect that describes it.
+        // A large file redirects to its storage. Its commit and hash are in the headers of the redirect.
         let response = self.follow(&Method::HEAD, path, 0, |response| {
             commit = header(response, "x-repo-commit").map(str::to_owned).or(commit.take());
             commit.is_some() && header(response, "x-linked-etag").is_some()

@@ -140,7 +140,7 @@ impl Repository {
         }
         let target = Path::new(&"../".repeat(1 + file.split('/').count())).join("blobs").join(etag);
         let place = || {
-            // What is there can only be a link that leads nowhere.
+            // Anything already at this path is a dangling link.
             _ = fs::remove_file(create_parent(&path)?);
             if self.settings.uses_symlinks && std::os::unix::fs::symlink(target, &path).is_ok() {
                 return Ok(());
@@ -152,7 +152,7 @@ impl Repository {
         Ok(path)
     }
 
-    /// Holds the repository to the commit that the server named first, and records it for later loads.
+    /// Pins the repository to the commit that the server named first, and records it for later loads.
     fn pin(&self, commit: &str) -> Result<()> {
         let is_ours = is_commit(commit) && self.commit.get().is_none_or(|ours| ours == commit);
         ensure!(is_ours, File, "the server answered for another commit");

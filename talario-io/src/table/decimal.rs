@@ -17,7 +17,7 @@ pub(super) fn parse(text: &[u8]) -> Option<(f64, usize, u8)> {
     if let Some(parsed) = text.first_chunk().and_then(short) {
         return Some(parsed);
     }
-    // Returning this result as it is would make the fast path's go through memory too.
+    // This returns only two values. With all three, the compiler passes the fast path's through memory too.
     let (value, len) = general(text)?;
     let places = decimal_places(&text[..len], b'.');
     (places > 0 || value < EXACT).then_some((value, len, places))
@@ -40,8 +40,7 @@ fn short(text: &[u8; 24]) -> Option<(f64, usize, u8)> {
     (!matches!(text[len], b'0'..=b'9' | b'e' | b'E')).then_some((value, len, places as u8))
 }
 
-/// The value and the count of the leading digits in the next 8 bytes, if there are any. All 8 are handled at once
-/// (SWAR).
+/// The value and the count of the leading digits in the next 8 bytes, if any. They are read as one word (SWAR).
 #[inline(always)]
 fn digits(text: &[u8]) -> Option<(u64, usize)> {
     let values = u64::from_le_bytes(*text.first_chunk()?) ^ (ONES * u64::from(b'0'));

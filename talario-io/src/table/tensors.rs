@@ -11,7 +11,7 @@ use super::{Table, TableOptions};
 const EXACT_IN_F32: u64 = 1 << 24;
 const EXACT_IN_F64: u64 = (1 << 53) - 1;
 
-/// The error with which a fast reader leaves the file to the general one.
+/// The error by which a fast reader gives up. The general reader then reads the file.
 #[cold]
 pub(super) fn not_plain() -> Error {
     error!(File, "it does not hold only plain numbers")

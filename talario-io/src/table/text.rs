@@ -27,7 +27,7 @@ enum State {
     Start,
     Reading,
     Ended,
-    /// What came before the bad bytes is given out first, so that the error gets the right line.
+    /// The text before the bad bytes is returned first, so that the error gets the right line.
     Malformed(&'static str),
 }
 

@@ -10,7 +10,8 @@ const WORDS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "ges
 /// A total and its terms are often rounded separately.
 const TOLERANCE: f64 = 1e-3;
 
-/// Refuses a last row that has such a word and a sum, unless the word's column was given a type.
+/// Refuses a last row that has a word such as `Total` and the sum of a column, unless the word's column was given a
+/// type.
 pub(super) fn check(frame: &DataFrame, options: &TableOptions, place: impl Fn(usize) -> String) -> Result<()> {
     let Some(last) = frame.rows().checked_sub(1).filter(|&last| last > 1) else { return Ok(()) };
     let is_word = |text: &str| WORDS.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end_matches(':')));

@@ -111,6 +111,6 @@ fn unserialize(data: Input<'_>) -> Result<Tensor> {
     let dtype = if let Input::Bytes(name) = data.get("dtype") { dtype_named(name) } else { None };
     let tensor = from_bytes([data.get("bytes"), data.get("shape"), dtype.map_or(Input::Null, Input::DType)], None)?;
     let is_set = |key| matches!(data.get(key), Input::Scalar(Scalar::Bool(true)));
-    // A tensor is frozen by having required a gradient before.
+    // Turning the flag on and then off is what marks a tensor as frozen.
     tensor.requires_grad_(is_set("frozen"))?.requires_grad_(is_set("requiresGrad")).cloned()
 }

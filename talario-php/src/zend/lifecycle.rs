@@ -23,7 +23,7 @@ unsafe extern "C" {
 }
 
 thread_local! {
-    /// What it was before native code turned it off.
+    /// PHP's `hard_timeout`, as it was before native code turned it off.
     static HARD_TIMEOUT: Cell<i64> = const { Cell::new(0) };
 }
 
@@ -48,8 +48,8 @@ pub fn timeout_flag() -> Option<&'static AtomicBool> {
     unsafe { talario_timeout_flag().as_ref() }
 }
 
-/// PHP kills a process that is still running a while after its time limit. Native work stops by itself, and a step
-/// that cannot, such as a call of a BLAS, is better waited for.
+/// PHP kills a process that is still running a while after its time limit. Native work stops by itself, so that is
+/// turned off meanwhile. It is better to wait for a step that cannot stop, such as a BLAS call.
 #[inline]
 pub(super) fn without_hard_timeout<T>(work: impl FnOnce() -> T) -> T {
     let before = talario_swap_hard_timeout(0);
@@ -61,7 +61,7 @@ pub(super) fn without_hard_timeout<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// For PHP code that native code calls.
+/// Turns the hard timeout back on, for PHP code that native code calls.
 pub(super) fn with_hard_timeout<T>(work: impl FnOnce() -> T) -> T {
     let before = talario_swap_hard_timeout(HARD_TIMEOUT.get());
     let result = work();

@@ -55,7 +55,7 @@ impl Backend for DryRun {
         Ok(())
     }
 
-    /// An op that reads a count gets 1.
+    /// Nothing is computed, so an op that reads a count, such as `nonzero`, is given 1.
     unsafe fn download(&self, _: &Buffer, _: usize, data: &mut [u8]) -> Result<()> {
         data.iter_mut().enumerate().for_each(|(at, byte)| *byte = u8::from(at == 0));
         Ok(())

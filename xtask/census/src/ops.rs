@@ -60,7 +60,7 @@ fn run(op: &Op, sample: &'static str, dtype: DType, device: &Device) -> talario_
     let tensor = |(holds, shape): &(Holds, Vec<usize>)| {
         let own = if is_main(*holds) { dtype } else { holds.dtype() };
         let tracked = own.is_float() && *holds != Holds::Constant && op.returns != Returns::Nothing;
-        // Bytes take no kernel to make.
+        // Uploading bytes launches no kernel, so only the op's own are recorded.
         let bytes = vec![0; shape.iter().product::<usize>() * own.size()];
         let tensor = Tensor::from_bytes(&bytes, &shape[..], own, device).expect("a small tensor");
         tensor.requires_grad_(tracked).expect("a float leaf").clone()

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use zip::write::SimpleFileOptions;
 
-/// 1980, the earliest that a zip can say. Some tools take 0 for a fault.
+/// Every file's time: the start of 1980, the earliest that a zip can hold. Some tools report a time of 0 as an error.
 const SECONDS: u64 = 315_532_800;
 
 /// The contents of files, by their paths.
@@ -18,7 +18,7 @@ fn mode(contents: &[u8]) -> u32 {
     if contents.starts_with(b"#!/") { 0o755 } else { 0o644 }
 }
 
-/// With everything in one folder.
+/// A gzipped tar, with all files inside one top folder.
 pub fn tgz(folder: &str, files: &Files) -> Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
     for (path, contents) in files {

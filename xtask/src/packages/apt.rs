@@ -11,7 +11,7 @@ use crate::process::{Run, as_root};
 /// Installs what is missing. It fails only if something that is required is still missing afterwards.
 pub fn provide(needs: &[Need]) -> Result<()> {
     let debian = File::open("/etc/debian_version").ok();
-    // Commands take turns, since apt refuses a second one, and what it has half installed looks present.
+    // Commands take turns: apt cannot run twice at once, and a half-installed package would look present.
     debian.as_ref().map(File::lock).transpose()?;
     let missing: Vec<&Need> = needs.iter().filter(|need| !(need.is_met)()).collect();
     if missing.is_empty() {

@@ -13,7 +13,7 @@ pub struct Need {
     /// Debian's name for it.
     pub package: &'static str,
     pub what: &'static str,
-    /// Looks for the thing itself, since it may not have come from that package.
+    /// Looks for the program or file, and not for the package, since it may have been installed another way.
     pub is_met: fn() -> bool,
     /// Whether the command can do without it.
     pub optional: bool,

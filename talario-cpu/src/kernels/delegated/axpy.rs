@@ -25,7 +25,7 @@ pub(super) enum Rounding {
 impl Rounding {
     /// Probes how a library rounds, since none documents it.
     pub fn of(blas: &dyn Blas) -> Result<Option<Self>> {
-        // The product's last bit is lost unless it is fused. An odd length takes in a vector loop and its tail.
+        // The product's last bit is lost unless it is fused. An odd length tests both the vector loop and its tail.
         let (factor, mut y) = (1.0 + f32::EPSILON, [-1.0 - 2.0 * f32::EPSILON; 131]);
         blas.axpy(factor, &[factor; 131], &mut y)?;
         let all = |sum: f32, rounding| y.iter().all(|&element| element == sum).then_some(rounding);

@@ -185,8 +185,7 @@ fn solution_of(r: &Matrix) -> Vec<f64> {
 /// Finishes [`solve_tall`] where columns may be collinear, from the `R` of the scaled `[X y]` without a penalty.
 fn solve_by_rank(factor: Matrix, scales: &[f64], noise: &[f64], penalty: f64) -> Result<Vec<f64>> {
     let (limits, count) = (Limits::current(), noise.len());
-    // Each column is divided by its noise. It is then dependent if its distance from the span of the others is at most
-    // 1.
+    // Each column is divided by its noise. A dependent one is then within 1 of the span of the others.
     let mut columns = Matrix::zeros(count, count)?;
     for (at, column) in columns.columns_mut().enumerate() {
         axpy(column, noise[at].recip(), factor.column(at));
