@@ -11,7 +11,7 @@ use Talario\Exception\ArgumentException;
  *
  * @internal
  */
-final class Check extends TypeCheck
+final class Check
 {
     /** No tensor has a longer dimension, and a product of two such sizes is still an int. */
     public const MAX_SIZE = (1 << 31) - 1;

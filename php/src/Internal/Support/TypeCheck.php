@@ -16,7 +16,7 @@ use function is_int;
  *
  * @internal
  */
-class TypeCheck
+final class TypeCheck
 {
     /**
      * The value, with ints as floats where the example has floats. An array must have the example's keys. An empty
