@@ -15,7 +15,7 @@ import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
 
 DEVICE, THREADS, SECONDS_PER_RUN = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
@@ -28,15 +28,21 @@ ENCODERS = {
     "modernbert": "ibm-granite/granite-embedding-small-english-r2",
     "mpnet": "sentence-transformers/all-mpnet-base-v2",
     "roberta": "sentence-transformers/all-distilroberta-v1",
+    "xlmr": "FacebookAI/xlm-roberta-base",
 }
 TASKS = {
     "answer": "distilbert/distilbert-base-cased-distilled-squad",
     "bart": "facebook/bart-large-cnn",
+    "classify": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "entities": "dslim/bert-base-NER",
     "flan": "google/flan-t5-small",
+    "rerank": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "t5": "google-t5/t5-small",
     "zeroshot": "facebook/bart-large-mnli",
 }
+
+# An export takes longer than its benchmark, so it is kept.
+EXPORTS = Path(__file__).parents[1] / "target" / "onnx"
 
 Step = Callable[[], Any]
 
@@ -47,37 +53,44 @@ def session(model: str | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def words(count: int, tokens: int) -> list[str]:
-    return [" ".join(["word"] * (tokens - 2))] * count
+def words(count: int, tokens: int, least: int | None = None) -> list[str]:
+    lengths = [tokens - at * (tokens - (least or tokens)) // max(1, count - 1) for at in reversed(range(count))]
+    return [" ".join(["word"] * (length - 2)) for length in lengths]
 
 
 @cache
 def onnx_encoder(name: str) -> Any:
     if name == MINILM:
         return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")
-    ids, names, file = torch.full((2, 200), 9), ["input_ids", "attention_mask"], io.BytesIO()
-    axes = {key: {0: "texts", 1: "tokens"} for key in names}
-    torch.onnx.export(model, (ids, torch.ones_like(ids)), file, input_names=names, dynamic_axes=axes, dynamo=False)  # type: ignore[arg-type, unused-ignore]
-    return session(file.getvalue())
+    path = EXPORTS / f"{Path(name).name}.onnx"
+    if not path.exists():
+        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")
+        ids, names, file = torch.full((2, 200), 9), ["input_ids", "attention_mask"], io.BytesIO()
+        axes = {key: {0: "texts", 1: "tokens"} for key in names}
+        torch.onnx.export(model, (ids, torch.ones_like(ids)), file, input_names=names, dynamic_axes=axes, dynamo=False)  # type: ignore[arg-type, unused-ignore]
+        EXPORTS.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.getbuffer())
+    return session(str(path))
 
 
-def encoder(name: str, mode: str, count: int, tokens: int = 16) -> Step:
-    texts = words(count, tokens)
+def encoder(name: str, mode: str, count: int, tokens: int = 16, least: int | None = None) -> Step:
+    texts = words(count, tokens, least)
     if mode == "PyTorch":
         model = SentenceTransformer(name, device=DEVICE).float()
         return lambda: model.encode(texts)
     network = onnx_encoder(name)
     names = [own.name for own in network.get_inputs()]
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer.enable_padding()
     tokenizer.no_truncation()
 
     def step() -> Any:
-        ids = np.array([tokenizer.encode(text).ids for text in texts])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        means = network.run(None, {key: inputs[key] for key in names})[0].mean(1)
-        return means / np.linalg.norm(means, axis=1, keepdims=True)
+        encoded = tokenizer.encode_batch(texts)
+        ids, mask = np.array([one.ids for one in encoded]), np.array([one.attention_mask for one in encoded])
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = network.run(None, {key: inputs[key] for key in names})[0]
+        sums = (mask[:, None].astype(np.float32) @ states)[:, 0]
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     return step
 
@@ -87,12 +100,16 @@ def text_task(task: str, count: int, tokens: int, length: int = 32, beams: int =
     name, texts = TASKS[task], words(count, tokens)
     pipelines: dict[str, tuple[str, dict[str, Any]]] = {
         "answer": ("question-answering", {"question": "Which word?", "context": texts[0]}),
+        "classify": ("text-classification", {"inputs": texts, "batch_size": 32}),
         "entities": ("token-classification", {"inputs": texts, "aggregation_strategy": "first", "batch_size": 32}),
         "zeroshot": (
             "zero-shot-classification",
             {"sequences": texts, "candidate_labels": ["billing", "delivery", "returns"], "batch_size": 32},
         ),
     }
+    if task == "rerank":
+        reranker = CrossEncoder(name, device=DEVICE)
+        return lambda: reranker.rank("Which word?", texts)
     if task in pipelines:
         kind, arguments = pipelines[task]
         pipeline = transformers.pipeline(kind, name, device=DEVICE)
@@ -157,7 +174,8 @@ def answer(request: str) -> object:
     if mode == "ONNX" and (DEVICE != "cpu" or name.partition("@")[0] in WRITERS | TASKS):
         return 0
     step = workload(name, mode)
-    return time_steps(step, math.ceil(SECONDS_PER_RUN / time_steps(step, 1)))
+    once = time_steps(step, 1)
+    return once if once > SECONDS_PER_RUN else time_steps(step, math.ceil(SECONDS_PER_RUN / once))
 
 
 torch.set_grad_enabled(False)

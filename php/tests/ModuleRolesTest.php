@@ -18,7 +18,11 @@ use Talario\Tensor;
 use Talario\Tests\Saved\Masked;
 use Talario\Tests\Saved\Offset;
 
-/** Which of a module's tensors are trained and saved, and what a clone shares. */
+/**
+ * Which of a module's tensors are trained and saved, and what a clone shares.
+ *
+ * @mago-expect lint:kan-defect Each test loops over its cases.
+ */
 final class ModuleRolesTest extends TestCase
 {
     private const PARAMETERS = ['gain', 'layer.weight', 'layer.bias'];
@@ -118,6 +122,29 @@ final class ModuleRolesTest extends TestCase
             self::assertSame($models[$at], array_keys($model->requiresGrad_(false)->requiresGrad_()->stateDict()));
             self::assertSame($expected, ModelStore::fromString(ModelStore::toString($model))($x)->toArray());
         }
+    }
+
+    public function testWhatAChildKeepsIsNotSavedIfItsParentCallsForwardDirectly(): void
+    {
+        $model = new class extends Module {
+            public function __construct(
+                public Masked $always = new Masked(),
+                public Offset $inTraining = new Offset(),
+            ) {}
+
+            public function forward(Tensor $x): Tensor
+            {
+                $x = $this->always->forward($x);
+                return $this->training() ? $this->inTraining->forward($x) : $x;
+            }
+        };
+        foreach ([false, false, false, true, true] as $mode) {
+            Engine::noGrad(static fn() => $model->train($mode)(Tensor::ones([3, 2])));
+            self::assertSame(['mask', 'projection', ...self::PARAMETERS], array_keys($model->always->stateDict()));
+            self::assertSame([], $model->inTraining->stateDict());
+        }
+        self::assertSame([], ModelStore::fromString(ModelStore::toString($model->inTraining))->outputs);
+        self::assertSame([1, 2], ModelStore::fromString(ModelStore::toString($model->always))->last->shape());
     }
 
     public function testAComputedTensorThatAScriptStoresIsSaved(): void

@@ -26,7 +26,7 @@ pub const MAX_THREADS: usize = 1024;
 /// How long a worker stays awake after a plan: enough for a script to record its next step.
 const LINGER: Duration = Duration::from_micros(200);
 
-/// A waiting thread spins this often, about 10 µs, between offers of its core to other processes.
+/// A waiting thread yields its core after this many spins, which is about 10 µs.
 const SPINS_PER_YIELD: usize = 256;
 
 static POOL: Mutex<Option<Pool>> = Mutex::new(None);

@@ -1,8 +1,8 @@
 // Attention on cooperative matrices. Factors are rounded to HALF, and sums and the softmax stay float32.
 // HALF_OPERANDS has a bit for each operand that is of that type already.
 //
-// Each subgroup owns FRAGMENT_M rows of the block, which it keeps in registers. Which invocation holds which cell of a
-// fragment is the driver's secret, so scores go through shared memory to the PARTS invocations that share their row.
+// Each subgroup owns FRAGMENT_M rows of the block, which it keeps in registers. Vulkan does not say which invocation
+// holds which cell of a fragment, so scores go through shared memory to the PARTS invocations that share their row.
 
 #include "attention.glsl"
 

@@ -48,7 +48,7 @@ void multiply_slabs(uint side) {
     }
 }
 
-// Which invocation holds which element of a fragment is the driver's secret, so results go out through shared memory.
+// Vulkan does not say which invocation holds which element of a fragment, so results go out through shared memory.
 // They reuse B's slab, since with less of that memory more workgroups run at once.
 void store_sums(uvec2 origin) {
     const uint ROW_QUADS = FRAGMENT_N / 4;

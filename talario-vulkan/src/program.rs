@@ -22,11 +22,15 @@ use crate::kernels::{self, Binding, Launch};
 use crate::pipelines::Push;
 use crate::timestamps::Timestamps;
 
-/// A submission ends once it has this much work: about a tenth of a second on a slow GPU, well within a watchdog's patience.
+/// A submission ends once it has this much work: about a tenth of a second on a slow GPU, far below the time at which a
+/// driver's watchdog resets it.
 const MAX_WORK_PER_SUBMIT: u64 = 1 << 35;
 
 /// The workgroups along one axis that every device can take.
 const MAX_GROUPS_PER_AXIS: usize = 65_535;
+
+/// About what the parameters of a dispatch take.
+const USUAL_PARAMS_BYTES: usize = 640;
 
 pub(crate) struct Program {
     gpu: &'static Gpu,
@@ -67,14 +71,7 @@ impl Program {
             };
             if batches.last().is_none_or(is_full) {
                 session.batches += 1;
-                let table = vec![0; size_of::<Header>()];
-                batches.push(Batch {
-                    name: session.batches,
-                    dispatches: Vec::new(),
-                    table,
-                    patches: Vec::new(),
-                    work: 0,
-                });
+                batches.push(Batch::new(session.batches, 1 + plan.steps.len() - first));
             }
             let batch = batches.last_mut().expect("there is a batch");
             let (params_at, barrier) = (batch.table.len(), step.barrier && !batch.dispatches.is_empty());
@@ -96,6 +93,15 @@ impl Program {
 }
 
 impl Batch {
+    /// An empty one, with room for this many usual dispatches.
+    fn new(name: u64, dispatches: usize) -> Self {
+        let dispatches = dispatches.min(TABLE_BYTES / USUAL_PARAMS_BYTES);
+        let mut table = Vec::with_capacity(dispatches * USUAL_PARAMS_BYTES);
+        table.resize(size_of::<Header>(), 0);
+        let patches = Vec::with_capacity(4 * dispatches);
+        Self { name, dispatches: Vec::with_capacity(dispatches), table, patches, work: 0 }
+    }
+
     fn fill_table(&self, table: &mut [u8], header: Header, bindings: &Bindings<'_>) {
         table[..self.table.len()].copy_from_slice(&self.table);
         table[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));

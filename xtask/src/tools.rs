@@ -50,7 +50,7 @@ pub fn python_with_pytorch() -> Result<PathBuf> {
 /// The same with the libraries for published models, and Polars.
 pub fn python_with_libraries() -> Result<PathBuf> {
     let has_all = |python: &Path| {
-        let imports = "import onnx, onnxruntime, polars, sentence_transformers, timm";
+        let imports = "import onnx, onnxruntime, polars, sentence_transformers, soundfile, timm";
         Command::new(python).args(["-c", imports]).output().is_ok_and(|output| output.status.success())
     };
     if has_all(Path::new("python3")) {
@@ -59,8 +59,8 @@ pub fn python_with_libraries() -> Result<PathBuf> {
     let packages = ["pytorch-cpu>=2.13", "sentence-transformers", "timm", "onnx", "pip"];
     let python = conda_environment("inference", &packages, "bin/pip")?.join("bin/python");
     if !has_all(&python) {
-        // Their makers' own builds are the ones to beat.
-        Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnxruntime", "polars"]).run()?;
+        // These come from pip, since a benchmark should compare with their official builds.
+        Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnxruntime", "polars", "soundfile"]).run()?;
     }
     Ok(python)
 }

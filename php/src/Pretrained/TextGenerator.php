@@ -35,7 +35,7 @@ final class TextGenerator
     private function __construct(Repository $repository)
     {
         $family = Family::find($repository, TextFamily::GENERATORS);
-        $this->config = new GenerationConfig($repository, $family->spec, $family::GENERATION_DEFAULTS);
+        $this->config = new GenerationConfig($repository, $family->spec, $family->generationDefaults());
         $this->tokenizer = Tokenizer::of($repository);
         $this->model = (new TransformerModel($family->spec, $family->loader(keepsHalf: true)))->eval();
     }
@@ -86,7 +86,7 @@ final class TextGenerator
         ?int $forcedBosTokenId = null,
         ?int $forcedEosTokenId = null,
     ): string {
-        // @mago-expect analysis:mixed-argument The two methods have the same parameters.
+        // @mago-expect analysis:too-few-arguments The two methods have the same parameters.
         return implode('', [...$this->stream(...func_get_args())]);
     }
 
@@ -164,7 +164,7 @@ final class TextGenerator
     /** @param list<int> $ids the prompt */
     private function start(array $ids, int $maxNewTokens, LogitsProcessor $processor): Generation
     {
-        $source = $this->model->source(new Tokens(Tensor::from([$ids]), null, false));
+        $source = $this->model->source(new Tokens(Tensor::from([$ids])));
         $first = $source === null ? $ids : $this->config->startIds;
         $count = min($maxNewTokens, $this->model->spec->maxTokens - count($first));
         $process = static function (Tensor $scores, array $ids) use ($processor, $first, $count): Tensor {

@@ -9,13 +9,15 @@ use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\FineTuning;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\AnnotatedText;
 use Talario\Internal\Pretrained\Text\Entities;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Texts;
+use Talario\Internal\Pretrained\Text\TokenizedText;
 use Talario\Internal\Pretrained\Text\TokenTagger;
 use Talario\Internal\Pretrained\Text\TokenWindows;
 use Talario\Internal\Pretrained\Text\Vocabulary;
@@ -34,6 +36,9 @@ use Talario\Training\History;
 final class TokenClassifier extends TunableModel
 {
     protected const HEAD = 'tokenHead';
+
+    /** Texts are tagged in groups of about this many tokens, since each token takes some of PHP's memory. */
+    private const TOKENS_AT_ONCE = 1 << 16;
 
     private readonly string $architecture;
     private readonly Vocabulary $vocabulary;
@@ -71,7 +76,7 @@ final class TokenClassifier extends TunableModel
         $strategy = $aggregationStrategy ?? ($this->vocabulary->isWordPiece() ? 'first' : 'simple');
         Check::oneOf('predict', 'aggregationStrategy', $strategy, Entities::STRATEGIES);
         $find = fn(array $some): array => $this->infer(fn(): array => $this->find($some, $batchSize, $strategy));
-        return Inputs::map($texts, $column, $find);
+        return TaskInputs::map($texts, $column, $find);
     }
 
     /**
@@ -100,8 +105,8 @@ final class TokenClassifier extends TunableModel
      * Trains on texts with known entities. If they have a type that the model lacks, it first gets a new head for
      * their types.
      *
-     * Each example has a `text` and its `entities`: a list in the form that `predict()` gives, or a string with a tag
-     * for each word, such as 'B-PER I-PER O'. In a dataset they are the label, and the list is written as JSON.
+     * Each example has a `text` and its `entities`: a list in the form that `predict()` gives, or a tag for each
+     * word, as a list or as in 'B-PER I-PER O'. In a dataset they are the label, and a list is written as JSON.
      *
      * @param Dataset|iterable<array<string, mixed>> $data
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
@@ -117,23 +122,14 @@ final class TokenClassifier extends TunableModel
         ?string $column = null,
     ): History {
         $texts = AnnotatedText::all($data, $column);
-        self::checkTuning(count($texts), $epochs, $batchSize, $lr);
+        $tuning = new FineTuning(count($texts), $epochs, $batchSize, $lr, $freezeBody);
         $tags = AnnotatedText::tagSet($texts, $this->labels);
         $train = $this->windows->dataset($texts, $tags);
         $validation = $validation === null
             ? null
             : $this->windows->dataset(AnnotatedText::all($validation, $column), $tags);
         $accuracy = static fn(Tensor $logits, Tensor $actual): float => Accuracy::of($actual, $logits->argmax(1));
-        return $this->train(
-            $tags,
-            $train,
-            $validation,
-            ['accuracy' => $accuracy],
-            $epochs,
-            $batchSize,
-            $lr,
-            $freezeBody,
-        );
+        return $this->train($tuning, $tags, $train, $validation, ['accuracy' => $accuracy]);
     }
 
     /**
@@ -165,14 +161,30 @@ final class TokenClassifier extends TunableModel
      */
     private function find(array $texts, int $batchSize, string $strategy): array
     {
-        $texts = array_values(Texts::expect($texts));
-        $tokenized = array_map($this->vocabulary->tokenize(...), $texts);
-        $entities = [];
-        foreach ($this->windows->logits($tokenized, $batchSize, $this->model->tag(...)) as $at => $logits) {
-            $entities[] = $logits === null
-                ? []
-                : Entities::find($texts[$at], $tokenized[$at], $logits->softmax(1), $this->labels->names, $strategy);
+        [$entities, $group, $tokenized, $size] = [[], [], [], 0];
+        foreach (Texts::expect($texts) as $key => $text) {
+            $tokens = $this->vocabulary->tokenize($text);
+            [$group[], $tokenized[], $size] = [$text, $tokens, $size + count($tokens->ids)];
+            if ($size >= self::TOKENS_AT_ONCE || $key === array_key_last($texts)) {
+                array_push($entities, ...$this->tag($group, $tokenized, $batchSize, $strategy));
+                [$group, $tokenized, $size] = [[], [], 0];
+            }
         }
         return $entities;
+    }
+
+    /**
+     * @param list<string> $texts
+     * @param list<TokenizedText> $tokenized
+     * @return list<list<array{label: string, text: string, start: int, end: int, score: float}>>
+     */
+    private function tag(array $texts, array $tokenized, int $batchSize, string $strategy): array
+    {
+        $logits = $this->windows->logits($tokenized, $batchSize, $this->model->tag(...));
+        return (
+            $logits === null
+                ? array_fill(0, count($texts), [])
+                : Entities::find($texts, $tokenized, $logits->softmax(1), $this->labels->names, $strategy)
+        );
     }
 }

@@ -176,7 +176,7 @@ fn transposed(matrices: &Array) -> Array {
 
 /// Every row of `input` times one vector. A GEMM would use one SIMD lane for that, and a reduction uses them all.
 fn dot_rows(input: &Tensor, vector: &Tensor) -> Result<Tensor> {
-    /// The terms are not stored, but memory is set aside for them until the plan says so. This bounds it.
+    /// Fusion never stores the terms, but the stream counts them against its memory until it is planned.
     const TERMS: usize = 1 << 23;
     let sums = |rows: &Tensor| rows.mul(vector)?.sum_with(-1, false, None);
     if input.dim() == 1 || input.numel() <= TERMS {

@@ -141,7 +141,7 @@ impl Tensor {
         self.flip(dim)?.cumsum(dim)?.flip(dim)
     }
 
-    /// With `truth`, whether any element is true; without, whether none is false.
+    /// `any` if `truth` is set, and `all` if it is not.
     fn finds(&self, truth: bool, dim: Ints, keepdim: bool) -> Result<Tensor> {
         let dtype = if self.dtype() == DType::UInt8 { DType::UInt8 } else { DType::Bool };
         if !dim.is_none() && dim.items()?.is_empty() {

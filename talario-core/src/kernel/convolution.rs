@@ -43,12 +43,12 @@ struct Phases {
     /// How many taps reach each, `tap_step` apart.
     taps: usize,
     tap_step: usize,
-    /// That of the convolution of those pixels with those taps.
+    /// The padding of the unstrided convolution that computes them.
     padding: isize,
 }
 
 impl Phases {
-    /// The one phase that would extend them.
+    /// The next phase, if the run went on.
     fn following(self) -> Self {
         Self { count: 1, first_pixel: self.first_pixel + self.count, first_tap: self.first_tap + self.count, ..self }
     }

@@ -5,7 +5,7 @@ use std::f32::consts::{FRAC_2_PI, FRAC_PI_2};
 use super::machine::{Machine, SIGN, Word};
 use super::rounding::{ROUNDER, round};
 
-/// What `FRAC_PI_2` lacks of pi / 2.
+/// pi / 2 minus `FRAC_PI_2`, which is that constant's rounding error.
 const FRAC_PI_2_LOW: f32 = (std::f64::consts::FRAC_PI_2 - FRAC_PI_2 as f64) as f32;
 
 /// What those two lack of it.
@@ -26,12 +26,12 @@ const fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits(((127 + exponent) as u32) << 23)
 }
 
-/// An angle as a number of right angles, and a rest of at most half of one.
+/// An angle as a number of right angles, and a remainder of at most pi / 4.
 struct Angle<M: Machine> {
     /// In the low bits.
     quadrant: Word<M>,
     rest: Word<M>,
-    /// What rounding took from `rest`.
+    /// The rounding error of `rest`.
     rest_low: Word<M>,
 }
 
@@ -60,7 +60,7 @@ fn reduce_moderate<M: Machine>(a: Word<M>) -> Angle<M> {
     Angle { quadrant, rest, rest_low: n.fma(-FRAC_PI_2_LOWEST, lost) }
 }
 
-/// Payne and Hanek's reduction of a magnitude, in floats: a product of two is exactly the sum of two.
+/// Payne and Hanek's reduction of a magnitude, in float32. Each product is kept exactly, as a sum of two floats.
 #[inline(always)]
 fn reduce_large<M: Machine>(a: Word<M>) -> Angle<M> {
     // The leading digits give a large argument only whole turns, so they are skipped.
@@ -74,7 +74,7 @@ fn reduce_large<M: Machine>(a: Word<M>) -> Angle<M> {
         }
     }
 
-    // Whole numbers leave the sum at once, so that it is small whenever the rest will be.
+    // Each term's integer part is taken out at once, so that the sum keeps the bits of a small remainder.
     let (mut whole, mut sum, mut low) = (a.constant(ROUNDER), a.constant(0.0), a.constant(0.0));
     for at in 0..2 * DIGITS - 1 {
         let product = scaled * digits[at / 2];

@@ -39,7 +39,7 @@ impl Footprint {
         }
         let pitch = dims().filter(|&(_, stride)| stride > run).fold(0, |pitch, (_, stride)| gcd(pitch, stride));
         let end = view.byte_offset + (view.layout.end() * size) as isize;
-        // A stride within the run that is no part of it could reach anywhere.
+        // Any other stride must step over whole rows, or the view is taken to touch every byte in its range.
         let is_regular =
             dims().filter(|&(_, stride)| 0 < stride && stride <= run).map(|(len, _)| len).product::<usize>() == run;
         Self { start: view.byte_offset, end, width: run * size, pitch: if is_regular { pitch * size } else { 1 } }
@@ -94,7 +94,7 @@ fn is_guarded(step: &Step) -> bool {
 /// Lists what a step reads and writes. The fault flag is one more slot: kernels that check indices write it, and guarded
 /// ones read it.
 fn list_accesses(step: &Step, flag: usize, accesses: &mut Vec<Access>) {
-    // The view that indices pick from says nothing of how far they reach.
+    // Indices may pick any element along their dimension, which the view does not show.
     let picked = match step.kernel {
         Kernel::Gather(_) => step.inputs.first(),
         Kernel::Scatter(_) => step.outputs.first(),

@@ -50,7 +50,8 @@ impl InSpace<'_> {
     }
 }
 
-/// The program as one of this kind over `space`. Over rows, one that has an element for each row repeats along it.
+/// The program reshaped to `space`, as a kernel of this kind. Over rows, a program with one element for each row is
+/// broadcast along it.
 pub(super) fn in_space(step: &Step, kernel: Kernel, space: Shape) -> Option<InSpace<'_>> {
     let own = &step.outputs[0].layout.shape;
     if *own == space && step.kernel == kernel {

@@ -33,7 +33,7 @@ impl AttentionStage {
         [self.operands[0].batch.count(), self.operands[0].rows.count(), self.operands[1].rows.count()]
     }
 
-    /// The tiles of queries in one item of work. Backward, all of a head's add to the same gradients, in order.
+    /// The tiles of queries in one item of work. Backward, that is all of a head's tiles, since they add to the same gradients in order.
     fn tiles_per_item(&self) -> usize {
         if self.kernel.pass == AttentionPass::Forward { 1 } else { self.sizes()[1].div_ceil(TILE) }
     }
@@ -128,7 +128,7 @@ fn if_equal<S: Isa>(simd: S, a: S::f32s, b: f32, if_equal: f32, otherwise: S::f3
     simd.select_f32s(simd.equal_f32s(a, simd.splat_f32s(b)), simd.splat_f32s(if_equal), otherwise)
 }
 
-/// Goes on with the chains of `count` rows of `result`, or starts them. Row `i` of the first factor has its
+/// Starts or continues the sums in `count` rows of `result`. Row `i` of the first factor has its
 /// element `k` at `a + i * strides[0] + k * strides[1]`.
 #[inline(always)]
 unsafe fn multiply<S: Isa>(

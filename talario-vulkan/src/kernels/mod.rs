@@ -15,7 +15,7 @@ mod winograd;
 use bytemuck::{Pod, Zeroable};
 use talario_core::MAX_RANK;
 use talario_core::backend::Bindings;
-use talario_core::kernel::{self, Contraction, Kernel, Matrix};
+use talario_core::kernel::{self, Contraction, Kernel, MAX_OPERANDS, MAX_SCALARS, Matrix};
 use talario_core::plan::{Step, View};
 
 use crate::Limits;
@@ -70,18 +70,19 @@ impl Launch {
         views: impl IntoIterator<Item = &'a View>,
         groups: usize,
     ) -> Self {
-        let params = bytemuck::bytes_of(&params).to_vec();
         let mut launch = Self {
             shader,
             constants,
             program: Linked::default(),
-            params,
+            // With room for a program, since a new shape waits for this.
+            params: Vec::with_capacity(1024),
             program_at: 0,
-            bindings: Vec::new(),
+            bindings: Vec::with_capacity(MAX_OPERANDS + MAX_SCALARS),
             groups,
             work: 0,
             steps: 1,
         };
+        launch.params.extend_from_slice(bytemuck::bytes_of(&params));
         launch.bind_views(0, views);
         launch
     }

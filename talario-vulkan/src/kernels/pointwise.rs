@@ -59,7 +59,7 @@ impl Launch {
         let (start, shape) = (self.params.len().next_multiple_of(16), step.outputs[0].layout.shape);
         let operands = Operands { shape: dims(&shape), count: shape.numel() as u32, ..Zeroable::zeroed() };
         self.params.resize(start, 0);
-        self.params.extend(&bytemuck::bytes_of(&operands)[..offset_of!(Operands, first_stride)]);
+        self.params.extend_from_slice(&bytemuck::bytes_of(&operands)[..offset_of!(Operands, first_stride)]);
         step.views().for_each(|view| self.params.extend(bytemuck::bytes_of(&dims(&view.layout.strides))));
         self.bind_views(start, step.views());
         self.bind_scalars(start + offset_of!(Operands, scalars), &step.scalars);
@@ -95,7 +95,8 @@ pub(super) fn launch(steps: &[Step], guarded: bool) -> Launch {
     };
     let constants = vec![rank as u32, guarded.into(), elements as u32, (steps.len() > 1).into(), in_quads.into()];
     let mut launch = Launch::new(Shader::Pointwise, constants, (), [], groups);
-    (launch.params, launch.steps) = (bytemuck::cast_slice(&params).to_vec(), steps.len());
+    launch.params.extend_from_slice(bytemuck::cast_slice(&params));
+    launch.steps = steps.len();
     launch = launch.running(first, elements, |view| if in_quads { mode_in_quads(view) } else { Mode::InMemory });
     steps[1..].iter().for_each(|step| launch.add_operands(step));
     launch
@@ -112,7 +113,7 @@ fn mode_in_quads(view: &View) -> Mode {
     }
 }
 
-/// That for each operand, if the rows are whole quads and the outputs are written as vectors.
+/// Each operand's mode, if the rows are whole quads and the outputs are written as vectors.
 fn modes_in_quads(step: &Step) -> Option<Vec<Mode>> {
     let suits = step.outputs[0].layout.shape.last().is_some_and(|len| len % 4 == 0)
         && step.outputs.iter().all(|view| mode_in_quads(view) == Mode::InQuads);

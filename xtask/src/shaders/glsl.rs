@@ -71,7 +71,7 @@ fn word_ops() -> String {
     text
 }
 
-/// A machine whose value `n` is the variable that line `n` declares.
+/// A `Machine` that prints each operation as a line of GLSL. Its value `n` is the variable that line `n` declares.
 #[derive(Clone, Copy)]
 struct Printer<'a>(&'a RefCell<Vec<String>>);
 

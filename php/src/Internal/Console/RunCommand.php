@@ -23,6 +23,8 @@ use Talario\TalarioException;
  */
 final class RunCommand extends Command
 {
+    private const JSON = JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES;
+
     #[Override]
     protected function configure(): void
     {
@@ -32,7 +34,11 @@ final class RunCommand extends Command
             ->setDescription('Run a published model, and print a line of JSON for each input')
             ->addArgument('task', InputArgument::REQUIRED, 'One of ' . implode(', ', PublishedTask::names()))
             ->addArgument('model', InputArgument::REQUIRED, 'A repository on the Hugging Face hub, or a folder')
-            ->addArgument('inputs', InputArgument::IS_ARRAY, 'Texts, or images or recordings; by default, each line of stdin')
+            ->addArgument(
+                'inputs',
+                InputArgument::IS_ARRAY,
+                'Texts, or images or recordings; by default, each line of stdin',
+            )
             ->addOption('file', null, $many, 'A UTF-8 file whose whole text is one input')
             ->addOption('revision', null, $one, 'A branch, a tag or a commit on the hub')
             ->addOption('query', null, $one, 'The question to answer, or to rank the inputs by')
@@ -41,7 +47,8 @@ final class RunCommand extends Command
             ->addOption('max-new-tokens', null, $one, 'The most tokens to generate')
             ->addOption('num-beams', null, $one, 'The width of the beam search')
             ->addOption('language', null, $one, "The recording's language; by default, it is detected")
-            ->addOption('segments', null, InputOption::VALUE_NONE, 'Transcribe into segments with times');
+            ->addOption('segments', null, InputOption::VALUE_NONE, 'Transcribe into segments with times')
+            ->addOption('translate', null, InputOption::VALUE_NONE, 'Transcribe into English');
     }
 
     #[Override]
@@ -51,18 +58,19 @@ final class RunCommand extends Command
         $task = PublishedTask::tryFrom($name) ?? throw new InvalidArgumentException(
             "there is no task '{$name}'; it may be one of " . implode(', ', PublishedTask::names()),
         );
-        $arguments = $task->arguments($flags);
-        /** @var list<string> $inputs */
-        $inputs = [...(array) $input->getArgument('inputs'), ...array_map(self::text(...), $flags->paths('file'))];
+        $task->check($flags);
+        /** @var list<string> $given */
+        $given = $input->getArgument('inputs');
+        $inputs = [...$given, ...array_map(self::text(...), $flags->paths('file'))];
         Installation::expectExtension();
-        $run = $task->load((string) $input->getArgument('model'), $flags->text('revision'), $arguments);
+        $model = $task->load((string) $input->getArgument('model'), $flags->text('revision'));
         foreach ($inputs === [] ? self::lines() : $inputs as $at => $one) {
             try {
-                $json = json_encode($run($one), JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES);
+                $json = (string) json_encode($task->run($model, $one, $flags), self::JSON);
             } catch (TalarioException $error) {
                 throw new ArgumentException('input ' . ($at + 1) . ": {$error->getMessage()}", previous: $error);
             }
-            // Its escapes are JSON's too.
+            // The terminal's escapes are valid in JSON too.
             Terminal::print($json);
         }
         return self::SUCCESS;

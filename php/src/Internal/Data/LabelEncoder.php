@@ -19,7 +19,7 @@ use Talario\Tensor;
  * Numbers a classifier's classes from 0. Text matches in any Unicode form, and in any case that leaves one candidate.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Every way from labels to class numbers is here, so that they agree.
+ * @mago-expect lint:cyclomatic-complexity All conversions between labels and class numbers are here, so they agree.
  */
 final class LabelEncoder implements Countable, Stringable
 {
@@ -59,8 +59,8 @@ final class LabelEncoder implements Countable, Stringable
     }
 
     /**
-     * The classes in some lists of labels that are to be compared, such as actual and predicted ones. Texts that differ
-     * only in case are one class, unless a list has both.
+     * The classes in several lists of labels, such as the actual and the predicted ones. Texts that differ only in case
+     * are one class, unless a list has both.
      *
      * @param list<bool|int|float|string> ...$lists all text, all numbers or all booleans
      */
@@ -116,7 +116,7 @@ final class LabelEncoder implements Countable, Stringable
             return $categories;
         }
         $classes = Spellings::merged($categories);
-        // The categories may include some that no row has any more. Only the rows count, but they are slower to read.
+        // The column's dictionary may have spellings that no row has any more, so a clash is confirmed on the rows.
         if (Spellings::caseVariants($classes) !== []) {
             /** @var list<string> $present */
             $present = Dataset::of($source)->distinct($name);
@@ -162,7 +162,8 @@ final class LabelEncoder implements Countable, Stringable
             );
         }
         $class = $encoder?->classes[0] ?? null;
-        return $class === null ? $labels : $labels->cast([(string) $source->label() => get_debug_type($class)]);
+        $labels = $class === null ? $labels : $labels->cast([(string) $source->label() => get_debug_type($class)]);
+        return $encoder !== null && is_string($class) ? TruthLabels::respell($labels, $encoder) : $labels;
     }
 
     #[Override]

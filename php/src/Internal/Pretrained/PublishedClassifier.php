@@ -22,6 +22,16 @@ use Talario\Training\History;
  */
 abstract class PublishedClassifier extends TunableModel
 {
+    /** @param M $model */
+    protected function __construct(
+        Repository $repository,
+        Loader $loader,
+        ClassificationModel $model,
+        LabelEncoder $labels,
+    ) {
+        parent::__construct($repository, $loader, $model, $labels);
+    }
+
     /**
      * @param Dataset|iterable<array-key, string|SplFileInfo> $inputs
      * @param ?string $column a dataset's column of inputs, if it has several of text
@@ -30,7 +40,7 @@ abstract class PublishedClassifier extends TunableModel
     public function predict(Dataset|iterable $inputs, int $batchSize = 32, ?string $column = null): array
     {
         $predict = fn(array $some): array => $this->labels->decode($this->logits($some, $batchSize)->argmax(1));
-        return Inputs::map($inputs, $column, $predict);
+        return TaskInputs::map($inputs, $column, $predict);
     }
 
     /**
@@ -48,15 +58,15 @@ abstract class PublishedClassifier extends TunableModel
     ): array {
         Check::atLeast('predictProba', 1, ['topK' => $topK ?? 1]);
         $predict = fn(array $some): array => $this->probabilities($this->logits($some, $batchSize), $topK);
-        return Inputs::map($inputs, $column, $predict);
+        return TaskInputs::map($inputs, $column, $predict);
     }
 
     /** The accuracy on a labelled dataset. A label that the model does not know counts as a miss. */
     public function score(Dataset $data, int $batchSize = 32, ?string $column = null): float
     {
-        Inputs::expectLabelled($data);
+        TaskInputs::expectLabelled($data);
         $predict = fn(array $some): Tensor => $this->logits($some, $batchSize)->argmax(1);
-        $predicted = Tensor::cat(TextColumns::map($data, Inputs::column($data, $column), $predict));
+        $predicted = Tensor::cat(TextColumns::map($data, TaskInputs::column($data, $column), $predict));
         return Accuracy::of($this->labels->encode($data, unknown: count($this->labels)), $predicted);
     }
 
@@ -77,17 +87,18 @@ abstract class PublishedClassifier extends TunableModel
         float $lr,
         bool $freezeBody,
     ): History {
-        self::checkTuning(count($data), $epochs, $batchSize, $lr);
+        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody);
         $found = LabelEncoder::fit($data);
         $labels = ($this->labels->includes($found) ? $this->labels : $found)->expectSeveral();
         $train = $prepare($data, $labels);
         $validation = $validation === null ? null : $prepare($validation, $labels);
-        return $this->train($labels, $train, $validation, ['accuracy'], $epochs, $batchSize, $lr, $freezeBody);
+        return $this->train($tuning, $labels, $train, $validation, ['accuracy']);
     }
 
-    /** @param non-empty-array<array-key, mixed> $inputs */
+    /** @param array<array-key, mixed> $inputs */
     private function logits(array $inputs, int $batchSize): Tensor
     {
+        assert($inputs !== [], 'a chunk of the inputs is never empty');
         Check::atLeast('a batch', 1, ['batchSize' => $batchSize]);
         return $this->infer(fn(): Tensor => $this->run($inputs, $batchSize));
     }

@@ -40,6 +40,9 @@ final class Column
 
     public function with(Tensor $rows): self
     {
+        if ($rows->size(0) === 0) {
+            return $this;
+        }
         $length = $this->length + $rows->size(0);
         $fits = $length <= $this->buffer->size(0) && $this->shared->filled === $this->length;
         $column = $fits ? $this : $this->withRoom($length);
@@ -58,6 +61,6 @@ final class Column
         $capacity = min($most, $length + intdiv($length, 4));
         $buffer = Tensor::zeros([$capacity, ...$row], $this->buffer->dtype(), $this->buffer->device());
         $buffer->narrow(0, 0, $this->length)->copy_($this->rows());
-        return new self($buffer, $this->length, new stdClass());
+        return new self($buffer, $this->length, (object) ['filled' => $this->length]);
     }
 }

@@ -6,7 +6,7 @@ namespace Talario\Internal\Search;
 
 use Talario\DType;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
 /**
@@ -25,14 +25,15 @@ final class Corpus
         'textOffsets' => [DType::Int64, 1],
         'metadata' => [DType::UInt8, 1],
         'metadataOffsets' => [DType::Int64, 1],
-        'vectors' => [DType::Float32, 2],
+        'panels' => [DType::Float32, 3],
+        'tail' => [DType::Float32, 2],
         'chunks' => [DType::Int64, 2],
         'terms' => [DType::Int64, 2],
     ];
 
     /**
      * @param StringColumn $ids each is `i` or `s` for its type, and then its text
-     * @param Column $vectors a row for each chunk
+     * @param Vectors $vectors one for each chunk
      * @param Column $chunks for each: its document's row, and its start and end in that text
      * @param Column $terms for each term of each document: the document's row, and the term's hash
      */
@@ -40,7 +41,7 @@ final class Corpus
         private readonly StringColumn $ids,
         private readonly StringColumn $texts,
         private readonly StringColumn $metadata,
-        public readonly Column $vectors,
+        public readonly Vectors $vectors,
         public readonly Column $chunks,
         private readonly Column $terms,
     ) {}
@@ -52,14 +53,13 @@ final class Corpus
             Tensor::zeros([1], DType::Int64),
         );
         $ints = static fn(int $width): Column => Column::of(Tensor::zeros([0, $width], DType::Int64));
-        $vectors = Column::of(Tensor::zeros([0, $dimensions]));
-        return new self($strings(), $strings(), $strings(), $vectors, $ints(3), $ints(2));
+        return new self($strings(), $strings(), $strings(), Vectors::empty($dimensions), $ints(3), $ints(2));
     }
 
     /** @param array<array-key, mixed> $saved */
     public static function fromSaved(array $saved): self
     {
-        Check::keys($saved, self::TENSORS, 'the documents');
+        TypeCheck::keys($saved, self::TENSORS, 'the documents');
         $tensor = static function (string $name) use ($saved): Tensor {
             /** @var mixed $found */
             $found = $saved[$name];
@@ -71,14 +71,14 @@ final class Corpus
             StringColumn::of($tensor('ids'), $tensor('idOffsets')),
             StringColumn::of($tensor('texts'), $tensor('textOffsets')),
             StringColumn::of($tensor('metadata'), $tensor('metadataOffsets')),
-            Column::of($tensor('vectors')),
+            Vectors::of($tensor('panels'), $tensor('tail')),
             Column::of($tensor('chunks')),
             Column::of($tensor('terms')),
         );
         $agrees =
             $corpus->count() >= 0
             && [$corpus->texts->count(), $corpus->metadata->count()] === [$corpus->count(), $corpus->count()]
-            && $tensor('chunks')->shape() === [$corpus->vectors->length, 3]
+            && $tensor('chunks')->shape() === [$corpus->vectors->count(), 3]
             && $tensor('terms')->size(1) === 2;
         return $agrees ? $corpus : throw new ArgumentException("the documents' tensors differ in length");
     }
@@ -87,7 +87,7 @@ final class Corpus
     public function toSaved(): array
     {
         $strings = [...$this->ids->tensors(), ...$this->texts->tensors(), ...$this->metadata->tensors()];
-        $numbers = [$this->vectors->rows(), $this->chunks->rows(), $this->terms->rows()];
+        $numbers = [...$this->vectors->tensors(), $this->chunks->rows(), $this->terms->rows()];
         return array_combine(array_keys(self::TENSORS), [...$strings, ...$numbers]);
     }
 
@@ -157,8 +157,10 @@ final class Corpus
                 array_push($terms, $row, $term);
             }
         }
-        $matrix = static fn(array $ints, int $width): Tensor => Tensor::from($ints, DType::Int64, 'cpu')
-            ->reshape([intdiv(count($ints), $width), $width]);
+        $matrix = static fn(array $ints, int $width): Tensor => Tensor::from($ints, DType::Int64, 'cpu')->reshape([
+            intdiv(count($ints), $width),
+            $width,
+        ]);
         return new self(
             $this->ids->with($ids),
             $this->texts->with(array_column($documents, 'text')),
@@ -177,11 +179,17 @@ final class Corpus
     public function without(array $removed): self
     {
         sort($removed);
-        $device = $this->vectors->rows()->device();
-        $isKept = Tensor::ones([$this->count()], DType::Int64, $device)
-            ->scatter_(0, Tensor::from($removed, DType::Int64, $device), 0);
+        $device = $this->chunks->rows()->device();
+        $isKept = Tensor::ones([$this->count()], DType::Int64, $device)->scatter_(
+            0,
+            Tensor::from($removed, DType::Int64, $device),
+            0,
+        );
         [$kept, $newRows] = [self::places($isKept), $isKept->cumsum(0)->sub(1)];
-        $keptOf = static fn(Column $table): Tensor => self::places($isKept->indexSelect(0, $table->rows()->select(1, 0)));
+        $keptOf = static fn(Column $table): Tensor => self::places($isKept->indexSelect(0, $table->rows()->select(
+            1,
+            0,
+        )));
         $renumbered = static function (Column $table, Tensor $places) use ($newRows): Column {
             $rows = $table->rows()->indexSelect(0, $places);
             $owners = $newRows->indexSelect(0, $rows->select(1, 0))->unsqueeze(1);
@@ -192,7 +200,7 @@ final class Corpus
             $this->ids->without($removed, $kept),
             $this->texts->without($removed, $kept),
             $this->metadata->without($removed, $kept),
-            Column::of($this->vectors->rows()->indexSelect(0, $chunks)),
+            $this->vectors->kept($chunks),
             $renumbered($this->chunks, $chunks),
             $renumbered($this->terms, $keptOf($this->terms)),
         );
@@ -200,8 +208,6 @@ final class Corpus
 
     private static function places(Tensor $flags): Tensor
     {
-        /** @var Tensor $places */
-        $places = $flags->nonzero();
-        return $places->select(1, 0);
+        return $flags->nonzero()->select(1, 0);
     }
 }

@@ -45,10 +45,7 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         });
     }
 
-    /**
-     * The accuracy. A label that the classifier does not know counts as a miss, unless the labels are other ones
-     * altogether.
-     */
+    /** The accuracy. A label that is none of the classes counts as a miss. */
     #[Override]
     public function score(Dataset $data): float
     {
@@ -58,11 +55,7 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         $data = $fit->schema->conformLabel($data);
         $actual = $fit->target->encode($data, unknown: count($fit->target));
         if ($actual->amin()->item() === count($fit->target)) {
-            throw new ArgumentException(sprintf(
-                'score: none of the labels %s is among the classes %s; write them as the training set did',
-                LabelEncoder::sorted($data->distinct((string) $data->label())),
-                $fit->target,
-            ));
+            self::expectRareClass(LabelEncoder::sorted($data->distinct((string) $data->label())), $fit->target);
         }
         return Accuracy::of($actual, $scores->argmax(1));
     }
@@ -85,5 +78,18 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
     {
         $encoder = LabelEncoder::sorted($saved->like('classes', []));
         return count($encoder) > 0 ? $encoder : throw new ArgumentException('classes must not be empty');
+    }
+
+    /**
+     * Refuses a test set in which no label is a class, since a score of 0 would hide that they are written another way.
+     * One new label may just be a rare class, as in leave-one-out validation, unless it is a number among words.
+     */
+    private static function expectRareClass(LabelEncoder $labels, LabelEncoder $known): void
+    {
+        if (count($labels) > 1 || is_numeric($labels->classes[0]) !== is_numeric($known->classes[0])) {
+            throw new ArgumentException(
+                "score: none of the labels {$labels} is among the classes {$known}; write them as the training set did",
+            );
+        }
     }
 }

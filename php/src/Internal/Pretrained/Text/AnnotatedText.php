@@ -7,17 +7,17 @@ namespace Talario\Internal\Pretrained\Text;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
-use Talario\Internal\Pretrained\Inputs;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\TextColumns;
-use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Memory;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Support\TypeCheck;
 
 /**
  * A text with its true entities, to train or to score a token classifier.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each way for an annotation to be wrong has its own message.
+ * @mago-expect lint:cyclomatic-complexity,kan-defect Each way for an annotation to be wrong has its own message.
  */
 final class AnnotatedText
 {
@@ -38,20 +38,24 @@ final class AnnotatedText
     public static function all(Dataset|iterable $data, ?string $column): array
     {
         if (!$data instanceof Dataset) {
-            $examples = Inputs::keyed($data);
+            $examples = TaskInputs::keyed($data);
             return array_map(self::ofExample(...), array_values($examples), array_keys($examples));
         }
         $label = $data->label() ?? throw new ArgumentException(
             'the dataset has no label, which would have its entities',
         );
         $keep = static function (array $cells): array {
+            /** @var array<int, string> $cells */
             Memory::expect(strlen(implode('', $cells)) + (1024 * count($cells)), 'the dataset');
             return $cells;
         };
-        $read = static fn(string $name): array => array_merge(...TextColumns::map($data, $name, $keep));
-        $texts = $read(Inputs::column($data, $column));
-        $ofRow = static fn(string $text, string $cell, int $row): self => self::of($text, $cell, 'row ' . ($row + 1));
-        return array_map($ofRow, $texts, $read($label), array_keys($texts));
+        /** @var array{array<int, string>, array<int, string>} $columns */
+        $columns = array_map(static fn(string $name): array => array_merge(...TextColumns::map($data, $name, $keep)), [
+            TaskInputs::column($data, $column),
+            $label,
+        ]);
+        $ofRow = static fn(int $row): self => self::of($columns[0][$row], $columns[1][$row], 'row ' . ($row + 1));
+        return array_map($ofRow, array_keys($columns[0]));
     }
 
     /**
@@ -67,15 +71,12 @@ final class AnnotatedText
             array_push($tags, "B-{$type}", "I-{$type}");
             $areKnown = $areKnown && array_intersect(["I-{$type}", $type], $known->names) !== [];
         }
-        return (
-            $areKnown && count($known) > 0
-                ? $known
-                : (
-                    $types === []
-                        ? throw new ArgumentException('fineTune: the texts have no entities')
-                        : LabelEncoder::sorted($tags)
-                )
-        );
+        if ($areKnown && count($known) > 0) {
+            return $known;
+        }
+        return $types === []
+            ? throw new ArgumentException('fineTune: the texts have no entities')
+            : LabelEncoder::sorted($tags);
     }
 
     /** @return list<int> the number of each token's tag. Every token of an entity but its first continues it. */
@@ -101,19 +102,33 @@ final class AnnotatedText
     {
         [$subject, $shape] = ["example '{$key}'", ['text' => '', 'entities' => null]];
         /** @var array{text: string, entities: mixed} $example */
-        $example = Check::like(array_intersect_key(Check::like($example, [], $subject), $shape), $shape, $subject);
+        $example = TypeCheck::like(
+            array_intersect_key(TypeCheck::like($example, [], $subject), $shape),
+            $shape,
+            $subject,
+        );
         return self::of(Texts::expect([$key => $example['text']])[$key], $example['entities'], $subject);
     }
 
-    /** @param mixed $entities a list of them, the same as JSON, or a tag for each word */
+    /** @param mixed $entities a list of them or of a tag for each word, the same as JSON, or the tags between spaces */
     private static function of(string $text, mixed $entities, string $subject): self
     {
         if (is_string($entities) && !str_starts_with(ltrim($entities), '[')) {
             return new self($text, self::fromTags($text, $entities, $subject));
         }
+        // @mago-expect analysis:mixed-assignment
         $list = is_string($entities) ? Memory::parseJson($entities, "the label of {$subject}") : $entities;
+        $list = TypeCheck::like(
+            is_iterable($list) ? TaskInputs::keyed($list) : $list,
+            [],
+            "the entities of {$subject}",
+        );
+        $tags = array_filter($list, is_scalar(...));
+        if ($tags !== [] && $tags === $list) {
+            return new self($text, self::fromTags($text, implode(' ', $tags), $subject));
+        }
         $check = static fn(mixed $entity): array => self::entity($text, $entity, "an entity of {$subject}");
-        $list = array_map($check, Check::like($list, [], "the entities of {$subject}"));
+        $list = array_map($check, $list);
         usort($list, static fn(array $a, array $b): int => $a['start'] <=> $b['start']);
         foreach (array_slice($list, 1) as $before => $entity) {
             if ($entity['start'] < $list[$before]['end']) {
@@ -126,14 +141,14 @@ final class AnnotatedText
     /** @return array{label: string, start: int, end: int} */
     private static function entity(string $text, mixed $given, string $subject): array
     {
-        [$given, $shape] = [Check::like($given, [], $subject), ['label' => '', 'start' => 0, 'end' => 0]];
-        ['label' => $label, 'start' => $start, 'end' => $end] = Check::like(
-            array_intersect_key($given, $shape),
-            $shape,
-            $subject,
-        );
+        /** @var array<array-key, mixed> $given */
+        $given = TypeCheck::like($given, [], $subject);
+        $shape = ['label' => '', 'start' => 0, 'end' => 0];
+        /** @var array{label: string, start: int, end: int} $entity */
+        $entity = TypeCheck::like(array_intersect_key($given, $shape), $shape, $subject);
+        ['label' => $label, 'start' => $start, 'end' => $end] = $entity;
         $part = $start >= 0 && $start < $end && $end <= strlen($text) ? substr($text, $start, $end - $start) : '';
-        if (trim($part) === '' || preg_match('//u', $part) !== 1 || ($given['text'] ?? $part) !== $part) {
+        if (preg_match('/\S/u', $part) !== 1 || ($given['text'] ?? $part) !== $part) {
             $wanted = array_key_exists('text', $given) ? Show::value($given['text']) : 'whole characters of its text';
             throw new ArgumentException(
                 "{$subject} is from {$start} to {$end}, which is not {$wanted}; offsets count bytes, as substr() does",
@@ -150,8 +165,7 @@ final class AnnotatedText
     private static function fromTags(string $text, string $tagged, string $subject): array
     {
         Memory::expect(256 * (strlen($text) + strlen($tagged)), $subject);
-        /** @var list<array{string, int}> $words */
-        $words = preg_split('/\s+/u', $text, flags: PREG_SPLIT_NO_EMPTY | PREG_SPLIT_OFFSET_CAPTURE);
+        $words = (array) preg_split('/\s+/u', $text, flags: PREG_SPLIT_NO_EMPTY);
         $tags = preg_split('/\s+/u', $tagged, flags: PREG_SPLIT_NO_EMPTY);
         if ($tags === false || count($tags) !== count($words)) {
             $counts = count($words) . ' words and ' . ($tags === false ? 'invalid' : count($tags)) . ' tags';
@@ -162,7 +176,12 @@ final class AnnotatedText
         if (array_filter($tags, is_numeric(...)) !== []) {
             throw new ArgumentException("the tags of {$subject} are numbers; give their names, such as O and B-PER");
         }
-        $unit = static fn(string $tag, array $word): array => [$tag, $word[1], $word[1] + strlen($word[0]), 1.0];
-        return Entities::join($text, array_map($unit, $tags, $words));
+        [$units, $end] = [[], 0];
+        foreach (array_map(strval(...), $words) as $at => $word) {
+            $start = (int) strpos($text, $word, $end);
+            $end = $start + strlen($word);
+            $units[] = [$tags[$at], $start, $end, 1.0];
+        }
+        return Entities::join($text, $units);
     }
 }

@@ -14,6 +14,7 @@ use Talario\Tensor;
  *
  * @internal
  * @phpstan-type Entity array{label: string, text: string, start: int, end: int, score: float}
+ * @mago-expect lint:cyclomatic-complexity Each strategy and each prefix is a branch.
  */
 final class Entities
 {
@@ -26,39 +27,34 @@ final class Entities
     private const BYTES_EACH = 1024;
 
     /**
-     * @param Tensor $probabilities of shape [tokens, tags]
+     * @param list<string> $texts
+     * @param list<TokenizedText> $tokenized
+     * @param Tensor $probabilities of shape [the tokens of all texts, tags]
      * @param list<string> $tags
-     * @return list<Entity>
+     * @return list<list<Entity>> for each text
      */
     public static function find(
-        string $text,
-        TokenizedText $tokens,
+        array $texts,
+        array $tokenized,
         Tensor $probabilities,
         array $tags,
         string $strategy,
     ): array {
-        $firsts = array_keys($strategy === 'simple' ? $tokens->ids : array_filter($tokens->startsWord));
-        $lasts = array_map(static fn(int $next): int => $next - 1, [...array_slice($firsts, 1), count($tokens->ids)]);
         if ($strategy === 'average') {
-            $words = Tensor::from($tokens->startsWord)->cumsum(0)->sub(1);
-            $sums = Tensor::zeros([count($firsts), count($tags)])->indexAdd(0, $words, $probabilities);
-            $probabilities = $sums->div($sums->sum(1, true))->indexSelect(0, $words);
+            $words = Tensor::from(array_merge(...array_column($tokenized, 'startsWord')))->cumsum(0)->sub(1);
+            $sums = Tensor::zerosLike($probabilities)->indexAdd(0, $words, $probabilities)->indexSelect(0, $words);
+            $probabilities = $sums->div($sums->sum(1, true));
         }
         /** @var array{list<float>, list<int>} $best */
         $best = [$probabilities->amax(1)->toArray(), $probabilities->argmax(1)->toArray()];
-        $units = static function () use ($firsts, $lasts, $best, $tags, $tokens, $strategy): Generator {
-            foreach ($firsts as $word => $first) {
-                $scores = array_slice($best[0], $first, $strategy === 'max' ? $lasts[$word] - $first + 1 : 1);
-                $chosen = $first + (int) array_search(max([0.0, ...$scores]), $scores, true);
-                yield [
-                    $tags[$best[1][$chosen]],
-                    $tokens->starts[$first],
-                    $tokens->ends[$lasts[$word]],
-                    $best[0][$chosen],
-                ];
-            }
-        };
-        return self::join($text, $units());
+        [$entities, $done] = [[], 0];
+        foreach ($tokenized as $at => $tokens) {
+            $count = count($tokens->ids);
+            $names = array_map(static fn(int $tag): string => $tags[$tag], array_slice($best[1], $done, $count));
+            $units = self::units($tokens, $names, array_slice($best[0], $done, $count), $strategy);
+            [$entities[], $done] = [self::join($texts[$at], $units), $done + $count];
+        }
+        return $entities;
     }
 
     /**
@@ -85,23 +81,40 @@ final class Entities
     }
 
     /**
+     * @param list<string> $tags each token's likeliest
+     * @param list<float> $scores their probabilities
+     * @return Generator<int, array{string, int, int, float}> the tag, start, end and score of each token or word
+     */
+    private static function units(TokenizedText $tokens, array $tags, array $scores, string $strategy): Generator
+    {
+        for ($first = 0; $first < count($tags); $first = $next) {
+            $chosen = $first;
+            for ($next = $first + 1; $strategy !== 'simple' && ($tokens->startsWord[$next] ?? 1) === 0; $next++) {
+                $chosen = $strategy === 'max' && $scores[$next] > $scores[$chosen] ? $next : $chosen;
+            }
+            yield [$tags[$chosen], $tokens->starts[$first], $tokens->ends[$next - 1], $scores[$chosen]];
+        }
+    }
+
+    /**
      * @param iterable<array{string, int, int, float}> $units
-     * @return Generator<int, array{string, int, int, non-empty-list<float>}> the type, start, end and scores of each entity
+     * @return Generator<int, array{string, int, int, list<float>}> the type, start, end and scores of each entity
      */
     private static function groups(iterable $units): Generator
     {
-        [$group, $isOpen] = [null, false];
+        [$group, $scores, $isOpen] = [null, [], false];
         foreach ($units as [$tag, $start, $end, $score]) {
             [$prefix, $type] = preg_match('/^[BIELSU]-./s', $tag) === 1 ? [$tag[0], substr($tag, 2)] : ['I', $tag];
             $continues = $isOpen && str_contains('IEL', $prefix);
             if ($group !== null && $group[0] === $type && ($continues || $start < $group[2])) {
-                [$group[2], $group[3][]] = [max($group[2], $end), $score];
+                $group = [$type, $group[1], max($group[2], $end)];
+                $scores[] = $score;
             } else {
-                yield from $group === null ? [] : [$group];
-                $group = $tag === self::OUTSIDE ? null : [$type, $start, $end, [$score]];
+                yield from $group === null ? [] : [[$group[0], $group[1], $group[2], $scores]];
+                [$group, $scores] = [$tag === self::OUTSIDE ? null : [$type, $start, $end], [$score]];
             }
             $isOpen = str_contains('BI', $prefix);
         }
-        yield from $group === null ? [] : [$group];
+        yield from $group === null ? [] : [[$group[0], $group[1], $group[2], $scores]];
     }
 }

@@ -14,6 +14,7 @@ use Talario\Internal\Support\Show;
  * A repository's settings for generation: generation_config.json, or in older repositories config.json.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each argument falls back on a setting.
  */
 final class GenerationConfig
 {
@@ -22,8 +23,8 @@ final class GenerationConfig
     private const HONOURED = [
         'bad_words_ids', 'begin_suppress_tokens', 'bos_token_id', 'decoder_start_token_id', 'early_stopping',
         'eos_token_id', 'forced_bos_token_id', 'forced_eos_token_id', 'length_penalty', 'min_length', 'min_new_tokens',
-        'min_p', 'no_repeat_ngram_size', 'num_beams', 'repetition_penalty', 'sequence_bias', 'stop_strings',
-        'suppress_tokens', 'temperature', 'top_k', 'top_p',
+        'min_p', 'no_repeat_ngram_size', 'num_beams', 'renormalize_logits', 'repetition_penalty', 'sequence_bias',
+        'stop_strings', 'suppress_tokens', 'temperature', 'top_k', 'top_p',
     ];
 
     /** Settings that are supported only at these values. */
@@ -54,7 +55,7 @@ final class GenerationConfig
         'is_assistant', 'low_memory', 'max_cache_len', 'max_matching_ngram_size',
         'num_assistant_tokens', 'num_assistant_tokens_schedule', 'num_return_sequences', 'output_attentions',
         'output_hidden_states', 'output_logits', 'output_scores', 'pad_token_id', 'prefill_chunk_size',
-        'prompt_lookup_num_tokens', 'remove_invalid_values', 'renormalize_logits', 'return_dict_in_generate',
+        'prompt_lookup_num_tokens', 'remove_invalid_values', 'return_dict_in_generate',
         'return_legacy_cache', 'target_lookbehind', 'use_cache',
     ];
 
@@ -75,8 +76,12 @@ final class GenerationConfig
      * @param array<string, int> $defaults the family's, for a repository without generation_config.json
      * @param list<string> $handled settings that are refused for other models, but that the caller honours
      */
-    public function __construct(Repository $repository, TransformerSpec $spec, array $defaults = [], array $handled = [])
-    {
+    public function __construct(
+        Repository $repository,
+        TransformerSpec $spec,
+        array $defaults = [],
+        array $handled = [],
+    ) {
         $model = $repository->config();
         if ($repository->text('generation_config.json') === null) {
             $this->config = $model->with(array_diff_key($defaults, array_flip($model->keys())));

@@ -21,9 +21,11 @@ final class LogitsProcessor
     private readonly int $ngramSize;
     private readonly int $minLength;
     private readonly int $minNewTokens;
+    private readonly bool $renormalizes;
+    private readonly TokenBiases $biases;
 
-    /** @var list<array{list<int>, float}> A sequence's last token gets the bias when the text ends with the others. */
-    private array $biases = [];
+    /** The constant biases as a vector, which is made at the first step. */
+    private ?Tensor $constant = null;
 
     /** @var list<int> */
     private readonly array $forcedFirst;
@@ -47,23 +49,11 @@ final class LogitsProcessor
         $this->ngramSize = $config->size('no_repeat_ngram_size', 0, 0);
         $this->minNewTokens = $config->size('min_new_tokens', 0, 0);
         $this->minLength = $config->has('min_new_tokens') ? 0 : $config->size('min_length', 0, 0);
+        $this->renormalizes = $config->flag('renormalize_logits');
         $this->forcedFirst = $config->ids('forced_bos_token_id');
         $this->forcedLast = $config->ids('forced_eos_token_id');
         $this->suppressedFirst = $config->ids('begin_suppress_tokens');
-
-        foreach ($config->part('sequence_bias')->parts() as $entry) {
-            $this->biases[] = [$entry->ids('0'), $entry->float('1')];
-        }
-        $words = $config->part('bad_words_ids');
-        foreach (array_map($words->ids(...), $words->keys()) as $word) {
-            // As in transformers, an end token cannot be banned here.
-            if (!in_array($word, array_chunk($endIds, 1), true)) {
-                $this->biases[] = [$word, -INF];
-            }
-        }
-        foreach ($config->ids('suppress_tokens') as $id) {
-            $this->biases[] = [[$id], -INF];
-        }
+        $this->biases = new TokenBiases($config, $endIds);
     }
 
     /**
@@ -73,20 +63,23 @@ final class LogitsProcessor
      */
     public function apply(Tensor $logits, array $ids, int $generated, bool $isLast): Tensor
     {
+        $logits = $this->scores($logits, $ids, $generated, $isLast);
+        return $this->renormalizes ? $logits->logSoftmax(0) : $logits;
+    }
+
+    /** @param list<int> $ids */
+    private function scores(Tensor $logits, array $ids, int $generated, bool $isLast): Tensor
+    {
         $forced = count($ids) === 1 ? $this->forcedFirst : [];
         $forced = $isLast && $this->forcedLast !== [] ? $this->forcedLast : $forced;
         if ($forced !== []) {
             return $this->scatter($logits, array_fill_keys($forced, 1.0))->log();
         }
-        $biases = array_fill_keys($this->banned($ids, $generated), -INF);
-        foreach ($this->biases as [$sequence, $bias]) {
-            $id = array_pop($sequence);
-            $follows =
-                count($sequence) < count($ids) && array_slice($ids, count($ids) - count($sequence)) === $sequence;
-            if ($id !== null && $follows) {
-                $biases[$id] = ($biases[$id] ?? 0.0) + $bias;
-            }
+        if ($this->biases->constant !== []) {
+            $this->constant ??= $this->scatter($logits, $this->biases->constant);
+            $logits = $logits->add($this->constant);
         }
+        $biases = array_fill_keys($this->banned($ids, $generated), -INF) + $this->biases->after($ids);
         $logits = $biases === [] ? $logits : $logits->add($this->scatter($logits, $biases));
         if ($this->penalty === 1.0) {
             return $logits;

@@ -13,12 +13,12 @@ use Talario\Tensor;
  *
  * @internal
  */
-enum Similarity
+enum Similarity: string
 {
-    case Cosine;
-    case Dot;
-    case Euclidean;
-    case Manhattan;
+    case Cosine = 'cosine';
+    case Dot = 'dot';
+    case Euclidean = 'euclidean';
+    case Manhattan = 'manhattan';
 
     /** By sentence-transformers' names. */
     private const NAMED = [
@@ -49,11 +49,5 @@ enum Similarity
     public function prepare(Tensor $rows): Tensor
     {
         return $this === self::Cosine ? F::normalize($rows) : $rows;
-    }
-
-    /** `scores()` for rows from `prepare()`. */
-    public function preparedScores(Tensor $rows, Tensor $query): Tensor
-    {
-        return ($this === self::Cosine ? self::Dot : $this)->scores($rows, $this->prepare($query));
     }
 }

@@ -28,7 +28,13 @@ final class TokenizedText
         public readonly array $ends,
         public readonly array $startsWord,
     ) {
-        Memory::expect(self::BYTES_PER_TOKEN * count($ids), 'a text of ' . count($ids) . ' tokens');
+        self::expectRoom(count($ids));
+    }
+
+    /** Refuses this many tokens if a task could not work on them within PHP's memory limit. */
+    public static function expectRoom(int $tokens): void
+    {
+        Memory::expect(self::BYTES_PER_TOKEN * $tokens, "text of {$tokens} tokens");
     }
 
     /**
@@ -47,13 +53,31 @@ final class TokenizedText
     }
 
     /**
+     * Extends a run of tokens to whole words, within the window of the tokens from `$from` to before `$to`.
+     *
+     * @return array{int, int} its first and last token
+     */
+    public function wholeWords(int $first, int $last, int $from, int $to): array
+    {
+        while ($first > $from && $this->startsWord[$first] === 0) {
+            $first--;
+        }
+        while (($last + 1) < $to && $this->startsWord[$last + 1] === 0) {
+            $last++;
+        }
+        return [$first, $last];
+    }
+
+    /**
      * A range of a text without the whitespace at its ends, which some tokenizers count as part of a token.
      *
      * @return array{int, int}
      */
     public static function trim(string $text, int $start, int $end): array
     {
-        $part = rtrim(substr($text, $start, max(0, $end - $start)));
-        return [$start + strlen($part) - strlen(ltrim($part)), $start + strlen($part)];
+        [$range, $found] = [substr($text, $start, max(0, $end - $start)), []];
+        $part = preg_match('/\S(?:.*\S)?/su', $range, $found) === 1 ? $found[0] : '';
+        $start += (int) strpos($range, $part);
+        return [$start, $start + strlen($part)];
     }
 }
