@@ -34,9 +34,13 @@ fn general(text: &[u8]) -> Option<(f64, usize)> {
 #[inline(always)]
 fn short(text: &[u8; 24]) -> Option<(f64, usize, u8)> {
     let (whole, point) = digits(text).filter(|&(_, len)| len < 8)?;
-    let (fraction, places) = if text[point] == b'.' { digits(&text[point + 1..])? } else { (0, 0) };
-    let len = point + usize::from(places > 0) + places;
-    let value = (whole * POWERS[places] + fraction) as i64 as f64 / POWERS[places] as i64 as f64;
+    let (value, len, places) = if text[point] == b'.' {
+        let (fraction, places) = digits(&text[point + 1..])?;
+        let value = (whole * POWERS[places] + fraction) as i64 as f64 / POWERS[places] as i64 as f64;
+        (value, point + 1 + places, places)
+    } else {
+        (whole as i64 as f64, point, 0)
+    };
     (!matches!(text[len], b'0'..=b'9' | b'e' | b'E')).then_some((value, len, places as u8))
 }
 
