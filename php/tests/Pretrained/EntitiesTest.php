@@ -150,7 +150,8 @@ final class EntitiesTest extends PublishedCase
             'is from 0 to 4, which is not whole characters' => [$span(0, 4)],
             'is from 6 to 99' => [$span(6, 99)],
             "which is not 'cat'; offsets count bytes" => [$span(5, 8, ['text' => 'cat'])],
-            'overlap at byte 2' => [$span(2, 9), $span(0, 5)],
+            "is 'at', which splits a word" => [$span(7, 9)],
+            'overlap at byte 2' => [$span(2, 9, ['text' => 'fé cat']), $span(0, 5)],
             'must be of type int, not string' => [$span('0', 5)],
             'is not JSON' => '[{',
         ];

@@ -51,10 +51,10 @@ pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
                             results[lane] = op.apply([values[0][lane], values[1][lane], values[2][lane]]);
                         }
                     }
-                    for lane in 0..MAX_LANES {
+                    for (lane, value) in results.into_iter().enumerate() {
                         match const { IntOp::ALL[OP].signature().1 } {
-                            Class::Word => result.cast::<u32>().add(at + lane).write(results[lane] as u32),
-                            Class::Int => result.cast::<i64>().add(at + lane).write(results[lane]),
+                            Class::Word => result.cast::<u32>().add(at + lane).write(value as u32),
+                            Class::Int => result.cast::<i64>().add(at + lane).write(value),
                         }
                     }
                 }
@@ -111,8 +111,8 @@ unsafe fn read<const OP: usize, const ARG: usize>(source: Source, at: usize) -> 
             (Some(Class::Word), 0) => group = [(*words).into(); MAX_LANES],
             (Some(Class::Int), 0) => group = [*ints; MAX_LANES],
             (Some(Class::Word), _) => {
-                for lane in 0..MAX_LANES {
-                    group[lane] = (*words.add(at + lane)).into();
+                for (lane, value) in group.iter_mut().enumerate() {
+                    *value = (*words.add(at + lane)).into();
                 }
             }
             (Some(Class::Int), _) => group = ints.add(at).cast::<Group>().read(),
@@ -167,7 +167,7 @@ fn short_remainders([dividends, divisors, _]: &[Group; 3], remainders: &mut Grou
         // The division may have rounded up to a whole number.
         let rest = (-quotient).mul_add(divisor, dividend.abs());
         remainders[lane] = (rest + if rest < 0.0 { divisor } else { 0.0 }).copysign(dividend).to_bits().into();
-        are_exact &= (quotient < LONGEST_QUOTIENT) & (divisor >= SMALLEST_DIVISOR) & (divisor <= f32::MAX);
+        are_exact &= (quotient < LONGEST_QUOTIENT) & (SMALLEST_DIVISOR..=f32::MAX).contains(&divisor);
     }
     are_exact
 }

@@ -33,6 +33,7 @@ fn family(kernel: &Kernel) -> &'static str {
         Kernel::Attention(_) => "attention",
         Kernel::Reduce(_) => "reduce",
         Kernel::Product(_) => "gemm",
+        Kernel::Winograd(_) => "winograd",
         Kernel::Pool(_) => "pool",
         Kernel::Gather(_) | Kernel::Scatter(_) => "index",
         Kernel::Scan(_) => "scan",

@@ -116,7 +116,6 @@ impl Vectorized for Batch<'_> {
     type Output = ();
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "constant bounds are what makes these loops unroll into registers")]
     fn run<S: Isa>(self, simd: S) {
         let ([m, n, k], lanes) = (self.problem.sizes(), S::F32_LANES);
         let [a_table, b_table, c_table] = &mut [[MaybeUninit::uninit(); MAX_ELEMENTS]; 3];

@@ -154,11 +154,23 @@ final class AnnotatedText
                 "{$subject} is from {$start} to {$end}, which is not {$wanted}; offsets count bytes, as substr() does",
             );
         }
+        if (!array_key_exists('text', $given) && (self::splitsWord($text, $start) || self::splitsWord($text, $end))) {
+            throw new ArgumentException(
+                "{$subject} is " . Show::value($part) . ", which splits a word; offsets count bytes, and a dataset's text "
+                . "has lost its padding. If it is right, give the entity its 'text'",
+            );
+        }
         if ($label === '' || $label === Entities::OUTSIDE || preg_match('//u', $label) !== 1) {
             throw new ArgumentException("{$subject} cannot have the label " . Show::value($label));
         }
         [$start, $end] = TokenizedText::trim($text, $start, $end);
         return ['label' => $label, 'start' => $start, 'end' => $end];
+    }
+
+    /** Scripts without spaces do not show where their words end, so only those that have letter cases count. */
+    private static function splitsWord(string $text, int $offset): bool
+    {
+        return preg_match('/\G(?<=[\p{Lu}\p{Ll}\d])[\p{Lu}\p{Ll}\d]/u', $text, offset: $offset) === 1;
     }
 
     /** @return list<array{label: string, start: int, end: int, ...}> */
