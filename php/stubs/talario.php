@@ -1063,7 +1063,7 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function detach(): \Talario\Tensor {}
     /**
-     * The gradient collected in this leaf.
+     * The gradient collected in this leaf. Of a sparse one it is a dense copy, which takes its place if written to.
      */
     public function grad(): \Talario\Tensor|null {}
     /**
@@ -1234,6 +1234,28 @@ final class Functional
      */
     public static function glu(\Talario\Tensor $input, int $dim = -1): \Talario\Tensor {}
     /**
+     * The means of `outputSize` windows that cover the last dimension.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool1d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
+     * The means of a grid of windows that covers each image. A size of null keeps that side as it is.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool2d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
+     * The largest elements of `outputSize` windows that cover the last dimension, with their indices if asked for.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveMaxPool1d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * The largest elements of a grid of windows that covers each image, with their positions in it if asked for.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveMaxPool2d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
      * For each query of [.., queries, features], the values weighted by the softmax of its products with the keys. A bool mask is true where a query may attend, and a float one is added to the products. With `enableGqa`, several heads of queries share one of keys and values.
      */
     public static function scaledDotProductAttention(\Talario\Tensor $query, \Talario\Tensor $key, \Talario\Tensor $value, \Talario\Tensor|null $attnMask = null, float $dropoutP = 0.0, bool $isCausal = false, float|null $scale = null, bool $enableGqa = false): \Talario\Tensor {}
@@ -1276,7 +1298,7 @@ final class Functional
      */
     public static function convTranspose2d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|int $padding = 0, array|int $outputPadding = 0, int $groups = 1, array|int $dilation = 1): \Talario\Tensor {}
     /**
-     * The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows that are looked up and are longer are first scaled down in place. The gradient is dense whatever `sparse` says.
+     * The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows that are looked up and are longer are first scaled down in place. With `sparse` and without `scaleGradByFreq`, a float32 weight's gradient holds only the rows that are looked up.
      */
     public static function embedding(\Talario\Tensor $input, \Talario\Tensor $weight, int|null $paddingIdx = null, float|null $maxNorm = null, float $normType = 2.0, bool $scaleGradByFreq = false, bool $sparse = false): \Talario\Tensor {}
     /**
@@ -1376,28 +1398,6 @@ final class Functional
      * @param list<int|float|null>|int|float|null $scaleFactor
      */
     public static function interpolate(\Talario\Tensor $input, array|int|float|null $size = null, array|int|float|null $scaleFactor = null, string $mode = 'nearest', bool|null $alignCorners = null, bool|null $recomputeScaleFactor = null, bool $antialias = false): \Talario\Tensor {}
-    /**
-     * The means of `outputSize` windows that cover the last dimension.
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveAvgPool1d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
-    /**
-     * The means of a grid of windows that covers each image. A size of null keeps that side as it is.
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveAvgPool2d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
-    /**
-     * The largest elements of `outputSize` windows that cover the last dimension, with their indices if asked for.
-     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveMaxPool1d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
-    /**
-     * The largest elements of a grid of windows that covers each image, with their positions in it if asked for.
-     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
-     * @param list<int|float|null>|int|float $outputSize
-     */
-    public static function adaptiveMaxPool2d(\Talario\Tensor $input, array|int|float $outputSize, bool $returnIndices = false): \Talario\Tensor|array {}
     /**
      * In training, zeroes each element with probability `p`, and scales the others to keep the mean.
      */
@@ -2152,6 +2152,27 @@ final class Native
      * Step number `step`, from 1, of Adagrad. `sum` adds up the gradient's squares.
      */
     public static function adagrad(\Talario\Tensor $parameter, \Talario\Tensor $gradient, \Talario\Tensor $sum, int $step, float $lr, float $lrDecay, float $eps, float $weightDecay, bool $maximize): void {}
+    /**
+     * Forgets each parameter's gradient.
+     * @param list<\Talario\Tensor> $parameters
+     */
+    public static function zeroGradAll(array $parameters): void {}
+    /**
+     * A sparse gradient is left with no rows.
+     */
+    public static function fillGradWithZeros(\Talario\Tensor $parameter): void {}
+    /**
+     * The row numbers of a sparse gradient, in order, and its values. Of a row's repeats, all but the last are zeros.
+     * @return ?array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function sparseGrad(\Talario\Tensor $parameter): array|null {}
+    /**
+     * Applies a rule to each parameter that is not frozen, and returns how many those are. `arguments` are the rule's, after the gradient. A string among them is a key of the parameter's state, and a count there is passed plus 1. It does nothing and returns null if a gradient or a state is missing, sparse or on another device.
+     * @param list<bool|float|string|null> $arguments
+     * @param list<\Talario\Tensor> $parameters
+     * @param list<array<string, mixed>> $states
+     */
+    public static function updateAll(string $rule, array $arguments, array $parameters, array $states): int|null {}
     /**
      * Starts all recorded work.
      */

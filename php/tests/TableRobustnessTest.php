@@ -180,10 +180,10 @@ final class TableRobustnessTest extends TestCase
     public function testATableStopsNearTheMemoryLimit(string $work): void
     {
         $code =
-            'use Talario\Dataset; $start = getrusage()["ru_maxrss"]; try { '
+            'use Talario\Dataset; $start = peakKilobytes(); try { '
             . $work
             . '; }
-            catch (Talario\Exception\MemoryException) { echo (getrusage()["ru_maxrss"] - $start) >> 10; }';
+            catch (Talario\Exception\MemoryException) { echo (peakKilobytes() - $start) >> 10; }';
         [$status, $megabytes] = self::script($code, ['-d', 'talario.memory_limit=40M']);
         self::assertSame([0, true], [$status, ctype_digit($megabytes)], $megabytes);
         self::assertLessThan(80, (int) $megabytes);

@@ -62,10 +62,11 @@ abstract class TestCase extends \PHPUnit\Framework\TestCase
         return [proc_close($process), $output];
     }
 
-    /** The same for some code, which may use the main classes by their short names. */
+    /** The same for some code, which may use the main classes by their short names, and `peakKilobytes()`. */
     protected static function script(string $code, array $options = [], array $environment = []): array
     {
         $prelude = 'use Talario\{DType, Engine, Tensor}; require ini_get("auto_prepend_file");';
+        $prelude .= 'require ' . var_export(__DIR__ . '/fixtures/peak.php', return: true) . ';';
         return self::php([...$options, '-r', $prelude . $code], $environment);
     }
 }

@@ -71,7 +71,7 @@ final class TrainingTest extends TestCase
             $sample = function (int $steps) use ($step): array {
                 for ($i = 0; $i < $steps; $i++) { $step(); }
                 $stats = Engine::stats();
-                return [getrusage()["ru_maxrss"], memory_get_usage(), $stats["allocations"], $stats["tapeBytes"], $stats["compiledPlans"]];
+                return [peakKilobytes(), memory_get_usage(), $stats["allocations"], $stats["tapeBytes"], $stats["compiledPlans"]];
             };
             foreach ([1000, 1000, 1_000_000] as $steps) { echo json_encode($sample($steps)), " "; }';
         [$status, $output] = self::script($code, [], ['TALARIO_EAGER' => '0']);

@@ -32,10 +32,10 @@ final class TransformerLimitsTest extends StoreCase
     public function testTheMemoryLimitThrowsInTime(string $hoard): void
     {
         $code =
-            'ini_set("talario.memory_limit", "32M"); $start = getrusage()["ru_maxrss"];
+            'ini_set("talario.memory_limit", "32M"); $start = peakKilobytes();
             try { '
             . $hoard
-            . '; } catch (Talario\Exception\MemoryException) { echo (getrusage()["ru_maxrss"] - $start) >> 10; }';
+            . '; } catch (Talario\Exception\MemoryException) { echo (peakKilobytes() - $start) >> 10; }';
         [$status, $megabytes] = self::script($code);
         self::assertSame([0, true], [$status, ctype_digit($megabytes)], $megabytes);
         self::assertLessThan(64, (int) $megabytes);

@@ -79,11 +79,11 @@ final class LongInputTest extends PublishedCase
     {
         $code =
             'use Talario\Pretrained\{Embedder, ImageClassifier, Tokenizer}; $models = getenv("MODELS");
-            $start = getrusage()["ru_maxrss"];
+            $start = peakKilobytes();
             try { '
             . $work
             . '; } catch (Talario\Exception\MemoryException) { echo "no memory"; }
-            echo getrusage()["ru_maxrss"] - $start < 64 << 10 ? "" : ", past twice the limit";';
+            echo peakKilobytes() - $start < 64 << 10 ? "" : ", past twice the limit";';
         self::assertSame([0, $expected], self::script($code, ['-d', 'talario.memory_limit=32M'], self::MODELS));
     }
 

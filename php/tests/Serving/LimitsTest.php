@@ -46,11 +46,11 @@ final class LimitsTest extends StoreCase
     public function testTheMemoryLimitThrowsAndTheScriptGoesOn(string $hoard): void
     {
         $code =
-            'ini_set("talario.memory_limit", "48M"); $start = getrusage()["ru_maxrss"];
+            'ini_set("talario.memory_limit", "48M"); $start = peakKilobytes();
             try { (function () { '
             . $hoard
             . '; })(); } catch (Talario\Exception\MemoryException $error) { echo $error->getMessage(); }
-            echo "\n", (getrusage()["ru_maxrss"] - $start) >> 10, "\n", Tensor::ones([200_000])->sort()[0]->sum()->item();';
+            echo "\n", (peakKilobytes() - $start) >> 10, "\n", Tensor::ones([200_000])->sort()[0]->sum()->item();';
         $files = ['FILE' => $this->dir, 'MODEL' => __DIR__ . '/../fixtures/published/embedder'];
         [$status, $output] = self::script($code, ['-d', 'memory_limit=256M'], $files);
         [$message, $megabytes, $sum] = explode("\n", $output) + ['', '', ''];

@@ -156,7 +156,9 @@ final class AnnotatedText
         }
         if (!array_key_exists('text', $given) && (self::splitsWord($text, $start) || self::splitsWord($text, $end))) {
             throw new ArgumentException(
-                "{$subject} is " . Show::value($part) . ", which splits a word; offsets count bytes, and a dataset's text "
+                "{$subject} is "
+                . Show::value($part)
+                . ", which splits a word; offsets count bytes, and a dataset's text "
                 . "has lost its padding. If it is right, give the entity its 'text'",
             );
         }
