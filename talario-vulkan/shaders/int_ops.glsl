@@ -10,12 +10,15 @@ int64_t integer_power(int64_t base, int64_t exponent) {
     return result;
 }
 
-// A conversion out of range is undefined, so those cases are decided on the bits.
+// This works on the bits. A conversion out of range is undefined, and Mesa drops a round trip through float.
 int64_t saturating_int(uint bits) {
     const uint TWO_TO_THE_63 = 0x5f000000u;
     uint magnitude = bits & ~SIGN;
-    if (magnitude < TWO_TO_THE_63) return int64_t(F(bits));
-    return magnitude > EXPONENT ? 0l : bits == magnitude ? 0x7fffffffffffffffl : -0x7fffffffffffffffl - 1l;
+    if (magnitude < ONE || magnitude > EXPONENT) return 0;
+    if (magnitude >= TWO_TO_THE_63) return bits == magnitude ? 0x7fffffffffffffffl : -0x7fffffffffffffffl - 1l;
+    // The leading bit goes to the top of the word, and then down to its place.
+    int64_t whole = int64_t(uint64_t(magnitude << 8 | SIGN) << 32 >> (127 + 63 - (magnitude >> 23)));
+    return bits == magnitude ? whole : -whole;
 }
 
 // SPIR-V leaves a zero divisor, overflow and a signed remainder undefined.
