@@ -52,6 +52,10 @@ const FEW_OUTPUTS: Tile = Tile { arithmetic: Arithmetic::Singles, ..tile([16, 16
 /// With more of those than this, squares were faster on an H200.
 const FEW_TILES: usize = 512;
 
+/// The most sums of one invocation. With narrow subgroups the largest tiles would have more, which fit no GPU's
+/// registers, and take a software driver minutes to compile.
+const MAX_SUMS: usize = 128;
+
 const COOPERATIVE: [Tile; 6] = [
     tile([128, 128], 32, [2, 2], 480),
     tile([128, 128], 64, [2, 4], 128),
@@ -106,6 +110,7 @@ impl Tile {
             && self.invocations() <= limits.invocations as usize
             && shares_evenly
             && results_fit_a_slab
+            && self.m * self.n <= MAX_SUMS * self.invocations()
     }
 
     pub fn count(&self, problem: &Contraction) -> usize {
