@@ -61,7 +61,8 @@ type Case = (&'static str, Route, fn(Random<'_>) -> Result<Tensor>);
 const CASES: &[Case] = &[
     ("plain", Route::Gemm, |x| x(&[5, 7])?.matmul(&x(&[7, 3])?)),
     ("both transposed", Route::Gemm, |x| x(&[7, 5])?.t()?.matmul(&x(&[3, 7])?.t()?)),
-    ("inner product", Route::Gemm, |x| x(&[9])?.matmul(&x(&[9])?)),
+    ("a row times a column", Route::Gemm, |x| x(&[1, 9])?.matmul(&x(&[9, 1])?)),
+    ("two vectors, which are a reduction", Route::Builtin, |x| x(&[9])?.matmul(&x(&[9])?)),
     ("outer product", Route::Gemm, |x| x(&[4, 1])?.matmul(&x(&[1, 6])?)),
     ("gaps between rows", Route::Gemm, |x| x(&[5, 2, 7])?.transpose(0, 1)?.matmul(&x(&[2, 7, 3])?)),
     ("broadcast batch", Route::Gemm, |x| x(&[2, 1, 70, 60])?.matmul(&x(&[4, 60, 90])?)),
