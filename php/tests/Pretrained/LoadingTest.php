@@ -29,7 +29,7 @@ final class LoadingTest extends PublishedCase
                 'embedder',
                 ['model_type' => 'albert'],
             ],
-            "'bert' in config.json is not supported; it may be bart or gpt2 or llama or mistral" => [
+            "'bert' in config.json is not supported; it may be bart or gemma3 or gemma3_text or gpt2 or llama" => [
                 TextGenerator::class,
                 'embedder',
                 [],

@@ -86,7 +86,21 @@ final class TextFamiliesTest extends PublishedCase
             'no_repeat_ngram_size' => 3,
         ];
         $early = $search + ['force_bos_token_to_be_generated' => true];
+        $gemma = array_fill_keys(['rope_theta', 'rope_local_base_freq', 'rope_scaling'], null)
+        + [
+            'rope_parameters' => [
+                'full_attention' => ['rope_type' => 'linear', 'factor' => 8] + $rope(500),
+                'sliding_attention' => $rope(20),
+            ],
+        ];
         return [
+            'Gemma 3 in transformers 5' => ['generate', 'gemma3-text', ['config.json' => $gemma]],
+            'Gemma 3 before layer_types' => [
+                'generate',
+                'gemma3-text',
+                ['config.json' => ['layer_types' => null, 'sliding_window_pattern' => 2]],
+            ],
+            'Qwen 2 before layer_types' => ['generate', 'qwen2', ['config.json' => ['layer_types' => null]]],
             'ModernBERT in transformers 5' => ['embed', 'modernbert-entities', ['config.json' => $modern]],
             'Flan-T5 in transformers 5' => [
                 'generate',

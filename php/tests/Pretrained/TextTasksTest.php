@@ -274,7 +274,7 @@ final class TextTasksTest extends PublishedCase
                 static fn() => TokenClassifier::load(self::MODELS . '/bart'),
             "'t5' in config.json is not supported; it may be {$encoders} or bart" =>
                 static fn() => QuestionAnswerer::load(self::MODELS . '/t5'),
-            "'marian' in config.json is not supported; it may be bart or gpt2 or llama or mistral or t5" =>
+            "'marian' in config.json is not supported; it may be bart or gemma3 or gemma3_text or gpt2 or llama" =>
                 static fn() => TextGenerator::load($edit('bart', 'config.json', ['model_type' => 'marian'])),
             'it is not a BertForQuestionAnswering' => static fn() => QuestionAnswerer::load(self::MODELS
             . '/bert-entities'),

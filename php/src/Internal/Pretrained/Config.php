@@ -15,6 +15,7 @@ use Talario\Internal\Support\TypeCheck;
  *
  * @internal
  * @mago-expect lint:too-many-methods Each type of setting has one.
+ * @mago-expect lint:cyclomatic-complexity Each has its default.
  */
 final class Config
 {
@@ -79,6 +80,12 @@ final class Config
     public function optionalSize(string $key): ?int
     {
         return $this->has($key) ? $this->size($key) : null;
+    }
+
+    /** A size that a null turns off, while an absent key means the default. */
+    public function sizeOrOff(string $key, int $default): ?int
+    {
+        return array_key_exists($key, $this->values) ? $this->optionalSize($key) : $default;
     }
 
     public function float(string $key, ?float $default = null): float

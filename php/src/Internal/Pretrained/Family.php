@@ -23,6 +23,9 @@ abstract class Family
     /** @var string The prefix of the body's tensor names. A model that was saved without a head omits it. */
     protected const BASE = '';
 
+    /** @var array<string, string> The prefixes that its tensors have inside a larger model, and what each stands for. */
+    protected const WRAPPED = [];
+
     /** @var bool Whether it has an encoder and a decoder. */
     protected const IS_ENCODER_DECODER = false;
 
@@ -83,7 +86,18 @@ abstract class Family
     /** @param bool $keepsHalf whether 16-bit matrices stay 16-bit. That saves memory, but they cannot be trained. */
     public function loader(bool $keepsHalf = false): Loader
     {
-        return new Loader($this->repository->tensors(), static::NAMES, static::BASE, static::IS_TRANSPOSED, $keepsHalf);
+        $tensors = $this->repository->tensors();
+        $names = array_map(static fn(int|string $name): string => strtr(
+            "{$name}",
+            static::WRAPPED,
+        ), array_keys($tensors));
+        return new Loader(
+            array_combine($names, $tensors),
+            static::NAMES,
+            static::BASE,
+            static::IS_TRANSPOSED,
+            $keepsHalf,
+        );
     }
 
     /** @return S */

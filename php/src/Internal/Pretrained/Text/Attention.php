@@ -6,8 +6,10 @@ namespace Talario\Internal\Pretrained\Text;
 
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Functional as F;
+use Talario\NN\LayerNorm;
 use Talario\NN\Linear;
 use Talario\NN\Module;
+use Talario\NN\RMSNorm;
 use Talario\Tensor;
 
 /**
@@ -34,6 +36,10 @@ final class Attention extends Module
     private readonly ?Linear $value;
     private readonly Linear $output;
 
+    /** These normalise each head, before it is rotated. */
+    private readonly LayerNorm|RMSNorm|null $queryNorm;
+    private readonly LayerNorm|RMSNorm|null $keyNorm;
+
     /** @param bool $isCross whether to load the layer's cross-attention, and not its self-attention */
     public function __construct(
         private readonly TransformerSpec $spec,
@@ -52,6 +58,8 @@ final class Attention extends Module
         $this->key = $isFused ? null : $loader->linear($key, $width, $keys, $spec->keyBias);
         $this->value = $isFused ? null : $loader->linear($value, $width, $keys, $bias);
         $this->output = $loader->linear($output, $queries, $width, $spec->attentionOutputBias);
+        $this->queryNorm = $spec->optionalNorm($loader, "{$query}Norm", $spec->headWidth);
+        $this->keyNorm = $spec->optionalNorm($loader, "{$key}Norm", $spec->headWidth);
     }
 
     /** Self-attention. `$x` is the whole of `$context`, or only each text's first token, which is never packed. */
@@ -62,9 +70,14 @@ final class Attention extends Module
         [$queries, $keys, $values] = $this->key === null
             ? $queries->split([$this->spec->heads, $this->spec->keyValueHeads, $this->spec->keyValueHeads], 1)
             : [$queries, ...$this->keysAndValues($context, $packing)];
-        if ($inputs->rotation !== null) {
+        [$queries, $keys] = [
+            $this->queryNorm?->forward($queries) ?? $queries,
+            $this->keyNorm?->forward($keys) ?? $keys,
+        ];
+        $rotary = $this->spec->rotary;
+        if ($rotary !== null && $inputs->rotation !== null) {
             [$cos, $sin] = $inputs->rotation;
-            [$queries, $keys] = [Rotary::rotate($queries, $cos, $sin), Rotary::rotate($keys, $cos, $sin)];
+            [$queries, $keys] = [$rotary->rotate($queries, $cos, $sin), $rotary->rotate($keys, $cos, $sin)];
         }
         $past = $inputs->cache?->append($this->layer, $keys, $values);
         $pads = $inputs->cache === null && $x === $context;

@@ -25,9 +25,17 @@ final class Rotary
     /**
      * @param Config $rope the `rope_parameters` in the model's `$config`
      * @param float $base applies if they have no `rope_theta`
+     * @param bool $isInterleaved whether a feature pairs with its neighbour, and not with the one half a head further on
+     * @param ?Tensor $divisors one for each frequency, which is how a GGUF file gives Llama 3's scaling
      */
-    public function __construct(Config $config, Config $rope, float $base, int $maxTokens)
-    {
+    public function __construct(
+        Config $config,
+        Config $rope,
+        float $base,
+        int $maxTokens,
+        public readonly bool $isInterleaved = false,
+        private readonly ?Tensor $divisors = null,
+    ) {
         // Older files call them rope_scaling.
         $rope = $config->items('rope_scaling') === [] ? $rope : $config->part('rope_scaling');
         $types = ['default' => 'default', 'linear' => 'linear', 'llama3' => 'llama3'];
@@ -52,17 +60,17 @@ final class Rotary
         $plain = Tensor::full([], $this->base)->pow(Tensor::arange(0, $headWidth, 2)->div($headWidth))->reciprocal();
         $slowed = $this->factor === null ? $plain : $plain->div($this->factor);
         if ($this->band === null) {
-            return $slowed;
+            return $this->divisors === null ? $slowed : $slowed->div($this->divisors);
         }
         ['low' => $low, 'high' => $high, 'context' => $context] = $this->band;
         $turns = $plain->mul($context / (2 * M_PI));
         return $slowed->lerp($plain, $turns->sub($low)->div($high - $low)->clamp(0, 1));
     }
 
-    /** Rotates heads of shape [batch, heads, tokens, width]. A feature pairs with the one half a head further on. */
-    public static function rotate(Tensor $heads, Tensor $cos, Tensor $sin): Tensor
+    /** Rotates heads of shape [batch, heads, tokens, width]. The result has the first feature of each pair in its first half. */
+    public function rotate(Tensor $heads, Tensor $cos, Tensor $sin): Tensor
     {
-        [$x, $y] = $heads->chunk(2, -1);
+        [$x, $y] = $this->isInterleaved ? $heads->unflatten(-1, [-1, 2])->unbind(-1) : $heads->chunk(2, -1);
         return Tensor::cat([$x->mul($cos)->sub($y->mul($sin)), $y->mul($cos)->add($x->mul($sin))], -1);
     }
 }

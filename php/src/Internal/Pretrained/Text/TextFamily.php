@@ -4,19 +4,25 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Closure;
 use Talario\Exception\FileException;
+use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\Text\Families\Bart;
 use Talario\Internal\Pretrained\Text\Families\Bert;
 use Talario\Internal\Pretrained\Text\Families\DistilBert;
+use Talario\Internal\Pretrained\Text\Families\Gemma3;
 use Talario\Internal\Pretrained\Text\Families\Gpt2;
 use Talario\Internal\Pretrained\Text\Families\Llama;
 use Talario\Internal\Pretrained\Text\Families\Mistral;
 use Talario\Internal\Pretrained\Text\Families\ModernBert;
 use Talario\Internal\Pretrained\Text\Families\MpNet;
+use Talario\Internal\Pretrained\Text\Families\Qwen2;
+use Talario\Internal\Pretrained\Text\Families\Qwen3;
 use Talario\Internal\Pretrained\Text\Families\Roberta;
 use Talario\Internal\Pretrained\Text\Families\T5;
 use Talario\Internal\Pretrained\Text\Families\XlmRoberta;
+use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
 
 /**
@@ -45,9 +51,13 @@ abstract class TextFamily extends Family
 
     public const GENERATORS = [
         'bart' => Bart::class,
+        'gemma3' => Gemma3::class,
+        'gemma3_text' => Gemma3::class,
         'gpt2' => Gpt2::class,
         'llama' => Llama::class,
         'mistral' => Mistral::class,
+        'qwen2' => Qwen2::class,
+        'qwen3' => Qwen3::class,
         't5' => T5::class,
     ];
 
@@ -73,5 +83,22 @@ abstract class TextFamily extends Family
                 'it is not a ' . static::ARCHITECTURE . "For{$task}; its architectures are {$given}",
             );
         }
+    }
+
+    /**
+     * The layers that have no sliding window.
+     *
+     * @param Closure(int): bool $isGlobal decides, if the config has no `layer_types`
+     * @return list<int>
+     */
+    protected static function globalLayers(Config $config, Closure $isGlobal): array
+    {
+        [$layers, $types] = [$config->size('num_hidden_layers'), $config->part('layer_types')];
+        Check::between('config.json', 1, Check::MAX_LAYERS, ['num_hidden_layers' => $layers]);
+        $isListed = static fn(int $layer): bool => $types->choice((string) $layer, [
+            'full_attention' => true,
+            'sliding_attention' => false,
+        ]);
+        return array_values(array_filter(range(0, $layers - 1), $config->has('layer_types') ? $isListed : $isGlobal));
     }
 }

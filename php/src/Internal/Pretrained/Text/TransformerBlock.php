@@ -33,6 +33,10 @@ final class TransformerBlock extends Module
     private readonly Linear $down;
     private readonly LayerNorm|RMSNorm $outputNorm;
 
+    /** Gemma normalises a sublayer's output as well as its input. */
+    private readonly LayerNorm|RMSNorm|null $postAttentionNorm;
+    private readonly LayerNorm|RMSNorm|null $postFeedForwardNorm;
+
     /** LayerScale: a learned factor for each feature of a sublayer's output. */
     private readonly ?Tensor $attentionScale;
     private readonly ?Tensor $feedForwardScale;
@@ -52,6 +56,8 @@ final class TransformerBlock extends Module
         $this->up = $loader->linear($isFused ? 'gateUp' : 'up', $width, $isFused ? 2 * $inner : $inner, $bias);
         $this->down = $loader->linear('down', $inner, $width, $bias);
         $this->outputNorm = $spec->norm($loader, 'feedForwardNorm');
+        $this->postAttentionNorm = $spec->optionalNorm($loader, 'postAttentionNorm');
+        $this->postFeedForwardNorm = $spec->optionalNorm($loader, 'postFeedForwardNorm');
         $scale = static fn(string $part): ?Tensor => (
             $loader->has($part) ? $loader->tensor($part, [$width], 'lambda1') : null
         );
@@ -69,6 +75,7 @@ final class TransformerBlock extends Module
         $first = static fn(Tensor $all): Tensor => $packing?->firsts($all) ?? $all->narrow(1, 0, 1);
         [$x, $queries] = $firstOnly ? [$first($x), $first($context)] : [$x, $context];
         $attended = $this->attention->forward($queries, $context, $inputs, $packing);
+        $attended = $this->postAttentionNorm?->forward($attended) ?? $attended;
         $x = $this->residual($this->attentionNorm, $x, $attended, $this->attentionScale);
 
         [$cross, $source] = [$this->crossAttention, $inputs->source];
@@ -80,6 +87,7 @@ final class TransformerBlock extends Module
         }
 
         $output = $this->feedForward($this->input($this->outputNorm, $x));
+        $output = $this->postFeedForwardNorm?->forward($output) ?? $output;
         return $this->residual($this->outputNorm, $x, $output, $this->feedForwardScale);
     }
 

@@ -29,6 +29,7 @@ final class TransformerSpec
      * @param int $innerWidth the width of the feed-forward network's hidden layer
      * @param bool $isGated whether that network multiplies its activation by a second projection, as in SwiGLU
      * @param bool $normFirst whether the norm comes before a sublayer (pre-norm), and not after the residual sum
+     * @param float $normOffset is added to each norm's published weights
      * @param bool $skipsFirstNorm whether the first layer's attention has no norm, as it follows the embeddings' norm
      * @param ?Rotary $rotary rotary positions
      * @param ?RelativeBias $relativeBias a learned bias of attention for each distance between tokens
@@ -61,6 +62,7 @@ final class TransformerSpec
         public readonly bool $normFirst = false,
         public readonly bool $isRmsNorm = false,
         public readonly bool $normBias = true,
+        public readonly float $normOffset = 0.0,
         public readonly bool $skipsFirstNorm = false,
         public readonly bool $isCausal = false,
         public readonly ?Rotary $rotary = null,
@@ -105,14 +107,16 @@ final class TransformerSpec
     }
 
     /** The norm that a part names, or null if the family has no such part. */
-    public function optionalNorm(Loader $loader, string $part): LayerNorm|RMSNorm|null
+    public function optionalNorm(Loader $loader, string $part, ?int $width = null): LayerNorm|RMSNorm|null
     {
-        return $loader->has($part) ? $this->norm($loader, $part) : null;
+        return $loader->has($part) ? $this->norm($loader, $part, $width) : null;
     }
 
-    public function norm(Loader $loader, string $part): LayerNorm|RMSNorm
+    public function norm(Loader $loader, string $part, ?int $width = null): LayerNorm|RMSNorm
     {
-        return $loader->norm($part, $this->width, $this->normEps, $this->isRmsNorm, $this->normBias);
+        $norm = $loader->norm($part, $width ?? $this->width, $this->normEps, $this->isRmsNorm, $this->normBias);
+        $norm->weight = $this->normOffset === 0.0 ? $norm->weight : $norm->weight?->add($this->normOffset);
+        return $norm;
     }
 
     private static function share(int $whole, int $heads): int

@@ -62,12 +62,7 @@ class Llama extends TextFamily
             normFirst: true,
             isRmsNorm: true,
             isCausal: true,
-            rotary: new Rotary(
-                $config,
-                $config->part('rope_parameters'),
-                $config->float('rope_theta', 10_000.0),
-                $maxTokens,
-            ),
+            rotary: $this->rotary($config, $maxTokens),
             window: $this->window($config),
             headWidth: $config->size('head_dim', intdiv($width, $heads)),
             keyValueHeads: $config->size('num_key_value_heads', $heads),
@@ -75,6 +70,12 @@ class Llama extends TextFamily
             feedForwardBias: $config->flag('mlp_bias'),
             tiesOutput: $config->flag('tie_word_embeddings'),
         );
+    }
+
+    protected function rotary(Config $config, int $maxTokens): Rotary
+    {
+        $base = $config->float('rope_theta', 10_000.0);
+        return new Rotary($config, $config->part('rope_parameters'), $base, $maxTokens);
     }
 
     protected function window(Config $config): ?int

@@ -22,11 +22,9 @@ final class Mistral extends Llama
         return parent::spec($config);
     }
 
-    /** A null turns the window off, while an absent key means the default. */
     #[Override]
     protected function window(Config $config): ?int
     {
-        $isOff = !$config->has('sliding_window') && in_array('sliding_window', $config->keys(), true);
-        return $isOff ? null : $config->size('sliding_window', 4096);
+        return $config->sizeOrOff('sliding_window', 4096);
     }
 }

@@ -11,7 +11,6 @@ use Talario\Internal\Pretrained\Text\HeadSpec;
 use Talario\Internal\Pretrained\Text\Rotary;
 use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\TransformerSpec;
-use Talario\Internal\Support\Check;
 
 /**
  * ModernBERT: a pre-norm encoder with rotary positions and gating, in which most layers have a sliding window.
@@ -55,6 +54,7 @@ final class ModernBert extends TextFamily
         [$layers, $maxTokens] = [$config->size('num_hidden_layers'), $config->size('max_position_embeddings', 8192)];
         $reach = intdiv($config->size('local_attention', 128), 2);
         $config->expect(['is_causal' => false, 'causal_mask' => false, 'sliding_window' => $reach]);
+        $every = $config->size('global_attn_every_n_layers', 3);
         $ropes = $config->part('rope_parameters');
         $rotary = static fn(string $layerType, string $key, float $base): Rotary => new Rotary(
             $config,
@@ -77,7 +77,7 @@ final class ModernBert extends TextFamily
             skipsFirstNorm: true,
             rotary: $rotary('sliding_attention', 'local_rope_theta', 10_000.0),
             window: $reach + 1,
-            globalLayers: self::globalLayers($config, $layers),
+            globalLayers: self::globalLayers($config, static fn(int $layer): bool => ($layer % $every) === 0),
             globalRotary: $rotary('full_attention', 'global_rope_theta', 160_000.0),
             attentionBias: $config->flag('attention_bias'),
             feedForwardBias: $config->flag('mlp_bias'),
@@ -94,18 +94,5 @@ final class ModernBert extends TextFamily
         );
         $ropes->refuseOthers();
         return $spec;
-    }
-
-    /** @return list<int> */
-    private static function globalLayers(Config $config, int $layers): array
-    {
-        Check::between('config.json', 1, Check::MAX_LAYERS, ['num_hidden_layers' => $layers]);
-        [$every, $types] = [$config->size('global_attn_every_n_layers', 3), $config->part('layer_types')];
-        $isGlobal = static fn(int $layer): bool => (
-            $config->has('layer_types')
-                ? $types->choice((string) $layer, ['full_attention' => true, 'sliding_attention' => false])
-                : ($layer % $every) === 0
-        );
-        return array_values(array_filter(range(0, $layers - 1), $isGlobal));
     }
 }
