@@ -24,6 +24,7 @@ use Talario\Tensor;
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity Each kind of layer has its optional tensors.
+ * @mago-expect lint:too-many-methods Each kind of layer has one.
  */
 final class Loader
 {
@@ -139,6 +140,13 @@ final class Loader
         $this->embeddings[$name] ??= Embedding::fromPretrained($this->checked($name, $table, [$count, $width]));
         $this->loaded[$name] = $this->embeddings[$name]->weight;
         return $this->embeddings[$name];
+    }
+
+    /** A language model's output layer. Its matrix has a row for each token, so it may be the table of embeddings. */
+    public function output(string $part, int $count, int $width): Linear
+    {
+        $table = $this->embedding($part, $count, $width);
+        return self::withWeight($table->weight, static fn(): Linear => new Linear($width, $count, false));
     }
 
     public function norm(string $part, int $width, float $eps, bool $isRms, bool $bias = true): LayerNorm|RMSNorm

@@ -5,10 +5,10 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Text;
 
 use Talario\Internal\Pretrained\Loader;
-use Talario\NN\Buffer;
 use Talario\NN\Embedding;
 use Talario\NN\Functional as F;
 use Talario\NN\LayerNorm;
+use Talario\NN\Linear;
 use Talario\NN\Module;
 use Talario\NN\RMSNorm;
 use Talario\Tensor;
@@ -36,11 +36,8 @@ final class TransformerModel extends Module
 
     private readonly LayerNorm|RMSNorm|null $finalNorm;
 
-    /** A language model's output matrix, or null if it is tied to the word embeddings. */
-    private readonly ?Tensor $output;
-
-    #[Buffer]
-    private readonly ?Tensor $outputBias;
+    /** A language model's output layer, which may share its matrix with the word embeddings. */
+    private readonly ?Linear $output;
 
     private readonly AttentionPositions $attentionPositions;
 
@@ -65,13 +62,12 @@ final class TransformerModel extends Module
             $this->layers[] = new TransformerBlock($spec, $loader->at('layer', $layer), $layer);
         }
         $this->finalNorm = $spec->optionalNorm($loader, 'finalNorm');
-        $this->output = $generates && $loader->has('output') && !$isTied
-            ? $loader->tensor('output', [$spec->vocabulary, $spec->width])
+        $this->output = $generates && $loader->has('output')
+            ? $loader->output($isTied ? $words : 'output', $spec->vocabulary, $spec->width)
             : null;
-        $this->outputBias =
-            $generates && $loader->has('outputBias') && $loader->find('outputBias', '') !== null
-                ? $loader->tensor('outputBias', [1, $spec->vocabulary], '')->float()->flatten()
-                : null;
+        if ($this->output !== null && $loader->has('outputBias') && $loader->find('outputBias', '') !== null) {
+            $this->output->bias = $loader->tensor('outputBias', [1, $spec->vocabulary], '')->float()->flatten();
+        }
         $this->attentionPositions = new AttentionPositions($spec, $loader);
     }
 
@@ -127,9 +123,15 @@ final class TransformerModel extends Module
         $x = $this->embed(new Tokens($ids), $positions);
         $x = $this->blocks($x, $this->attentionPositions->inputs($x, $positions, null, $cache, $cache->source));
         $last = $cache->mask() === null ? $x[0]->narrow(0, $ids->size(1) - 1, 1) : $x[0];
-        $last = $this->finalNorm?->forward($last) ?? $last;
-        $last = $this->spec->outputScale === 1.0 ? $last : $last->mul($this->spec->outputScale);
-        return F::linear($last, $this->output ?? $this->words()->weight, $this->outputBias);
+        return $this->logits($this->finalNorm?->forward($last) ?? $last);
+    }
+
+    /** A language model's scores for the token that follows each of the vectors that `forward()` gave. */
+    public function logits(Tensor $vectors): Tensor
+    {
+        assert($this->output !== null, 'only a language model has logits');
+        $scale = $this->spec->outputScale;
+        return $this->output->forward($scale === 1.0 ? $vectors : $vectors->mul($scale));
     }
 
     /** @param ?Tensor $positions by default, they count from 0 */
