@@ -2187,6 +2187,19 @@ final class Native
      */
     public static function whyNoGpu(): string|null {}
     /**
+     * Calls a function, and returns its kernels as a graph, unless they cannot be replayed.
+     * @param (callable(): void) $work
+     */
+    public static function capture(callable $work, string $device): \Talario\Internal\Handle|null {}
+    /**
+     * Runs a graph again, on the same tensors.
+     */
+    public static function replay(\Talario\Internal\Handle $graph): void {}
+    /**
+     * Attention of each sequence's newest token to a cache, to which its key and value are added.
+     */
+    public static function pagedAttention(\Talario\Tensor $queries, \Talario\Tensor $keys, \Talario\Tensor $values, \Talario\Tensor $cache, \Talario\Tensor $table, \Talario\Tensor $positions, float $scale, \Talario\Tensor|null $bias = null, int|null $window = null): \Talario\Tensor {}
+    /**
      * Gives a tensor another's storage, if no view shares its own.
      */
     public static function adopt(\Talario\Tensor $tensor, \Talario\Tensor $source): bool {}

@@ -106,6 +106,7 @@ impl Array {
     /// Panics unless `bytes` has [`Array::byte_len`] bytes.
     pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
         assert_eq!(bytes.len(), self.byte_len());
+        self.0.device.spoil_capture();
         if bytes.is_empty() {
             return self.0.device.synchronize();
         }

@@ -1,11 +1,12 @@
 //! A device: a backend with its memory, its op stream and its plans.
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::fmt;
 use std::rc::{Rc, Weak};
 
 use crate::backend::{Backend, Bindings, DeviceInfo, Preferences};
+use crate::graph::{Capture, Captured};
 use crate::memory::Memory;
 use crate::plan::{CompiledPlan, Placement, PlanCache};
 use crate::storage::Storage;
@@ -44,6 +45,7 @@ struct Runtime {
     preferences: Preferences,
     stream: RefCell<Stream>,
     runner: RefCell<Runner>,
+    capture: RefCell<Option<Capture>>,
     memory: Rc<Memory>,
 }
 
@@ -55,6 +57,12 @@ struct Runner {
     addresses: Vec<u64>,
     flushes: u64,
     kernels: u64,
+}
+
+/// A runner whose addresses are those of one plan.
+pub(crate) struct Bound<'a> {
+    runner: RefMut<'a, Runner>,
+    scratch: u64,
 }
 
 /// Counters for one device on this thread.
@@ -86,6 +94,7 @@ impl Device {
             preferences: backend.preferences(),
             stream: RefCell::default(),
             runner: RefCell::default(),
+            capture: RefCell::default(),
             memory: Rc::new(Memory::new(Box::new(backend))),
         });
         HOST_DEVICES.with_borrow_mut(|devices| {
@@ -130,6 +139,7 @@ impl Device {
     /// Drops the recorded work and any fault. What that work was to write can no longer be used.
     #[doc(hidden)]
     pub fn abandon(&self) {
+        self.capture().take();
         let mut stream = self.0.stream.borrow_mut();
         stream.poison();
         stream.clear();
@@ -172,13 +182,46 @@ impl Device {
             return Ok(());
         }
         stream.seal();
-        let Runner { plans, workspace, addresses, flushes, kernels } = &mut *self.0.runner.borrow_mut();
-        let plan = plans.get_or_compile(&stream.segment, self.backend())?;
-        let workspace = self.grow(workspace, plan.workspace_bytes + plan.executable.scratch_bytes())?;
-        bind(plan, stream, workspace, addresses)?;
+        let plan = self.0.runner.borrow_mut().plans.get_or_compile(&stream.segment, self.backend())?;
+        let outcome = self.run(&plan, stream, self.bind(&plan, stream)?);
+        match &mut *self.capture() {
+            Some(capture) => {
+                capture.is_spoiled |= outcome.is_err();
+                capture.segments.push(Captured::new(plan, stream.take()));
+            }
+            None => stream.clear(),
+        }
+        outcome.and_then(|()| self.report_fault())
+    }
 
-        let bindings =
-            Bindings { addresses, scalars: &stream.scalars, scratch: workspace + plan.workspace_bytes as u64 };
+    /// Ends the segment where nothing fuses, so that the layers of a model share one plan. A graph is better left whole.
+    #[doc(hidden)]
+    pub fn end_layer(&self) -> Result<()> {
+        if self.capture().is_some() { Ok(()) } else { self.flush() }
+    }
+
+    /// Finds the address of each slot's first use, for [`Self::run`].
+    pub(crate) fn bind(&self, plan: &CompiledPlan, stream: &Stream) -> Result<Bound<'_>> {
+        let mut runner = self.0.runner.borrow_mut();
+        let workspace = self.grow(&mut runner.workspace, plan.workspace_bytes + plan.executable.scratch_bytes())?;
+        runner.addresses.clear();
+        for (slot, placement) in plan.placements.iter().enumerate() {
+            let start = match *placement {
+                Placement::Unused => 0,
+                Placement::Workspace { offset } => workspace + offset as u64,
+                Placement::Own => stream.pinned[slot].storage.buffer()?.address,
+            };
+            let anchor = stream.pinned.get(slot).map_or(0, |pinned| pinned.anchor * pinned.storage.dtype.size());
+            runner.addresses.push(start + anchor as u64);
+        }
+        Ok(Bound { runner, scratch: workspace + plan.workspace_bytes as u64 })
+    }
+
+    /// Starts the plan of this stream's segment.
+    pub(crate) fn run(&self, plan: &CompiledPlan, stream: &Stream, Bound { mut runner, scratch }: Bound) -> Result<()> {
+        runner.flushes += 1;
+        runner.kernels += plan.kernels as u64;
+        let bindings = Bindings { addresses: &runner.addresses, scalars: &stream.scalars, scratch };
         // SAFETY: the plan was made from this segment, whose views lie within their storage (`Array::view`
         // checks), and `bind` gave each slot that storage's buffer or a range of the workspace as large.
         let outcome = unsafe {
@@ -191,13 +234,16 @@ impl Device {
                 plan.executable.run(bindings)
             }
         };
-        if outcome.is_err() {
-            stream.poison();
-        }
-        stream.clear();
-        *flushes += 1;
-        *kernels += plan.kernels as u64;
-        outcome.and_then(|()| self.report_fault())
+        outcome.inspect_err(|_| stream.poison())
+    }
+
+    pub(crate) fn capture(&self) -> RefMut<'_, Option<Capture>> {
+        self.0.capture.borrow_mut()
+    }
+
+    /// Notes that what is being captured, if anything, must not be replayed.
+    pub(crate) fn spoil_capture(&self) {
+        self.capture().iter_mut().for_each(|capture| capture.is_spoiled = true);
     }
 
     /// Returns the address of a workspace of at least `bytes`.
@@ -228,8 +274,10 @@ impl Device {
     /// Whether the segment stays within its caps with one more kernel, whose new results take this many bytes.
     fn has_room(&self, bytes: usize) -> bool {
         let stream = self.0.stream.borrow();
+        // A graph keeps its weights alive wherever it is cut, so only new values count for it.
+        let fits = |pinned: usize| pinned + bytes <= MAX_PINNED_BYTES;
         stream.segment.nodes.len() < MAX_NODES
-            && stream.pinned_bytes + bytes <= MAX_PINNED_BYTES
+            && (fits(stream.pinned_bytes) || fits(stream.promised_bytes) && self.capture().is_some())
             && self.has_memory(bytes)
     }
 
@@ -275,21 +323,6 @@ impl Device {
     pub(crate) fn memory(&self) -> &Rc<Memory> {
         &self.0.memory
     }
-}
-
-/// Finds the address of each slot's first use.
-fn bind(plan: &CompiledPlan, stream: &Stream, workspace: u64, addresses: &mut Vec<u64>) -> Result<()> {
-    addresses.clear();
-    for (slot, placement) in plan.placements.iter().enumerate() {
-        let start = match *placement {
-            Placement::Unused => 0,
-            Placement::Workspace { offset } => workspace + offset as u64,
-            Placement::Own => stream.pinned[slot].storage.buffer()?.address,
-        };
-        let anchor = stream.pinned.get(slot).map_or(0, |pinned| pinned.anchor * pinned.storage.dtype.size());
-        addresses.push(start + anchor as u64);
-    }
-    Ok(())
 }
 
 impl PartialEq for Device {

@@ -20,6 +20,7 @@ mod device;
 mod dims;
 mod dtype;
 mod error;
+mod graph;
 pub mod kernel;
 mod layout;
 pub mod limits;
@@ -39,6 +40,7 @@ pub use device::{Device, Stats};
 pub use dims::{Dims, MAX_RANK, Shape};
 pub use dtype::{DType, Element, Scalar};
 pub use error::{Error, ErrorKind, Result};
+pub use graph::Graph;
 pub use layout::{Layout, MAX_ELEMENTS, broadcast_shapes};
 pub use memory::host_vec;
 #[doc(hidden)]

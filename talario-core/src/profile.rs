@@ -122,6 +122,7 @@ fn describe(step: &Step) -> String {
         Kernel::Search => format!("search {output}"),
         Kernel::Attention(kernel) if kernel.pass == AttentionPass::Forward => format!("attention {first}"),
         Kernel::Attention(_) => format!("attention gradient {first}"),
+        Kernel::PagedAttention => format!("paged attention {first}"),
     };
     if step.prologue.is_some() || step.epilogue.is_some() { name + " + pointwise" } else { name }
 }

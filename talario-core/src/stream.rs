@@ -177,12 +177,23 @@ impl Stream {
         }));
     }
 
-    /// Marks everything that the segment writes as unusable, because the segment will not run to its end.
-    pub fn poison(&self) {
-        let outputs = self.segment.nodes.iter().flat_map(|node| self.segment.views(node.outputs.clone()));
-        outputs.for_each(|view| self.pinned[view.slot].storage.is_poisoned.set(true));
+    /// The slot of each output of each node.
+    pub fn written_slots(&self) -> impl Iterator<Item = usize> {
+        self.segment.nodes.iter().flat_map(|node| self.segment.views(node.outputs.clone())).map(|view| view.slot)
     }
 
+    /// Marks everything that the segment writes as unusable, because the segment will not run to its end.
+    pub fn poison(&self) {
+        self.written_slots().for_each(|slot| self.pinned[slot].storage.is_poisoned.set(true));
+    }
+
+    /// Hands the segment over, and starts the next.
+    pub fn take(&mut self) -> Self {
+        self.pinned.iter().for_each(|pinned| pinned.storage.slot.set(None));
+        std::mem::take(self)
+    }
+
+    /// Starts the next segment.
     pub fn clear(&mut self) {
         self.pinned.drain(..).for_each(|pinned| pinned.storage.slot.set(None));
         self.segment.nodes.clear();

@@ -42,6 +42,7 @@ shaders! {
     Attention = "attention",
     AttentionFloat16 = "attention_float16",
     AttentionBFloat16 = "attention_bfloat16",
+    PagedAttention = "paged_attention",
     Winograd = "winograd",
     Pool = "pool",
     Index = "index",

@@ -2,6 +2,7 @@
 
 mod autograd;
 mod chains;
+mod decoding;
 mod errors;
 mod kernels;
 mod ops;

@@ -7,7 +7,7 @@ namespace Talario\Tests\Pretrained;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
-use Talario\Internal\Pretrained\Text\KeyValueCache;
+use Talario\Internal\Pretrained\Text\DecodingContext;
 use Talario\Internal\Pretrained\Text\Sampler;
 use Talario\Internal\Pretrained\Text\StreamingDecoder;
 use Talario\Pretrained\TextGenerator;
@@ -40,11 +40,10 @@ final class GeneratorTest extends PublishedCase
                         ? $tokenizer->encode($prompt)
                         : $tokenizer->encode($tokenizer->applyChatTemplate($prompt, true), false),
                 );
-                for ($ids = [], $cache = new KeyValueCache(); count($ids) < count($expected); $ids[] = $next[0]) {
-                    $next = [$model
-                        ->next(Tensor::from([$next]), $cache)
-                        ->argmax()
-                        ->item()];
+                $context = new DecodingContext($model);
+                for ($ids = []; count($ids) < count($expected);) {
+                    $logits = $ids === [] ? $context->start([$next]) : $context->step([end($ids)], [0]);
+                    $ids[] = $logits->argmax()->item();
                 }
                 self::assertSame($expected, $ids, $name);
                 // SentencePiece's decoder drops a whole run of bytes if one is amiss, as random weights make likely.

@@ -13,7 +13,7 @@ use Talario\Internal\Pretrained\Speech\AudioEncoder;
 use Talario\Internal\Pretrained\Speech\Families\Whisper;
 use Talario\Internal\Pretrained\Speech\FeatureExtractor;
 use Talario\Internal\Pretrained\Speech\Spectrogram;
-use Talario\Internal\Pretrained\Text\KeyValueCache;
+use Talario\Internal\Pretrained\Text\DecodingContext;
 use Talario\Internal\Pretrained\Text\TransformerModel;
 use Talario\ModelStore;
 use Talario\Pretrained\Embedder;
@@ -21,7 +21,6 @@ use Talario\Pretrained\ImageClassifier;
 use Talario\Pretrained\ImageEmbedder;
 use Talario\Pretrained\Transcriber;
 use Talario\Search\Index;
-use Talario\Tensor;
 
 /** Images, speech and search give the CPU's bits on an exact Vulkan device. */
 final class MediaGpuTest extends MediaCase
@@ -77,8 +76,8 @@ final class MediaGpuTest extends MediaCase
             $spectrogram = new Spectrogram(new MediaFile($audio, ''), new FeatureExtractor($repository, $family->spec));
             $encoder = (new AudioEncoder($family->spec, $family->loader()->within('encoder')))->eval();
             $decoder = (new TransformerModel($family->spec->decoder, $family->loader()))->eval();
-            $cache = new KeyValueCache($encoder->forward($spectrogram->features(0)));
-            return $decoder->next(Tensor::from([[1, 2]]), $cache)->toArray();
+            $context = new DecodingContext($decoder, $encoder->forward($spectrogram->features(0)));
+            return [$context->start([[1, 2]])->toArray(), $context->step([3], [0])->toArray()];
         };
     }
 }

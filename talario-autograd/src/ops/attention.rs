@@ -71,7 +71,7 @@ impl Functional {
         // Nothing fuses across attention. If inference is cut here, all layers of a transformer share one plan, so a
         // new shape is planned once and not for each, and a GPU runs one layer while the next is recorded.
         if ![query, &key, &value].iter().any(|head| head.is_tracked()) {
-            query.device().flush()?;
+            query.device().end_layer()?;
         }
         let is_fusible = q[q.len() - 2] >= FEWEST_QUERIES
             && scores.len() <= 5

@@ -9,6 +9,7 @@ mod convolution;
 mod expr;
 mod index;
 mod packing;
+mod paged_attention;
 mod pointwise;
 mod pool;
 mod product;
@@ -25,6 +26,7 @@ pub use convolution::Convolution;
 pub use expr::Expr;
 pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
 pub(crate) use packing::LastUse;
+pub use paged_attention::{PagedAttention, PagedSizes};
 pub use pointwise::{
     Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, concatenate, fill, map, write,
 };
@@ -70,6 +72,8 @@ pub enum Kernel {
     Search,
     /// A pass of attention.
     Attention(Attention),
+    /// See [`PagedAttention`]. Its scalars are the scale and the window.
+    PagedAttention,
 }
 
 impl Kernel {

@@ -47,6 +47,10 @@ pub(super) fn prepared(
     if !storage.has_buffer() {
         return Ok(None);
     }
+    let make = || {
+        weight.device().spoil_capture();
+        make()
+    };
     let last = storage.last_use.take().filter(|LastUse(last)| last.purpose == purpose && last.layout == *layout);
     let copy = match last.map(|LastUse(last)| last.copy.clone()) {
         Some(Some(copy)) if !copy.storage().is_poisoned.get() => Some(copy),

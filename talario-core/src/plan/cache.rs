@@ -1,4 +1,5 @@
 use std::hash::BuildHasher;
+use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -20,7 +21,7 @@ pub(crate) struct CompiledPlan {
 
 struct Entry {
     segment: Segment,
-    plan: CompiledPlan,
+    plan: Rc<CompiledPlan>,
     last_used: u64,
     /// The hash of the segment that came after it last time.
     next: u64,
@@ -38,7 +39,7 @@ pub(crate) struct PlanCache {
 }
 
 impl PlanCache {
-    pub fn get_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<&CompiledPlan> {
+    pub fn get_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<Rc<CompiledPlan>> {
         // A loop repeats its segments in order, so the one that followed last time is tried before any hashing.
         let predicted = self.entries.get(&self.latest).map(|entry| entry.next);
         self.latest = match predicted.filter(|&hash| self.has(hash, segment)) {
@@ -48,7 +49,7 @@ impl PlanCache {
         self.lookups += 1;
         let entry = self.entries.get_mut(&self.latest).expect("found or just inserted");
         entry.last_used = self.lookups;
-        Ok(&entry.plan)
+        Ok(entry.plan.clone())
     }
 
     pub fn misses(&self) -> u64 {
@@ -90,7 +91,7 @@ impl PlanCache {
         }
         self.misses += 1;
         self.nodes += segment.nodes.len();
-        self.entries.insert(hash, Entry { segment: segment.clone(), plan, last_used: 0, next: hash });
+        self.entries.insert(hash, Entry { segment: segment.clone(), plan: plan.into(), last_used: 0, next: hash });
         Ok(())
     }
 

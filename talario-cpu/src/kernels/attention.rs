@@ -67,10 +67,10 @@ impl Stage for AttentionStage {
 
 /// One head of an operand.
 #[derive(Clone, Copy)]
-struct Rows {
-    start: *mut f32,
-    stride: isize,
-    width: usize,
+pub(super) struct Rows {
+    pub start: *mut f32,
+    pub stride: isize,
+    pub width: usize,
 }
 
 impl Rows {
@@ -79,8 +79,20 @@ impl Rows {
         Self { start: self.start.wrapping_offset(row as isize * self.stride), ..self }
     }
 
-    fn tile(start: *mut f32) -> Self {
+    pub fn tile(start: *mut f32) -> Self {
         Self { start, stride: TILE as isize, width: TILE }
+    }
+
+    /// Multiplies each of the first rows by its own factor.
+    #[inline(always)]
+    pub unsafe fn rescale<S: Isa>(self, simd: S, factors: &[f32]) {
+        for (row, &factor) in factors.iter().enumerate() {
+            for vector in (0..self.width).step_by(S::F32_LANES).map(|column| self.from(row).start.wrapping_add(column))
+            {
+                // SAFETY: the caller vouches for the rows, which are whole vectors wide.
+                unsafe { store::<S>(vector, simd.mul_f32s(load::<S>(vector), simd.splat_f32s(factor))) };
+            }
+        }
     }
 }
 
@@ -118,7 +130,7 @@ impl Vectorized for Queries<'_> {
 }
 
 #[inline(always)]
-fn apply<S: Isa>(simd: S, op: WordOp, a: S::f32s, b: S::f32s) -> S::f32s {
+pub(super) fn apply<S: Isa>(simd: S, op: WordOp, a: S::f32s, b: S::f32s) -> S::f32s {
     op.apply([Word::new(Vectors(simd), a), Word::new(Vectors(simd), b), Word::new(Vectors(simd), b)]).raw()
 }
 
@@ -131,7 +143,7 @@ fn if_equal<S: Isa>(simd: S, a: S::f32s, b: f32, if_equal: f32, otherwise: S::f3
 /// Starts or continues the sums in `count` rows of `result`. Row `i` of the first factor has its
 /// element `k` at `a + i * strides[0] + k * strides[1]`.
 #[inline(always)]
-unsafe fn multiply<S: Isa>(
+pub(super) unsafe fn multiply<S: Isa>(
     simd: S,
     (a, strides): (*mut f32, [isize; 2]),
     b: Rows,
@@ -264,18 +276,6 @@ impl Queries<'_> {
         simd.mul_f32s(values, simd.select_f32s(dropped, word(0), word(self.scalar(2))))
     }
 
-    /// Multiplies each query's row by its own factor.
-    #[inline(always)]
-    unsafe fn rescale<S: Isa>(&self, simd: S, rows: Rows, factors: &[f32; TILE]) {
-        for (row, &factor) in factors[..self.queries.len()].iter().enumerate() {
-            for vector in (0..rows.width).step_by(S::F32_LANES).map(|column| rows.from(row).start.wrapping_add(column))
-            {
-                // SAFETY: the caller vouches for the rows, which are whole vectors wide.
-                unsafe { store::<S>(vector, simd.mul_f32s(load::<S>(vector), simd.splat_f32s(factor))) };
-            }
-        }
-    }
-
     #[inline(always)]
     unsafe fn forward<S: Isa>(&self, simd: S) {
         let ([query, key, value, output, logsumexp], count) = (self.operands(), self.queries.len());
@@ -309,7 +309,7 @@ impl Queries<'_> {
                     store::<S>(factors.as_mut_ptr().add(lane), factor);
                 }
                 if keys.start > 0 {
-                    self.rescale(simd, output, &factors);
+                    output.rescale(simd, &factors[..count]);
                 }
                 multiply(
                     simd,
@@ -329,7 +329,7 @@ impl Queries<'_> {
                     if_equal(simd, total, 0.0, 0.0, simd.div_f32s(simd.splat_f32s(1.0), total)),
                 );
             }
-            self.rescale(simd, output, &factors);
+            output.rescale(simd, &factors[..count]);
             self.queries
                 .clone()
                 .zip(largest)

@@ -13,6 +13,7 @@ mod gemm;
 mod index;
 mod integers;
 mod lanes;
+mod paged_attention;
 mod picks;
 mod pointwise;
 mod pool;
@@ -62,6 +63,7 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
     vec![match &step.kernel {
         Kernel::Pointwise { .. } | Kernel::Rows => pointwise::stage(step),
         Kernel::Attention(kernel) => Box::new(attention::AttentionStage::new(*kernel, step)),
+        Kernel::PagedAttention => Box::new(paged_attention::PagedAttentionStage::new(step)),
         Kernel::Reduce(kernel) => Box::new(reduce::Reduction::new(kernel, step)),
         Kernel::Product(kernel) => {
             return gemm::stages(Contraction::of(kernel, step), step.epilogue.as_deref(), instruction_set);

@@ -4,6 +4,7 @@ mod atomic;
 mod audio;
 mod cells;
 pub mod custom;
+mod decoding;
 mod devices;
 mod digest;
 mod encodings;
@@ -72,6 +73,7 @@ fn native_methods() -> Vec<Method> {
     ops::methods("Update")
         .chain(optimizers::methods())
         .chain(devices::methods())
+        .chain(decoding::methods())
         .chain(storage::methods())
         .chain(files::internal_methods())
         .chain(custom::methods())

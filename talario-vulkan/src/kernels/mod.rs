@@ -4,6 +4,7 @@
 mod attention;
 mod gemm;
 mod index;
+mod paged_attention;
 mod pointwise;
 mod pool;
 mod reduce;
@@ -116,6 +117,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
         Kernel::Sort(kernel) => sort::pass(kernel, step),
         Kernel::Search => sort::search(step),
         Kernel::Attention(kernel) => attention::launch(kernel, step, limits),
+        Kernel::PagedAttention => paged_attention::launch(step, limits),
     }
 }
 

@@ -30,7 +30,7 @@ fn family(kernel: &Kernel) -> &'static str {
     match kernel {
         Kernel::Pointwise { .. } => "pointwise",
         Kernel::Rows => "rows",
-        Kernel::Attention(_) => "attention",
+        Kernel::Attention(_) | Kernel::PagedAttention => "attention",
         Kernel::Reduce(_) => "reduce",
         Kernel::Product(_) => "gemm",
         Kernel::Winograd(_) => "winograd",

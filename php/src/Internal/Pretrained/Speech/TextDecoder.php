@@ -8,10 +8,10 @@ use Talario\Exception\FileException;
 use Talario\Internal\Pretrained\Loader;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\BeamSearch;
+use Talario\Internal\Pretrained\Text\DecodingContext;
 use Talario\Internal\Pretrained\Text\EncoderOutput;
 use Talario\Internal\Pretrained\Text\Generation;
 use Talario\Internal\Pretrained\Text\GenerationConfig;
-use Talario\Internal\Pretrained\Text\KeyValueCache;
 use Talario\Internal\Pretrained\Text\Sampler;
 use Talario\Internal\Pretrained\Text\TransformerModel;
 use Talario\Internal\Pretrained\Text\TransformerSpec;
@@ -74,7 +74,7 @@ final class TextDecoder
     /** The token of the likeliest language. */
     public function language(EncoderOutput $speech): int
     {
-        $logits = $this->model->next(Tensor::from([[$this->config->startId]]), new KeyValueCache($speech))[0];
+        $logits = (new DecodingContext($this->model, $speech))->start([[$this->config->startId]])[0];
         $ids = array_values($this->config->languages);
         return $ids[(int) $logits->indexSelect(0, Tensor::from($ids, device: $logits->device()))->argmax()->item()];
     }

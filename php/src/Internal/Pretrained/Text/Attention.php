@@ -23,7 +23,7 @@ final class Attention extends Module
     /** The attention op sums in another order when it has fewer queries than this, which changes the last bits. */
     private const FUSED_QUERIES = 8;
 
-    /** Sliding-window attention takes this many queries at a time. */
+    /** How many queries `attendInBlocks()` takes at a time. */
     private const BLOCK = 256;
 
     /** A block's keys start at a multiple of this, so that the op's tiles lie as they would in the whole text. */
@@ -70,22 +70,18 @@ final class Attention extends Module
         [$queries, $keys, $values] = $this->key === null
             ? $queries->split([$this->spec->heads, $this->spec->keyValueHeads, $this->spec->keyValueHeads], 1)
             : [$queries, ...$this->keysAndValues($context, $packing)];
-        [$queries, $keys] = [
-            $this->queryNorm?->forward($queries) ?? $queries,
-            $this->keyNorm?->forward($keys) ?? $keys,
-        ];
-        $rotary = $this->spec->rotary;
-        if ($rotary !== null && $inputs->rotation !== null) {
-            [$cos, $sin] = $inputs->rotation;
-            [$queries, $keys] = [$rotary->rotate($queries, $cos, $sin), $rotary->rotate($keys, $cos, $sin)];
+        $queries = $this->positioned($queries, $this->queryNorm, $inputs);
+        $keys = $this->positioned($keys, $this->keyNorm, $inputs);
+        $pass = $inputs->pass;
+        if ($pass instanceof TokenPass) {
+            $scale = $this->spec->scoreScale ?? (1 / sqrt($this->spec->headWidth));
+            return $this->merge($pass->attend($this->layer, [$queries, $keys, $values], $inputs, $scale), null);
         }
-        $past = $inputs->cache?->append($this->layer, $keys, $values);
-        $pads = $inputs->cache === null && $x === $context;
-        $attended = match (true) {
-            $past !== null => $this->attendToCache($queries, $past, $inputs->mask),
-            $inputs->window !== null => $this->attendNearby($queries, $keys, $values, $inputs->mask, $inputs->window),
-            default => $this->attend($queries, $keys, $values, $inputs->mask, $pads, $this->spec->isCausal),
-        };
+        [$keys, $values] = $pass?->append($this->layer, $keys, $values) ?? [$keys, $values];
+        [$length, $hasPast] = [$keys->size(2), $pass !== null && $keys->size(2) > $queries->size(2)];
+        $attended = $hasPast || $length > ($inputs->window ?? $length)
+            ? $this->attendInBlocks($queries, $keys, $values, $inputs->mask, $inputs->window ?? $length)
+            : $this->attend($queries, $keys, $values, $inputs->mask, $x === $context, $this->spec->isCausal);
         return $this->merge($attended, $ownPacking);
     }
 
@@ -127,11 +123,20 @@ final class Attention extends Module
         return $missing > 0 ? $attended->narrow(2, 0, $count) : $attended;
     }
 
-    /** Sliding-window attention. Each block of queries gets only the keys near it, so the cost is linear in the length. */
-    private function attendNearby(Tensor $queries, Tensor $keys, Tensor $values, ?Tensor $padding, int $window): Tensor
-    {
-        [$length, $device, $blocks] = [$queries->size(2), $queries->device(), []];
-        for ($start = 0; $start < $length; $start += self::BLOCK) {
+    /**
+     * Sliding-window attention, of queries that belong to the last keys. Each block of queries gets only the keys near
+     * it, so the cost is linear in the length.
+     */
+    private function attendInBlocks(
+        Tensor $queries,
+        Tensor $keys,
+        Tensor $values,
+        ?Tensor $padding,
+        int $window,
+    ): Tensor {
+        [$length, $device, $blocks] = [$keys->size(2), $queries->device(), []];
+        $first = $length - $queries->size(2);
+        for ($start = $first; $start < $length; $start += self::BLOCK) {
             $end = min($length, $start + self::BLOCK);
             $from = self::KEY_ALIGNMENT * intdiv(max(0, $start - $window + 1), self::KEY_ALIGNMENT);
             $to = $this->spec->isCausal ? $end : min($length, $end + $window - 1);
@@ -139,7 +144,7 @@ final class Attention extends Module
             $distances = Tensor::arange($from, $to, device: $device)->sub($positions);
             $near = $distances->gt(-$window)->logicalAnd($distances->lt($this->spec->isCausal ? 1 : $window));
             $blocks[] = $this->attend(
-                $queries->narrow(2, $start, $end - $start),
+                $queries->narrow(2, $start - $first, $end - $start),
                 $keys->narrow(2, $from, $to - $from),
                 $values->narrow(2, $from, $to - $from),
                 $padding?->narrow(3, $from, $to - $from)->logicalAnd($near) ?? $near,
@@ -150,14 +155,11 @@ final class Attention extends Module
         return count($blocks) === 1 ? $blocks[0] : Tensor::cat($blocks, 2);
     }
 
-    /** The query heads of a group are treated as further tokens of one head, so that no key is copied. */
-    private function attendToCache(Tensor $queries, Tensor $past, ?Tensor $mask): Tensor
+    /** Queries or keys, normalised and rotated if the family does so. */
+    private function positioned(Tensor $heads, LayerNorm|RMSNorm|null $norm, AttentionInputs $inputs): Tensor
     {
-        $group = intdiv($this->spec->heads, $this->spec->keyValueHeads);
-        $grouped = $queries->reshape([1, $this->spec->keyValueHeads, -1, $this->spec->headWidth]);
-        $mask = $group > 1 && $queries->size(2) > 1 ? $mask?->repeat([$group, 1]) : $mask;
-        $attended = F::scaledDotProductAttention($grouped, $past[0], $past[1], $mask, scale: $this->spec->scoreScale);
-        return $attended->reshape($queries->shape());
+        [$heads, $rotary] = [$norm?->forward($heads) ?? $heads, $this->spec->rotary];
+        return $rotary === null || $inputs->rotation === null ? $heads : $rotary->rotate($heads, ...$inputs->rotation);
     }
 
     /** @return array{Tensor, Tensor} */

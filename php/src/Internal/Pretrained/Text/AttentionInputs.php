@@ -16,13 +16,14 @@ final class AttentionInputs
     /**
      * @param ?Tensor $mask true where a query may attend to a key, or floats that are added to the scores
      * @param ?array{Tensor, Tensor} $rotation the cosines and sines of rotary positions
-     * @param ?int $window the sliding window, if the mask does not apply it already
+     * @param ?int $window the sliding window
+     * @param PromptPass|TokenPass|null $pass how a generating model uses its cache
      */
     public function __construct(
         public readonly ?Tensor $mask,
         public readonly ?array $rotation,
         public readonly ?int $window,
-        public readonly ?KeyValueCache $cache,
+        public readonly PromptPass|TokenPass|null $pass,
         public readonly ?EncoderOutput $source,
     ) {}
 }

@@ -13,7 +13,6 @@ use Talario\Tensor;
  * The ways in which positions act inside attention: rotary embeddings, a relative bias and a sliding window.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each optional part of a spec is one branch.
  */
 final class AttentionPositions extends Module
 {
@@ -48,36 +47,26 @@ final class AttentionPositions extends Module
 
     /**
      * @param Tensor $x the stack's input
-     * @param ?Tensor $positions those of its tokens; by default, they count from 0
      * @return list<AttentionInputs> for each layer
      */
-    public function inputs(
-        Tensor $x,
-        ?Tensor $positions,
-        ?Tensor $padding,
-        ?KeyValueCache $cache,
-        ?EncoderOutput $source,
-    ): array {
-        [$spec, $mask] = [$this->spec, $cache?->mask() ?? $padding];
+    public function inputs(Tensor $x, ?Tensor $mask, PromptPass|TokenPass|null $pass, ?EncoderOutput $source): array
+    {
+        $spec = $this->spec;
         if ($this->isEmpty()) {
-            return array_fill(0, max(0, $spec->layers), new AttentionInputs($mask, null, null, $cache, $source));
+            return array_fill(0, max(0, $spec->layers), new AttentionInputs($mask, null, null, $pass, $source));
         }
-        $positions ??= Tensor::arange($x->size(1), device: $x->device());
-        $distances = static fn(): Tensor => ($cache?->keyPositions() ?? $positions)->sub($positions->unsqueeze(1));
+        $positions = $pass->positions ?? Tensor::arange($x->size(1), device: $x->device());
         if ($spec->relativeBias !== null && $this->bias !== null && $this->buckets !== null) {
-            $bias = $spec->relativeBias->lookUp($this->bias, $this->buckets, $distances());
+            $keys = $pass instanceof TokenPass
+                ? Tensor::arange($pass->table->size(1), device: $x->device())
+                : $positions;
+            $bias = $spec->relativeBias->lookUp($this->bias, $this->buckets, $keys->sub($positions->unsqueeze(1)));
             $mask = $mask === null ? $bias : $bias->where($mask, -INF);
         }
         $rotation = self::rotation($positions, $this->frequencies);
         $globalRotation = self::rotation($positions, $this->globalFrequencies) ?? $rotation;
-        $global = new AttentionInputs($mask, $globalRotation, null, $cache, $source);
-
-        // For generated tokens the mask applies the window. For a whole text, `Attention` does.
-        if ($spec->window !== null && $cache?->mask() !== null) {
-            $mask = $mask?->logicalAnd($distances()->gt(-$spec->window));
-        }
-        $window = $cache?->mask() === null && $x->size(1) > ($spec->window ?? INF) ? $spec->window : null;
-        $local = new AttentionInputs($mask, $rotation, $window, $cache, $source);
+        $global = new AttentionInputs($mask, $globalRotation, null, $pass, $source);
+        $local = new AttentionInputs($mask, $rotation, $spec->window, $pass, $source);
         return array_values(array_replace(
             array_fill(0, max(0, $spec->layers), $local),
             array_fill_keys($spec->globalLayers, $global),

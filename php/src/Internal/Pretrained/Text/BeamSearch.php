@@ -18,7 +18,7 @@ use Talario\Tensor;
  */
 final class BeamSearch
 {
-    /** The cost of attention grows with the square of the number of beams, since they share one cache. */
+    /** Each step sorts the scores of every token of every beam. */
     public const MAX_BEAMS = 128;
 
     /**
@@ -40,9 +40,21 @@ final class BeamSearch
      */
     public function run(Generation $generation, ?Closure $isComplete = null): array
     {
+        return $generation->withContext(
+            fn(DecodingContext $context): array => $this->search($generation, $context, $isComplete),
+        );
+    }
+
+    /**
+     * @param ?Closure(list<int>): bool $isComplete
+     * @return list<int>
+     */
+    private function search(Generation $generation, DecodingContext $context, ?Closure $isComplete): array
+    {
         [$running, $finished] = [[['ids' => [], 'score' => 0.0, 'parent' => 0]], []];
         for ($length = 1; $length <= $generation->maxNewTokens; $length++) {
-            [$running, $ended] = $this->step($generation, $running, $length, $isComplete);
+            $candidates = $this->candidates($generation, $context, $running);
+            [$running, $ended] = $this->sift($generation, $candidates, $length, $isComplete);
             $finished = [...$finished, ...$ended];
             usort($finished, static fn(array $a, array $b): int => $b['score'] <=> $a['score']);
             $finished = array_slice($finished, 0, $this->beams);
@@ -55,16 +67,14 @@ final class BeamSearch
     }
 
     /**
-     * Extends the beams to `$length` tokens.
-     *
-     * @param non-empty-list<Beam> $beams
+     * @param list<Beam> $candidates each of `$length` tokens
      * @param ?Closure(list<int>): bool $isComplete
      * @return array{list<Beam>, list<array{ids: list<int>, score: float}>} those that go on, and the texts that ended
      */
-    private function step(Generation $generation, array $beams, int $length, ?Closure $isComplete): array
+    private function sift(Generation $generation, array $candidates, int $length, ?Closure $isComplete): array
     {
         [$running, $ended] = [[], []];
-        foreach ($this->candidates($generation, $beams) as $rank => $beam) {
+        foreach ($candidates as $rank => $beam) {
             $hasEnd = in_array($beam['ids'][$length - 1], $generation->endIds, true);
             $isCut = $length === $generation->maxNewTokens || $isComplete !== null && $isComplete($beam['ids']);
             if (!$hasEnd && !$isCut) {
@@ -83,14 +93,14 @@ final class BeamSearch
      * @param non-empty-list<Beam> $running
      * @return list<Beam>
      */
-    private function candidates(Generation $generation, array $running): array
+    private function candidates(Generation $generation, DecodingContext $context, array $running): array
     {
-        // The cache needs the same number of beams at each step, but a forced token leaves fewer.
+        // A forced token leaves fewer beams, and another number of them would need another graph.
         $all = array_pad($running, $this->beams, $running[0]);
         $last = array_map(static fn(array $beam): int => $beam['ids'][count($beam['ids']) - 1] ?? 0, $all);
         $logits = $running[0]['ids'] === []
-            ? $generation->logits($generation->prompt)
-            : $generation->logits($last, array_column($all, 'parent'));
+            ? $context->start([$generation->prompt])
+            : $context->step($last, array_column($all, 'parent'));
         [$rows, $scores] = [$logits->logSoftmax(1), []];
         foreach ($running as $at => $beam) {
             $scores[] = ($generation->process)($rows[$at], [...$generation->prompt, ...$beam['ids']])->add(
@@ -101,6 +111,7 @@ final class BeamSearch
         $best = $scores->topk(min(count($scores), $this->beams * max(2, 1 + count($generation->endIds))));
         /** @var array{list<int>, list<float>} $found */
         $found = [$best[1]->toArray(), $best[0]->toArray()];
+        $context->confirm();
         $candidates = [];
         foreach (array_filter(array_combine($found[0], $found[1]), is_finite(...)) as $at => $score) {
             $parent = intdiv($at, $vocabulary);

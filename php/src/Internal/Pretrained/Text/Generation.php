@@ -15,7 +15,7 @@ use Talario\Tensor;
  */
 final class Generation
 {
-    private readonly KeyValueCache $cache;
+    private bool $isStopped = false;
 
     /**
      * @param list<int> $prompt the decoder's first tokens, one or more
@@ -31,37 +31,77 @@ final class Generation
         public readonly int $maxNewTokens,
         public readonly array $endIds,
         public readonly Closure $process,
-        ?EncoderOutput $source = null,
-    ) {
-        $this->cache = new KeyValueCache($source);
-    }
+        private readonly ?EncoderOutput $source = null,
+        private readonly ContextPool $contexts = new ContextPool(),
+    ) {}
 
     /** @return Generator<int, int> the new tokens, each picked as soon as its logits are known, without the end token */
     public function sample(Sampler $sampler): Generator
     {
-        $ids = $this->prompt;
-        for ($step = 0; $step < $this->maxNewTokens; $step++) {
-            $logits = $this->logits($step === 0 ? $ids : array_slice($ids, -1));
-            $id = $sampler->pick(($this->process)($logits[0], $ids));
-            if (in_array($id, $this->endIds, true)) {
-                return;
-            }
-            $ids[] = $id;
+        foreach (self::sampleTogether([$this], [$sampler]) as $id) {
             yield $id;
         }
     }
 
     /**
-     * Runs the model one step further, and gives a row of logits for each beam.
+     * The same for several runs of one model, which then reads its weights once for a token of each.
      *
-     * @param list<int> $ids the prompt at first, and then the last token of each beam
-     * @param ?list<int> $parents for each beam, the beam of the last step that it continues
+     * @param non-empty-list<self> $runs they share their source, if they have one
+     * @param list<Sampler> $samplers one for each
+     * @return Generator<int, int> each token under the number of its run
      */
-    public function logits(array $ids, ?array $parents = null): Tensor
+    public static function sampleTogether(array $runs, array $samplers): Generator
     {
-        if ($parents !== null) {
-            $this->cache->reorder($parents);
+        $active = array_filter($runs, static fn(self $run): bool => $run->maxNewTokens > 0);
+        $texts = array_map(static fn(self $run): array => $run->prompt, $active);
+        if ($texts === []) {
+            return;
         }
-        return $this->model->next(Tensor::from([$ids]), $this->cache);
+        $context = $runs[0]->contexts->take($runs[0]->model, $runs[0]->source);
+        try {
+            for ($logits = $context->start(array_values($texts)), $count = 1;; $count++) {
+                $next = [];
+                foreach (array_keys($texts) as $row => $at) {
+                    $id = $samplers[$at]->pick(($runs[$at]->process)($logits[$row], $texts[$at]));
+                    $context->confirm();
+                    $hasEnded = in_array($id, $runs[$at]->endIds, true);
+                    if (!$hasEnded) {
+                        yield $at => $id;
+                    }
+                    if ($hasEnded || $runs[$at]->isStopped || $count === $runs[$at]->maxNewTokens) {
+                        unset($texts[$at]);
+                    } else {
+                        [$texts[$at][], $next[$row]] = [$id, $id];
+                    }
+                }
+                if ($next === []) {
+                    return;
+                }
+                $logits = $context->step(array_values($next), array_keys($next));
+            }
+        } finally {
+            $runs[0]->contexts->giveBack($context);
+        }
+    }
+
+    /** Ends this run after its latest token, while the others of its batch go on. */
+    public function stop(): void
+    {
+        $this->isStopped = true;
+    }
+
+    /**
+     * Lends a context to a search that chooses the tokens itself.
+     *
+     * @template T
+     * @param Closure(DecodingContext): T $search
+     * @return T
+     */
+    public function withContext(Closure $search): mixed
+    {
+        $context = $this->contexts->take($this->model, $this->source);
+        $result = $search($context);
+        $this->contexts->giveBack($context);
+        return $result;
     }
 }

@@ -82,7 +82,7 @@ final class TransformerBlock extends Module
         if ($cross !== null) {
             assert($source !== null, "a decoder is given its encoder's output");
             $queries = $this->input($this->crossNorm, $x);
-            $attended = $cross->across($queries, $source, $inputs->cache !== null, $packing);
+            $attended = $cross->across($queries, $source, $inputs->pass !== null, $packing);
             $x = $this->residual($this->crossNorm, $x, $attended, null);
         }
 

@@ -41,7 +41,7 @@ final class TransformerModel extends Module
 
     private readonly AttentionPositions $attentionPositions;
 
-    /** @param bool $generates whether `next()` will be called. If not, the output matrix is not loaded. */
+    /** @param bool $generates whether `logits()` will be called. If not, the output matrix is not loaded. */
     public function __construct(
         public readonly TransformerSpec $spec,
         Loader $loader,
@@ -98,7 +98,7 @@ final class TransformerModel extends Module
         ?EncoderOutput $source = null,
         ?Packing $packing = null,
     ): Tensor {
-        $inputs = $this->attentionPositions->inputs($x, null, $padding, null, $source);
+        $inputs = $this->attentionPositions->inputs($x, $padding, null, $source);
         $firstOnly = $firstOnly && $this->attentionPositions->isEmpty() && $source === null;
         $x = $this->blocks($packing?->pack($x) ?? $x, $inputs, $firstOnly, $packing);
         $x = $this->finalNorm?->forward($x) ?? $x;
@@ -113,20 +113,23 @@ final class TransformerModel extends Module
     }
 
     /**
-     * The logits of the token that comes next: one row after the prompt, and then a row for each beam.
+     * One pass of generation, which adds these tokens to the cache and gives a vector for each.
      *
-     * @param Tensor $ids of shape [1, tokens]: the whole prompt at first, and then the last token of each beam
+     * @param Tensor $ids of shape [1, tokens]
      */
-    public function next(Tensor $ids, KeyValueCache $cache): Tensor
+    public function advance(Tensor $ids, PromptPass|TokenPass $pass, ?EncoderOutput $source): Tensor
     {
-        $positions = $cache->advance($ids);
-        $x = $this->embed(new Tokens($ids), $positions);
-        $x = $this->blocks($x, $this->attentionPositions->inputs($x, $positions, null, $cache, $cache->source));
-        $last = $cache->mask() === null ? $x[0]->narrow(0, $ids->size(1) - 1, 1) : $x[0];
-        return $this->logits($this->finalNorm?->forward($last) ?? $last);
+        $x = $this->embed(new Tokens($ids), $pass->positions);
+        $x = $this->blocks($x, $this->attentionPositions->inputs($x, null, $pass, $source))[0];
+        return $this->finalNorm?->forward($x) ?? $x;
     }
 
-    /** A language model's scores for the token that follows each of the vectors that `forward()` gave. */
+    public function device(): string
+    {
+        return $this->words()->weight->device();
+    }
+
+    /** A language model's scores for the token that follows each of the vectors that `forward()` or `advance()` gave. */
     public function logits(Tensor $vectors): Tensor
     {
         assert($this->output !== null, 'only a language model has logits');
