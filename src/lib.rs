@@ -58,10 +58,11 @@ pub use devices::{default_device, device, devices, set_blas, set_default_device,
 pub use image::read_image;
 pub use profile::{KernelTotal, Profile, profile};
 pub use talario_autograd::{
-    Combine, Index, Ints, Operand, PerAxis, Rounding, Sizes, Subscript, Tensor, Tensors, enable_grad, is_grad_enabled,
-    no_grad, optim,
+    Combine, Index, Ints, Operand, PerAxis, QuantizedMatrix, Rounding, Sizes, Subscript, Tensor, Tensors, enable_grad,
+    is_grad_enabled, no_grad, optim,
 };
 pub use talario_core::backend::DeviceInfo;
+pub use talario_core::kernel::BlockFormat;
 pub use talario_core::precision::{Precision, precision, set_precision};
 pub use talario_core::profile::KernelRun;
 pub use talario_core::random::{manual_seed, rng_state, set_rng_state};

@@ -32,7 +32,7 @@ pub use choices::{Approximate, Combine, Interpolation, KlReduction, PadMode, Red
 #[doc(hidden)]
 pub use custom::with_custom_gradient;
 pub use lists::{Ints, PerAxis, Sizes, Tensors};
-pub use ops::Functional;
+pub use ops::{Functional, QuantizedMatrix};
 pub use subscript::{Index, Subscript};
 #[doc(hidden)]
 pub use tape::set_grad_enabled;

@@ -79,6 +79,8 @@ pub struct Preferences {
     pub panel_width: Option<usize>,
     /// Whether its GEMM takes 16-bit floats as the factors of a matmul, without their being packed.
     pub takes_16_bit_factors: bool,
+    /// Up to this many rows go past 16-bit weights in a [`crate::kernel::Kernel::Linear`], and not in its GEMM.
+    pub few_rows: usize,
     /// Whether the matrices of a [`crate::kernel::Winograd`] transform have channels side by side, and not tiles.
     pub channels_in_lanes: bool,
     /// A product with this many outputs keeps it busy. A long one with fewer is split along k.
@@ -121,6 +123,7 @@ pub trait Backend {
             shortest_row: 2,
             panel_width: None,
             takes_16_bit_factors: false,
+            few_rows: 0,
             channels_in_lanes: false,
             enough_outputs: 0,
             first_run: crate::kernel::FIRST_RUN,

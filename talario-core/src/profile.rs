@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use crate::backend::Timing;
-use crate::kernel::{AttentionPass, Contraction, Kernel, PoolPass};
+use crate::kernel::{AttentionPass, Contraction, Kernel, Linear, PoolPass, Weights};
 use crate::plan::Step;
 
 /// The op that a kernel was recorded by.
@@ -111,6 +111,14 @@ fn describe(step: &Step) -> String {
                 .filter(|(applies, _)| *applies)
                 .fold(format!("{family} {m}x{n}x{k}"), |name, (_, extra)| name + &extra)
         }
+        Kernel::Linear(weights) => {
+            let [m, n, k] = Linear::of(step).sizes;
+            match weights {
+                Weights::Halves => format!("linear {m}x{n}x{k} {}", step.inputs[1].dtype),
+                Weights::Blocks(format) => format!("linear {m}x{n}x{k} {format}"),
+            }
+        }
+        Kernel::Dequantize(format) => format!("dequantize {output} {format}"),
         Kernel::Winograd(kernel) if kernel.transform.is_inverse() => format!("winograd to {output}"),
         Kernel::Winograd(_) => format!("winograd of {first}"),
         Kernel::Pool(kernel) if matches!(kernel.pass, PoolPass::Max | PoolPass::Average(_)) => format!("pool {first}"),

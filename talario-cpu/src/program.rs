@@ -57,6 +57,7 @@ impl Executor {
             shortest_row: 8,
             panel_width,
             takes_16_bit_factors: false,
+            few_rows: if self.delegate.is_none() { kernels::FEW_ROWS } else { 0 },
             channels_in_lanes: true,
             enough_outputs: 1 << 16,
             first_run: kernels::FIRST_RUN,

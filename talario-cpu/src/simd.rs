@@ -6,27 +6,47 @@ use talario_core::math::{Machine, WordOp};
 
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
-pub struct InstructionSet(Arch);
+pub struct InstructionSet {
+    arch: Arch,
+    may_use_dot_products: bool,
+}
 
 impl InstructionSet {
+    fn of(arch: Arch) -> Self {
+        Self { arch, may_use_dot_products: true }
+    }
+
     /// The widest one.
     pub fn best() -> Self {
-        Self(Arch::new())
+        Self::of(Arch::new())
+    }
+
+    /// The same without VNNI or NEON's dot product, which quantised weights use if the processor has them.
+    pub fn without_dot_products(self) -> Self {
+        Self { may_use_dot_products: false, ..self }
+    }
+
+    pub(crate) fn arch(self) -> Arch {
+        self.arch
+    }
+
+    pub(crate) fn may_use_dot_products(self) -> bool {
+        self.may_use_dot_products
     }
 
     /// All of them, widest first. Each gives the same bits.
     pub fn available() -> Vec<Self> {
         let mut sets = vec![Self::best()];
         #[cfg(target_arch = "x86_64")]
-        sets.extend(pulp::x86::V3::try_new().map(|avx2| Self(Arch::V3(avx2))));
-        sets.push(Self(Arch::Scalar));
+        sets.extend(pulp::x86::V3::try_new().map(|avx2| Self::of(Arch::V3(avx2))));
+        sets.push(Self::of(Arch::Scalar));
         sets.dedup_by_key(|set| set.name());
         sets
     }
 
     /// Its usual name.
     pub fn name(self) -> &'static str {
-        match self.0 {
+        match self.arch {
             #[cfg(target_arch = "x86_64")]
             Arch::V4(_) => "AVX-512",
             #[cfg(target_arch = "x86_64")]
@@ -39,7 +59,7 @@ impl InstructionSet {
 
     /// Runs the version of `code` that is compiled for this instruction set.
     pub(crate) fn dispatch<V: Vectorized>(self, code: V) -> V::Output {
-        match self.0 {
+        match self.arch {
             #[cfg(target_arch = "x86_64")]
             Arch::V4(simd) => outlined(simd, code),
             #[cfg(target_arch = "x86_64")]

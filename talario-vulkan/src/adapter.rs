@@ -56,6 +56,7 @@ pub(crate) struct Abilities {
     pub portability_subset: bool,
     pub max_allocation: u64,
     pub matrices: Option<MatrixUnits>,
+    pub integer_dot: bool,
     pub timestamp_bits: u32,
     pub tick_nanoseconds: f32,
 }
@@ -125,6 +126,10 @@ impl Adapter {
         self.abilities.ok()?.matrices
     }
 
+    pub(crate) fn has_integer_dot(&self) -> bool {
+        self.abilities.is_ok_and(|abilities| abilities.integer_dot)
+    }
+
     /// What a compiled pipeline is valid for.
     pub(crate) fn driver(&self) -> Vec<u8> {
         let vk::PhysicalDeviceProperties { vendor_id, device_id, driver_version, pipeline_cache_uuid, .. } =
@@ -158,6 +163,7 @@ impl Abilities {
             vk::PhysicalDeviceVulkan12Features::default(),
             NewerFeatures::new(FMA_FEATURES, [false; 3]),
         );
+        let mut dot = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default();
         let (mut limits11, mut limits12) =
             (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
         // SAFETY: the handle is this instance's, the device has Vulkan 1.2, and the chains point to locals.
@@ -167,6 +173,9 @@ impl Abilities {
                 vk::PhysicalDeviceFeatures2::default().push_next(&mut features11).push_next(&mut features12);
             if offers(&extensions, SHADER_FMA) {
                 features = features.push_next(&mut fma);
+            }
+            if offers(&extensions, ash::khr::shader_integer_dot_product::NAME) {
+                features = features.push_next(&mut dot);
             }
             api.get_physical_device_features2(handle, &mut features);
             let mut properties =
@@ -198,6 +207,7 @@ impl Abilities {
             portability_subset: offers(&extensions, ash::khr::portability_subset::NAME),
             max_allocation: limits11.max_memory_allocation_size,
             matrices: MatrixUnits::find(instance, handle, &extensions, limits11.subgroup_size as usize),
+            integer_dot: dot.shader_integer_dot_product == vk::TRUE,
             timestamp_bits: families[queue_family].timestamp_valid_bits,
             tick_nanoseconds: limits.timestamp_period,
         })

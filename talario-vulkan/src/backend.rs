@@ -31,6 +31,8 @@ pub struct Limits {
     /// A long product with fewer outputs is split along k.
     enough_outputs: usize,
     pub(crate) matrices: Option<MatrixUnits>,
+    /// Whether shaders may use the dot product of four bytes.
+    pub(crate) integer_dot: bool,
 }
 
 impl Limits {
@@ -42,6 +44,7 @@ impl Limits {
             unified_types: 0,
             enough_outputs: 0,
             matrices: None,
+            integer_dot: false,
             ..Self::of(adapter)
         }
     }
@@ -61,6 +64,7 @@ impl Limits {
             // About two of the largest tiles for each core of a large GPU.
             enough_outputs: 1 << 22,
             matrices: adapter.matrices(),
+            integer_dot: adapter.has_integer_dot(),
             shared_bytes: limits.max_compute_shared_memory_size,
             invocations: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             unified_types: memory
@@ -135,6 +139,7 @@ impl Backend for Vulkan {
             shortest_row: 2,
             panel_width: None,
             takes_16_bit_factors: true,
+            few_rows: crate::kernels::FEW_ROWS,
             channels_in_lanes: false,
             enough_outputs,
             first_run: talario_core::kernel::FIRST_RUN,

@@ -37,7 +37,11 @@ impl Gpu {
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(abilities.queue_family).queue_priorities(&[1.0])];
         let fused_fma = abilities.float_controls.fused_fma;
-        let wanted = [(abilities.portability_subset, ash::khr::portability_subset::NAME), (fused_fma, SHADER_FMA)];
+        let wanted = [
+            (abilities.portability_subset, ash::khr::portability_subset::NAME),
+            (fused_fma, SHADER_FMA),
+            (abilities.integer_dot, ash::khr::shader_integer_dot_product::NAME),
+        ];
         let extensions = wanted.iter().filter(|(offered, _)| *offered).map(|&(_, name)| name);
         let extensions: Vec<_> = extensions
             .chain(abilities.matrices.into_iter().flat_map(MatrixUnits::extensions))
@@ -55,6 +59,7 @@ impl Gpu {
             .shader_float16(abilities.matrices.is_some());
         let MatrixFeatures { mut matrices, mut subgroups, mut bfloat16 } = MatrixFeatures::wanted();
         let mut fma = NewerFeatures::new(FMA_FEATURES, [false, true, false]);
+        let mut dot = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default().shader_integer_dot_product(true);
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
@@ -63,6 +68,9 @@ impl Gpu {
             .push_next(&mut features12);
         if fused_fma {
             info = info.push_next(&mut fma);
+        }
+        if abilities.integer_dot {
+            info = info.push_next(&mut dot);
         }
         if let Some(units) = abilities.matrices {
             info = info.push_next(&mut matrices).push_next(&mut subgroups);

@@ -5,6 +5,7 @@ mod chains;
 mod decoding;
 mod errors;
 mod kernels;
+mod linear;
 mod ops;
 mod planner;
 mod precision;

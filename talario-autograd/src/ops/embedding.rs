@@ -9,6 +9,8 @@ use super::{FLOAT, cast};
 use crate::tape::{Saved, Sparse};
 use crate::{Functional, Tensor};
 
+pub(super) const ROWS: &IndexUse = &IndexUse::Picks { op: "embedding", noun: "index", counted: "rows" };
+
 #[ops]
 impl Functional {
     /// The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows
@@ -24,7 +26,6 @@ impl Functional {
         #[default(false)] scale_grad_by_freq: bool,
         #[default(false)] sparse: bool,
     ) -> Result<Tensor> {
-        const SOURCE: &IndexUse = &IndexUse::Picks { op: "embedding", noun: "index", counted: "rows" };
         let [rows, width] = *weight.shape() else {
             bail!(Shape, "the weight must have shape [rows, features], not {}", weight.shape())
         };
@@ -38,7 +39,7 @@ impl Functional {
         shape.insert(input.dim(), width)?;
 
         if let Some(limit) = max_norm {
-            let picked = Tensor::new(gather(&weight.array(), 0, &indices, SOURCE)?);
+            let picked = Tensor::new(gather(&weight.array(), 0, &indices, ROWS)?);
             let lengths = picked.norm_with(norm_type, 1, true)?;
             let shortened = map([&*picked.array(), &*lengths.array()], weight.dtype(), |[x, length]| {
                 length.gt(limit).select(x * (length.number(limit) / (length + 1e-7)), x)
@@ -48,10 +49,10 @@ impl Functional {
                 Argument,
                 "maxNorm cannot write to an expanded weight"
             );
-            scatter(ScatterOp::Assign, &weight.array(), 0, &indices, &shortened, SOURCE)?;
+            scatter(ScatterOp::Assign, &weight.array(), 0, &indices, &shortened, ROWS)?;
         }
         let saved = Saved::new(&indices);
-        let vectors = gather(&weight.array(), 0, &indices, SOURCE)?;
+        let vectors = gather(&weight.array(), 0, &indices, ROWS)?;
         if sparse && !scale_grad_by_freq && weight.dtype() == FLOAT && width > 0 {
             let vectors = Tensor::with_gradient(vectors, [Some(weight)], move |gradient, sink| {
                 let indices = saved.array()?;
@@ -66,13 +67,13 @@ impl Functional {
         let vectors = weight.chain(vectors, move |gradient| {
             let (indices, device) = (saved.array()?, gradient.device());
             let mut sums = fill(table, 0.into(), FLOAT, device)?;
-            scatter(ScatterOp::Add, &sums, 0, indices, &cast(gradient, FLOAT)?, SOURCE)?;
+            scatter(ScatterOp::Add, &sums, 0, indices, &cast(gradient, FLOAT)?, ROWS)?;
             if scale_grad_by_freq && width > 0 {
                 let (uses, column) = (
                     fill(Shape::new(&[rows, 1])?, 0.into(), FLOAT, device)?,
                     indices.view(indices.layout().slice(1, 0, 1, 1)),
                 );
-                scatter(ScatterOp::Add, &uses, 0, &column, &fill(*column.shape(), 1.into(), FLOAT, device)?, SOURCE)?;
+                scatter(ScatterOp::Add, &uses, 0, &column, &fill(*column.shape(), 1.into(), FLOAT, device)?, ROWS)?;
                 sums = map([&sums, &uses], FLOAT, |[sum, uses]| sum / uses.max(1.0))?;
             }
             padding.map_or(Ok(()), |row| Tensor::new(sums.clone()).select(0, row)?.zero_())?;

@@ -24,6 +24,7 @@ mod ordering;
 mod parts;
 mod pointwise;
 mod pooling;
+mod quantized;
 mod random;
 mod reduced;
 mod reductions;
@@ -38,6 +39,7 @@ mod views;
 pub(crate) use conversions::cast;
 pub(crate) use indexing::{spread_along, true_positions};
 pub(crate) use ordering::OWN_INDICES;
+pub use quantized::QuantizedMatrix;
 pub(crate) use reduced::sum_to;
 pub(crate) use updates::Update;
 

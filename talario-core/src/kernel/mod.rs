@@ -3,16 +3,19 @@
 
 mod assembly;
 mod attention;
+mod block_format;
 mod channels_last;
 mod contraction;
 mod convolution;
 mod expr;
 mod index;
+mod linear;
 mod packing;
 mod paged_attention;
 mod pointwise;
 mod pool;
 mod product;
+mod quantize;
 mod reduce;
 mod rounding;
 mod scan;
@@ -21,10 +24,12 @@ mod winograd;
 
 pub use assembly::Assembly;
 pub use attention::{ATTENTION_TILE, Attention, AttentionPass, AttentionSettings, HEAD_GRANULE, MAX_HEAD};
+pub use block_format::{BlockFormat, GROUP};
 pub use contraction::{Axis, Channels, Contraction, Matrix, Window};
 pub use convolution::Convolution;
 pub use expr::Expr;
 pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
+pub use linear::{Linear, STEP_PER_PEAK, Weights, dequantize, quantized_linear};
 pub(crate) use packing::LastUse;
 pub use paged_attention::{PagedAttention, PagedSizes};
 pub use pointwise::{
@@ -32,6 +37,7 @@ pub use pointwise::{
 };
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{CHAIN, Product, matmul};
+pub use quantize::quantize;
 pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK, mean, reduce};
 pub(crate) use rounding::Rounded;
 pub use rounding::saved_factor;
@@ -56,6 +62,10 @@ pub enum Kernel {
     Reduce(Reduce),
     /// A matmul or a pass of a convolution. [`Contraction::of`] spells out its operands.
     Product(Product),
+    /// A product with quantised or 16-bit weights that are read in place. [`Linear::of`] names its operands.
+    Linear(Weights),
+    /// From `[blocks]`, whose rows are contiguous, to their `[weights]`.
+    Dequantize(BlockFormat),
     /// A transform of tiles, from `[planes]` to `[matrices]` or back.
     Winograd(Winograd),
     /// A pass of a pooling layer.

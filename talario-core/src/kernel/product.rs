@@ -10,6 +10,7 @@ use arrayvec::ArrayVec;
 
 use super::channels_last::Pass;
 use super::convolution::Convolution;
+use super::linear::{Weights, is_read_in_place, linear};
 use super::packing::packed;
 use super::reduce::add_rows_in_order;
 use super::rounding::{rounded, rounded_type};
@@ -44,7 +45,8 @@ pub struct Product {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Form {
-    /// Of `[a, b, bias?]`. The factors may hold 16-bit floats, if the backend takes those.
+    /// Of `[a, b, bias?]`. The factors may hold 16-bit floats, if the backend takes those. If it packs, so may a `b` that
+    /// is the transpose of weights which can be read in place.
     Matmul,
     /// The same where `b` is `[.., panels, k, width]` and has this many columns.
     /// It may hold 16-bit floats.
@@ -59,6 +61,11 @@ pub(super) enum Form {
     ConvWeightGradient(Convolution),
     /// One of those three, from 16-bit factors that have their channels last.
     ChannelsLast(Convolution, Pass),
+}
+
+/// The terms of a chain in a sum of `k`.
+pub(super) fn chain_length(k: usize) -> usize {
+    if k < LONG_SUM { k } else { CHAIN }
 }
 
 /// How a sum over `k` is cut, as `[chunk, chain]`. A worker computes one chunk, and adds up the chains within it.
@@ -87,7 +94,7 @@ fn cut(outputs: usize, k: usize, device: &Device) -> [usize; 2] {
 pub(super) fn product(form: Form, factors: [Array; 2], bias: Option<Array>, shape: Shape, k: usize) -> Result<Array> {
     let wide = match form {
         Form::Matmul | Form::ChannelsLast(..) if factors[0].device().preferences().takes_16_bit_factors => &[][..],
-        Form::PackedMatmul(_) => &factors[..1],
+        Form::Matmul | Form::PackedMatmul(_) => &factors[..1],
         _ => &factors,
     };
     assert!(wide.iter().chain(&bias).all(|array| array.dtype() == DType::Float32));
@@ -115,14 +122,27 @@ pub fn matmul(a: &Array, b: &Array, bias: Option<&Array>) -> Result<Array> {
     let (b_batch, &[b_k, n]) = b.shape().split_last_chunk().expect("a matrix");
     assert!(batch == b_batch && k == b_k);
     let shape: Shape = batch.iter().copied().chain([m, n]).collect();
+    let preferences = b.device().preferences();
+    let in_place = (batch.is_empty() && b.dtype() != DType::Float32)
+        .then(|| b.view(b.layout().transpose(0, 1)))
+        .filter(is_read_in_place);
+    let is_widened_in_panels = in_place.is_some() && preferences.panel_width.is_some();
+    if let Some(weight) = in_place
+        && m <= preferences.few_rows
+        && a.dtype() == DType::Float32
+        && bias.is_none_or(|bias| **bias.shape() == [n])
+    {
+        return linear(Weights::Halves, a, weight, bias);
+    }
     let bias = bias.map(|bias| bias.broadcast_to(&shape)).transpose()?;
     if batch.is_empty()
+        && !is_widened_in_panels
         && m <= MAX_PACKED_ROWS
         && let Some(panels) = packed(b)?
     {
         return product(Form::PackedMatmul(n), [a.clone(), panels], bias, shape, k);
     }
-    let is_readable = b.dtype() == DType::Float32 || b.device().preferences().takes_16_bit_factors;
+    let is_readable = b.dtype() == DType::Float32 || preferences.takes_16_bit_factors || is_widened_in_panels;
     let b = &if is_readable { b.clone() } else { widened(b)? };
     if batch.len() <= MAX_BATCH_DIMS {
         return product(Form::Matmul, [rounded(a, n)?, rounded(b, m)?], bias, shape, k);

@@ -26,7 +26,7 @@ struct Uses {
 pub(super) fn fuse(steps: &mut Vec<Step>, slots: &[Slot], preferences: Preferences) {
     sink(steps, slots, |producer, consumer, is_needed| join_programs(producer, consumer, is_needed, preferences));
     sink(steps, slots, |producer, consumer, is_needed| match (producer.kernel, consumer.kernel) {
-        (Kernel::Product(_), UNGUARDED) => attach_epilogue(producer, consumer, is_needed),
+        (Kernel::Product(_) | Kernel::Linear(_), UNGUARDED) => attach_epilogue(producer, consumer, is_needed),
         (UNGUARDED, Kernel::Reduce(_)) => attach_prologue(producer, consumer, is_needed, preferences),
         _ => None,
     });
@@ -89,8 +89,7 @@ fn join_programs(
 
 /// A program that reads a whole product, and only other arrays laid out like it, runs on each part as that is done.
 fn attach_epilogue(product: &Step, program: &Step, is_needed: &dyn Fn(usize) -> bool) -> Option<Step> {
-    let (Kernel::Product(mut kernel), result) = (product.kernel, product.outputs[0]) else { return None };
-    let mut epilogue = flattened(program)?;
+    let (result, mut epilogue) = (product.outputs[0], flattened(program)?);
     let flat = View { layout: epilogue.outputs[0].layout, ..result };
     let is_factor = |view: &View| product.inputs.iter().any(|factor| factor.slot == view.slot);
     let fits = product.epilogue.is_none()
@@ -107,9 +106,11 @@ fn attach_epilogue(product: &Step, program: &Step, is_needed: &dyn Fn(usize) -> 
     let home = *epilogue.outputs.iter().find(is_free).filter(|_| !is_needed(result.slot)).unwrap_or(&flat);
     epilogue.inputs.iter_mut().filter(|view| **view == flat).for_each(|view| *view = home);
     let mut step = Step { outputs: vec![View { layout: result.layout, ..home }], ..product.clone() };
-    if is_relu(&epilogue) && epilogue.outputs == [home] {
+    if let Kernel::Product(kernel) = &mut step.kernel
+        && is_relu(&epilogue)
+        && epilogue.outputs == [home]
+    {
         kernel.relu = true;
-        step.kernel = Kernel::Product(kernel);
     } else {
         step.discards_product = !is_needed(result.slot) || epilogue.outputs.contains(&flat);
         step.epilogue = Some(Box::new(epilogue));

@@ -13,6 +13,7 @@ mod gemm;
 mod index;
 mod integers;
 mod lanes;
+mod linear;
 mod paged_attention;
 mod picks;
 mod pointwise;
@@ -35,6 +36,7 @@ use talario_core::{Error, Result};
 
 use crate::InstructionSet;
 pub(crate) use gemm::panel_width;
+pub(crate) use linear::FEW_ROWS;
 pub(crate) use sort::FIRST_RUN;
 
 /// Work that is split into tasks, which may run at the same time.
@@ -68,6 +70,8 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         Kernel::Product(kernel) => {
             return gemm::stages(Contraction::of(kernel, step), step.epilogue.as_deref(), instruction_set);
         }
+        Kernel::Linear(weights) => Box::new(linear::LinearStage::new(*weights, step)),
+        Kernel::Dequantize(format) => Box::new(linear::Dequantize::new(*format, step)),
         Kernel::Winograd(kernel) => Box::new(winograd::Transform::new(*kernel, step)),
         Kernel::Pool(kernel) => Box::new(pool::PoolStage::new(*kernel, step)),
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),

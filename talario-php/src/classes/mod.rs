@@ -21,6 +21,7 @@ mod pretrained;
 mod profile;
 pub mod progress;
 mod protocols;
+mod quantized;
 mod regression_metrics;
 mod statistics;
 mod storage;
@@ -61,6 +62,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Geometry", "@internal", &[], geometry::methods()),
         class("Talario\\Internal\\RegressionMetrics", "@internal", &[], regression_metrics::methods()),
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
+        class("Talario\\Internal\\Quantized", "@internal", &[], quantized::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),

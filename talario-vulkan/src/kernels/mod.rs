@@ -4,6 +4,7 @@
 mod attention;
 mod gemm;
 mod index;
+mod linear;
 mod paged_attention;
 mod pointwise;
 mod pool;
@@ -23,6 +24,7 @@ use crate::Limits;
 use crate::faults::Faults;
 use crate::pipelines::Shader;
 use crate::spirv::Linked;
+pub(crate) use linear::FEW_ROWS;
 
 /// The usual size of a workgroup, and the largest that all devices have.
 const WORKGROUP: usize = 128;
@@ -109,6 +111,8 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
         Kernel::Rows => pointwise::rows(step),
         Kernel::Reduce(kernel) => reduce::launch(kernel, step, limits),
         Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step, limits),
+        Kernel::Linear(weights) => linear::launch(*weights, step, limits),
+        Kernel::Dequantize(format) => linear::dequantize(*format, step),
         Kernel::Winograd(kernel) => winograd::launch(kernel, step),
         Kernel::Pool(kernel) => pool::launch(kernel, step),
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),

@@ -33,6 +33,7 @@ fn family(kernel: &Kernel) -> &'static str {
         Kernel::Attention(_) | Kernel::PagedAttention => "attention",
         Kernel::Reduce(_) => "reduce",
         Kernel::Product(_) => "gemm",
+        Kernel::Linear(_) | Kernel::Dequantize(_) => "linear",
         Kernel::Winograd(_) => "winograd",
         Kernel::Pool(_) => "pool",
         Kernel::Gather(_) | Kernel::Scatter(_) => "index",

@@ -87,7 +87,9 @@ pub(super) fn stages(
         && (problem.c.columns.count().is_multiple_of(lanes) || problem.c.columns.count() > panel_width);
     let product: Box<dyn Stage> = match padded_origin {
         Some(padded_origin) if is_depthwise => Box::new(Depthwise { problem, epilogue, padded_origin, lanes }),
-        _ if tiny::pays(&problem, lanes) => Box::new(Tiny { problem, epilogue, lanes }),
+        _ if problem.b.view.dtype == DType::Float32 && tiny::pays(&problem, lanes) => {
+            Box::new(Tiny { problem, epilogue, lanes })
+        }
         _ => Box::new(Gemm {
             sizes: problem.sizes(),
             chunks: problem.chunks(),
@@ -275,6 +277,7 @@ impl Gemm {
                 false => next.map(|next| panel(next, next.columns.start)),
             };
             context.instruction_set.dispatch(task::Block {
+                instruction_set: context.instruction_set,
                 problem,
                 a: self.padded_origin.map_or_else(|| first(&problem.a), in_padded),
                 b: first(&problem.b),

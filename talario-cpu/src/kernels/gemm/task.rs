@@ -3,13 +3,16 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use talario_core::DType;
 use talario_core::kernel::{Contraction, Matrix};
 use talario_core::math::{Word, WordOp};
 
 use super::epilogue::Epilogue;
 use super::packing::{STRIP_FLOATS, STRIP_LINES, STRIP_STEPS, pack_panels, pack_strips};
 use super::{MAX_DEPTH, MAX_STAGED_ROWS, MAX_WIDTH, PACKED_FLOATS, PACKED_STRIPS, STAGED_FLOATS, passes};
+use crate::InstructionSet;
 use crate::kernels::copy::{Offsets, Scattered, run_length};
+use crate::kernels::linear::Widening;
 use crate::kernels::tile::{Earlier, Lines, MAX_ROWS, Panels, Prefetch, Streams, Strip, panel_vectors, strips};
 use crate::simd::{CACHE_LINE_FLOATS, Isa, Vectorized, Vectors, load, prefetch, store};
 
@@ -21,6 +24,7 @@ const FINISHED_FLOATS: usize = 1536;
 
 /// The pointers are to element (0, 0) of this task's matrices, and the ranges lie within those.
 pub(super) struct Block<'a> {
+    pub instruction_set: InstructionSet,
     pub problem: &'a Contraction,
     pub a: *mut f32,
     pub b: *mut f32,
@@ -76,6 +80,16 @@ impl Vectorized for Block<'_> {
             let first = self.b.wrapping_byte_offset(start * dtype.size() as isize);
             let b = match b.rows.uniform_stride() {
                 _ if self.problem.packed => Panels { dtype, ..Panels::packed::<S>(first, b.rows.count()) },
+                _ if dtype != DType::Float32 => {
+                    let (first, pitch, depth) =
+                        (first.cast(), b.columns.strides[2] as usize * dtype.size(), pass.len());
+                    // SAFETY: the columns are within B, and the panels of the widest, deepest block fit.
+                    unsafe {
+                        Widening { first, dtype, pitch, columns: width, depth, panels, panel_width }
+                            .pack(self.instruction_set)
+                    };
+                    Panels::packed::<S>(panels, depth)
+                }
                 Some(stride)
                     if has_whole_rows
                         && (self.rows.len() <= MAX_ROWS || stride as usize * pass.len() <= UNPACKED_FLOATS) =>

@@ -4,6 +4,7 @@ mod arithmetic;
 mod images;
 mod layers;
 mod nd;
+pub mod quantized;
 mod rearranging;
 mod reducing;
 

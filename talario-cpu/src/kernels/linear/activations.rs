@@ -1,0 +1,77 @@
+//! Rounding the input to 8 bits, in the form that the instruction set multiplies.
+
+use bytemuck::cast;
+use talario_core::kernel::{GROUP, STEP_PER_PEAK};
+
+use super::decode::WORDS;
+
+/// Floats around this one are 1 apart, so adding it rounds to an integer, whose low byte the sum then ends in.
+const ROUNDER: f32 = (3 << 22) as f32;
+
+/// A group of the input. It is followed in memory by its integers, which are [`WORDS`] or twice as many.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Header {
+    pub step: f32,
+    /// The sum of the integers.
+    pub sum: f32,
+    /// What the weights' zero point takes from the dot product: of the whole, or of each half if they are kept apart.
+    pub offsets: [i32; 2],
+}
+
+/// How a product wants its input.
+#[derive(Clone, Copy)]
+pub(super) struct Encoding {
+    /// Whether integers have 16 bits. The even ones then come first.
+    pub is_wide: bool,
+    pub zero_point: i32,
+    /// Whether each half of a group has a dot product of its own.
+    pub in_halves: bool,
+}
+
+impl Encoding {
+    /// The words that hold a group's integers.
+    pub const fn words(self) -> usize {
+        if self.is_wide { 2 * WORDS } else { WORDS }
+    }
+
+    /// The size of a group.
+    pub const fn bytes(self) -> usize {
+        size_of::<Header>() + self.words() * size_of::<u32>()
+    }
+
+    /// Rounds some groups. It is plain code, which the compiler vectorises where it is inlined.
+    ///
+    /// # Safety
+    /// `to` is aligned for words, and has room for them.
+    #[inline(always)]
+    pub unsafe fn round(self, groups: &[[f32; GROUP]], to: *mut u8) {
+        for (at, group) in groups.iter().enumerate() {
+            // As integers, the magnitudes have NaN last.
+            let peak = f32::from_bits(group.iter().fold(0, |peak, x| peak.max(x.abs().to_bits())));
+            let step = if peak.is_finite() { peak * STEP_PER_PEAK } else { f32::NAN };
+            let inverse = if step > 0.0 { 1.0 / step } else { 0.0 };
+            let mut integers = [0i8; GROUP];
+            for (integer, x) in integers.iter_mut().zip(group) {
+                *integer = x.mul_add(inverse, ROUNDER).to_bits() as i8;
+            }
+            let sum = |integers: &[i8]| integers.iter().fold(0, |sum, &integer| sum + i32::from(integer));
+            let (whole, first) = (sum(&integers), if self.in_halves { sum(&integers[..GROUP / 2]) } else { 0 });
+            let offsets = if self.in_halves { [first, whole - first] } else { [whole, 0] };
+            // SAFETY: the caller vouches for the room.
+            unsafe {
+                let header = to.add(at * self.bytes()).cast::<Header>();
+                header.write(Header { step, sum: whole as f32, offsets: offsets.map(|sum| -self.zero_point * sum) });
+                if self.is_wide {
+                    let (pairs, wide): ([i16; GROUP / 2], _) = (cast(integers), header.add(1).cast::<i16>());
+                    for (at, pair) in pairs.into_iter().enumerate() {
+                        wide.add(at).write(pair << 8 >> 8);
+                        wide.add(GROUP / 2 + at).write(pair >> 8);
+                    }
+                } else {
+                    header.add(1).cast::<[i8; GROUP]>().write(integers);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! One task of a product with quantised weights.
+//!
+//! It rounds its rows of the input into scratch memory. One row is multiplied by the weights as they are decoded. For more,
+//! a panel of the weights is unpacked into L1, and strips of rows go past it.
+#![expect(clippy::needless_range_loop, reason = "constant bounds are what makes these loops unroll into registers")]
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use talario_core::kernel::GROUP;
+
+use super::Block;
+use super::activations::Header;
+use super::decode::{self, format};
+use super::lanes::{Lanes, Upcoming};
+use super::tile::{self, ROWS, Unpacked, VECTORS, encoding};
+use crate::kernels::{Scratch, pieces};
+use crate::simd::prefetch_near;
+
+/// The most of the rounded input that is held at once: half of a small L2.
+const INPUT_BYTES: usize = 256 << 10;
+
+/// The most that is read of a panel, which leaves room in L1 for a strip of the input.
+const PANEL_BYTES: usize = 24 << 10;
+
+// A panel's groups have gaps, which at most double its size.
+const _: () = assert!(INPUT_BYTES + 3 * PANEL_BYTES <= Scratch::FLOATS * size_of::<f32>());
+
+/// Some of the groups along k, whose rounded input is in scratch memory, a row after another.
+struct Slab<'a> {
+    block: &'a Block<'a>,
+    groups: Range<usize>,
+}
+
+/// `groups` in even parts of whole blocks, each with no more than `most`.
+fn parts<const F: usize>(groups: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let per_block = format::<F>().block_len() / GROUP;
+    let blocks = groups.len() / per_block;
+    pieces(groups, blocks.div_ceil(blocks.div_ceil(most / per_block)) * per_block)
+}
+
+/// The bytes of a row before this group, which starts a block.
+const fn offset<const F: usize>(group: usize) -> usize {
+    group * GROUP / format::<F>().block_len() * format::<F>().block_bytes()
+}
+
+/// # Safety
+/// The block's pointers are valid, and its part of the output is its own.
+pub(super) unsafe fn multiply<L: Lanes, const F: usize>(lanes: L, block: &Block<'_>) {
+    let groups = block.stage.problem.sizes[2] / GROUP;
+    for own in parts::<F>(0..groups, INPUT_BYTES / (block.rows.len() * encoding::<L, F>().bytes())) {
+        let slab = Slab { block, groups: own };
+        // SAFETY: the same contract, and the slab's input is rounded before it is multiplied.
+        unsafe {
+            slab.round::<L, F>(lanes);
+            for band in block.bands() {
+                if block.rows.len() == 1 {
+                    slab.multiply_row::<L, F>(lanes, band.clone());
+                } else {
+                    band.clone()
+                        .step_by(VECTORS * L::COUNT)
+                        .for_each(|column| slab.multiply_panel::<L, F>(lanes, column));
+                }
+                if slab.groups.end == groups {
+                    block.finish(band);
+                }
+            }
+        }
+    }
+}
+
+/// The methods are safe to call for a valid block, with columns that are within it.
+impl Slab<'_> {
+    /// Where a group of the rounded input is. A row past the block's stands for its last.
+    #[inline(always)]
+    fn input<L: Lanes, const F: usize>(&self, row: usize, group: usize) -> *mut Header {
+        let Block { rows, scratch, .. } = self.block;
+        let at = (row.min(rows.end - 1) - rows.start) * self.groups.len() + group - self.groups.start;
+        scratch.wrapping_add(at * const { encoding::<L, F>().bytes() }).cast()
+    }
+
+    /// The weights of `count` columns from this one on. Unless the slab has all of their groups, they are left to the
+    /// processor: there are then so many rows that waiting for memory is a small part of the time.
+    #[inline(always)]
+    fn upcoming(&self, column: usize, count: usize, requests: usize) -> Upcoming {
+        let (problem, is_whole) =
+            (&self.block.stage.problem, self.groups.len() * GROUP == self.block.stage.problem.sizes[2]);
+        let start = self.block.weight.wrapping_add(column * problem.pitch);
+        Upcoming::new(start, if is_whole { count * problem.pitch } else { 0 }, requests)
+    }
+
+    unsafe fn round<L: Lanes, const F: usize>(&self, lanes: L) {
+        lanes.enable(
+            #[inline(always)]
+            || {
+                for row in self.block.rows.clone() {
+                    // SAFETY: the groups are within the input, and the slab fits the scratch memory.
+                    unsafe {
+                        let first =
+                            self.block.input.add(row * self.block.stage.problem.sizes[2] + self.groups.start * GROUP);
+                        let groups = std::slice::from_raw_parts(first.cast(), self.groups.len());
+                        const { encoding::<L, F>() }.round(groups, self.input::<L, F>(row, self.groups.start).cast());
+                    }
+                }
+            },
+        );
+    }
+
+    unsafe fn multiply_row<L: Lanes, const F: usize>(&self, lanes: L, columns: Range<usize>) {
+        let (block, row) = (self.block, self.block.rows.start);
+        let (bytes, blocks) = (offset::<F>(self.groups.start), self.groups.len() * GROUP / format::<F>().block_len());
+        lanes.enable(
+            #[inline(always)]
+            || {
+                for column in columns.step_by(L::COUNT) {
+                    let (weights, mut input) =
+                        (block.weights::<L>(column, bytes), self.input::<L, F>(row, self.groups.start));
+                    let mut upcoming = self.upcoming(column + L::COUNT, L::COUNT, self.groups.len());
+                    // SAFETY: the rows of weights have these blocks, and earlier slabs have stored their sums.
+                    unsafe {
+                        let mut sums = [[if bytes == 0 { lanes.splat(0) } else { block.load(lanes, row, column) }]];
+                        for at in 0..blocks {
+                            decode::block::<L, F>(
+                                lanes,
+                                &weights,
+                                at * const { format::<F>().block_bytes() },
+                                #[inline(always)]
+                                |group| {
+                                    let mut unpacked = MaybeUninit::uninit();
+                                    upcoming.request();
+                                    tile::unpack::<L, F>(lanes, group, unpacked.as_mut_ptr());
+                                    tile::accumulate::<L, F, 1, 1>(lanes, unpacked.as_ptr(), [input], &mut sums);
+                                    input = input.byte_add(const { encoding::<L, F>().bytes() });
+                                },
+                            );
+                        }
+                        block.store(
+                            lanes,
+                            [row, column],
+                            sums[0][0],
+                            self.groups.end * GROUP == block.stage.problem.sizes[2],
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    fn panel<L: Lanes>(&self) -> *mut Unpacked<L::Vector> {
+        self.block.scratch.wrapping_add(INPUT_BYTES).cast()
+    }
+
+    unsafe fn multiply_panel<L: Lanes, const F: usize>(&self, lanes: L, column: usize) {
+        let (rows, width) = (&self.block.rows, VECTORS * L::COUNT);
+        let requests = self.groups.len() * (VECTORS + rows.len().div_ceil(ROWS));
+        let mut upcoming = self.upcoming(column + width, width, requests);
+        let group_bytes = VECTORS * (encoding::<L, F>().words() + 2) * size_of::<L::Vector>();
+        for groups in parts::<F>(self.groups.clone(), PANEL_BYTES / group_bytes) {
+            let last = rows.end - if rows.len() % ROWS <= ROWS / 2 { rows.len() % ROWS } else { 0 };
+            // SAFETY: the same contract.
+            unsafe {
+                self.unpack::<L, F>(lanes, column, groups.clone(), &mut upcoming);
+                self.multiply_strips::<L, F, ROWS>(lanes, rows.start..last, column, groups.clone(), &mut upcoming);
+                if last < rows.end {
+                    self.multiply_strips::<L, F, { ROWS / 2 }>(lanes, last..rows.end, column, groups, &mut upcoming);
+                }
+            }
+        }
+    }
+
+    unsafe fn unpack<L: Lanes, const F: usize>(
+        &self,
+        lanes: L,
+        column: usize,
+        groups: Range<usize>,
+        next: &mut Upcoming,
+    ) {
+        lanes.enable(
+            #[inline(always)]
+            || {
+                let mut upcoming = *next;
+                for vector in 0..VECTORS {
+                    let weights = self.block.weights::<L>(column + vector * L::COUNT, offset::<F>(groups.start));
+                    let mut to = self.panel::<L>().wrapping_add(vector);
+                    for at in 0..groups.len() * GROUP / const { format::<F>().block_len() } {
+                        // SAFETY: the rows of weights have these blocks, and the panel has room for their groups.
+                        unsafe {
+                            decode::block::<L, F>(
+                                lanes,
+                                &weights,
+                                at * const { format::<F>().block_bytes() },
+                                #[inline(always)]
+                                |group| {
+                                    upcoming.request();
+                                    tile::unpack::<L, F>(lanes, group, to);
+                                    to = to.add(VECTORS);
+                                },
+                            );
+                        }
+                    }
+                }
+                *next = upcoming;
+            },
+        );
+    }
+
+    /// Multiplies strips of `R` rows by the panel, which has these groups.
+    unsafe fn multiply_strips<L: Lanes, const F: usize, const R: usize>(
+        &self,
+        lanes: L,
+        rows: Range<usize>,
+        column: usize,
+        groups: Range<usize>,
+        next: &mut Upcoming,
+    ) {
+        let (block, are_complete) = (self.block, groups.end * GROUP == self.block.stage.problem.sizes[2]);
+        lanes.enable(
+            #[inline(always)]
+            || {
+                let mut upcoming = *next;
+                for first in rows.step_by(R) {
+                    let (mut sums, mut inputs) = ([[lanes.splat(0); VECTORS]; R], [std::ptr::null::<Header>(); R]);
+                    // SAFETY: the panel and the input have these groups, and earlier ones have stored their sums.
+                    unsafe {
+                        for row in 0..R {
+                            inputs[row] = self.input::<L, F>(first + row, groups.start);
+                            for vector in 0..VECTORS {
+                                prefetch_near(block.place(first + R + row, column + vector * L::COUNT));
+                                if groups.start > 0 {
+                                    sums[row][vector] = block.load(lanes, first + row, column + vector * L::COUNT);
+                                }
+                            }
+                        }
+                        for group in 0..groups.len() {
+                            upcoming.request();
+                            let weights = self.panel::<L>().add(group * VECTORS);
+                            tile::accumulate::<L, F, R, VECTORS>(lanes, weights, inputs, &mut sums);
+                            for input in &mut inputs {
+                                *input = input.byte_add(const { encoding::<L, F>().bytes() });
+                            }
+                        }
+                        for row in 0..R {
+                            for vector in 0..VECTORS {
+                                block.store(
+                                    lanes,
+                                    [first + row, column + vector * L::COUNT],
+                                    sums[row][vector],
+                                    are_complete,
+                                );
+                            }
+                        }
+                    }
+                }
+                *next = upcoming;
+            },
+        );
+    }
+}

@@ -1,0 +1,4 @@
+#version 460
+// Quantised weights times a few rows, on any device.
+
+#include "quantized_matvec.glsl"
