@@ -2007,6 +2007,31 @@ namespace Talario\Internal {
 /**
  * @internal
  */
+final class Quantized
+{
+    /**
+     * The input times the transpose of a matrix, plus a bias.
+     */
+    public static function linear(\Talario\Tensor $input, \Talario\Tensor $blocks, string $format, \Talario\Tensor|null $bias = null): \Talario\Tensor {}
+    /**
+     * The rows of a matrix at int64 indices, as float32.
+     */
+    public static function embedding(\Talario\Tensor $ids, \Talario\Tensor $blocks, string $format): \Talario\Tensor {}
+    /**
+     * The blocks of a float matrix, in Q8_0 or Q4_0.
+     */
+    public static function quantize(\Talario\Tensor $weight, string $format): \Talario\Tensor {}
+    /**
+     * A matrix as float32.
+     */
+    public static function dequantize(\Talario\Tensor $blocks, string $format): \Talario\Tensor {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
 final class Audio
 {
     /**
