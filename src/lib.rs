@@ -68,6 +68,6 @@ pub use talario_core::profile::KernelRun;
 pub use talario_core::random::{manual_seed, rng_state, set_rng_state};
 pub use talario_core::{DType, Device, Dims, Element, Error, ErrorKind, Result, Scalar, Shape, Stats};
 pub use talario_cpu::{set_threads, threads};
-pub use talario_io::{read_idx, read_npy, safetensors};
+pub use talario_io::{gguf, read_idx, read_npy, safetensors};
 #[cfg(feature = "tokenizers")]
 pub use tokenizer::Tokenizer;

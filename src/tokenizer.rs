@@ -6,6 +6,7 @@ use talario_core::error;
 use talario_io::text;
 
 use crate::Result;
+use crate::gguf::Gguf;
 
 /// Turns a text into the ids of its tokens, and back. It uses no threads, so it is safe after a fork.
 ///
@@ -27,6 +28,11 @@ impl Tokenizer {
         let unreadable = |cause| error!(File, "cannot read {}: {cause}", path.as_ref().display());
         let json = std::fs::read_to_string(&path).map_err(unreadable)?;
         text::Tokenizer::from_json(&json, text::Settings::default()).map(Self)
+    }
+
+    /// The tokenizer that a GGUF file carries.
+    pub fn from_gguf(file: &Gguf) -> Result<Self> {
+        text::GgufVocabulary::of(file)?.tokenizer().map(Self)
     }
 
     /// The ids of a whole text, with the special tokens that go around it.

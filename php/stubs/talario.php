@@ -2025,6 +2025,48 @@ final class Quantized
      * A matrix as float32.
      */
     public static function dequantize(\Talario\Tensor $blocks, string $format): \Talario\Tensor {}
+    /**
+     * A matrix's rows and columns.
+     * @return list<int>
+     */
+    public static function shape(\Talario\Tensor $blocks, string $format): array {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class GgufFile
+{
+    /**
+     * Reads and checks the header.
+     */
+    public static function open(string $path): \Talario\Internal\Handle {}
+    /**
+     * The value of each key. A list is given as a text that describes it.
+     * @return array<string, bool|int|float|string>
+     */
+    public static function metadata(\Talario\Internal\Handle $file): array {}
+    /**
+     * The format of each tensor, or null if it is not quantised.
+     * @return array<string, ?string>
+     */
+    public static function formats(\Talario\Internal\Handle $file): array {}
+    /**
+     * The number of tokens, the text and id of those with a role, and the end tokens.
+     * @return array{size: int, roles: array<string, array{string, int}>, endIds: list<int>}
+     */
+    public static function vocabulary(\Talario\Internal\Handle $file): array {}
+    /**
+     * The tokenizer, which the worker keeps.
+     */
+    public static function tokenizer(\Talario\Internal\Handle $file): \Talario\Internal\Handle {}
+    /**
+     * The tensors, which the worker keeps. A quantised one is its bytes.
+     * @return array<string, \Talario\Tensor>
+     */
+    public static function tensors(\Talario\Internal\Handle $file, bool $mmap): array {}
 }
 }
 
@@ -2239,9 +2281,10 @@ final class Native
     /**
      * A model's tensors, which the worker keeps.
      * @param (callable(): void)|null $check
+     * @param array<string, string> $formats
      * @return array<string, \Talario\Tensor>
      */
-    public static function loadWeights(string $path, bool $mmap, callable|null $check = null): array {}
+    public static function loadWeights(string $path, bool $mmap, callable|null $check = null, array $formats = []): array {}
     /**
      * Puts outputs on the tape. It returns a ticket, and them.
      * @param list<\Talario\Tensor> $inputs

@@ -24,7 +24,11 @@ final class QuantizedTest extends TestCase
     {
         foreach (self::record()['decoded'] as $format => ['blocks' => $hex, 'weights' => $hash]) {
             $blocks = Tensor::fromBytes(hex2bin($hex), [2, strlen($hex) / 4], DType::UInt8);
-            self::assertSame($hash, hash('sha256', Quantized::dequantize($blocks, $format)->add(0)->toBytes()), $format);
+            self::assertSame(
+                $hash,
+                hash('sha256', Quantized::dequantize($blocks, $format)->add(0)->toBytes()),
+                $format,
+            );
         }
     }
 
@@ -63,14 +67,26 @@ final class QuantizedTest extends TestCase
             [ShapeException::class, 'gives 3', static fn() => Quantized::linear($x, $blocks, 'Q8_0', $x)],
             [DTypeException::class, 'must be float32', static fn() => Quantized::linear($x->long(), $blocks, 'Q8_0')],
             [DTypeException::class, 'must be int64', static fn() => Quantized::embedding($x, $blocks, 'Q8_0')],
-            [IndexException::class, 'index 3', static fn() => Quantized::embedding(Tensor::from([3]), $blocks, 'Q8_0')->toBytes()],
+            [
+                IndexException::class,
+                'index 3',
+                static fn() => Quantized::embedding(Tensor::from([3]), $blocks, 'Q8_0')->toBytes(),
+            ],
             [ShapeException::class, 'not 33', static fn() => Quantized::quantize(Tensor::ones([1, 33]), 'Q8_0')],
-            [ArgumentException::class, 'only be read', static fn() => Quantized::quantize(Tensor::ones([1, 256]), 'Q4_K')],
+            [
+                ArgumentException::class,
+                'only be read',
+                static fn() => Quantized::quantize(Tensor::ones([1, 256]), 'Q4_K'),
+            ],
         ];
         foreach ([NAN, INF, 1e7] as $value) {
             foreach (['Q8_0', 'Q4_0'] as $format) {
                 $weight = Tensor::from([[...array_fill(0, 31, 1.0), $value]]);
-                $cases[] = [ArgumentException::class, 'cannot hold', static fn() => Quantized::quantize($weight, $format)];
+                $cases[] = [
+                    ArgumentException::class,
+                    'cannot hold',
+                    static fn() => Quantized::quantize($weight, $format),
+                ];
             }
         }
         foreach ($cases as [$class, $message, $action]) {

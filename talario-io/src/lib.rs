@@ -17,6 +17,7 @@
 mod atomic;
 #[cfg(feature = "audio")]
 pub mod audio;
+pub mod gguf;
 #[cfg(feature = "hub")]
 pub mod hub;
 mod identity;
@@ -30,12 +31,14 @@ mod source;
 mod table;
 #[cfg(feature = "tokenizers")]
 pub mod text;
+mod weights;
 
 pub use atomic::Replacement;
 pub use identity::Identity;
 pub use idx::read_idx;
 pub use npy::read_npy;
 pub use table::{Table, TableOptions, read_numeric_table, read_table};
+pub use weights::{Resident, WeightsFile};
 
 /// Opening a pipe could block for good, and a rename would replace a device.
 fn expect_regular_file(metadata: &std::fs::Metadata) -> std::io::Result<()> {

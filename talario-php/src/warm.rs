@@ -5,9 +5,9 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use talario::safetensors::Resident;
 use talario::{Device, Result, Tensor};
-use talario_io::Identity;
+use talario_core::kernel::BlockFormat;
+use talario_io::{Identity, Resident, WeightsFile};
 
 const MAX_ENTRIES: usize = 256;
 
@@ -20,12 +20,18 @@ pub struct Weights {
     identity: Identity,
     device: Device,
     in_place: bool,
+    /// What is quantised while the file is read.
+    formats: Vec<(String, BlockFormat)>,
+    /// Whether products may keep a packed form of it, which takes as much again.
+    is_packed: bool,
 }
 
 enum Key {
     Weights(Weights),
     /// The contents of the files that a tokenizer is built from.
     Text(Vec<Vec<u8>>),
+    /// The file that carries a tokenizer beside its weights.
+    Carrier(Identity),
 }
 
 struct Entry {
@@ -70,7 +76,7 @@ fn insert(entry: Entry) {
                 || old.device.is_lost()
                 || matches!(&entry.key, Key::Weights(new) if new == old)
         }
-        Key::Text(_) => false,
+        Key::Text(_) | Key::Carrier(_) => false,
     };
     ENTRIES.with_borrow_mut(|entries| entries.retain(|old| !is_outdated(&old.key)));
     ENTRIES.with_borrow_mut(|entries| {
@@ -87,25 +93,48 @@ pub fn tokenizer<T: Any>(parts: &[&[u8]], build: impl FnOnce() -> Result<T>) -> 
         return Ok(kept);
     }
     let bytes = TOKENIZER_FACTOR * parts.iter().map(|part| part.len()).sum::<usize>();
+    new_tokenizer(bytes, build, || Some(Key::Text(parts.iter().map(|part| part.to_vec()).collect())))
+}
+
+/// The same for a tokenizer of about `bytes`, which is a part of a larger file.
+pub fn file_tokenizer<T: Any>(file: Identity, bytes: usize, build: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+    let key = file.is_settled().then_some(Key::Carrier(file));
+    find(|key| matches!(key, Key::Carrier(known) if *known == file))
+        .flatten()
+        .map_or_else(|| new_tokenizer(bytes, build, || key), Ok)
+}
+
+fn new_tokenizer<T: Any>(
+    bytes: usize,
+    build: impl FnOnce() -> Result<T>,
+    key: impl FnOnce() -> Option<Key>,
+) -> Result<Rc<T>> {
     talario_core::limits::check(bytes)?;
     let built = Rc::new(build()?);
-    if bytes <= BUDGET.get() {
-        let key = Key::Text(parts.iter().map(|part| part.to_vec()).collect());
+    if bytes <= BUDGET.get()
+        && let Some(key) = key()
+    {
         insert(Entry { key, bytes, value: Some(built.clone()) });
     }
     Ok(built)
 }
 
 impl Weights {
-    /// Gives `None` for a file that is not there, or is not to be kept.
-    pub fn at(path: &Path, device: &Device, in_place: bool) -> Option<Self> {
-        let (path, identity) = (std::path::absolute(path).ok()?, Identity::at(path)?);
-        Some(Self { path, identity, device: device.clone(), in_place }).filter(|file| file.bytes() <= BUDGET.get())
+    pub fn new(path: &Path, identity: Identity, device: &Device, in_place: bool) -> Option<Self> {
+        let path = std::path::absolute(path).ok()?;
+        Some(Self { path, identity, device: device.clone(), in_place, formats: Vec::new(), is_packed: true })
     }
 
-    /// The packed form may take as much again.
+    pub fn never_packed(self) -> Self {
+        Self { is_packed: false, ..self }
+    }
+
+    pub fn quantized(self, formats: Vec<(String, BlockFormat)>) -> Self {
+        Self { is_packed: formats.is_empty(), formats, ..self }
+    }
+
     fn bytes(&self) -> usize {
-        (self.identity.bytes() as usize).saturating_mul(2)
+        (self.identity.bytes() as usize).saturating_mul(1 + usize::from(self.is_packed))
     }
 
     fn find(&self) -> Option<Option<Rc<Resident>>> {
@@ -117,23 +146,26 @@ impl Weights {
         self.find().flatten().map(|resident| resident.lend()).transpose()
     }
 
-    /// Loads and caches the tensors. Gives `None` on a command-line script's first load, or if the file has only just
-    /// changed.
+    /// Loads and caches the tensors. Gives `None` on a command-line script's first load, or if the file is too large or
+    /// has only just changed.
     ///
     /// # Safety
     /// As for [`Resident::load`].
     #[expect(unsafe_code)]
-    pub unsafe fn keep(self) -> Result<Option<Vec<(String, Tensor)>>> {
+    pub unsafe fn keep(self, file: &WeightsFile) -> Result<Option<Vec<(String, Tensor)>>> {
+        if self.bytes() > BUDGET.get() {
+            return Ok(None);
+        }
         // A script that loads a model once should not pay for sharing it.
         if crate::zend::is_command_line() && self.find().is_none() {
             insert(Entry { key: Key::Weights(self), bytes: 0, value: None });
             return Ok(None);
         }
-        if !self.identity.is_settled() {
+        if !self.identity.is_settled() || file.identity() != self.identity {
             return Ok(None);
         }
         // SAFETY: the same contract.
-        let Some(resident) = unsafe { Resident::load(&self.path, self.identity, &self.device, self.in_place) }? else {
+        let Some(resident) = unsafe { Resident::load(file, &self.device, self.in_place) }? else {
             return Ok(None);
         };
         let lent = resident.lend()?;

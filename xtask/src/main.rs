@@ -55,7 +55,7 @@ enum Task {
     },
     /// Compiles the GLSL to SPIR-V
     Shaders,
-    /// Times Talario beside PyTorch, ONNX Runtime and Polars, and under PHP-FPM
+    /// Times Talario beside PyTorch, ONNX Runtime, llama.cpp and Polars, and under PHP-FPM
     Bench(scripts::Bench),
 }
 

@@ -41,12 +41,19 @@ pub struct Bench {
     /// A Python that has the peers [default: python3, or else one from conda-forge]
     #[arg(long)]
     python: Option<PathBuf>,
+    /// GGUF files, separated by commas. Without any, language is left out of all
+    #[arg(long, value_name = "FILES", required_if_eq("suite", "language"))]
+    models: Option<String>,
+    /// The folder of llama.cpp's programs, built for this machine [default: on the PATH]
+    #[arg(long, value_name = "DIR")]
+    llama_cpp: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
     Training,
     Pretrained,
+    Language,
     Media,
     Search,
     Ops,
@@ -98,13 +105,19 @@ impl Demo {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
-        let Self { suite, hardware, only, python } = self;
+        let Self { suite, hardware, only, python, models, llama_cpp } = self;
         let suites = suite.as_ref().map_or(Suite::value_variants(), std::slice::from_ref);
         suites.iter().try_for_each(|suite| {
             let peers = |find: fn() -> Result<PathBuf>| python.clone().map_or_else(find, Ok).map(Some);
             let (script, python) = match suite {
                 Suite::Training => ("benches/compare.php", peers(tools::python_with_pytorch)?),
                 Suite::Pretrained => ("benches/pretrained.php", peers(tools::python_with_libraries)?),
+                Suite::Language => {
+                    let peer = option("llama-cpp", llama_cpp.as_deref().map(Path::display));
+                    let options = [option("only", only.as_ref()), option("models", models.as_ref()), peer];
+                    let run = |_| script_command("benches/language.php", hardware.clone(), options)?.run();
+                    return models.as_ref().map_or(Ok(()), run);
+                }
                 Suite::Media => ("benches/media.php", peers(tools::python_with_libraries)?),
                 Suite::Search => ("benches/search.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 Suite::Ops => ("benches/ops.php", peers(tools::python_with_pytorch)?),

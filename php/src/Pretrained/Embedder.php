@@ -9,6 +9,7 @@ use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Quantization;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\Chunker;
@@ -72,11 +73,16 @@ final class Embedder implements Transformer
     /**
      * @param ?string $revision a branch, a tag or a commit on the hub
      * @param string|list<int|string>|null $columns those that `transform()` embeds; by default, all text columns
+     * @param ?string $quantize 'q8' rounds the matrices to 8 bits as they are read
      */
-    public static function load(string $repoOrFolder, ?string $revision = null, string|array|null $columns = null): self
-    {
+    public static function load(
+        string $repoOrFolder,
+        ?string $revision = null,
+        string|array|null $columns = null,
+        ?string $quantize = null,
+    ): self {
         $build = static fn(Repository $files): self => new self($files, $columns === null ? null : (array) $columns);
-        return Repository::load($repoOrFolder, $revision, $build);
+        return Repository::load($repoOrFolder, $revision, $build, quantization: Quantization::of($quantize));
     }
 
     /**

@@ -7,6 +7,7 @@ namespace Talario\Pretrained;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Quantization;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\SentenceConfig;
@@ -42,10 +43,14 @@ final class Reranker
         $this->model->eval();
     }
 
-    /** @param ?string $revision a branch, a tag or a commit on the hub */
-    public static function load(string $repoOrFolder, ?string $revision = null): self
+    /**
+     * @param ?string $revision a branch, a tag or a commit on the hub
+     * @param ?string $quantize 'q8' rounds the matrices to 8 bits as they are read
+     */
+    public static function load(string $repoOrFolder, ?string $revision = null, ?string $quantize = null): self
     {
-        return Repository::load($repoOrFolder, $revision, static fn(Repository $files): self => new self($files));
+        $build = static fn(Repository $files): self => new self($files);
+        return Repository::load($repoOrFolder, $revision, $build, quantization: Quantization::of($quantize));
     }
 
     /**

@@ -5,8 +5,10 @@ declare(strict_types=1);
 namespace Talario\Pretrained;
 
 use Generator;
+use SplFileInfo;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Quantization;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\BeamSearch;
 use Talario\Internal\Pretrained\Text\Generation;
@@ -40,10 +42,21 @@ final class TextGenerator
         $this->model = (new TransformerModel($family->spec, $family->loader(keepsHalf: true)))->eval();
     }
 
-    /** @param ?string $revision a branch, a tag or a commit on the hub */
-    public static function load(string $repoOrFolder, ?string $revision = null): self
-    {
-        return Repository::load($repoOrFolder, $revision, static fn(Repository $files): self => new self($files));
+    /**
+     * @param string|SplFileInfo $repoOrFolder or a GGUF file
+     * @param ?string $revision a branch, a tag or a commit on the hub
+     * @param ?string $file a GGUF file in the repository or the folder
+     * @param ?string $quantize 'q8' or 'q4' rounds the matrices of safetensors to 8 or 4 bits as they are read
+     */
+    public static function load(
+        string|SplFileInfo $repoOrFolder,
+        ?string $revision = null,
+        ?string $file = null,
+        ?string $quantize = null,
+    ): self {
+        $build = static fn(Repository $files): self => new self($files);
+        $quantization = Quantization::of($quantize, Quantization::cases());
+        return Repository::load((string) $repoOrFolder, $revision, $build, $file, $quantization);
     }
 
     public function tokenizer(): Tokenizer

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Pretrained;
 
+use SplFileInfo;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Text\ChatTemplate;
 use Talario\Internal\Pretrained\Text\Vocabulary;
@@ -16,10 +17,14 @@ final class Tokenizer
         private readonly ChatTemplate $template,
     ) {}
 
-    /** @param ?string $revision a branch, a tag or a commit on the hub */
-    public static function load(string $repoOrFolder, ?string $revision = null): self
+    /**
+     * @param string|SplFileInfo $repoOrFolder or a GGUF file
+     * @param ?string $revision a branch, a tag or a commit on the hub
+     * @param ?string $file a GGUF file in the repository or the folder
+     */
+    public static function load(string|SplFileInfo $repoOrFolder, ?string $revision = null, ?string $file = null): self
     {
-        return Repository::load($repoOrFolder, $revision, self::of(...));
+        return Repository::load((string) $repoOrFolder, $revision, self::of(...), $file);
     }
 
     /** @internal */

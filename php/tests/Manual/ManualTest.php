@@ -49,6 +49,14 @@ final class ManualTest extends ConsoleCase
             '/^12$/',
         ],
         'docs/getting-started.md' => ['', '', '/^(1|0\.9\d+)\nGentoo\n\[2,3\]\nHow do I reset my password\?\n$/'],
+        'docs/gguf.md' => [
+            'require "'
+                . self::ROOT
+                . '/php/tests/Pretrained/SeededGguf.php";
+            array_map((new Talario\Tests\Pretrained\SeededGguf("qwen3", "qwen2", ["Q8_0"]))->write(...), ["model-Q4_K_M.gguf", "Qwen/Qwen3-0.6B-GGUF/Qwen3-0.6B-Q8_0.gguf"]);',
+            'echo json_encode([$chat->tokenizer()->encode("<|im_end|>"), $embedder->embed("cat")->shape()]);',
+            '/^\[\[3\],\[384\]\]$/',
+        ],
         'docs/images.md' => [
             '',
             'echo json_encode([$similarities->shape(), $classifier->classes()]);',

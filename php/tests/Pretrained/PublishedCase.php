@@ -4,6 +4,14 @@ declare(strict_types=1);
 
 namespace Talario\Tests\Pretrained;
 
+use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\Quantization;
+use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\Text\TextFamily;
+use Talario\Internal\Pretrained\Text\Tokens;
+use Talario\Internal\Pretrained\Text\TransformerModel;
+use Talario\Pretrained\Tokenizer;
+use Talario\Tensor;
 use Talario\Tests\Saved\StoreCase;
 
 abstract class PublishedCase extends StoreCase
@@ -48,6 +56,18 @@ abstract class PublishedCase extends StoreCase
             $cases[$folder ? "{$folder}/{$name}" : $name] = $expected;
         }
         return $cases;
+    }
+
+    /** A language model's logits after each token of a text, or after each of some ids. */
+    protected static function textLogits(string $model, string|array $text, ?string $quantize = null): Tensor
+    {
+        $run = static function (Repository $files) use ($text): Tensor {
+            $family = Family::find($files, TextFamily::GENERATORS);
+            $network = (new TransformerModel($family->spec, $family->loader(keepsHalf: true)))->eval();
+            $ids = is_string($text) ? Tokenizer::of($files)->encode($text) : $text;
+            return $network->logits($network->forward(new Tokens(Tensor::from([$ids])))[0]);
+        };
+        return Repository::load($model, null, $run, quantization: Quantization::tryFrom($quantize ?? ''));
     }
 
     protected static function images(): array

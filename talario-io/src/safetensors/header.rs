@@ -13,6 +13,8 @@ use serde_json::value::RawValue;
 use talario_core::limits::Limits;
 use talario_core::{Error, Result, bail, ensure, error};
 
+use crate::weights::unreadable;
+
 const METADATA_KEY: &str = "__metadata__";
 const LENGTH_BYTES: usize = size_of::<u64>();
 
@@ -123,13 +125,6 @@ impl Header {
 
 fn corrupt(place: &str, cause: impl fmt::Display) -> Error {
     error!(File, "its header is corrupt{place}: {cause}")
-}
-
-pub(super) fn unreadable(cause: std::io::Error) -> Error {
-    match cause.kind() {
-        std::io::ErrorKind::UnexpectedEof => error!(File, "it was truncated while it was being read"),
-        _ => error!(File, "{cause}"),
-    }
 }
 
 /// The error for a file whose first bytes are too large to be a header's length. It names the real format if it can.

@@ -5,10 +5,9 @@
 mod elements;
 mod header;
 mod read;
-mod resident;
 mod write;
 
-pub use read::{load, map, metadata};
 #[doc(hidden)]
-pub use resident::Resident;
+pub use read::open;
+pub use read::{load, map, metadata};
 pub use write::save;

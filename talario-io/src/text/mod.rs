@@ -1,12 +1,15 @@
 //! Tokenizers and chat templates of published models.
 
 mod chat;
+mod gguf;
 mod jinja;
 mod pieces;
+mod sentence_piece;
 mod settings;
 mod tokenizer;
 
 pub use chat::render_chat;
+pub use gguf::GgufVocabulary;
 pub use pieces::LocatedToken;
 pub use settings::{Class, Settings, WordPieceClass};
 pub use tokenizer::{Encoded, Tokenizer};

@@ -3,9 +3,8 @@
 
 use talario_core::limits::Limits;
 use talario_core::{Result, ensure};
-use tokenizers::Tokenizer;
 
-use super::guarded;
+use super::{Tokenizer, guarded};
 
 /// Encoding takes up to this many times a text's size, when each byte is a token.
 const WORKING_FACTOR: usize = 500;
@@ -56,7 +55,7 @@ impl Window {
     fn read(tokenizer: &Tokenizer, text: &str, start: usize, bytes: usize) -> Result<Self> {
         let end = text.floor_char_boundary(start + bytes);
         Limits::current().check(WORKING_FACTOR * (end - start))?;
-        let encoding = guarded(|| tokenizer.encode(&text[start..end], false))?;
+        let encoding = tokenizer.encode_piece(&text[start..end], true)?;
         let words = encoding.get_word_ids();
         let token = |(at, (&id, (from, to))): (usize, (&u32, &(usize, usize)))| LocatedToken {
             id,
@@ -93,7 +92,7 @@ pub fn encode(tokenizer: &Tokenizer, text: &str, count: usize) -> Result<Vec<u32
     let bytes = count.saturating_add(OVERLAP).saturating_mul(USUAL_TOKEN_BYTES).min(WINDOW_BYTES);
     if text.len() <= bytes {
         Limits::current().check(WORKING_FACTOR * text.len())?;
-        return Ok(guarded(|| tokenizer.encode_fast(text, false))?.get_ids().iter().take(count).copied().collect());
+        return Ok(tokenizer.encode_piece(text, false)?.get_ids().iter().take(count).copied().collect());
     }
     collect(tokenizer, text, count, bytes, |token| token.id)
 }
@@ -140,7 +139,7 @@ fn collect<T>(
 }
 
 /// The text of some ids, each of which has a token.
-pub fn decode(tokenizer: &Tokenizer, ids: &[u32]) -> Result<String> {
+pub fn decode(tokenizer: &tokenizers::Tokenizer, ids: &[u32]) -> Result<String> {
     let decode = |from: usize, to: usize| guarded(|| tokenizer.decode(&ids[from..to], false));
     let context = |end: usize| end.saturating_sub(DECODING_CONTEXT);
     // The bytes of a character must be decoded together, and so must a run of tokens such as <0xE2>.

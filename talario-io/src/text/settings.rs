@@ -138,11 +138,16 @@ fn entry(tokenizer: &Tokenizer, token: &str) -> tokenizers::Result<(String, u32)
 }
 
 fn use_metaspace(tokenizer: &mut Tokenizer, scheme: PrependScheme) -> tokenizers::Result<()> {
-    let strip = Strip::new(' ', usize::from(scheme != PrependScheme::Never), 0);
-    let steps = vec![Replace::new("▁", " ")?.into(), ByteFallback::new().into(), Fuse::new().into(), strip.into()];
     tokenizer
         .with_normalizer(None::<NormalizerWrapper>)?
         .with_pre_tokenizer(Some(Metaspace::new('▁', scheme, false)))
-        .with_decoder(Some(decoders::sequence::Sequence::new(steps)));
+        .with_decoder(Some(metaspace_decoder(scheme != PrependScheme::Never)?));
     Ok(())
+}
+
+/// SentencePiece's decoder, which removes the space that encoding put before the text if it `has_prefix`.
+pub(super) fn metaspace_decoder(has_prefix: bool) -> tokenizers::Result<decoders::sequence::Sequence> {
+    let strip = Strip::new(' ', usize::from(has_prefix), 0);
+    let steps = vec![Replace::new("▁", " ")?.into(), ByteFallback::new().into(), Fuse::new().into(), strip.into()];
+    Ok(decoders::sequence::Sequence::new(steps))
 }

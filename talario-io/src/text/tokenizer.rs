@@ -8,12 +8,15 @@ use talario_core::{Result, ensure};
 use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
-use tokenizers::{Encoding, ModelWrapper, Token, TruncationDirection};
+use tokenizers::{Encoding, ModelWrapper, OffsetType, Token, TruncationDirection};
 
+use super::sentence_piece::SentencePiece;
 use super::{LocatedToken, Settings, guarded, pieces, unusable};
 
 /// Turns texts into tokens and back.
 pub struct Tokenizer {
+    /// It merges in place of the model, which then has only the vocabulary.
+    scores: Option<SentencePiece>,
     inner: tokenizers::Tokenizer,
     truncates_left: bool,
 }
@@ -33,13 +36,13 @@ impl Tokenizer {
 
     /// From the contents of `tokenizer.json`.
     pub fn from_json(json: &str, settings: Settings) -> Result<Self> {
-        Self::new(guarded(|| json.parse())?, settings)
+        Self::new(guarded(|| json.parse())?, None, settings)
     }
 
     /// From the contents of BERT's `vocab.txt`. The settings' class supplies the rest.
     pub fn from_word_pieces(vocabulary: &str, settings: Settings) -> Result<Self> {
         let model = guarded(|| WordPiece::builder().vocab(WordPiece::read_bytes(vocabulary.as_bytes())?).build())?;
-        Self::new(tokenizers::Tokenizer::new(model), settings)
+        Self::new(tokenizers::Tokenizer::new(model), None, settings)
     }
 
     /// From the contents of `vocab.json` and `merges.txt`: a byte-level BPE, as GPT-2 and RoBERTa have.
@@ -54,15 +57,19 @@ impl Tokenizer {
         let mut inner =
             tokenizers::Tokenizer::new(guarded(|| BPE::builder().vocab_and_merges(vocabulary, merges).build())?);
         inner.with_pre_tokenizer(Some(ByteLevel::default())).with_decoder(Some(ByteLevel::default()));
-        Self::new(inner, settings)
+        Self::new(inner, None, settings)
     }
 
-    fn new(mut inner: tokenizers::Tokenizer, settings: Settings) -> Result<Self> {
+    pub(super) fn new(
+        mut inner: tokenizers::Tokenizer,
+        scores: Option<SentencePiece>,
+        settings: Settings,
+    ) -> Result<Self> {
         let own = inner.get_truncation().is_some_and(|truncation| truncation.direction == TruncationDirection::Left);
         let truncates_left = settings.truncates_left.unwrap_or(own);
         inner.with_padding(None).with_truncation(None).map_err(unusable)?;
         guarded(|| settings.apply(&mut inner))?;
-        Ok(Self { inner, truncates_left })
+        Ok(Self { scores, inner, truncates_left })
     }
 
     /// `framed` adds the special tokens that go around a text. Past `limit`, the longer text is truncated first.
@@ -96,14 +103,28 @@ impl Tokenizer {
 
     /// All tokens of a text with their byte offsets, and without special tokens around them.
     pub fn locate(&self, text: &str) -> Result<Vec<LocatedToken>> {
-        if text.is_empty() { Ok(Vec::new()) } else { pieces::locate(&self.inner, text) }
+        if text.is_empty() { Ok(Vec::new()) } else { pieces::locate(self, text) }
+    }
+
+    /// One call into the crate, for a text that is short enough, and without special tokens around it.
+    pub(super) fn encode_piece(&self, text: &str, with_offsets: bool) -> Result<Encoding> {
+        guarded(|| match &self.scores {
+            None if with_offsets => self.inner.encode(text, false),
+            None => self.inner.encode_fast(text, false),
+            Some(scores) => {
+                let mut parts =
+                    self.inner.get_added_vocabulary().extract_and_normalize(self.inner.get_normalizer(), text);
+                parts.tokenize(|part| scores.tokenize(self.inner.get_model(), part.get()))?;
+                parts.into_encoding(None, 0, OffsetType::Byte)
+            }
+        })
     }
 
     /// The ids of two texts, at most `room` in all, by transformers' rule `longest_first`.
     fn truncated(&self, texts: [&str; 2], room: usize) -> Result<[Vec<u32>; 2]> {
         let read = |text: &str, count| match text {
             "" => Ok(Vec::new()),
-            _ => pieces::encode(&self.inner, text, count),
+            _ => pieces::encode(self, text, count),
         };
         let count = if self.truncates_left { usize::MAX } else { room };
         let mut ids = [read(texts[0], count)?, read(texts[1], count)?];

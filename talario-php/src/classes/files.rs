@@ -1,5 +1,6 @@
 //! `Talario\SafeTensorsIO`, and the other readers of files.
 
+use std::borrow::Borrow;
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -7,7 +8,9 @@ use std::path::Path;
 use talario::{Device, Result, Tensor, safetensors};
 use talario_core::error;
 use talario_core::limits::Limits;
+use talario_io::{Identity, WeightsFile};
 
+use super::cells;
 use crate::method::{Method, Type};
 use crate::value::{Fallible, Input, Outcome, Reply, reply};
 use crate::zend::{self, Call};
@@ -49,6 +52,8 @@ pub fn internal_methods() -> Vec<Method> {
             .takes("mmap", Type::BOOL)
             .may_take("check", Type::CALLABLE)
             .of("(callable(): void)")
+            .takes_entries("formats")
+            .of("array<string, string>")
             .returning("array<string, \\Talario\\Tensor>"),
     ]
 }
@@ -71,32 +76,51 @@ pub fn allowed<'a>(bytes: &'a [u8], verb: &str) -> Fallible<&'a Path> {
 }
 
 fn load(call: &Call<'_>) -> Outcome {
-    keyed(read(path(call, "read")?, &settings::device(call.bytes(1))?, call.flag(2))?)
+    let (path, device) = (path(call, "read")?, settings::device(call.bytes(1))?);
+    keyed(read(&safetensors::open(path)?, &device, call.flag(2))?)
 }
 
 #[expect(unsafe_code)]
-fn read(path: &Path, device: &Device, mmap: bool) -> Result<Vec<(String, Tensor)>> {
+fn read(file: &WeightsFile, device: &Device, mmap: bool) -> Result<Vec<(String, Tensor)>> {
     match mmap {
         // SAFETY: a script that asks for a mapping vouches that the file is not rewritten, as the manual says.
-        true => unsafe { safetensors::map(path, device) },
-        false => safetensors::load(path, device),
+        true => unsafe { file.map(device) },
+        false => file.load(device),
     }
 }
 
-/// Like `load`, through the warm models. The third argument is called before a file is read, to check it.
-#[expect(unsafe_code)]
+/// Like `load`, through the warm models. The third argument is called before a file is read, to check it. The fourth
+/// has the format to quantise a matrix to, by the ending of its name.
 fn load_weights(call: &Call<'_>) -> Outcome {
     let (path, device, mmap) = (path(call, "read")?, settings::device(None)?, call.flag(1));
-    let file = warm::Weights::at(path, &device, mmap);
-    if let Some(tensors) = file.as_ref().map_or(Ok(None), warm::Weights::lend)? {
+    let formats = cells::entries(call.input(3), |format| cells::text_of(format)?.parse())?;
+    let formats: Vec<_> = formats.into_iter().map(|(ending, format)| (ending.into_owned(), format)).collect();
+    let kept = Identity::at(path).and_then(|identity| warm::Weights::new(path, identity, &device, mmap));
+    warm_weights(kept.map(|kept| kept.quantized(formats.clone())), &device, mmap, || {
+        if !matches!(call.input(2), Input::Null) {
+            call.invoke(2)?;
+        }
+        let mut file = safetensors::open(path)?;
+        file.quantize(&formats);
+        Ok(file)
+    })
+}
+
+/// The tensors that the worker keeps under a key, or else those of the file that `open` gives.
+#[expect(unsafe_code)]
+pub fn warm_weights<F: Borrow<WeightsFile>>(
+    key: Option<warm::Weights>,
+    device: &Device,
+    mmap: bool,
+    open: impl FnOnce() -> Fallible<F>,
+) -> Outcome {
+    if let Some(tensors) = key.as_ref().map_or(Ok(None), warm::Weights::lend)? {
         return keyed(tensors);
     }
-    if !matches!(call.input(2), Input::Null) {
-        call.invoke(2)?;
-    }
+    let file = open()?;
     // SAFETY: as in `read`.
-    let kept = file.map_or(Ok(None), |file| unsafe { file.keep() })?;
-    keyed(kept.map_or_else(|| read(path, &device, mmap), Ok)?)
+    let kept = key.map_or(Ok(None), |key| unsafe { key.keep(file.borrow()) })?;
+    keyed(kept.map_or_else(|| read(file.borrow(), device, mmap), Ok)?)
 }
 
 fn save(call: &Call<'_>) -> Outcome {
@@ -128,6 +152,6 @@ fn entries<'a, T>(array: Input<'a>, convert: impl Fn(&str, Input<'a>) -> Result<
     Limits::current().try_collect(array.keyed().map(entry))
 }
 
-fn keyed(entries: Vec<(String, impl Into<Reply>)>) -> Outcome {
+pub fn keyed(entries: Vec<(String, impl Into<Reply>)>) -> Outcome {
     Ok(Reply::Entries(Limits::current().collect(entries.into_iter().map(|(key, value)| (key, value.into())))?))
 }

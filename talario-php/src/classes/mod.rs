@@ -12,6 +12,7 @@ mod engine;
 mod files;
 mod frames;
 mod geometry;
+mod gguf;
 mod hub;
 mod modules;
 pub mod operators;
@@ -63,6 +64,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\RegressionMetrics", "@internal", &[], regression_metrics::methods()),
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
         class("Talario\\Internal\\Quantized", "@internal", &[], quantized::methods()),
+        class("Talario\\Internal\\GgufFile", "@internal", &[], gguf::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),

@@ -5,7 +5,7 @@ use talario_core::error;
 
 use super::cells::name;
 use crate::method::{Method, Type};
-use crate::value::{Outcome, reply};
+use crate::value::{Outcome, Reply, reply};
 use crate::zend::Call;
 
 pub fn methods() -> Vec<Method> {
@@ -25,6 +25,10 @@ pub fn methods() -> Vec<Method> {
         with_matrix(embedding.takes("ids", Type::TENSOR)),
         quantize.takes("weight", Type::TENSOR).takes("format", Type::STRING),
         with_matrix(method("dequantize", "A matrix as float32.", |call| reply(matrix(call, 0)?.dequantize()))),
+        with_matrix(Method::new_static("shape", Type::ARRAY, "A matrix's rows and columns.", |call| {
+            Ok(Reply::Shape(matrix(call, 0)?.shape().iter().copied().collect()))
+        }))
+        .returning("list<int>"),
     ]
 }
 

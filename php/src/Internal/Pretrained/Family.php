@@ -86,20 +86,25 @@ abstract class Family
     /** @param bool $keepsHalf whether 16-bit matrices stay 16-bit. That saves memory, but they cannot be trained. */
     public function loader(bool $keepsHalf = false): Loader
     {
-        $tensors = $this->repository->tensors();
-        $names = array_map(static fn(int|string $name): string => strtr(
-            "{$name}",
-            static::WRAPPED,
-        ), array_keys($tensors));
-        return new Loader(
-            array_combine($names, $tensors),
-            static::NAMES,
-            static::BASE,
-            static::IS_TRANSPOSED,
-            $keepsHalf,
-        );
+        $weights = $this->repository->gguf?->weights() ?? $this->weights();
+        return new Loader($weights, static::NAMES, static::IS_TRANSPOSED, $keepsHalf, $this->repository->quantization);
     }
 
     /** @return S */
     abstract protected function spec(Config $config): object;
+
+    private function weights(): PublishedTensors
+    {
+        $formats = $this->repository->quantization?->formatsByEnding(
+            static::NAMES,
+            static::BASE,
+            static::IS_TRANSPOSED,
+        );
+        if ($formats === []) {
+            throw new FileException('quantize is not supported for it, as it is not a transformer');
+        }
+        $tensors = $this->repository->tensors(formats: $formats ?? []);
+        $unwrap = static fn(int|string $name): string => strtr("{$name}", static::WRAPPED);
+        return new PublishedTensors(array_combine(array_map($unwrap, array_keys($tensors)), $tensors), static::BASE);
+    }
 }

@@ -5,11 +5,11 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained;
 
 use ArrayObject;
-use Closure;
 use Talario\DType;
 use Talario\Engine;
 use Talario\Exception\FileException;
-use Talario\Internal\Support\Show;
+use Talario\Exception\ShapeException;
+use Talario\Internal\Quantized;
 use Talario\NN\BatchNorm2d;
 use Talario\NN\Conv2d;
 use Talario\NN\Embedding;
@@ -31,8 +31,11 @@ final class Loader
     /** @var ArrayObject<string, Tensor> Shared with the loaders that `at()` and `within()` make. */
     private ArrayObject $loaded;
 
-    /** @var ArrayObject<string, Embedding> By name, so that an encoder and a decoder share a tied table. */
-    private ArrayObject $embeddings;
+    /** @var ArrayObject<string, WeightMatrix> By name, so that a tied table is one tensor. */
+    private ArrayObject $tables;
+
+    /** @var ArrayObject<string, Linear> */
+    private ArrayObject $linears;
 
     /** Goes before a part, to look it up in the table of names. */
     private string $scope = '';
@@ -40,21 +43,20 @@ final class Loader
     /** @var array<string, string> What each placeholder in a name stands for. */
     private array $indices = [];
 
-    /**
-     * @param array<string, Tensor> $published
-     * @param array<string, string> $names
-     */
+    /** @param array<string, string> $names */
     public function __construct(
-        private readonly array $published,
+        private readonly PublishedTensors $weights,
         private readonly array $names,
-        private readonly string $base,
-        private readonly bool $isTransposed,
-        private readonly bool $keepsHalf,
+        private readonly bool $isTransposed = false,
+        private readonly bool $keepsHalf = false,
+        private readonly ?Quantization $quantization = null,
     ) {
         /** @var ArrayObject<string, Tensor> */
         $this->loaded = new ArrayObject();
-        /** @var ArrayObject<string, Embedding> */
-        $this->embeddings = new ArrayObject();
+        /** @var ArrayObject<string, WeightMatrix> */
+        $this->tables = new ArrayObject();
+        /** @var ArrayObject<string, Linear> */
+        $this->linears = new ArrayObject();
     }
 
     /** A loader for one layer, stage or block. With `at('layer', 2)`, `{layer}` in a name is 2, and `{layer+1}` is 3. */
@@ -85,32 +87,38 @@ final class Loader
         return array_key_exists($this->scope . $part, $this->names);
     }
 
+    /** A part's usual name in transformers, whatever the file calls it. */
     public function name(string $part): string
     {
-        return $this->alternatives($part)[0];
+        return $this->alternatives($this->names, $part)[0];
     }
 
     /** @param string $kind the end of the tensor's name, or '' if the table has the whole name */
     public function find(string $part, string $kind = 'weight'): ?Tensor
     {
-        return $this->lookUp($part, $kind)[1];
+        return $this->weights->find($this->storedName($part, $kind));
     }
 
     /** @param list<int> $shape */
     public function tensor(string $part, array $shape, string $kind = 'weight'): Tensor
     {
-        [$name, $tensor] = $this->lookUp($part, $kind);
-        return $this->loaded[$name] = $this->checked($name, $tensor, $shape);
+        $name = $this->storedName($part, $kind);
+        return $this->loaded[$name] = $this->floats($name, $shape);
     }
 
     public function linear(string $part, int $inputs, int $outputs, bool $bias = true): Linear
     {
-        $weight = $this->isTransposed
-            ? $this->tensor($part, [$inputs, $outputs])->t()
-            : $this->tensor($part, [$outputs, $inputs]);
-        $layer = self::withWeight($weight, static fn(): Linear => new Linear($inputs, $outputs, false));
-        $layer->bias = $bias ? $this->tensor($part, [$outputs], 'bias') : null;
-        return $layer;
+        $matrix = $this->matrix($part, $outputs, $inputs, $this->isTransposed);
+        $isAsStored = $matrix->format !== null || !$this->isTransposed;
+        $this->loaded[$this->storedName($part)] = $isAsStored ? $matrix->tensor : $matrix->tensor->t();
+        $layer = $matrix->linear($bias ? $this->tensor($part, [$outputs], 'bias') : null);
+        return $this->linears[$this->name($part)] = $layer;
+    }
+
+    /** @return array<string, Linear> the layers that `linear()` has made, by their names in transformers */
+    public function linears(): array
+    {
+        return $this->linears->getArrayCopy();
     }
 
     /** A layer with random weights, for a part that the model was published without. */
@@ -135,18 +143,13 @@ final class Loader
 
     public function embedding(string $part, int $count, int $width): Embedding
     {
-        // A tied table is saved under its usual name, whichever of its copies the file had.
-        [$name, $table] = ["{$this->name($part)}.weight", $this->find($part)];
-        $this->embeddings[$name] ??= Embedding::fromPretrained($this->checked($name, $table, [$count, $width]));
-        $this->loaded[$name] = $this->embeddings[$name]->weight;
-        return $this->embeddings[$name];
+        return $this->table($part, $count, $width)->embedding();
     }
 
     /** A language model's output layer. Its matrix has a row for each token, so it may be the table of embeddings. */
     public function output(string $part, int $count, int $width): Linear
     {
-        $table = $this->embedding($part, $count, $width);
-        return self::withWeight($table->weight, static fn(): Linear => new Linear($width, $count, false));
+        return $this->table($part, $count, $width)->linear(null);
     }
 
     public function norm(string $part, int $width, float $eps, bool $isRms, bool $bias = true): LayerNorm|RMSNorm
@@ -163,52 +166,72 @@ final class Loader
     /** A square convolution without a bias, and then its batch norm. It is padded, so only the stride shrinks an image. */
     public function convNorm(string $part, int $inputs, int $outputs, int $size, int $stride): Sequential
     {
-        $convolution = self::withWeight(
-            $this->tensor($part, [$outputs, $inputs, $size, $size]),
-            static fn(): Conv2d => new Conv2d($inputs, $outputs, $size, $stride, intdiv($size, 2), bias: false),
-        );
+        $weight = $this->tensor($part, [$outputs, $inputs, $size, $size]);
+        // Tensors are lazy, so the random initial weight is never computed. It must not change later random numbers.
+        $state = Engine::getRngState();
+        $convolution = new Conv2d($inputs, $outputs, $size, $stride, intdiv($size, 2), bias: false);
+        $convolution->weight = $weight;
+        Engine::setRngState($state);
         return new Sequential($convolution, $this->batchNorm("{$part}Norm", $outputs));
     }
 
-    /** @return array{string, ?Tensor} the first of a part's names that has a tensor, or else the usual one and null */
-    private function lookUp(string $part, string $kind): array
+    private function table(string $part, int $count, int $width): WeightMatrix
     {
-        // Models that came from TensorFlow have other names for a norm's tensors.
-        $older = ['LayerNorm.weight' => 'LayerNorm.gamma', 'LayerNorm.bias' => 'LayerNorm.beta'];
-        $all = $this->published;
-        foreach ($this->alternatives($part) as $name) {
-            $name = self::join($name, $kind);
-            $bare = str_starts_with($name, $this->base) ? substr($name, strlen($this->base)) : $name;
-            $found = $all[$name] ?? $all[$bare] ?? $all[strtr($name, $older)] ?? $all[strtr($bare, $older)] ?? null;
-            if ($found !== null) {
-                return [$name, $found];
-            }
+        // A tied table is saved under its usual name, whichever of its copies the file had.
+        $name = "{$this->name($part)}.weight";
+        $this->tables[$name] ??= $this->matrix($part, $count, $width, isTransposed: false);
+        $this->loaded[$name] = $this->tables[$name]->tensor;
+        return $this->tables[$name];
+    }
+
+    private function matrix(string $part, int $rows, int $columns, bool $isTransposed): WeightMatrix
+    {
+        [$name, $format] = [$this->storedName($part), $this->quantization?->format($part)];
+        $blocks = $this->weights->blocks($name, $rows, $columns, $format);
+        if ($blocks !== null) {
+            return $blocks;
         }
-        return [self::join($this->name($part), $kind), null];
+        $floats = $isTransposed
+            ? $this->floats($name, [$columns, $rows])->t()
+            : $this->floats($name, [$rows, $columns]);
+        try {
+            return new WeightMatrix(
+                $format === null ? $floats : Quantized::quantize($floats, $format),
+                $format,
+                $rows,
+                $columns,
+            );
+        } catch (ShapeException $error) {
+            throw new FileException(
+                "the tensor '{$name}' cannot be quantised: {$error->getMessage()}",
+                previous: $error,
+            );
+        }
     }
 
     /** @param list<int> $shape */
-    private function checked(string $name, ?Tensor $tensor, array $shape): Tensor
+    private function floats(string $name, array $shape): Tensor
     {
-        $tensor ??= throw new FileException("the weights have no tensor '{$name}'");
-        if ($tensor->shape() !== $shape || !$tensor->isFloatingPoint()) {
-            [$given, $wanted] = [Show::value($tensor->shape()), Show::value($shape)];
-            throw new FileException(
-                "the tensor '{$name}' is {$tensor->dtype()->value} of shape {$given}, and config.json asks for floats of shape {$wanted}",
-            );
-        }
-        return ($this->keepsHalf && count($shape) === 2 ? $tensor : $tensor->float())->detach();
+        $tensor = $this->weights->floats($name, $shape);
+        return $this->keepsHalf && count($shape) === 2 ? $tensor : $tensor->float();
     }
 
-    /** @return non-empty-list<string> the names that a part may have, the usual one first */
-    private function alternatives(string $part): array
+    /** The first of a part's names that has a tensor, or else the usual one. */
+    private function storedName(string $part, string $kind = 'weight'): string
     {
-        return explode('|', strtr($this->names[$this->scope . $part], $this->indices));
+        $join = static fn(string $name): string => $kind === '' ? $name : "{$name}.{$kind}";
+        $names = array_map($join, $this->alternatives($this->weights->names ?? $this->names, $part));
+        $found = array_filter($names, fn(string $name): bool => $this->weights->find($name) !== null);
+        return [...$found, ...$names][0];
     }
 
-    private static function join(string $name, string $kind): string
+    /**
+     * @param array<string, string> $names
+     * @return non-empty-list<string> the names that a part may have, the usual one first
+     */
+    private function alternatives(array $names, string $part): array
     {
-        return $kind === '' ? $name : "{$name}.{$kind}";
+        return explode('|', strtr($names[$this->scope . $part], $this->indices));
     }
 
     private function batchNorm(string $part, int $channels): BatchNorm2d
@@ -219,23 +242,6 @@ final class Loader
         [$layer->weight, $layer->bias, $layer->runningMean, $layer->runningVar] = $tensors;
         // Nothing depends on it, but transformers warns about a file that lacks it.
         $this->loaded["{$this->name($part)}.num_batches_tracked"] = Tensor::zeros([], DType::Int64, 'cpu');
-        return $layer;
-    }
-
-    /**
-     * Builds a layer around a published weight. Tensors are lazy, so its random initial weight is never computed.
-     * The random generator is restored, so that loading a model does not change later random numbers.
-     *
-     * @template T of Linear|Conv2d
-     * @param Closure(): T $construct
-     * @return T
-     */
-    private static function withWeight(Tensor $weight, Closure $construct): Linear|Conv2d
-    {
-        $state = Engine::getRngState();
-        $layer = $construct();
-        $layer->weight = $weight;
-        Engine::setRngState($state);
         return $layer;
     }
 }

@@ -7,6 +7,8 @@ namespace Talario\Internal\Pretrained;
 use Closure;
 use ErrorException;
 use Talario\Exception\FileException;
+use Talario\Internal\GgufFile;
+use Talario\Internal\Handle;
 use Talario\Internal\Native;
 use Talario\Internal\Persistence\Export;
 use Talario\Internal\Support\Memory;
@@ -28,14 +30,13 @@ final class Location
     /** Whether a name is that of a local folder, and not of a repository on the hub. */
     public static function isFolder(string $name): bool
     {
-        // A long-running worker may have cached a folder that has since been deleted.
-        clearstatcache();
-        try {
-            return is_dir($name);
-        } catch (ErrorException $error) {
-            // Under open_basedir, even asking about a repository's name is an error.
-            return preg_match('~^\w[\w.-]*(/[\w.-]+)?$~D', $name) === 1 ? false : throw $error;
-        }
+        return self::isLocal($name, is_dir(...));
+    }
+
+    /** The same for a file. A name that ends in `.gguf` is taken for one, so that a missing file is not sought on the hub. */
+    public static function isFile(string $name): bool
+    {
+        return self::isLocal($name, is_file(...)) || str_ends_with($name, '.gguf') && !self::isFolder($name);
     }
 
     public function text(string $file): ?string
@@ -51,13 +52,15 @@ final class Location
 
     /**
      * @param string $prefix a subfolder and a slash, or nothing. It goes before the names of files and of tensors.
+     * @param array<string, string> $formats what to quantise a matrix to, by the ending of its name
      * @return array<string, Tensor>
      */
-    public function tensors(string $prefix): array
+    public function tensors(string $prefix, array $formats): array
     {
         $read = fn(string $file): array => Native::loadWeights(
             $this->path($prefix . $file) ?? throw new FileException("it has no {$prefix}{$file}"),
             mmap: $this->mapsWeights,
+            formats: $formats,
         );
         $files = $this->path($prefix . Export::WEIGHTS) === null ? $this->shards($prefix) : [Export::WEIGHTS];
         $tensors = array_merge(...array_map($read, $files));
@@ -65,6 +68,30 @@ final class Location
             array_map(static fn(int|string $name): string => $prefix . $name, array_keys($tensors)),
             $tensors,
         );
+    }
+
+    public function gguf(string $file): Handle
+    {
+        return GgufFile::open($this->path($file) ?? throw new FileException("there is no file {$file}"));
+    }
+
+    /** @return array<string, Tensor> */
+    public function ggufTensors(Handle $file): array
+    {
+        return GgufFile::tensors($file, $this->mapsWeights);
+    }
+
+    /** @param Closure(string): bool $exists */
+    private static function isLocal(string $name, Closure $exists): bool
+    {
+        // A long-running worker may have cached a path that has since been deleted.
+        clearstatcache();
+        try {
+            return $exists($name);
+        } catch (ErrorException $error) {
+            // Under open_basedir, even asking about a repository's name is an error.
+            return preg_match('~^\w[\w.-]*(/[\w.-]+)?$~D', $name) === 1 ? false : throw $error;
+        }
     }
 
     /** @return list<string> */
@@ -80,6 +107,7 @@ final class Location
 
     private function path(string $file): ?string
     {
-        return str_contains($file, '..') ? throw new FileException("'{$file}' is outside it") : ($this->find)($file);
+        $isOutside = in_array('..', explode('/', $file), true);
+        return $isOutside ? throw new FileException("'{$file}' is outside it") : ($this->find)($file);
     }
 }

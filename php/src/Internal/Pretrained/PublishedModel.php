@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained;
 use Closure;
 use Override;
 use Talario\Engine;
+use Talario\Exception\ArgumentException;
 use Talario\Internal\Persistence\Export;
 use Talario\Internal\Persistence\Exportable;
 use Talario\NN\Module;
@@ -44,16 +45,20 @@ abstract class PublishedModel implements Exportable
         $this->weights = array_map($copy, $this->weights);
     }
 
-    /** @param ?string $revision a branch, a tag or a commit on the hub */
+    /**
+     * @param ?string $revision a branch, a tag or a commit on the hub
+     * @param ?string $quantize 'q8' rounds the matrices to 8 bits as they are read
+     */
     #[Override]
-    public static function load(string $repoOrFolder, ?string $revision = null): static
+    public static function load(string $repoOrFolder, ?string $revision = null, ?string $quantize = null): static
     {
-        return Repository::load($repoOrFolder, $revision, static::of(...));
+        return Repository::load($repoOrFolder, $revision, static::of(...), quantization: Quantization::of($quantize));
     }
 
     /** Atomically writes a folder that `load()`, `ModelStore::load()` and Python's libraries read. */
     public function save(string $dir): void
     {
+        $this->expectFloats('save', "Python's libraries could not read it. ModelStore::save() can save it");
         (new Export($dir))->write(static::class, $this->repository->texts(), $this->weights);
     }
 
@@ -70,6 +75,13 @@ abstract class PublishedModel implements Exportable
     }
 
     abstract protected static function of(Repository $repository): static;
+
+    protected function expectFloats(string $method, string $reason): void
+    {
+        if ($this->repository->quantization !== null) {
+            throw new ArgumentException("{$method}: the model is quantised, so {$reason}");
+        }
+    }
 
     protected function config(): Config
     {

@@ -17,14 +17,18 @@ use Talario\Pretrained\Embedder;
 use Talario\Tensor;
 
 /**
- * A published model's files: on the hub, in a folder, or as `ModelStore` saved them.
+ * A published model's files: on the hub, in a folder, in one GGUF file, or as `ModelStore` saved them.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each place that a model can come from is a branch.
  */
 final class Repository
 {
-    /** The version of `toSaved()`'s layout. For version 1, see `UnversionedModel`. */
-    private const VERSION = 2;
+    /** The version of `toSaved()`'s layout. For version 1, see `UnversionedModel`. Only a quantised model needs 3. */
+    private const VERSION = 3;
+
+    /** @var ?Quantization What the model's matrices are quantised to as they are loaded. */
+    public ?Quantization $quantization = null;
 
     /** @var array<string, Config> */
     private array $configs = [];
@@ -37,24 +41,38 @@ final class Repository
         private readonly ?Location $location,
         private array $texts = [],
         private readonly array $tensors = [],
+        public readonly ?GgufModel $gguf = null,
     ) {}
 
     /**
      * Opens a repository and builds a model from it. Whatever is wrong with its files becomes a `FileException`.
      *
      * @template T
+     * @param string $repoOrFolder or the path of a GGUF file
      * @param Closure(self): T $build
+     * @param ?string $file a GGUF file in it, to read in place of all its other files
      * @return T
      */
-    public static function load(string $repoOrFolder, ?string $revision, Closure $build): mixed
-    {
-        $load = static function () use ($repoOrFolder, $revision, $build): mixed {
-            if ($revision === null && Location::isFolder($repoOrFolder)) {
-                return (new Export($repoOrFolder))->read(static fn(): mixed => $build(self::inFolder($repoOrFolder)));
+    public static function load(
+        string $repoOrFolder,
+        ?string $revision,
+        Closure $build,
+        ?string $file = null,
+        ?Quantization $quantization = null,
+    ): mixed {
+        $from = static fn(self $repository): mixed => $repository->build($build, $quantization);
+        $load = static function () use ($repoOrFolder, $revision, $file, $from): mixed {
+            $isFile = $revision === null && $file === null && Location::isFile($repoOrFolder);
+            [$root, $file] = $isFile ? [dirname($repoOrFolder), basename($repoOrFolder)] : [$repoOrFolder, $file];
+            $isLocal = $isFile || $revision === null && Location::isFolder($root);
+            if ($isLocal && $file === null) {
+                return (new Export($root))->read(static fn(): mixed => $from(self::inFolder($root)));
             }
             // The hub's files are named by their content and never rewritten, so they are safe to map.
-            $hub = new Hub($repoOrFolder, $revision ?? 'main');
-            return $build(new self(new Location($hub->file(...), mapsWeights: true)));
+            $location = $isLocal
+                ? new Location(static fn(string $name): string => "{$root}/{$name}", mapsWeights: false)
+                : new Location((new Hub($root, $revision ?? 'main'))->file(...), mapsWeights: true);
+            return $from($file === null ? new self($location) : new self(null, gguf: new GgufModel($location, $file)));
         };
         return Guard::run("cannot load {$repoOrFolder}", $load);
     }
@@ -62,11 +80,12 @@ final class Repository
     /** @param array<string, mixed> $saved */
     public static function fromSaved(array $saved): self
     {
-        $example = ['files' => [], 'weights' => [], 'version' => 0];
-        /** @var array{files: array<string, string>, weights: array<string, Tensor>, version: int} $saved */
-        $saved = TypeCheck::like($saved + ['version' => 1], $example, 'a pretrained model');
+        $example = ['files' => [], 'weights' => [], 'version' => 0, 'quantize' => ''];
+        /** @var array{files: array<string, string>, weights: array<string, Tensor>, version: int, quantize: string} $saved */
+        $saved = TypeCheck::like($saved + ['version' => 1, 'quantize' => ''], $example, 'a pretrained model');
         Check::between('a pretrained model', 1, self::VERSION, ['version' => $saved['version']]);
         $repository = new self(null, $saved['files'], $saved['weights']);
+        $repository->quantization = Quantization::of($saved['version'] < 3 ? null : $saved['quantize']);
         return $saved['version'] === 1 ? UnversionedModel::upgrade($repository) : $repository;
     }
 
@@ -79,7 +98,11 @@ final class Repository
         return [
             'files' => array_filter($this->texts, is_string(...)),
             'weights' => array_map(static fn(Tensor $tensor): Tensor => $tensor->detach(), $weights),
-            'version' => self::VERSION,
+            ...(
+                $this->quantization === null
+                    ? ['version' => 2]
+                    : ['version' => 3, 'quantize' => $this->quantization->value]
+            ),
         ];
     }
 
@@ -92,7 +115,7 @@ final class Repository
     public function text(string $file): ?string
     {
         if (!array_key_exists($file, $this->texts)) {
-            $this->texts[$file] = $this->location?->text($file);
+            $this->texts[$file] = ($this->gguf ?? $this->location)?->text($file);
         }
         return $this->texts[$file];
     }
@@ -117,11 +140,28 @@ final class Repository
 
     /**
      * @param ?string $folder a subfolder with weights of its own. Their names then start with it and a slash.
+     * @param array<string, string> $formats what a matrix that is read from a file becomes, by the ending of its name
      * @return array<string, Tensor> on the default device
      */
-    public function tensors(?string $folder = null): array
+    public function tensors(?string $folder = null, array $formats = []): array
     {
-        return $this->location?->tensors($folder === null ? '' : "{$folder}/") ?? $this->tensors;
+        return $this->location?->tensors($folder === null ? '' : "{$folder}/", $formats) ?? $this->tensors;
+    }
+
+    /**
+     * @template T
+     * @param Closure(self): T $build
+     * @return T
+     */
+    private function build(Closure $build, ?Quantization $quantization): mixed
+    {
+        if ($this->gguf !== null && $quantization !== null) {
+            throw new FileException('quantize is for safetensors; choose a GGUF file of the type that you want');
+        }
+        $this->quantization ??= $quantization;
+        $model = $build($this);
+        $this->gguf?->refuseOtherTensors();
+        return $model;
     }
 
     /** The model that was saved in a folder last, in the hub's layout or by `ModelStore`. */

@@ -24,6 +24,8 @@ abstract class TunableModel extends PublishedModel
     /** @var string The head's part in the family's table of names. */
     protected const HEAD = 'head';
 
+    private const UNTRAINABLE = 'it cannot be trained. Load it without quantize, and quantise the result when you load that';
+
     private readonly string $headName;
 
     /** @param M $model */
@@ -71,6 +73,7 @@ abstract class TunableModel extends PublishedModel
     /** The network, for a `Trainer` of your own. It takes the samples of `dataset()`, and gives logits. */
     public function module(): Module
     {
+        $this->expectFloats('module', self::UNTRAINABLE);
         return $this->model;
     }
 
@@ -90,6 +93,7 @@ abstract class TunableModel extends PublishedModel
         ?Dataset $validation,
         array $metrics,
     ): History {
+        $this->expectFloats('fineTune', self::UNTRAINABLE);
         Check::atLeast('fineTune', 1, [
             'the samples to train on' => count($train),
             'the samples to validate on' => $validation?->count() ?? 1,

@@ -8,6 +8,7 @@ use Closure;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Config;
 use Talario\Internal\Pretrained\Loader;
+use Talario\Internal\Pretrained\PublishedTensors;
 use Talario\Internal\Pretrained\Repository;
 use Talario\NN\Functional as F;
 use Talario\Tensor;
@@ -67,7 +68,7 @@ final class Projection
     private function dense(Config $config, string $folder, Repository $repository, int $inputs): Closure
     {
         $activation = Activation::ofClass($config, 'activation_function', 'torch.nn.Tanh');
-        $loader = new Loader($repository->tensors($folder), ['linear' => "{$folder}/linear"], '', false, false);
+        $loader = new Loader(new PublishedTensors($repository->tensors($folder)), ['linear' => "{$folder}/linear"]);
         $layer = $loader->linear('linear', $inputs, $config->size('out_features'), $config->flag('bias', true));
         $this->weights += $loader->loaded();
         return static fn(Tensor $x): Tensor => $activation->apply($layer->forward($x));

@@ -11,7 +11,8 @@ use Talario\Internal\Published;
 use Talario\Internal\Support\Memory;
 
 /**
- * A repository's tokenizer: tokenizer.json or its older forms, with the settings of tokenizer_config.json.
+ * A repository's tokenizer: tokenizer.json or its older forms, with the settings of tokenizer_config.json; or that of
+ * a GGUF file.
  *
  * @internal
  */
@@ -66,6 +67,11 @@ final class Vocabulary
      */
     public function __construct(Repository $repository, bool $lowercase = false, bool $decodesOnly = false)
     {
+        if ($repository->gguf !== null) {
+            [$this->native, $this->roles] = $repository->gguf->tokenizer();
+            [$this->hasSegments, $this->maxLength, $this->cleansUp] = [false, INF, false];
+            return;
+        }
         $json = $repository->text('tokenizer.json');
         $config = $repository->config('tokenizer_config.json', false);
         $class = new TokenizerClass($config, $repository->config('config.json', false), $json !== null);

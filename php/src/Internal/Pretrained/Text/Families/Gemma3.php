@@ -88,7 +88,8 @@ final class Gemma3 extends TextFamily
             isGated: true,
             normFirst: true,
             isRmsNorm: true,
-            normOffset: 1.0,
+            // A GGUF file has it added already.
+            normOffset: $this->repository->gguf === null ? 1.0 : 0.0,
             isCausal: true,
             // The model's rope_scaling is for the global layers alone.
             rotary: new Rotary(

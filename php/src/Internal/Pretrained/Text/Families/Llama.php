@@ -74,8 +74,16 @@ class Llama extends TextFamily
 
     protected function rotary(Config $config, int $maxTokens): Rotary
     {
-        $base = $config->float('rope_theta', 10_000.0);
-        return new Rotary($config, $config->part('rope_parameters'), $base, $maxTokens);
+        // A GGUF file of Llama, though not one of Qwen, has the rows of queries and keys in Meta's own order.
+        $gguf = $config->string('model_type') === 'llama' ? $this->repository->gguf : null;
+        return new Rotary(
+            $config,
+            $config->part('rope_parameters'),
+            $config->float('rope_theta', 10_000.0),
+            $maxTokens,
+            isInterleaved: $gguf !== null,
+            divisors: $gguf?->rotaryDivisors($config->size('head_dim')),
+        );
     }
 
     protected function window(Config $config): ?int

@@ -1,0 +1,10 @@
+//! Loading the tensors of a file, whatever its format: by copying them, by mapping them, or to be kept by a server.
+
+mod conversion;
+mod file;
+mod resident;
+
+pub(crate) use conversion::Conversion;
+pub use file::WeightsFile;
+pub(crate) use file::{Entry, blame, unreadable};
+pub use resident::Resident;
