@@ -77,12 +77,21 @@ final class Attention extends Module
             $scale = $this->spec->scoreScale ?? (1 / sqrt($this->spec->headWidth));
             return $this->merge($pass->attend($this->layer, [$queries, $keys, $values], $inputs, $scale), null);
         }
-        [$keys, $values] = $pass?->append($this->layer, $keys, $values) ?? [$keys, $values];
-        [$length, $hasPast] = [$keys->size(2), $pass !== null && $keys->size(2) > $queries->size(2)];
-        $attended = $hasPast || $length > ($inputs->window ?? $length)
+        return $this->merge($this->attendToText([$queries, $keys, $values], $inputs, $x === $context), $ownPacking);
+    }
+
+    /** @param array{Tensor, Tensor, Tensor} $heads the queries, keys and values of consecutive tokens */
+    private function attendToText(array $heads, AttentionInputs $inputs, bool $pads): Tensor
+    {
+        [$queries, $keys, $values] = $heads;
+        $count = $keys->size(2);
+        if ($inputs->pass instanceof PromptPass) {
+            [$keys, $values] = $inputs->pass->append($this->layer, $keys, $values);
+        }
+        $length = $keys->size(2);
+        return $length > min($count, $inputs->window ?? $count)
             ? $this->attendInBlocks($queries, $keys, $values, $inputs->mask, $inputs->window ?? $length)
-            : $this->attend($queries, $keys, $values, $inputs->mask, $x === $context, $this->spec->isCausal);
-        return $this->merge($attended, $ownPacking);
+            : $this->attend($queries, $keys, $values, $inputs->mask, $pads, $this->spec->isCausal);
     }
 
     /** Cross-attention: the tokens of `$x` attend to the encoder's output. */
