@@ -51,6 +51,10 @@ pub(super) fn shorten_lives(steps: &mut Vec<Step>, slots: &mut Vec<Slot>) {
     let (numbers, mut rewriter) = (0..steps.len(), Rewriter { steps, slots, uses });
     let mut repeats = Vec::new();
     for at in numbers.clone() {
+        let output = &rewriter.steps[at].outputs[0];
+        if output.bytes() < RECOMPUTED_BYTES || rewriter.uses[output.slot].pause.0 <= SOON {
+            continue;
+        }
         repeats.extend(rewriter.recompute(at));
         repeats.extend(rewriter.recompute_rectified(at).into_iter().flatten());
     }
@@ -86,11 +90,7 @@ impl Rewriter<'_> {
             return None;
         };
         let is_kept = source.readers[0] > Some(last) && source.last_writer < Some(at) && source.writers > 0;
-        if !is_kept
-            || last - before <= SOON
-            || output.bytes() < RECOMPUTED_BYTES
-            || !self.is_whole_and_internal(&output)
-        {
+        if !is_kept || last - before <= SOON || !self.is_whole_and_internal(&output) {
             return None;
         }
         let again = self.another(output);
@@ -108,7 +108,7 @@ impl Rewriter<'_> {
     fn recompute_rectified(&mut self, at: usize) -> Option<[(usize, Step); 2]> {
         let relu = Some(&self.steps[at]).filter(|step| step.kernel == UNGUARDED && is_relu(step))?;
         let (&[input], &[output]) = (&relu.inputs[..], &relu.outputs[..]) else { return None };
-        let Uses { readers: [Some(last), _], pause: (pause, resumed), .. } = self.uses[output.slot] else {
+        let Uses { readers: [Some(last), _], pause: (_, resumed), .. } = self.uses[output.slot] else {
             return None;
         };
         let writer = self.uses[input.slot].last_writer.filter(|&writer| writer < at)?;
@@ -120,9 +120,7 @@ impl Rewriter<'_> {
         };
         let program = &self.steps[writer];
         // The ReLU's own gradient alone is left to `mask_before_unpooling`.
-        let fits = pause > SOON
-            && resumed < last
-            && output.bytes() >= RECOMPUTED_BYTES
+        let fits = resumed < last
             && self.is_whole_and_internal(&input)
             && self.is_whole_and_internal(&output)
             && program.kernel == UNGUARDED

@@ -105,12 +105,12 @@ impl Step {
     /// All memory that it reads.
     pub(super) fn reads(&self) -> impl Iterator<Item = &View> {
         let own = self.prologue.as_deref().unwrap_or(self);
-        own.inputs.iter().chain(self.epilogue.iter().flat_map(|epilogue| &epilogue.inputs))
+        own.inputs.iter().chain(self.epilogue.as_ref().map_or(&[][..], |epilogue| &epilogue.inputs))
     }
 
     /// All memory that it writes.
     pub(super) fn writes(&self) -> impl Iterator<Item = &View> {
-        self.outputs.iter().chain(self.epilogue.iter().flat_map(|epilogue| &epilogue.outputs))
+        self.outputs.iter().chain(self.epilogue.as_ref().map_or(&[][..], |epilogue| &epilogue.outputs))
     }
 
     pub(super) fn uses_index(&self) -> bool {

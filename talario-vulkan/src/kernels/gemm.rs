@@ -3,7 +3,7 @@ use talario_core::DType;
 use talario_core::kernel::{self, Channels, Contraction, Window};
 use talario_core::plan::{Step, View};
 
-use super::pointwise::Mode;
+use super::pointwise::{FIRST_PROGRAM_CONSTANT, Mode};
 use super::tiles::{Arithmetic, Tile};
 use super::{Axes, Launch, axes, has_vector_rows};
 use crate::Limits;
@@ -96,8 +96,9 @@ pub(super) fn launch(problem: &Contraction, step: &Step, limits: Limits) -> Laun
         ..Zeroable::zeroed()
     };
 
-    let mut constants =
-        [tile.invocations(), tile.m, tile.n, tile.slab, tile.parts[0], tile.parts[1]].map(|size| size as u32).to_vec();
+    let mut constants = Vec::with_capacity(FIRST_PROGRAM_CONSTANT + 2);
+    let [down, across] = tile.parts;
+    constants.extend([tile.invocations(), tile.m, tile.n, tile.slab, down, across].map(|size| size as u32));
     let is_c = |view: &View| view.slot == c.view.slot;
     let in_quads = has_vector_rows(&c, 4);
     let c_access = flags([

@@ -18,7 +18,7 @@ const MANY_ELEMENTS: usize = 1 << 17;
 const MAX_BATCH: usize = 64;
 
 /// The id of the first constant in `program.glsl`.
-const FIRST_PROGRAM_CONSTANT: usize = 16;
+pub(super) const FIRST_PROGRAM_CONSTANT: usize = 16;
 
 /// How `program.glsl` accesses an operand.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +46,7 @@ impl Launch {
         let by_operand = |bits: &dyn Fn(&View) -> u32| {
             step.views().enumerate().map(|(at, view)| bits(view) << (2 * at)).sum::<u32>()
         };
+        self.constants.reserve_exact(FIRST_PROGRAM_CONSTANT + 2 - self.constants.len());
         self.constants.resize(FIRST_PROGRAM_CONSTANT, 0);
         self.constants.extend([by_operand(&|view| view.dtype.size().ilog2()), by_operand(&|view| mode(view) as u32)]);
         let uniform = step.views().enumerate().map(|(at, view)| u16::from(mode(view) == Mode::Uniform) << at).sum();
