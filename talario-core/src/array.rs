@@ -205,7 +205,7 @@ impl Array {
         self.is_only_view() && self.0.layout.is_contiguous() && self.shape().numel() == self.0.storage.len
     }
 
-    pub(crate) fn is_only_view(&self) -> bool {
+    fn is_only_view(&self) -> bool {
         let pinned = usize::from(self.0.storage.slot.get().is_some());
         Shared::references(&self.0) == 1 && Shared::references(&self.0.storage) == 1 + pinned
     }

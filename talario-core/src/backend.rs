@@ -89,6 +89,11 @@ pub struct Preferences {
     pub first_run: usize,
     /// A sum down this many columns keeps it busy, however long they are.
     pub enough_columns: usize,
+    /// The bytes of the largest buffer that it can allocate.
+    pub largest_buffer: usize,
+    /// A segment ends when it keeps this many bytes in use. A longer one needs less memory at its peak, since the planner
+    /// sees when each value dies, but it holds on to buffers that have been dropped.
+    pub segment_bytes: usize,
 }
 
 /// The timing of one launch, which carried out some consecutive steps of a plan.
@@ -128,6 +133,8 @@ pub trait Backend {
             enough_outputs: 0,
             first_run: crate::kernel::FIRST_RUN,
             enough_columns: usize::MAX,
+            largest_buffer: usize::MAX,
+            segment_bytes: 1 << 30,
         }
     }
 

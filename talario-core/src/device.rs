@@ -16,10 +16,6 @@ use crate::{Array, Result, profile};
 /// A segment is flushed at this many kernels, which bounds the time to plan it.
 const MAX_NODES: usize = 2048;
 
-/// A segment is flushed at this much pinned memory. It is the largest allocation that Vulkan guarantees,
-/// and a plan's workspace is one allocation.
-const MAX_PINNED_BYTES: usize = 1 << 30;
-
 thread_local! {
     /// The devices whose buffers are on the heap, and so count against the memory limit.
     static HOST_DEVICES: RefCell<Vec<Weak<Runtime>>> = const { RefCell::new(Vec::new()) };
@@ -52,8 +48,8 @@ struct Runtime {
 #[derive(Default)]
 struct Runner {
     plans: PlanCache,
-    /// Holds the values that are internal to a plan. It only grows.
-    workspace: Option<Storage>,
+    /// Holds the values that are internal to a plan. Its banks only grow.
+    workspace: Vec<Storage>,
     addresses: Vec<u64>,
     flushes: u64,
     kernels: u64,
@@ -132,7 +128,7 @@ impl Device {
 
     /// Starts the peak afresh, from what is in use now. The plans' workspace is given back first.
     pub fn reset_peak_memory_stats(&self) {
-        self.0.runner.borrow_mut().workspace = None;
+        self.0.runner.borrow_mut().workspace.clear();
         self.0.memory.peak.set(self.0.memory.used.get());
     }
 
@@ -150,8 +146,8 @@ impl Device {
     #[doc(hidden)]
     pub fn trim(&self, allowance: usize) {
         let (memory, workspace) = (&self.0.memory, &mut self.0.runner.borrow_mut().workspace);
-        if memory.cached.get() + workspace.as_ref().map_or(0, Storage::bytes) > allowance {
-            *workspace = None;
+        if memory.cached.get() + workspace.iter().map(Storage::bytes).sum::<usize>() > allowance {
+            workspace.clear();
             memory.empty_cache();
         }
     }
@@ -203,18 +199,24 @@ impl Device {
     /// Finds the address of each slot's first use, for [`Self::run`].
     pub(crate) fn bind(&self, plan: &CompiledPlan, stream: &Stream) -> Result<Bound<'_>> {
         let mut runner = self.0.runner.borrow_mut();
-        let workspace = self.grow(&mut runner.workspace, plan.workspace_bytes + plan.executable.scratch_bytes())?;
-        runner.addresses.clear();
+        let Runner { workspace, addresses, .. } = &mut *runner;
+        // The backend's scratch follows the values in the first bank.
+        let first = plan.banks.first().copied().unwrap_or(0);
+        let scratch = self.grow(workspace, 0, first + plan.executable.scratch_bytes())? + first as u64;
+        for (bank, &bytes) in plan.banks.iter().enumerate().skip(1) {
+            self.grow(workspace, bank, bytes)?;
+        }
+        addresses.clear();
         for (slot, placement) in plan.placements.iter().enumerate() {
             let start = match *placement {
                 Placement::Unused => 0,
-                Placement::Workspace { offset } => workspace + offset as u64,
+                Placement::Workspace { bank, offset } => workspace[bank].buffer()?.address + offset as u64,
                 Placement::Own => stream.pinned[slot].storage.buffer()?.address,
             };
             let anchor = stream.pinned.get(slot).map_or(0, |pinned| pinned.anchor * pinned.storage.dtype.size());
-            runner.addresses.push(start + anchor as u64);
+            addresses.push(start + anchor as u64);
         }
-        Ok(Bound { runner, scratch: workspace + plan.workspace_bytes as u64 })
+        Ok(Bound { runner, scratch })
     }
 
     /// Starts the plan of this stream's segment.
@@ -246,11 +248,15 @@ impl Device {
         self.capture().iter_mut().for_each(|capture| capture.is_spoiled = true);
     }
 
-    /// Returns the address of a workspace of at least `bytes`.
-    fn grow(&self, workspace: &mut Option<Storage>, bytes: usize) -> Result<u64> {
-        workspace.take_if(|storage| storage.bytes() < bytes || !storage.has_buffer());
-        let storage = workspace.get_or_insert_with(|| Storage::new(self.memory().clone(), crate::DType::UInt8, bytes));
-        Ok(storage.buffer()?.address)
+    /// Returns the address of a bank, which then has at least `bytes`. The earlier banks exist.
+    fn grow(&self, workspace: &mut Vec<Storage>, bank: usize, bytes: usize) -> Result<u64> {
+        let fresh = || Storage::new(self.memory().clone(), crate::DType::UInt8, bytes);
+        match workspace.get_mut(bank) {
+            Some(storage) if storage.bytes() < bytes || !storage.has_buffer() => *storage = fresh(),
+            Some(_) => {}
+            None => workspace.push(fresh()),
+        }
+        Ok(workspace[bank].buffer()?.address)
     }
 
     pub(crate) fn record(&self, launch: &Launch<'_>) -> Result<()> {
@@ -273,39 +279,36 @@ impl Device {
 
     /// Whether the segment stays within its caps with one more kernel, whose new results take this many bytes.
     fn has_room(&self, bytes: usize) -> bool {
-        let stream = self.0.stream.borrow();
-        // A graph keeps its weights alive wherever it is cut, so only new values count for it.
-        let fits = |pinned: usize| pinned + bytes <= MAX_PINNED_BYTES;
+        let (stream, Preferences { largest_buffer, segment_bytes, .. }) = (self.0.stream.borrow(), &self.0.preferences);
         stream.segment.nodes.len() < MAX_NODES
-            && (fits(stream.pinned_bytes) || fits(stream.promised_bytes) && self.capture().is_some())
+            && bytes <= *largest_buffer
+            && stream.pinned_bytes - stream.dropped_bytes + bytes <= *segment_bytes
             && self.has_memory(bytes)
     }
 
     fn has_memory(&self, bytes: usize) -> bool {
-        // The other half is for rounding to size classes and for the backend's scratch.
-        self.0.stream.borrow().promised_bytes + bytes <= self.0.memory.available() / 2
+        let stream = self.0.stream.borrow();
+        let promised = stream.promised_bytes + bytes;
+        // Values that take turns in the workspace leave gaps, for which they count twice. The other half of the memory
+        // is for rounding to size classes and for the backend's scratch.
+        promised.min(2 * (promised - stream.dropped_bytes)) <= self.0.memory.available() / 2
     }
 
     /// Flushes, unless that would part a large result from a kernel that can be fused with it. A result too large for
     /// the segment gets its buffer here, so that running out of memory is an error of the op that asked for it.
     #[cold]
     fn make_room(&self, launch: &Launch<'_>, bytes: usize) -> Result<()> {
-        if !(self.has_memory(bytes) && self.0.stream.borrow().is_shrunk_by(launch)) {
+        self.0.stream.borrow_mut().count_dropped();
+        if !(self.has_room(bytes) || self.has_memory(bytes) && self.0.stream.borrow().is_shrunk_by(launch)) {
             self.flush()?;
         }
         if !self.has_room(bytes) {
+            if bytes > self.0.memory.available() {
+                self.trim(0);
+            }
             launch.outputs.iter().try_for_each(|output| output.storage().buffer().map(drop))?;
         }
         Ok(())
-    }
-
-    /// Drops the last views of a kernel's temporaries, which then no longer bring the segment's end nearer. Not so on a GPU,
-    /// where the cap is what keeps the workspace within one allocation.
-    pub(crate) fn retire(&self, temporaries: impl IntoIterator<Item = Array>) {
-        let is_host = self.backend().uses_host_memory();
-        for temporary in temporaries.into_iter().filter(|temporary| is_host && temporary.is_only_view()) {
-            self.0.stream.borrow_mut().discount(temporary.storage());
-        }
     }
 
     pub(crate) fn report_fault(&self) -> Result<()> {

@@ -98,6 +98,8 @@ pub(crate) struct Stream {
     /// The size of all pinned storage, and of the part of it that has no buffer yet.
     pub pinned_bytes: usize,
     pub promised_bytes: usize,
+    /// The part of that which [`Self::count_dropped`] last found.
+    pub dropped_bytes: usize,
 }
 
 impl Stream {
@@ -145,12 +147,11 @@ impl Stream {
             && input.storage().slot.get().is_some_and(|slot| slot as usize + 1 == self.pinned.len())
     }
 
-    /// Stops counting an internal value whose last reader is recorded, since later values will take its place.
-    pub fn discount(&mut self, storage: &Storage) {
-        if storage.slot.get().is_some() && !storage.has_buffer() {
-            let bytes = storage.bytes().next_multiple_of(ALIGNMENT);
-            (self.pinned_bytes, self.promised_bytes) = (self.pinned_bytes - bytes, self.promised_bytes - bytes);
-        }
+    /// Counts the values that have no buffer and that nothing else can read. Later ones will take their place.
+    pub fn count_dropped(&mut self) {
+        let storages = self.pinned.iter().map(|pinned| &pinned.storage);
+        let dropped = storages.filter(|storage| !storage.has_buffer() && Shared::references(storage) == 1);
+        self.dropped_bytes = dropped.map(|storage| storage.bytes().next_multiple_of(ALIGNMENT)).sum();
     }
 
     /// Gives a storage the next slot.
@@ -201,6 +202,6 @@ impl Stream {
         self.segment.code.clear();
         self.scalars.clear();
         self.origins.clear();
-        (self.pinned_bytes, self.promised_bytes) = (0, 0);
+        (self.pinned_bytes, self.promised_bytes, self.dropped_bytes) = (0, 0, 0);
     }
 }

@@ -62,6 +62,8 @@ impl Executor {
             enough_outputs: 1 << 16,
             first_run: kernels::FIRST_RUN,
             enough_columns: 2,
+            largest_buffer: usize::MAX,
+            segment_bytes: 1 << 30,
         }
     }
 }

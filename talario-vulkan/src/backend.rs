@@ -144,6 +144,8 @@ impl Backend for Vulkan {
             enough_outputs,
             first_run: talario_core::kernel::FIRST_RUN,
             enough_columns: usize::MAX,
+            largest_buffer: Buffer::largest(self.gpu),
+            segment_bytes: (self.info.memory / 8).max(1 << 30),
         }
     }
 

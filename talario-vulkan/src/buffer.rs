@@ -30,13 +30,14 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
+    /// The most bytes that one can have.
+    pub fn largest(gpu: &Gpu) -> usize {
+        gpu.abilities.max_allocation.min(MAX_BYTES) as usize
+    }
+
     pub fn new(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
-        let most = gpu.abilities.max_allocation.min(MAX_BYTES);
-        ensure!(
-            bytes as u64 <= most,
-            Memory,
-            "{bytes} bytes are more than the {most} that this GPU can hold in one tensor"
-        );
+        let most = Self::largest(gpu);
+        ensure!(bytes <= most, Memory, "{bytes} bytes are more than the {most} that this GPU can hold in one tensor");
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::TRANSFER_SRC

@@ -6,7 +6,7 @@ use talario::optim::{Adam, Optimizer};
 use talario::{DType, Device, DeviceInfo, ErrorKind, Result, Scalar, Tensor};
 use talario_autograd::registry::samples::Arg;
 use talario_autograd::registry::{Op, Types, Value, ops};
-use talario_core::backend::{Backend, Buffer, Executable, Fault};
+use talario_core::backend::{Backend, Buffer, Executable, Fault, Preferences};
 use talario_cpu::{Cpu, InstructionSet};
 
 use crate::support::data::Random;
@@ -161,19 +161,30 @@ struct Cramped {
     cpu: Cpu,
     info: DeviceInfo,
     largest_grant: usize,
+    preferences: Preferences,
 }
 
 fn cramped(claimed: usize, largest_grant: usize) -> Device {
+    cramped_with(claimed, largest_grant, |_| ())
+}
+
+fn cramped_with(claimed: usize, largest_grant: usize, prefer: impl FnOnce(&mut Preferences)) -> Device {
     let cpu = Cpu::new(InstructionSet::best());
+    let mut preferences = cpu.preferences();
+    prefer(&mut preferences);
     let mut info = cpu.info().clone();
     info.memory = claimed;
-    Device::new(Cramped { cpu, info, largest_grant })
+    Device::new(Cramped { cpu, info, largest_grant, preferences })
 }
 
 #[allow(unsafe_code)]
 impl Backend for Cramped {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn preferences(&self) -> Preferences {
+        self.preferences
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
@@ -230,6 +241,33 @@ fn work_survives_a_flush_that_finds_no_memory() -> Result<()> {
     assert_fails(small.to_bytes(), ErrorKind::Memory, "refused");
     drop(large);
     assert_eq!(values(&small), [7.0, 7.0]);
+    Ok(())
+}
+
+#[test]
+fn a_workspace_takes_several_buffers_if_one_cannot_hold_it() -> Result<()> {
+    const LEN: usize = 10_000;
+    let device = cramped_with(1 << 30, 1 << 17, |preferences| preferences.largest_buffer = 1 << 17);
+    let sums: Vec<_> =
+        (1..=10).map(|value| Tensor::full(LEN, f64::from(value), &device)?.cumsum(0)).collect::<Result<_>>()?;
+    let total = sums.iter().map(|sum| sum.select(0, -1)?.mul(&sums[9].select(0, 0)?)).collect::<Result<Vec<_>>>()?;
+    let total = Tensor::stack(&total)?;
+    drop(sums);
+    assert_eq!(values(&total), (1..=10).map(|value| (10 * value * LEN) as f32).collect::<Vec<_>>());
+    assert_eq!(device.stats().flushes, 1);
+    assert_fails(Tensor::zeros(1 << 16, &device), ErrorKind::Memory, "zeros: refused");
+    Ok(())
+}
+
+#[test]
+fn only_values_that_are_still_held_bring_the_end_of_a_segment_nearer() -> Result<()> {
+    let device = cramped_with(1 << 30, usize::MAX, |preferences| preferences.segment_bytes = 1 << 20);
+    let start = Tensor::ones(1 << 15, &device)?;
+    let end = (0..50).try_fold(start.clone(), |value, _| value.add(1))?;
+    assert_eq!(device.stats().flushes, 0);
+    let held = (0..10).map(|value| end.add(value)).collect::<Result<Vec<_>>>()?;
+    assert_eq!(device.stats().flushes, 1);
+    assert_eq!(values(&held[9])[0], 60.0);
     Ok(())
 }
 

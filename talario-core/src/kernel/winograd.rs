@@ -298,11 +298,8 @@ impl WinogradConvolution {
                     whole.clone().map_or_else(|| Winograd::of_filters(transform).apply(&own, second), Ok)?;
                 let products = second.multiply(&unpacked(&tiles, from), &transformed, own.shape()[1])?;
                 launch(inverse, &[products.clone(), slice(images), own], part(&slice(&result)))?;
-                device.retire([transformed, products]);
             }
-            device.retire([tiles]);
         }
-        device.retire(whole);
         Ok(result)
     }
 
@@ -321,9 +318,7 @@ impl WinogradConvolution {
                 let products =
                     second.multiply(&rows(&transposed(&unpacked(&gradients, out_channels))), &tiles, in_channels)?;
                 Winograd::of_filters(TileTransform::FilterGradient).record(&products, filters(&own))?;
-                device.retire([products]);
             }
-            device.retire([gradients, tiles]);
             total = Some(match total {
                 Some(total) => map([&total, &own], DType::Float32, |[total, own]| total + own)?,
                 None => own,

@@ -12,10 +12,14 @@ use crate::stream::Segment;
 const MAX_PLANS: usize = 512;
 const MAX_CACHED_NODES: usize = 1 << 15;
 
+/// One plan in this many goes when the cache is full.
+const EVICTED_SHARE: usize = 32;
+
 pub(crate) struct CompiledPlan {
     pub executable: Box<dyn Executable>,
     pub placements: Vec<Placement>,
-    pub workspace_bytes: usize,
+    /// The size of each buffer of the workspace.
+    pub banks: Vec<usize>,
     pub kernels: usize,
 }
 
@@ -76,23 +80,26 @@ impl PlanCache {
 
     #[cold]
     fn compile(&mut self, hash: u64, segment: &Segment, backend: &dyn Backend) -> Result<()> {
-        let (plan, placements, workspace_bytes) = super::plan(segment, backend.preferences());
-        let plan = CompiledPlan {
-            executable: backend.compile(&plan)?,
-            placements,
-            workspace_bytes,
-            kernels: plan.steps.len(),
-        };
+        let (plan, placements, banks) = super::plan(segment, backend.preferences());
+        let plan = CompiledPlan { executable: backend.compile(&plan)?, placements, banks, kernels: plan.steps.len() };
         self.remove(hash);
-        while (self.entries.len() >= MAX_PLANS || self.nodes + segment.nodes.len() > MAX_CACHED_NODES)
-            && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.last_used)
+        while !self.entries.is_empty()
+            && (self.entries.len() >= MAX_PLANS || self.nodes + segment.nodes.len() > MAX_CACHED_NODES)
         {
-            self.remove(oldest);
+            self.evict();
         }
         self.misses += 1;
         self.nodes += segment.nodes.len();
         self.entries.insert(hash, Entry { segment: segment.clone(), plan: plan.into(), last_used: 0, next: hash });
         Ok(())
+    }
+
+    /// Drops the oldest few, since finding them takes a pass over all.
+    fn evict(&mut self) {
+        let mut ages: Vec<_> = self.entries.iter().map(|(&hash, entry)| (entry.last_used, hash)).collect();
+        let last = ages.len() / EVICTED_SHARE;
+        ages.select_nth_unstable(last);
+        ages[..=last].iter().for_each(|&(_, hash)| self.remove(hash));
     }
 
     fn remove(&mut self, hash: u64) {

@@ -1,7 +1,7 @@
 //! The planner: from a recorded segment to the steps that a backend runs.
 //!
 //! It drops dead kernels, shortens the lives of large values, fuses, sorts the rest into phases that need no barrier
-//! within them, and lays internal values out in one workspace by lifetime.
+//! within them, and lays internal values out in a workspace by lifetime.
 
 mod cache;
 mod fuse;
@@ -27,8 +27,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
 }
 
-/// Returns the plan, where each slot lives, and the size of the workspace. The plan's own slots follow the segment's.
-pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, usize) {
+/// Returns the plan, where each slot lives, and the size of each bank of the workspace. The plan's own slots follow the segment's.
+pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Placement>, Vec<usize>) {
     let is_profiled = crate::profile::is_on();
     let mut steps: Vec<Step> = (segment.nodes.iter().enumerate())
         .map(|(origin, node)| Step {
@@ -49,8 +49,8 @@ pub(crate) fn plan(segment: &Segment, preferences: Preferences) -> (Plan, Vec<Pl
         .filter(|step| matches!(step.kernel, Kernel::Pointwise { .. } | Kernel::Gather(_)))
         .for_each(Step::coalesce);
     phases::place_barriers(&mut steps, slots.len());
-    let (placements, workspace_bytes) = workspace::place_values(&steps, &slots);
-    (Plan { steps }, placements, workspace_bytes)
+    let (placements, banks) = workspace::place_values(&steps, &slots, preferences.largest_buffer);
+    (Plan { steps }, placements, banks)
 }
 
 /// Drops steps whose results nobody can read. One that checks indices stays, since its fault is a result too.

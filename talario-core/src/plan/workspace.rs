@@ -14,14 +14,13 @@ pub(crate) enum Placement {
     Unused,
     /// In its own buffer.
     Own,
-    Workspace {
-        offset: usize,
-    },
+    /// In one of the buffers that make up the workspace.
+    Workspace { bank: usize, offset: usize },
 }
 
-/// Lays transient values out in the workspace, and returns its size. A range is reused only in a later
-/// phase, so sharing it never calls for another barrier.
-pub(super) fn place_values(steps: &[Step], slots: &[Slot]) -> (Vec<Placement>, usize) {
+/// Lays transient values out in the workspace, and returns the size of each of its banks. A range is reused only in a
+/// later phase, so sharing it never calls for another barrier.
+pub(super) fn place_values(steps: &[Step], slots: &[Slot], bank_bytes: usize) -> (Vec<Placement>, Vec<usize>) {
     let mut lives: Vec<Option<Range<usize>>> = vec![None; slots.len()];
     for (phase, steps) in steps.chunk_by(|_, next| !next.barrier).enumerate() {
         for view in steps.iter().flat_map(|step| step.reads().chain(step.writes())) {
@@ -35,11 +34,16 @@ pub(super) fn place_values(steps: &[Step], slots: &[Slot]) -> (Vec<Placement>, u
     let transient = |(slot, life): (usize, Option<_>)| Some((slot, slots[slot].transient_bytes?, life?));
     let mut values: Vec<_> = lives.into_iter().enumerate().filter_map(transient).collect();
     values.sort_by_key(|(_, bytes, life)| (Reverse(*bytes), life.start));
-    let mut placed = Vec::with_capacity(values.len());
-    for (slot, bytes, life) in values {
-        placements[slot] = Placement::Workspace { offset: place(&mut placed, bytes.next_multiple_of(ALIGNMENT), life) };
+    let mut banks: Vec<Bank> = Vec::new();
+    for (slot, bytes, phases) in values {
+        let bytes = bytes.next_multiple_of(ALIGNMENT);
+        let mut gaps = banks.iter().map(|bank| bank.first_gap(bytes, &phases)).enumerate();
+        let (bank, offset) = gaps.find(|(_, start)| start + bytes <= bank_bytes).unwrap_or((banks.len(), 0));
+        banks.resize_with(banks.len().max(bank + 1), Bank::default);
+        banks[bank].insert(Placed { bytes: offset..offset + bytes, phases });
+        placements[slot] = Placement::Workspace { bank, offset };
     }
-    (placements, placed.iter().map(|value| value.bytes.end).max().unwrap_or(0))
+    (placements, banks.iter().map(Bank::bytes).collect())
 }
 
 struct Placed {
@@ -47,16 +51,28 @@ struct Placed {
     phases: Range<usize>,
 }
 
-/// Takes the first gap that is free throughout these phases. `placed` stays in order of address.
-fn place(placed: &mut Vec<Placed>, bytes: usize, phases: Range<usize>) -> usize {
-    let mut start = 0;
-    for other in placed.iter().filter(|other| other.phases.start < phases.end && phases.start < other.phases.end) {
-        if start + bytes <= other.bytes.start {
-            break;
+/// The values in one buffer, in order of address.
+#[derive(Default)]
+struct Bank(Vec<Placed>);
+
+impl Bank {
+    /// The start of the first gap that is free throughout these phases.
+    fn first_gap(&self, bytes: usize, phases: &Range<usize>) -> usize {
+        let mut start = 0;
+        for other in self.0.iter().filter(|other| other.phases.start < phases.end && phases.start < other.phases.end) {
+            if start + bytes <= other.bytes.start {
+                break;
+            }
+            start = start.max(other.bytes.end);
         }
-        start = start.max(other.bytes.end);
+        start
     }
-    let at = placed.partition_point(|other| other.bytes.start <= start);
-    placed.insert(at, Placed { bytes: start..start + bytes, phases });
-    start
+
+    fn insert(&mut self, value: Placed) {
+        self.0.insert(self.0.partition_point(|other| other.bytes.start <= value.bytes.start), value);
+    }
+
+    fn bytes(&self) -> usize {
+        self.0.iter().map(|value| value.bytes.end).max().unwrap_or(0)
+    }
 }
