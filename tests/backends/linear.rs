@@ -18,6 +18,14 @@ fn cpu_subjects() -> Vec<Subject> {
     subjects().into_iter().filter(|subject| subject.device.info().id == "cpu").collect()
 }
 
+/// A software driver compiles slowly, so it takes part either as it is or held to the minimum limits.
+fn quick_subjects(minimum: bool) -> Vec<Subject> {
+    let takes_part = |Subject { name, device }: &Subject| {
+        device.info().id == "cpu" || device.info().gpu || name.contains("minimum") == minimum
+    };
+    subjects().into_iter().filter(takes_part).collect()
+}
+
 struct Matrix {
     format: BlockFormat,
     rows: Vec<Vec<u8>>,
@@ -78,21 +86,21 @@ fn each_format_has_the_bits_of_the_definition_everywhere() {
     for &format in BlockFormat::ALL {
         // An odd number of blocks makes rows start in the middle of a word.
         let k = if format.block_len() == 32 { 67 * 32 } else { 9 * 256 };
-        assert_defined(&subjects(), format, [1, 19, k]);
-        assert_defined(&subjects(), format, [11, 5, k]);
+        assert_defined(&quick_subjects(false), format, [1, 19, k]);
+        assert_defined(&quick_subjects(true), format, [11, 5, k]);
         assert_defined(&cpu_subjects(), format, [6, 37, format.block_len()]);
     }
 }
 
 #[test]
 fn so_do_ragged_tiles_and_long_rows() {
-    for (format, sizes) in [
-        (BlockFormat::Q8_0, [3, 70, 96]),
-        (BlockFormat::Q4K, [8, 17, 2304]),
-        (BlockFormat::Q4_0, [70, 67, 160]),
-        (BlockFormat::Q4_0, [1, 1, 32]),
+    for (format, sizes, minimum) in [
+        (BlockFormat::Q8_0, [3, 70, 96], false),
+        (BlockFormat::Q4K, [8, 17, 2304], true),
+        (BlockFormat::Q4_0, [70, 67, 160], false),
+        (BlockFormat::Q4_0, [1, 1, 32], true),
     ] {
-        assert_defined(&subjects(), format, sizes);
+        assert_defined(&quick_subjects(minimum), format, sizes);
     }
     // More input than a task rounds at once, and more outputs than it finishes together.
     assert_defined(&cpu_subjects(), BlockFormat::Q8_0, [101, 3, 2112]);
@@ -186,10 +194,11 @@ fn gradients_are_those_of_the_dequantised_weights() -> Result<()> {
 
 #[test]
 fn a_16_bit_weight_is_read_in_place_with_the_bits_of_its_float32_copy() -> Result<()> {
-    // One chain or several with a short last one, each height of strip, and the GEMM with passes that end within a step.
-    let cases = [[1, 37, 608], [3, 9, 2592], [8, 35, 96], [21, 17, 2080], [50, 70, 1184], [61, 5, 2080]];
+    // One chain or several with a short last one, each height of strip, rows that share a set of L1, and the GEMM with
+    // passes that end within a step.
+    let cases = [[1, 37, 608], [3, 9, 2592], [8, 35, 96], [9, 17, 2048], [50, 70, 1184], [61, 5, 2080]];
     for ([m, n, k], dtype) in cases.into_iter().flat_map(|sizes| [(sizes, DType::Float16), (sizes, DType::BFloat16)]) {
-        let subjects = if m > 8 { cpu_subjects() } else { subjects() };
+        let subjects = if m > 8 { cpu_subjects() } else { quick_subjects(dtype == DType::BFloat16) };
         // Some rows are subnormal in float16.
         let scales = Tensor::randn([n, 1], &cpu())?.mul(6.0)?.sub(6.0)?.exp()?.clamp_max(1e3)?;
         let weight = Tensor::randn([n, k], &cpu())?.mul(&scales)?.to_dtype(dtype)?;

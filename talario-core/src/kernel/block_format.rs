@@ -43,11 +43,13 @@ impl BlockFormat {
     }
 
     /// The weights in a block.
+    #[inline]
     pub const fn block_len(self) -> usize {
         if matches!(self, Self::Q4K | Self::Q5K | Self::Q6K) { 8 * GROUP } else { GROUP }
     }
 
     /// The size of a block.
+    #[inline]
     pub const fn block_bytes(self) -> usize {
         [18, 20, 22, 24, 34, 144, 176, 210][self as usize]
     }
@@ -76,17 +78,20 @@ impl BlockFormat {
 
     /// The bits of a number.
     #[doc(hidden)]
+    #[inline]
     pub const fn bits(self) -> u32 {
         [4, 4, 5, 5, 8, 4, 5, 6][self as usize]
     }
 
     /// The number that stands for 0.
     #[doc(hidden)]
+    #[inline]
     pub const fn zero_point(self) -> i32 {
         if matches!(self, Self::Q4_0 | Self::Q5_0 | Self::Q6K) { 1 << (self.bits() - 1) } else { 0 }
     }
 
     #[doc(hidden)]
+    #[inline]
     pub const fn has_minimum(self) -> bool {
         matches!(self, Self::Q4_1 | Self::Q5_1 | Self::Q4K | Self::Q5K)
     }

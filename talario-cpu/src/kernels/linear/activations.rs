@@ -1,11 +1,11 @@
 //! Rounding the input to 8 bits, in the form that the instruction set multiplies.
 
-use bytemuck::cast;
 use talario_core::kernel::{GROUP, STEP_PER_PEAK};
 
 use super::decode::WORDS;
+use super::lanes::Lanes;
 
-/// Floats around this one are 1 apart, so adding it rounds to an integer, whose low byte the sum then ends in.
+/// Floats around this one are 1 apart, so adding it rounds to an integer.
 const ROUNDER: f32 = (3 << 22) as f32;
 
 /// A group of the input. It is followed in memory by its integers, which are [`WORDS`] or twice as many.
@@ -16,6 +16,7 @@ pub(super) struct Header {
     /// The sum of the integers.
     pub sum: f32,
     /// What the weights' zero point takes from the dot product: of the whole, or of each half if they are kept apart.
+    /// For wide integers it is minus the sum of each even one times the next.
     pub offsets: [i32; 2],
 }
 
@@ -40,37 +41,36 @@ impl Encoding {
         size_of::<Header>() + self.words() * size_of::<u32>()
     }
 
-    /// Rounds some groups. It is plain code, which the compiler vectorises where it is inlined.
+    /// Rounds some groups. It is mostly plain code, which the compiler vectorises where it is inlined.
     ///
     /// # Safety
     /// `to` is aligned for words, and has room for them.
     #[inline(always)]
-    pub unsafe fn round(self, groups: &[[f32; GROUP]], to: *mut u8) {
+    pub unsafe fn round<L: Lanes>(self, lanes: L, groups: &[[f32; GROUP]], to: *mut u8) {
         for (at, group) in groups.iter().enumerate() {
             // As integers, the magnitudes have NaN last.
             let peak = f32::from_bits(group.iter().fold(0, |peak, x| peak.max(x.abs().to_bits())));
             let step = if peak.is_finite() { peak * STEP_PER_PEAK } else { f32::NAN };
             let inverse = if step > 0.0 { 1.0 / step } else { 0.0 };
-            let mut integers = [0i8; GROUP];
+            let mut integers = [0; GROUP];
             for (integer, x) in integers.iter_mut().zip(group) {
-                *integer = x.mul_add(inverse, ROUNDER).to_bits() as i8;
+                *integer = x.mul_add(inverse, ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
             }
-            let sum = |integers: &[i8]| integers.iter().fold(0, |sum, &integer| sum + i32::from(integer));
-            let (whole, first) = (sum(&integers), if self.in_halves { sum(&integers[..GROUP / 2]) } else { 0 });
-            let offsets = if self.in_halves { [first, whole - first] } else { [whole, 0] };
+            let (integers, [first, second]) = lanes.narrow(integers);
+            let whole = first + second;
+            let offsets = if self.in_halves { [first, second] } else { [whole, 0] };
             // SAFETY: the caller vouches for the room.
             unsafe {
                 let header = to.add(at * self.bytes()).cast::<Header>();
-                header.write(Header { step, sum: whole as f32, offsets: offsets.map(|sum| -self.zero_point * sum) });
+                let mut offsets = offsets.map(|sum| -self.zero_point * sum);
                 if self.is_wide {
-                    let (pairs, wide): ([i16; GROUP / 2], _) = (cast(integers), header.add(1).cast::<i16>());
-                    for (at, pair) in pairs.into_iter().enumerate() {
-                        wide.add(at).write(pair << 8 >> 8);
-                        wide.add(GROUP / 2 + at).write(pair >> 8);
-                    }
+                    let (wide, products) = lanes.widen_group(integers);
+                    header.add(1).cast::<[i16; GROUP]>().write(wide);
+                    offsets[0] = -products;
                 } else {
                     header.add(1).cast::<[i8; GROUP]>().write(integers);
                 }
+                header.write(Header { step, sum: whole as f32, offsets });
             }
         }
     }

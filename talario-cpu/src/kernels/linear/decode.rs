@@ -11,6 +11,7 @@ pub(super) const WORDS: usize = GROUP / 4;
 const BYTES: u32 = 0x0101_0101;
 
 /// The format that a constant parameter stands for.
+#[inline(always)]
 pub(super) const fn format<const F: usize>() -> BlockFormat {
     BlockFormat::ALL[F]
 }
@@ -64,7 +65,7 @@ pub(super) unsafe fn block<L: Lanes, const F: usize>(
                 block.with_scaled_minimums(const { format::<F>().bits() == 5 }, visit)
             }
             BlockFormat::Q6K => block.with_multipliers(visit),
-            format => visit(&block.nibbles(format)),
+            _ => visit(&block.nibbles::<F>()),
         }
     }
 }
@@ -103,15 +104,15 @@ impl<L: Lanes> Reader<'_, L> {
 
     /// Q4_0 to Q5_1 end in 16 bytes, whose low nibbles come first. Before those, Q5 has a word of fifth bits.
     #[inline(always)]
-    unsafe fn nibbles(&self, format: BlockFormat) -> Group<L::Vector> {
-        let (lanes, start) = (self.lanes, format.block_bytes() - 16);
+    unsafe fn nibbles<const F: usize>(&self) -> Group<L::Vector> {
+        let (lanes, start) = (self.lanes, const { format::<F>().block_bytes() } - 16);
         // SAFETY: these end with the block, or before it.
         unsafe {
             let (pairs, mut numbers) = (self.quad(start), [lanes.splat(0); WORDS]);
             for word in 0..WORDS {
                 numbers[word] = lanes.field(pairs[word % 4], 4 * (word / 4) as i32, 15 * BYTES);
             }
-            if format.bits() == 5 {
+            if const { format::<F>().bits() == 5 } {
                 let fifths = self.quad(start - 4)[0];
                 for word in 0..WORDS {
                     // The product has bit i at bit 4 of byte i.

@@ -4,7 +4,8 @@
 use talario_core::DType;
 
 use super::Block;
-use super::lanes::{self, Lanes, OnLanes, Rows, Upcoming};
+use super::lanes::{self, Lanes, OnLanes, Rows, Upcoming, unrolled};
+use super::outputs::Outputs;
 use crate::InstructionSet;
 use crate::kernels::pieces;
 
@@ -14,8 +15,13 @@ pub(crate) const FEW_ROWS: usize = 48;
 /// The rows of a strip.
 const ROWS: usize = 8;
 
-/// The weights in 16 bytes.
-const STEP: usize = 8;
+/// The weights in 32 bytes.
+const STEP: usize = 16;
+
+/// Rows that are a multiple of this far apart share a set of L1, which holds too few for two vectors of them. The second
+/// vector then stays `LAG` terms behind.
+const L1_WAY_BYTES: usize = 4096;
+const LAG: usize = 8 * STEP;
 
 /// The `STEP` weights from this one on, of each lane's row.
 ///
@@ -23,13 +29,18 @@ const STEP: usize = 8;
 /// The rows have them.
 #[inline(always)]
 unsafe fn widened<L: Lanes, const BFLOAT: bool>(lanes: L, rows: &Rows, k: usize) -> [L::Vector; STEP] {
+    let (offset, mut floats) = (k * size_of::<u16>(), [lanes.splat(0); STEP]);
     // SAFETY: the same contract.
-    let (words, mut floats) = (unsafe { lanes.transposed(rows, k * size_of::<u16>()) }, [lanes.splat(0); STEP]);
-    for at in 0..STEP / 2 {
-        [floats[2 * at], floats[2 * at + 1]] = match BFLOAT {
-            true => [lanes.field(words[at], -16, u32::MAX), lanes.field(words[at], 0, 0xffff_0000)],
-            false => lanes.widen_halves(words[at]),
-        };
+    unsafe {
+        if !BFLOAT {
+            return lanes.float16s(rows, offset);
+        }
+        let quads = [lanes.transposed(rows, offset), lanes.transposed(rows, offset + 16)];
+        for at in 0..STEP / 2 {
+            let pairs = quads[at / 4][at % 4];
+            [floats[2 * at], floats[2 * at + 1]] =
+                [lanes.field(pairs, -16, u32::MAX), lanes.field(pairs, 0, 0xffff_0000)];
+        }
     }
     floats
 }
@@ -72,40 +83,40 @@ unsafe fn tile<L: Lanes, const BFLOAT: bool, const R: usize, const V: usize>(
     next: &mut Upcoming,
 ) {
     let (k, chain) = (block.stage.problem.sizes[2], block.stage.problem.chain());
+    let lag = if block.stage.problem.pitch.is_multiple_of(L1_WAY_BYTES) { LAG } else { 0 };
     let inputs: [_; R] = std::array::from_fn(|row| block.input.wrapping_add((first + row).min(block.rows.end - 1) * k));
     let weights: [_; V] = std::array::from_fn(|vector| block.weights::<L>(column + vector * L::COUNT, 0));
     lanes.enable(
         #[inline(always)]
         move || {
-            let (mut totals, mut upcoming) = ([[lanes.splat(0); V]; R], *next);
+            // Adding the first chain to -0 leaves it as it is.
+            let (mut totals, mut sums) = ([[lanes.splat(1 << 31); V]; R], [[lanes.splat(0); V]; R]);
+            let (mut upcoming, mut ends) = (*next, [chain; V]);
             // SAFETY: both factors have k terms in each row, which is whole steps.
             unsafe {
-                for terms in pieces(0..k, chain) {
-                    let mut sums = [[lanes.splat(0); V]; R];
-                    for step in terms.start / STEP..terms.end / STEP {
-                        upcoming.request();
-                        for vector in 0..V {
-                            let floats = widened::<L, BFLOAT>(lanes, &weights[vector], step * STEP);
-                            for at in 0..STEP {
+                for step in 0..(k + (V - 1) * lag) / STEP {
+                    upcoming.request();
+                    unrolled!(for vector below V {
+                        let term = (step * STEP).wrapping_sub(vector * lag);
+                        if term < k {
+                            let floats = widened::<L, BFLOAT>(lanes, &weights[vector], term);
+                            unrolled!(for at below STEP {
                                 for row in 0..R {
-                                    let x = lanes.splat((*inputs[row].add(step * STEP + at)).to_bits());
+                                    let x = lanes.splat((*inputs[row].add(term + at)).to_bits());
                                     sums[row][vector] = lanes.fma(x, floats[at], sums[row][vector]);
+                                }
+                            });
+                            if term + STEP == ends[vector] {
+                                ends[vector] = (ends[vector] + chain).min(k);
+                                for row in 0..R {
+                                    totals[row][vector] = lanes.add(totals[row][vector], sums[row][vector]);
+                                    sums[row][vector] = lanes.splat(0);
                                 }
                             }
                         }
-                    }
-                    for row in 0..R {
-                        for vector in 0..V {
-                            let (total, sum) = (&mut totals[row][vector], sums[row][vector]);
-                            *total = if terms.start == 0 { sum } else { lanes.add(*total, sum) };
-                        }
-                    }
+                    });
                 }
-                for row in 0..R {
-                    for vector in 0..V {
-                        block.store(lanes, [first + row, column + vector * L::COUNT], totals[row][vector], true);
-                    }
-                }
+                Outputs::new(lanes, block, column, true).store(lanes, first, totals);
             }
             *next = upcoming;
         },
@@ -146,8 +157,8 @@ impl Widening {
                     let rows = Rows::new::<L>(first, pitch, column..columns);
                     let to = panels.wrapping_add(column / panel_width * panel_width * depth + column % panel_width);
                     for step in 0..depth.div_ceil(STEP) {
-                        // A line has four steps, so each asks for a quarter of the next vector's.
-                        for lane in (step % 4..L::COUNT).step_by(4) {
+                        // A line has two steps, so each asks for half of the next vector's.
+                        for lane in (step % 2..L::COUNT).step_by(2) {
                             let ahead = (column + L::COUNT + lane) * pitch + step * STEP * size_of::<u16>();
                             crate::simd::prefetch(first.wrapping_add(ahead).cast());
                         }
@@ -157,7 +168,7 @@ impl Widening {
                         unsafe {
                             let floats = widened::<L, BFLOAT>(lanes, &rows, k);
                             for at in 0..STEP {
-                                lanes.store_some(to.add((k + at) * panel_width), L::COUNT, floats[at]);
+                                to.add((k + at) * panel_width).cast::<L::Vector>().write_unaligned(floats[at]);
                             }
                         }
                     }

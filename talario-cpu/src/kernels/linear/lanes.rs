@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast};
 use pulp::Simd;
+use talario_core::kernel::GROUP;
 use talario_core::math::{Host, Word, WordOp};
 
 use crate::InstructionSet;
@@ -24,6 +25,20 @@ pub(super) enum Products {
     #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     Pairs,
 }
+
+/// A `for` loop from 0 to below a constant of up to 16. The compiler would leave a long body rolled, and its arrays in memory.
+macro_rules! unrolled {
+    (for $name:ident below $end:tt $body:block) => {
+        unrolled!(@ $name $end $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    (@ $name:ident $end:tt $body:block $($value:literal)+) => {$(
+        if const { $value < $end } {
+            let $name: usize = $value;
+            $body
+        }
+    )+};
+}
+pub(super) use unrolled;
 
 macro_rules! from_pulp {
     ($($method:ident($($arg:ident),+) = $pulp:ident;)+) => {$(
@@ -57,7 +72,29 @@ pub(super) trait Lanes: Copy {
     /// The low and the high float16 of each lane, as floats.
     fn widen_halves(self, pairs: Self::Vector) -> [Self::Vector; 2];
 
+    /// Vector `i` gets float16 number `i` of the 32 bytes at this offset in each lane's row, as a float.
+    ///
+    /// # Safety
+    /// Those bytes can be read.
+    #[inline(always)]
+    unsafe fn float16s(self, rows: &Rows, offset: usize) -> [Self::Vector; 16] {
+        // SAFETY: the same contract.
+        let pairs = unsafe { [self.transposed(rows, offset), self.transposed(rows, offset + 16)] };
+        let mut floats = [self.splat(0); 16];
+        for at in 0..8 {
+            [floats[2 * at], floats[2 * at + 1]] = self.widen_halves(pairs[at / 4][at % 4]);
+        }
+        floats
+    }
+
     fn to_float(self, integers: Self::Vector) -> Self::Vector;
+
+    /// Integers as bytes, and the sum of each half. What becomes of those that do not fit depends on the instruction set.
+    #[inline(always)]
+    fn narrow(self, integers: [i32; GROUP]) -> ([i8; GROUP], [i32; 2]) {
+        let bytes = integers.map(|integer| integer as i8);
+        (bytes, [&bytes[..GROUP / 2], &bytes[GROUP / 2..]].map(|half| half.iter().map(|&byte| i32::from(byte)).sum()))
+    }
 
     /// Adds the [`Products`] of bytes to the sums.
     fn dot(self, sums: Self::Vector, weights: Self::Vector, activations: Self::Vector) -> Self::Vector;
@@ -72,11 +109,18 @@ pub(super) trait Lanes: Copy {
         unreachable!("only sums of pairs have 16 bits")
     }
 
+    /// With [`Products::Pairs`], the same for a group of the input, and the sum of each even one times the next.
+    fn widen_group(self, _bytes: [i8; GROUP]) -> ([i16; GROUP], i32) {
+        unreachable!("only sums of pairs have 16 bits")
+    }
+
     from_pulp! {
         add(a, b) = add_f32s;
         mul(a, b) = mul_f32s;
         fma(a, b, c) = mul_add_f32s;
         add_ints(a, b) = add_u32s;
+        sub_ints(a, b) = sub_u32s;
+        add_halves(a, b) = add_u16s;
         mul_ints(a, b) = mul_u32s;
         or(a, b) = or_u32s;
         xor(a, b) = xor_u32s;
@@ -97,32 +141,6 @@ pub(super) trait Lanes: Copy {
             simd.wrapping_dyn_shr_u32s(cast(bits), by)
         };
         cast(simd.and_u32s(shifted, simd.splat_u32s(mask)))
-    }
-
-    /// # Safety
-    /// `count` floats, or a vector if that is less, can be read.
-    #[inline(always)]
-    unsafe fn load_some(self, from: *const f32, count: usize) -> Self::Vector {
-        // SAFETY: the same contract.
-        unsafe {
-            if count >= Self::COUNT {
-                return from.cast::<Self::Vector>().read_unaligned();
-            }
-            cast(self.simd().partial_load_f32s(std::slice::from_raw_parts(from, count)))
-        }
-    }
-
-    /// # Safety
-    /// `count` floats, or a vector if that is less, can be written.
-    #[inline(always)]
-    unsafe fn store_some(self, to: *mut f32, count: usize, floats: Self::Vector) {
-        // SAFETY: the same contract.
-        unsafe {
-            if count >= Self::COUNT {
-                return to.cast::<Self::Vector>().write_unaligned(floats);
-            }
-            self.simd().partial_store_f32s(std::slice::from_raw_parts_mut(to, count), cast(floats));
-        }
     }
 }
 
@@ -191,10 +209,11 @@ impl Upcoming {
 
     #[inline(always)]
     pub fn request(&mut self) {
-        let end = self.next.wrapping_add(self.lines * CACHE_LINE_BYTES).min(self.end);
-        while self.next < end {
-            prefetch(self.next.cast());
-            self.next = self.next.wrapping_add(CACHE_LINE_BYTES);
+        if self.next < self.end {
+            for _ in 0..self.lines {
+                prefetch(self.next.cast());
+                self.next = self.next.wrapping_add(CACHE_LINE_BYTES);
+            }
         }
     }
 }

@@ -10,6 +10,7 @@ mod halves;
 mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+mod outputs;
 mod quantized;
 mod tile;
 #[cfg(target_arch = "x86_64")]
@@ -146,39 +147,5 @@ impl Block<'_> {
     fn weights<L: Lanes>(&self, column: usize, offset: usize) -> lanes::Rows {
         let Linear { pitch, sizes: [_, n, _], .. } = self.stage.problem;
         lanes::Rows::new::<L>(self.weight.wrapping_add(offset), pitch, column..n)
-    }
-
-    /// Where an output is. A row past the block's stands for its last.
-    #[inline(always)]
-    fn place(&self, row: usize, column: usize) -> *mut f32 {
-        self.output.wrapping_add(row.min(self.rows.end - 1) * self.stage.problem.sizes[1] + column)
-    }
-
-    /// A vector of the sums so far.
-    ///
-    /// # Safety
-    /// Those of its columns that are in the block have been stored.
-    #[inline(always)]
-    unsafe fn load<L: Lanes>(&self, lanes: L, row: usize, column: usize) -> L::Vector {
-        // SAFETY: the same contract.
-        unsafe { lanes.load_some(self.place(row, column), self.columns.end.saturating_sub(column)) }
-    }
-
-    /// Stores a vector of sums as far as the block goes, with the bias if they are complete.
-    ///
-    /// # Safety
-    /// The block's pointers are valid, and neither the row nor the column is before it.
-    #[inline(always)]
-    unsafe fn store<L: Lanes>(&self, lanes: L, [row, column]: [usize; 2], mut sums: L::Vector, are_complete: bool) {
-        let count = self.columns.end.saturating_sub(column);
-        // SAFETY: only the block's columns are read and written.
-        unsafe {
-            if let Some(bias) = self.bias
-                && are_complete
-            {
-                sums = lanes.add(sums, lanes.load_some(bias.wrapping_add(column), count));
-            }
-            lanes.store_some(self.place(row, column), count, sums);
-        }
     }
 }

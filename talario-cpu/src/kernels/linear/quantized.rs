@@ -13,9 +13,9 @@ use super::Block;
 use super::activations::Header;
 use super::decode::{self, format};
 use super::lanes::{Lanes, Upcoming};
+use super::outputs::Outputs;
 use super::tile::{self, ROWS, Unpacked, VECTORS, encoding};
 use crate::kernels::{Scratch, pieces};
-use crate::simd::prefetch_near;
 
 /// The most of the rounded input that is held at once: half of a small L2.
 const INPUT_BYTES: usize = 256 << 10;
@@ -71,11 +71,11 @@ pub(super) unsafe fn multiply<L: Lanes, const F: usize>(lanes: L, block: &Block<
 
 /// The methods are safe to call for a valid block, with columns that are within it.
 impl Slab<'_> {
-    /// Where a group of the rounded input is. A row past the block's stands for its last.
+    /// Where a group of the rounded input is.
     #[inline(always)]
     fn input<L: Lanes, const F: usize>(&self, row: usize, group: usize) -> *mut Header {
         let Block { rows, scratch, .. } = self.block;
-        let at = (row.min(rows.end - 1) - rows.start) * self.groups.len() + group - self.groups.start;
+        let at = (row - rows.start) * self.groups.len() + group - self.groups.start;
         scratch.wrapping_add(at * const { encoding::<L, F>().bytes() }).cast()
     }
 
@@ -99,7 +99,11 @@ impl Slab<'_> {
                         let first =
                             self.block.input.add(row * self.block.stage.problem.sizes[2] + self.groups.start * GROUP);
                         let groups = std::slice::from_raw_parts(first.cast(), self.groups.len());
-                        const { encoding::<L, F>() }.round(groups, self.input::<L, F>(row, self.groups.start).cast());
+                        const { encoding::<L, F>() }.round(
+                            lanes,
+                            groups,
+                            self.input::<L, F>(row, self.groups.start).cast(),
+                        );
                     }
                 }
             },
@@ -108,6 +112,7 @@ impl Slab<'_> {
 
     unsafe fn multiply_row<L: Lanes, const F: usize>(&self, lanes: L, columns: Range<usize>) {
         let (block, row) = (self.block, self.block.rows.start);
+        let are_complete = self.groups.end * GROUP == block.stage.problem.sizes[2];
         let (bytes, blocks) = (offset::<F>(self.groups.start), self.groups.len() * GROUP / format::<F>().block_len());
         lanes.enable(
             #[inline(always)]
@@ -118,7 +123,8 @@ impl Slab<'_> {
                     let mut upcoming = self.upcoming(column + L::COUNT, L::COUNT, self.groups.len());
                     // SAFETY: the rows of weights have these blocks, and earlier slabs have stored their sums.
                     unsafe {
-                        let mut sums = [[if bytes == 0 { lanes.splat(0) } else { block.load(lanes, row, column) }]];
+                        let outputs = Outputs::new(lanes, block, column, are_complete);
+                        let mut sums = if bytes == 0 { [[lanes.splat(0)]] } else { outputs.load(lanes, row) };
                         for at in 0..blocks {
                             decode::block::<L, F>(
                                 lanes,
@@ -128,18 +134,13 @@ impl Slab<'_> {
                                 |group| {
                                     let mut unpacked = MaybeUninit::uninit();
                                     upcoming.request();
-                                    tile::unpack::<L, F>(lanes, group, unpacked.as_mut_ptr());
+                                    tile::unpack::<L, F, false>(lanes, group, unpacked.as_mut_ptr());
                                     tile::accumulate::<L, F, 1, 1>(lanes, unpacked.as_ptr(), [input], &mut sums);
                                     input = input.byte_add(const { encoding::<L, F>().bytes() });
                                 },
                             );
                         }
-                        block.store(
-                            lanes,
-                            [row, column],
-                            sums[0][0],
-                            self.groups.end * GROUP == block.stage.problem.sizes[2],
-                        );
+                        outputs.store(lanes, row, sums);
                     }
                 }
             },
@@ -192,7 +193,7 @@ impl Slab<'_> {
                                 #[inline(always)]
                                 |group| {
                                     upcoming.request();
-                                    tile::unpack::<L, F>(lanes, group, to);
+                                    tile::unpack::<L, F, true>(lanes, group, to);
                                     to = to.add(VECTORS);
                                 },
                             );
@@ -213,45 +214,37 @@ impl Slab<'_> {
         groups: Range<usize>,
         next: &mut Upcoming,
     ) {
-        let (block, are_complete) = (self.block, groups.end * GROUP == self.block.stage.problem.sizes[2]);
+        let (are_complete, panel) = (groups.end * GROUP == self.block.stage.problem.sizes[2], self.panel::<L>());
+        let (start, bytes) = (self.input::<L, F>(rows.start, groups.start), const { encoding::<L, F>().bytes() });
+        let pitch = self.groups.len() * bytes;
         lanes.enable(
             #[inline(always)]
-            || {
-                let mut upcoming = *next;
-                for first in rows.step_by(R) {
-                    let (mut sums, mut inputs) = ([[lanes.splat(0); VECTORS]; R], [std::ptr::null::<Header>(); R]);
-                    // SAFETY: the panel and the input have these groups, and earlier ones have stored their sums.
-                    unsafe {
+            move || {
+                // SAFETY: the panel and the input have these groups, and earlier ones have stored their sums.
+                unsafe {
+                    let (outputs, mut upcoming) = (Outputs::new(lanes, self.block, column, are_complete), *next);
+                    for strip in 0..rows.len().div_ceil(R) {
+                        let (first, mut inputs) = (rows.start + strip * R, [start.cast_const(); R]);
+                        // A row past the last stands for that.
                         for row in 0..R {
-                            inputs[row] = self.input::<L, F>(first + row, groups.start);
-                            for vector in 0..VECTORS {
-                                prefetch_near(block.place(first + R + row, column + vector * L::COUNT));
-                                if groups.start > 0 {
-                                    sums[row][vector] = block.load(lanes, first + row, column + vector * L::COUNT);
-                                }
-                            }
+                            inputs[row] = start.byte_add((strip * R + row).min(rows.len() - 1) * pitch);
+                        }
+                        outputs.prefetch::<R>(first + R);
+                        let mut sums = [[lanes.splat(0); VECTORS]; R];
+                        if groups.start > 0 {
+                            sums = outputs.load(lanes, first);
                         }
                         for group in 0..groups.len() {
                             upcoming.request();
-                            let weights = self.panel::<L>().add(group * VECTORS);
-                            tile::accumulate::<L, F, R, VECTORS>(lanes, weights, inputs, &mut sums);
+                            tile::accumulate::<L, F, R, VECTORS>(lanes, panel.add(group * VECTORS), inputs, &mut sums);
                             for input in &mut inputs {
                                 *input = input.byte_add(const { encoding::<L, F>().bytes() });
                             }
                         }
-                        for row in 0..R {
-                            for vector in 0..VECTORS {
-                                block.store(
-                                    lanes,
-                                    [first + row, column + vector * L::COUNT],
-                                    sums[row][vector],
-                                    are_complete,
-                                );
-                            }
-                        }
+                        outputs.store(lanes, first, sums);
                     }
+                    *next = upcoming;
                 }
-                *next = upcoming;
             },
         );
     }

@@ -5,7 +5,7 @@ use talario_core::kernel::BlockFormat;
 
 use super::activations::{Encoding, Header};
 use super::decode::{Group, WORDS, format};
-use super::lanes::{Lanes, Products};
+use super::lanes::{Lanes, Products, unrolled};
 
 /// Eight sums cover the latency of two multipliers, and leave AVX2 registers for the operands.
 pub(super) const ROWS: usize = 4;
@@ -29,12 +29,17 @@ pub(super) const fn encoding<L: Lanes, const F: usize>() -> Encoding {
     }
 }
 
-/// Writes only what [`accumulate`] reads.
+/// The words of one dot product.
+const fn dot_words<L: Lanes, const F: usize>() -> usize {
+    if encoding::<L, F>().in_halves { WORDS / 2 } else { encoding::<L, F>().words() }
+}
+
+/// Writes only what [`accumulate`] reads, for one row or for `SEVERAL`.
 ///
 /// # Safety
 /// `to` can be written.
 #[inline(always)]
-pub(super) unsafe fn unpack<L: Lanes, const F: usize>(
+pub(super) unsafe fn unpack<L: Lanes, const F: usize, const SEVERAL: bool>(
     lanes: L,
     group: &Group<L::Vector>,
     to: *mut Unpacked<L::Vector>,
@@ -57,6 +62,13 @@ pub(super) unsafe fn unpack<L: Lanes, const F: usize>(
                 (*to).numbers[word] = if is_shifted { lanes.xor(numbers, lanes.splat(0x8080_8080)) } else { numbers };
             }
         }
+        if encoding.is_wide && SEVERAL {
+            let mut own = lanes.splat(0);
+            for word in 0..WORDS {
+                own = lanes.dot_halves(own, (*to).numbers[word], (*to).numbers[WORDS + word]);
+            }
+            (*to).extras[0] = own;
+        }
     }
 }
 
@@ -74,7 +86,10 @@ pub(super) unsafe fn accumulate<L: Lanes, const F: usize, const R: usize, const 
     let (encoding, zeros) = (const { encoding::<L, F>() }, [[lanes.splat(0); V]; R]);
     // SAFETY: the same contract.
     unsafe {
-        let mut dots = dot::<L, F, R, V>(lanes, weights, inputs, 0);
+        let mut dots = match encoding.is_wide && R > 1 {
+            true => wide_dot::<L, R, V>(lanes, weights, inputs),
+            false => dot::<L, F, R, V>(lanes, weights, inputs, 0),
+        };
         let seconds = if encoding.in_halves { dot::<L, F, R, V>(lanes, weights, inputs, 1) } else { zeros };
         for row in 0..R {
             let input = &*inputs[row];
@@ -108,37 +123,66 @@ unsafe fn dot<L: Lanes, const F: usize, const R: usize, const V: usize>(
     half: usize,
 ) -> [[L::Vector; V]; R] {
     let (encoding, zeros) = (const { encoding::<L, F>() }, [[lanes.splat(0); V]; R]);
-    let len = if encoding.in_halves { WORDS / 2 } else { encoding.words() };
+    let len = const { dot_words::<L, F>() };
     let in_pairs = matches!(L::PRODUCTS, Products::Pairs) && !encoding.is_wide;
     // This many words' products fit 16 bits: 8 with numbers of 4 bits, 4 with 5 and 2 with 6.
-    let run = if in_pairs { 128 >> const { format::<F>().bits() } } else { len };
+    let run = const { 128usize.div_ceil(1 << format::<F>().bits()) };
     let mut totals = zeros;
     // SAFETY: the same contract.
     unsafe {
         for row in 0..if encoding.zero_point == 0 { 0 } else { R } {
             totals[row] = [lanes.splat((*inputs[row]).offsets[half] as u32); V];
         }
-        for runs in 0..len / run {
-            let mut sums = if in_pairs { zeros } else { totals };
-            for at in 0..run {
-                let word = half * len + runs * run + at;
-                for row in 0..R {
-                    let x = lanes.splat(*inputs[row].add(1).cast::<u32>().add(word));
-                    for vector in 0..V {
-                        let (sum, w) = (sums[row][vector], (*weights.add(vector)).numbers[word]);
-                        sums[row][vector] =
-                            if encoding.is_wide { lanes.dot_halves(sum, w, x) } else { lanes.dot(sum, w, x) };
+        let mut sums = if in_pairs { zeros } else { totals };
+        unrolled!(for at below (dot_words::<L, F>()) {
+            let word = half * len + at;
+            for row in 0..R {
+                let x = lanes.splat(*inputs[row].add(1).cast::<u32>().add(word));
+                for vector in 0..V {
+                    let (sum, w) = (&mut sums[row][vector], (*weights.add(vector)).numbers[word]);
+                    *sum = if encoding.is_wide { lanes.dot_halves(*sum, w, x) } else { lanes.dot(*sum, w, x) };
+                    if in_pairs && (at + 1) % run == 0 {
+                        totals[row][vector] = lanes.dot_halves(totals[row][vector], *sum, lanes.splat(0x0001_0001));
+                        *sum = lanes.splat(0);
                     }
                 }
             }
-            for row in 0..R {
-                for vector in 0..V {
-                    let (total, sum) = (totals[row][vector], sums[row][vector]);
-                    totals[row][vector] =
-                        if in_pairs { lanes.dot_halves(total, sum, lanes.splat(0x0001_0001)) } else { sum };
-                }
+        });
+        if in_pairs { totals } else { sums }
+    }
+}
+
+/// The same for wide numbers, by Winograd's inner product: `(a + y) * (b + x)` is `a * x + b * y`, beside `a * b` and `x * y`,
+/// which are known from each factor alone. Processors have more units that add than that multiply.
+///
+/// # Safety
+/// As for [`accumulate`].
+#[inline(always)]
+unsafe fn wide_dot<L: Lanes, const R: usize, const V: usize>(
+    lanes: L,
+    weights: *const Unpacked<L::Vector>,
+    inputs: [*const Header; R],
+) -> [[L::Vector; V]; R] {
+    let mut sums = [[lanes.splat(0); V]; R];
+    // SAFETY: the same contract.
+    unsafe {
+        for row in 0..R {
+            for vector in 0..V {
+                let own = (*weights.add(vector)).extras[0];
+                sums[row][vector] = lanes.sub_ints(lanes.splat((*inputs[row]).offsets[0] as u32), own);
             }
         }
+        unrolled!(for word below WORDS {
+            for row in 0..R {
+                let integers = inputs[row].add(1).cast::<u32>();
+                let (x, y) = (lanes.splat(*integers.add(word)), lanes.splat(*integers.add(WORDS + word)));
+                for vector in 0..V {
+                    let numbers = (&raw const (*weights.add(vector)).numbers).cast::<L::Vector>().add(word);
+                    let (a, b) = (lanes.add_halves(*numbers, y), lanes.add_halves(*numbers.add(WORDS), x));
+                    sums[row][vector] = lanes.dot_halves(sums[row][vector], a, b);
+                }
+            }
+        });
     }
-    totals
+    sums
 }

@@ -2,8 +2,10 @@
 
 use std::arch::x86_64::*;
 
+use bytemuck::cast;
 use pulp::Arch;
 use pulp::x86::{V3, V4};
+use talario_core::kernel::GROUP;
 
 use super::lanes::{Lanes, OnLanes, Products, Rows, Scalar};
 use crate::InstructionSet;
@@ -61,6 +63,28 @@ fn in_order_512(mut sums: __m512i) -> __m512i {
     sums
 }
 
+#[target_feature(enable = "avx2")]
+#[inline]
+fn narrow(integers: [i32; GROUP]) -> ([i8; GROUP], [i32; 2]) {
+    let [a, b, c, d]: [__m256i; 4] = cast(integers);
+    // Each half of a vector is packed on its own.
+    let shuffled = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+    let bytes = _mm256_permutevar8x32_epi32(shuffled, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    // Only unsigned bytes can be added up, so each is 128 too large.
+    let eights = _mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(i8::MIN)), _mm256_setzero_si256());
+    let sums: [i32; 8] = cast(_mm256_add_epi32(eights, _mm256_bsrli_epi128::<8>(eights)));
+    (cast(bytes), [sums[0] - 16 * 128, sums[4] - 16 * 128])
+}
+
+#[target_feature(enable = "avx2")]
+#[inline]
+fn widen_group(bytes: [i8; GROUP]) -> ([i16; GROUP], i32) {
+    let (even, odd) =
+        (_mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(cast(bytes))), _mm256_srai_epi16::<8>(cast(bytes)));
+    let products: [i32; 8] = cast(_mm256_madd_epi16(even, odd));
+    (cast([even, odd]), products.into_iter().sum())
+}
+
 impl Lanes for Avx2 {
     type Simd = V3;
     type Vector = __m256i;
@@ -110,6 +134,42 @@ impl Lanes for Avx2 {
                 _mm256_castps_si256(_mm256_cvtph_ps(_mm_unpackhi_epi64(first, second))),
             ]
         }
+    }
+
+    #[inline(always)]
+    unsafe fn float16s(self, rows: &Rows, offset: usize) -> [__m256i; 16] {
+        // SAFETY: the token proves that AVX2 and F16C are there, and the caller vouches for the rows.
+        unsafe {
+            let (mut r, mut floats) = ([_mm256_setzero_si256(); 8], [_mm256_setzero_si256(); 16]);
+            for (lane, r) in r.iter_mut().enumerate() {
+                *r = rows.read(lane, offset);
+            }
+            // Interleaving rows i and i + 4 three times transposes both halves, as 8x8 squares of 16 bits.
+            for _ in 0..3 {
+                let before = r;
+                for at in 0..4 {
+                    r[2 * at] = _mm256_unpacklo_epi16(before[at], before[at + 4]);
+                    r[2 * at + 1] = _mm256_unpackhi_epi16(before[at], before[at + 4]);
+                }
+            }
+            for (at, halves) in r.into_iter().enumerate() {
+                floats[at] = _mm256_castps_si256(_mm256_cvtph_ps(_mm256_castsi256_si128(halves)));
+                floats[at + 8] = _mm256_castps_si256(_mm256_cvtph_ps(_mm256_extracti128_si256::<1>(halves)));
+            }
+            floats
+        }
+    }
+
+    #[inline(always)]
+    fn widen_group(self, bytes: [i8; GROUP]) -> ([i16; GROUP], i32) {
+        // SAFETY: the token proves that AVX2 is there.
+        unsafe { widen_group(bytes) }
+    }
+
+    #[inline(always)]
+    fn narrow(self, integers: [i32; GROUP]) -> ([i8; GROUP], [i32; 2]) {
+        // SAFETY: the token proves that AVX2 is there.
+        unsafe { narrow(integers) }
     }
 
     #[inline(always)]
@@ -191,6 +251,18 @@ impl<const VNNI: bool> Lanes for Avx512<VNNI> {
                 _mm512_castps_si512(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(_mm512_srli_epi32::<16>(pairs)))),
             ]
         }
+    }
+
+    #[inline(always)]
+    fn widen_group(self, bytes: [i8; GROUP]) -> ([i16; GROUP], i32) {
+        // SAFETY: the token proves that AVX2 is there.
+        unsafe { widen_group(bytes) }
+    }
+
+    #[inline(always)]
+    fn narrow(self, integers: [i32; GROUP]) -> ([i8; GROUP], [i32; 2]) {
+        // SAFETY: the token proves that AVX2 is there.
+        unsafe { narrow(integers) }
     }
 
     #[inline(always)]
