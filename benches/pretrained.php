@@ -28,7 +28,8 @@ use ValueError;
 require __DIR__ . '/measures.php';
 require __DIR__ . '/report.php';
 
-const MODELS = 'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,resnet18@1,resnet18@8,distilgpt2@32,smollm2@32,start';
+const MODELS = 'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,minilm8@1x16,minilm8@32x64,'
+    . 'resnet18@1,resnet18@8,distilgpt2@32,smollm2@32,start';
 
 const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';
 
@@ -39,6 +40,7 @@ const TEXT_WORKLOADS =
 
 const ENCODERS = [
     'minilm' => MINILM,
+    'minilm8' => MINILM,
     'modernbert' => 'ibm-granite/granite-embedding-small-english-r2',
     'mpnet' => 'sentence-transformers/all-mpnet-base-v2',
     'roberta' => 'sentence-transformers/all-distilroberta-v1',
@@ -92,7 +94,8 @@ function words(int $count, int $tokens, ?int $least): array
 
 /**
  * After `@` come the texts and their tokens, the images, or the tokens to generate. An encoder's third number is the
- * tokens of its shortest text. `pretrained_peer.py` has the same.
+ * tokens of its shortest text. `minilm8` has 8-bit weights, as has the ONNX model beside it.
+ * `pretrained_peer.py` has the same.
  */
 function inference(string $name): Closure
 {
@@ -102,7 +105,7 @@ function inference(string $name): Closure
         return textTask($model, $texts, $sizes);
     }
     if (array_key_exists($model, ENCODERS)) {
-        $embedder = Embedder::load((string) ENCODERS[$model]);
+        $embedder = Embedder::load((string) ENCODERS[$model], quantize: $model === 'minilm8' ? 'q8' : null);
         return static fn(): string => $embedder->embed($texts)->toBytes();
     }
     if ($model === 'resnet18') {

@@ -59,9 +59,10 @@ def words(count: int, tokens: int, least: int | None = None) -> list[str]:
 
 
 @cache
-def onnx_encoder(name: str) -> Any:
+def onnx_encoder(name: str, mode: str) -> Any:
     if name == MINILM:
-        return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+        file = "model_quantized" if mode == "int8" else "model"
+        return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx"))
     path = EXPORTS / f"{Path(name).name}.onnx"
     if not path.exists():
         model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")
@@ -78,7 +79,7 @@ def encoder(name: str, mode: str, count: int, tokens: int = 16, least: int | Non
     if mode == "PyTorch":
         model = SentenceTransformer(name, device=DEVICE).float()
         return lambda: model.encode(texts)
-    network = onnx_encoder(name)
+    network = onnx_encoder(name, mode)
     names = [own.name for own in network.get_inputs()]
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
     tokenizer.enable_padding()
@@ -160,6 +161,8 @@ def workload(name: str, mode: str) -> Step:
         step = writer(WRITERS[model], *numbers)
     elif model in TASKS:
         step = text_task(model, *numbers)
+    elif model == "minilm8":
+        step = encoder(MINILM, "int8", *numbers)
     else:
         step = encoder(ENCODERS[model], mode, *numbers) if model in ENCODERS else resnet18(mode, *numbers)
     time_steps(step, 2)
@@ -172,6 +175,8 @@ def answer(request: str) -> object:
         return f"{versions}, ONNX Runtime {onnxruntime.__version__}, on {DEVICE} with {THREADS} threads"
     name, mode = request.split()
     if mode == "ONNX" and (DEVICE != "cpu" or name.partition("@")[0] in WRITERS | TASKS):
+        return 0
+    if mode == "PyTorch" and name.startswith("minilm8@"):
         return 0
     step = workload(name, mode)
     once = time_steps(step, 1)

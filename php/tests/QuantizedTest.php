@@ -13,6 +13,7 @@ use Talario\Internal\Quantized;
 use Talario\NN\Functional;
 use Talario\Tensor;
 
+/** @mago-expect lint:kan-defect Each test loops over formats. */
 final class QuantizedTest extends TestCase
 {
     private static function record(): array
