@@ -5,7 +5,7 @@ declare(strict_types=1);
 namespace Talario\Optim;
 
 use Override;
-use Talario\Internal\Native;
+use Talario\Internal\Optim\AdamUpdate;
 use Talario\Internal\Optim\Betas;
 use Talario\Tensor;
 
@@ -53,26 +53,7 @@ class Adam extends Optimizer
     #[Override]
     protected function update(Tensor $parameter, Tensor $gradient, array &$state, array $settings): void
     {
-        /**
-         * @var array{step?: int, exp_avg?: Tensor, exp_avg_sq?: Tensor, max_exp_avg_sq?: Tensor} $state
-         * @var array{lr: float, betas: array{float, float}, eps: float, weightDecay: float, amsgrad: bool, maximize: bool, decoupledWeightDecay: bool} $settings
-         */
-        $state['step'] = ($state['step'] ?? 0) + 1;
-        Native::adam(
-            $parameter,
-            $gradient,
-            $state['exp_avg'] ??= Tensor::zerosLike($parameter),
-            $state['exp_avg_sq'] ??= Tensor::zerosLike($parameter),
-            $settings['amsgrad'] ? ($state['max_exp_avg_sq'] ??= Tensor::zerosLike($parameter)) : null,
-            $state['step'],
-            $settings['lr'],
-            $settings['betas'][0],
-            $settings['betas'][1],
-            $settings['eps'],
-            $settings['weightDecay'],
-            $settings['decoupledWeightDecay'],
-            $settings['maximize'],
-        );
+        AdamUpdate::apply($parameter, $gradient, $state, $settings);
     }
 
     /** @internal */

@@ -8,6 +8,7 @@ use Override;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Native;
+use Talario\Internal\Optim\AdamUpdate;
 use Talario\Internal\Optim\Betas;
 use Talario\Internal\Support\Show;
 use Talario\Tensor;
@@ -71,26 +72,13 @@ final class SparseAdam extends Optimizer
     protected function update(Tensor $parameter, Tensor $gradient, array &$state, array $settings): void
     {
         /**
-         * @var array{step?: int, exp_avg?: Tensor, exp_avg_sq?: Tensor} $state
-         * @var array{lr: float, betas: array{float, float}, eps: float, maximize: bool} $settings
+         * @var array{step?: int} $state
+         * @var array{betas: array{float, float}, eps: float} $settings
          */
-        $state['step'] = ($state['step'] ?? 0) + 1;
-        Native::adam(
-            $parameter,
-            $gradient,
-            $state['exp_avg'] ??= Tensor::zerosLike($parameter),
-            $state['exp_avg_sq'] ??= Tensor::zerosLike($parameter),
-            null,
-            $state['step'],
-            $settings['lr'],
-            $settings['betas'][0],
-            $settings['betas'][1],
-            // PyTorch's SparseAdam adds eps before it corrects the bias, and its Adam does so afterwards.
-            $settings['eps'] / sqrt(1 - $settings['betas'][1] ** $state['step']),
-            0.0,
-            false,
-            $settings['maximize'],
-        );
+        // PyTorch's SparseAdam adds eps before it corrects the bias, and its Adam does so afterwards.
+        $settings['eps'] /= sqrt(1 - $settings['betas'][1] ** (($state['step'] ?? 0) + 1));
+        $plain = ['weightDecay' => 0.0, 'decoupledWeightDecay' => false, 'amsgrad' => false];
+        AdamUpdate::apply($parameter, $gradient, $state, $plain + $settings);
     }
 
     /** @internal */
