@@ -12,7 +12,11 @@ use Talario\Internal\Pretrained\Text\Entities;
 use Talario\ModelStore;
 use Talario\Pretrained\TokenClassifier;
 
-/** Token classification: offsets, windows, fine-tuning and scores. */
+/**
+ * Token classification: offsets, windows, fine-tuning and scores.
+ *
+ * @mago-expect lint:kan-defect Each test loops over its cases.
+ */
 final class EntitiesTest extends PublishedCase
 {
     private const MODELS = __DIR__ . '/../fixtures/text-models';
@@ -137,6 +141,35 @@ final class EntitiesTest extends PublishedCase
             array_column($entities, 'label', 'text'),
         );
         self::assertSame(0.25, $entities[0]['score']);
+    }
+
+    public function testOffsetsThatCountedACellsPaddingAreRefusedInAnyScript(): void
+    {
+        $classifier = TokenClassifier::load(self::MODELS . '/bert-entities');
+        $cases = [
+            ['   ', '我在', '北京', '工作'],
+            ['  ',  'زرت ', 'دمشق', ' أمس'],
+            ['   ', '',     'राम',  ' घर गया'],
+            [' ',   'to ',  'B',    ' c'],
+        ];
+        foreach ($cases as [$padding, $before, $name, $after]) {
+            $entity = static fn($lead) => ['label' => 'NEW', 'start' => strlen($lead), 'end' => strlen($lead . $name)];
+            $rows = static fn($entity) => [[
+                'text' => $padding . $before . $name . $after,
+                'entities' => json_encode([$entity]),
+            ]];
+            $shifted = Dataset::fromRows($rows($entity($padding . $before)), label: 'entities');
+            self::assertThrows(
+                ArgumentException::class,
+                'offsets count bytes',
+                static fn() => $classifier->score($shifted),
+            );
+            $right = Dataset::fromRows($rows($entity($before) + ['text' => $name]), label: 'entities');
+            self::assertSame([0.0, 0.0], [
+                $classifier->score($right),
+                $classifier->score($rows($entity($padding . $before))),
+            ]);
+        }
     }
 
     public function testABadAnnotationIsRefusedAndTheModelStaysAsItWas(): void

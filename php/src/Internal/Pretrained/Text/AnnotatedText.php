@@ -54,7 +54,12 @@ final class AnnotatedText
             TaskInputs::column($data, $column),
             $label,
         ]);
-        $ofRow = static fn(int $row): self => self::of($columns[0][$row], $columns[1][$row], 'row ' . ($row + 1));
+        $ofRow = static fn(int $row): self => self::of(
+            $columns[0][$row],
+            $columns[1][$row],
+            'row ' . ($row + 1),
+            isCell: true,
+        );
         return array_map($ofRow, array_keys($columns[0]));
     }
 
@@ -110,8 +115,11 @@ final class AnnotatedText
         return self::of(Texts::expect([$key => $example['text']])[$key], $example['entities'], $subject);
     }
 
-    /** @param mixed $entities a list of them or of a tag for each word, the same as JSON, or the tags between spaces */
-    private static function of(string $text, mixed $entities, string $subject): self
+    /**
+     * @param mixed $entities a list of them or of a tag for each word, the same as JSON, or the tags between spaces
+     * @param bool $isCell whether the text is a dataset's, which may have lost padding that the offsets counted
+     */
+    private static function of(string $text, mixed $entities, string $subject, bool $isCell = false): self
     {
         if (is_string($entities) && !str_starts_with(ltrim($entities), '[')) {
             return new self($text, self::fromTags($text, $entities, $subject));
@@ -127,7 +135,7 @@ final class AnnotatedText
         if ($tags !== [] && $tags === $list) {
             return new self($text, self::fromTags($text, implode(' ', $tags), $subject));
         }
-        $check = static fn(mixed $entity): array => self::entity($text, $entity, "an entity of {$subject}");
+        $check = static fn(mixed $entity): array => self::entity($text, $entity, "an entity of {$subject}", $isCell);
         $list = array_map($check, $list);
         usort($list, static fn(array $a, array $b): int => $a['start'] <=> $b['start']);
         foreach (array_slice($list, 1) as $before => $entity) {
@@ -139,7 +147,7 @@ final class AnnotatedText
     }
 
     /** @return array{label: string, start: int, end: int} */
-    private static function entity(string $text, mixed $given, string $subject): array
+    private static function entity(string $text, mixed $given, string $subject, bool $isCell): array
     {
         /** @var array<array-key, mixed> $given */
         $given = TypeCheck::like($given, [], $subject);
@@ -154,11 +162,12 @@ final class AnnotatedText
                 "{$subject} is from {$start} to {$end}, which is not {$wanted}; offsets count bytes, as substr() does",
             );
         }
-        if (!array_key_exists('text', $given) && (self::splitsWord($text, $start) || self::splitsWord($text, $end))) {
+        $doubt = array_key_exists('text', $given) ? null : self::doubt($text, $start, $end, $isCell);
+        if ($doubt !== null) {
             throw new ArgumentException(
                 "{$subject} is "
                 . Show::value($part)
-                . ", which splits a word; offsets count bytes, and a dataset's text "
+                . ", which {$doubt}; offsets count bytes, and a dataset's text "
                 . "has lost its padding. If it is right, give the entity its 'text'",
             );
         }
@@ -169,10 +178,23 @@ final class AnnotatedText
         return ['label' => $label, 'start' => $start, 'end' => $end];
     }
 
-    /** Scripts without spaces do not show where their words end, so only those that have letter cases count. */
-    private static function splitsWord(string $text, int $offset): bool
+    /**
+     * Why offsets may be shifted. Scripts without letter cases may not show where their words end, so their entities
+     * are trusted in a text that is as its author had it. In a cell, nothing else would reveal a shift.
+     */
+    private static function doubt(string $text, int $start, int $end, bool $isCell): ?string
     {
-        return preg_match('/\G(?<=[\p{Lu}\p{Ll}\d])[\p{Lu}\p{Ll}\d]/u', $text, offset: $offset) === 1;
+        $isBetween = static fn(string $class): bool => (
+            preg_match("/\\G(?<={$class}){$class}/u", $text, offset: $start) === 1
+            || preg_match("/\\G(?<={$class}){$class}/u", $text, offset: $end) === 1
+        );
+        return match (true) {
+            $isBetween('[\p{Lu}\p{Ll}\d]') => 'splits a word',
+            !$isCell => null,
+            $isBetween('[\p{L}\p{M}\p{N}]') => 'may split a word',
+            TokenizedText::trim($text, $start, $end) !== [$start, $end] => 'has a space at one end',
+            default => null,
+        };
     }
 
     /** @return list<array{label: string, start: int, end: int, ...}> */
