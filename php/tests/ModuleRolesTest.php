@@ -124,6 +124,52 @@ final class ModuleRolesTest extends TestCase
         }
     }
 
+    public function testABareForwardSavesOnlyWhatItReadsBack(): void
+    {
+        $model = new class extends Module {
+            public Tensor $running;
+            public ?Tensor $first = null;
+            public ?Tensor $scale = null;
+            public ?Tensor $input = null;
+            protected array $maps = [];
+            private ?Tensor $hidden = null;
+            private ?Tensor $inTraining = null;
+            private ?Tensor $byHelper = null;
+            private bool $isReady = false;
+
+            public function forward(Tensor $x): Tensor
+            {
+                [$this->input, $this->maps] = [$x, []];
+                if (!$this->isReady) {
+                    [$this->scale, $this->isReady] = [$x->abs(), true];
+                }
+                $this->first ??= $x->neg();
+                $this->running = $this->blend($x);
+                $this->hidden = $x->relu();
+                foreach ([1, 2] as $power) {
+                    $this->maps[] = $this->hidden->pow($power);
+                }
+                if ($this->training()) {
+                    $this->inTraining = $x->exp();
+                }
+                return Tensor::stack($this->maps)->mul($this->scale);
+            }
+
+            private function blend(Tensor $x): Tensor
+            {
+                return $this->running->lerp($this->byHelper = $x->tanh(), 0.5);
+            }
+        };
+        [$model->running, $masked, $offset] = [Tensor::zeros([2]), new Masked(), new Offset()];
+        Engine::noGrad(static fn() => $model->forward(Tensor::ones([2])));
+        self::assertSame(['running', 'first', 'scale'], array_keys($model->stateDict()));
+        foreach ([Engine::noGrad(...), Engine::enableGrad(...)] as $mode) {
+            $mode(static fn() => $offset->forward($masked->forward(Tensor::ones([3, 2]))));
+            self::assertSame([[0.0, 0.0]], ModelStore::fromString(ModelStore::toString($masked))->last->toArray());
+            self::assertSame([], ModelStore::fromString(ModelStore::toString($offset))->outputs);
+        }
+    }
+
     public function testWhatAChildKeepsIsNotSavedIfItsParentCallsForwardDirectly(): void
     {
         $model = new class extends Module {

@@ -7,6 +7,7 @@
 //! that own nothing, and the jump is resumed by [`enter`] after Rust has unwound normally.
 #![allow(unsafe_code)]
 
+mod accesses;
 mod call;
 mod exceptions;
 pub mod lifecycle;
@@ -19,6 +20,7 @@ mod write;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub use accesses::member_accesses;
 pub use call::{Call, Owned, call_function};
 pub use exceptions::{EXCEPTION_INTERFACE, EXCEPTIONS};
 use phper::sys;

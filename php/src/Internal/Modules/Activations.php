@@ -49,6 +49,19 @@ final class Activations
         return get_mangled_object_vars($module)[self::MARKS] ?? [];
     }
 
+    /**
+     * The marks, with the properties that its code shows to hold activations. A property that only some passes write
+     * may be stored once, so its marks decide if it has been watched.
+     *
+     * @param ?array<string, bool> $marks null if no pass was seen to change the module
+     * @return array<string, bool>
+     */
+    public static function properties(Module $module, ?array $marks): array
+    {
+        $writes = ForwardWrites::of($module);
+        return $marks === null ? $writes->all : $marks + $writes->replaced;
+    }
+
     /** Whether a module around this one is watching it already. */
     public static function isWatched(Module $module): bool
     {

@@ -23,15 +23,15 @@ final class DirectMembers
      */
     public array $all = [];
 
-    /** @var array<string, bool> As `Activations` marked them. */
-    private readonly array $marks;
+    /** @var array<string, bool> The properties that hold activations. */
+    public readonly array $marks;
 
     public function __construct(Module $module)
     {
         $values = get_mangled_object_vars($module);
-        /** @var array<string, bool> $marks */
-        $marks = $values[Activations::MARKS] ?? [];
-        $this->marks = $marks;
+        /** @var ?array<string, bool> $marks */
+        $marks = $values[Activations::MARKS] ?? null;
+        $this->marks = Activations::properties($module, $marks);
         $buffers = [];
         $nested = [];
         /** @var mixed $value */

@@ -18,8 +18,8 @@ enum TensorRole
     case Activation;
 
     /**
-     * A tensor on the tape, in a property that no forward pass was seen to write. Either a direct `forward()` stored
-     * it, or it is a weight that was scaled after `requiresGrad: true`, by mistake. It is not in a state dict.
+     * A tensor on the tape, in a property that is not known to hold activations. Either `forward` carries it from one
+     * pass to the next, or it is a weight that was scaled after `requiresGrad: true`, by mistake. It is not in a state dict.
      * `parameters()` lists it so that an optimizer reports that mistake.
      */
     case Computed;

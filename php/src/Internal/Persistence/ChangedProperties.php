@@ -8,7 +8,6 @@ use ReflectionClass;
 use ReflectionMethod;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Layers\Layer;
-use Talario\Internal\Modules\Activations;
 use Talario\Internal\Modules\DirectMembers;
 use Talario\Internal\Modules\Property;
 use Talario\Internal\Modules\TensorRole;
@@ -105,16 +104,16 @@ final class ChangedProperties
     }
 
     /**
-     * The activations, which are not saved. Only a property that a forward pass was seen to write counts as one. Any
+     * The activations, which are not saved. Only a property that a forward pass is known to write counts as one. Any
      * other computed tensor may be state that a script stored.
      *
      * @return array<string, bool> the mangled names of the properties that hold activations
      */
     private static function unsaved(Persistable $object): array
     {
-        [$names, $marks] = [[], $object instanceof Module ? Activations::marks($object) : []];
-        foreach ($object instanceof Module ? (new DirectMembers($object))->all : [] as [, , $role, $property]) {
-            if ($role === TensorRole::Activation && array_key_exists($property->mangled, $marks)) {
+        [$names, $members] = [[], $object instanceof Module ? new DirectMembers($object) : null];
+        foreach ($members->all ?? [] as [, , $role, $property]) {
+            if ($role === TensorRole::Activation && array_key_exists($property->mangled, $members->marks ?? [])) {
                 $names[$property->mangled] = true;
             }
         }

@@ -50,7 +50,7 @@ final class ModuleState
     {
         $expected = $this->tensors;
         foreach ($this->locations as $name => [, , $role]) {
-            if ($role === TensorRole::Computed || $this->isPlaceholder($name)) {
+            if ($role === TensorRole::Computed || $role === TensorRole::Activation || $this->isPlaceholder($name)) {
                 unset($expected[$name]);
                 $expected += array_intersect_key($record->tensors, [$name => true]);
             }
