@@ -1987,6 +1987,11 @@ final class Published
      */
     public static function specialTokens(\Talario\Internal\Handle $tokenizer): array {}
     /**
+     * The tokens that are matched whole.
+     * @return list<string>
+     */
+    public static function addedTokens(\Talario\Internal\Handle $tokenizer): array {}
+    /**
      * The kind of vocabulary, such as BPE.
      */
     public static function algorithm(\Talario\Internal\Handle $tokenizer): string {}
@@ -2067,6 +2072,32 @@ final class GgufFile
      * @return array<string, \Talario\Tensor>
      */
     public static function tensors(\Talario\Internal\Handle $file, bool $mmap): array {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Grammars
+{
+    /**
+     * Starts a text that must follow a Lark grammar.
+     */
+    public static function matcher(\Talario\Internal\Handle $tokenizer, string $grammar): \Talario\Internal\Handle {}
+    /**
+     * Whether each of a model's tokens may come next.
+     * @param list<int> $endIds
+     */
+    public static function mask(\Talario\Internal\Handle $matcher, int $tokens, array $endIds): \Talario\Tensor {}
+    /**
+     * Appends a token, and gives its bytes.
+     */
+    public static function accept(\Talario\Internal\Handle $matcher, int $id): string {}
+    /**
+     * Whether nothing can follow.
+     */
+    public static function isFinished(\Talario\Internal\Handle $matcher): bool {}
 }
 }
 
@@ -2320,6 +2351,11 @@ final class Native
      * Whether it is a leaf that requires a gradient, or did before it was frozen.
      */
     public static function isParameter(\Talario\Tensor $tensor): bool {}
+    /**
+     * The kind and the name of each, in a method.
+     * @return list<array{string, string}>
+     */
+    public static function memberAccesses(string $class, string $method): array {}
     /**
      * Calls a function, and returns its kernels' totals, table and trace.
      * @param (callable(): void) $work

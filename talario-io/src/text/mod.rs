@@ -1,15 +1,21 @@
-//! Tokenizers and chat templates of published models.
+//! Tokenizers, chat templates and constrained decoding, for published models.
 
 mod chat;
 mod gguf;
+#[cfg(feature = "grammars")]
+mod grammar;
 mod jinja;
 mod pieces;
 mod sentence_piece;
 mod settings;
+#[cfg(feature = "grammars")]
+mod spelling;
 mod tokenizer;
 
 pub use chat::render_chat;
 pub use gguf::GgufVocabulary;
+#[cfg(feature = "grammars")]
+pub use grammar::{GrammarMatcher, TokenTrie};
 pub use pieces::LocatedToken;
 pub use settings::{Class, Settings, WordPieceClass};
 pub use tokenizer::{Encoded, Tokenizer};

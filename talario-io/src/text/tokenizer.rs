@@ -19,6 +19,8 @@ pub struct Tokenizer {
     scores: Option<SentencePiece>,
     inner: tokenizers::Tokenizer,
     truncates_left: bool,
+    #[cfg(feature = "grammars")]
+    trie: std::sync::OnceLock<super::TokenTrie>,
 }
 
 /// The tokens of a text, or of a pair of them.
@@ -69,7 +71,13 @@ impl Tokenizer {
         let truncates_left = settings.truncates_left.unwrap_or(own);
         inner.with_padding(None).with_truncation(None).map_err(unusable)?;
         guarded(|| settings.apply(&mut inner))?;
-        Ok(Self { scores, inner, truncates_left })
+        Ok(Self {
+            scores,
+            inner,
+            truncates_left,
+            #[cfg(feature = "grammars")]
+            trie: Default::default(),
+        })
     }
 
     /// `framed` adds the special tokens that go around a text. Past `limit`, the longer text is truncated first.
@@ -164,6 +172,27 @@ impl Tokenizer {
             ModelWrapper::WordLevel(_) => "WordLevel",
             ModelWrapper::WordPiece(_) => "WordPiece",
         }
+    }
+
+    /// The tokens as a grammar reads them. The trie is built at the first call.
+    #[cfg(feature = "grammars")]
+    pub fn trie(&self) -> Result<&super::TokenTrie> {
+        if let Some(trie) = self.trie.get() {
+            return Ok(trie);
+        }
+        let spelling = super::spelling::Spelling::of(self.inner.get_decoder())?;
+        let added = self.inner.get_added_vocabulary().get_added_tokens_decoder();
+        let count = added.keys().fold(self.inner.get_vocab_size(false), |count, &id| count.max(id as usize + 1));
+        let trie = super::TokenTrie::new((0..count as u32).map(|id| match added.get(&id) {
+            Some(token) if token.special => (token.content.clone().into(), true),
+            _ => (self.inner.id_to_token(id).map(|token| spelling.bytes(&token)).unwrap_or_default(), false),
+        }))?;
+        Ok(self.trie.get_or_init(|| trie))
+    }
+
+    /// The tokens that are matched whole before a text is split, special or not.
+    pub fn added_tokens(&self) -> impl Iterator<Item = &str> {
+        self.inner.get_added_vocabulary().get_vocab().keys().map(String::as_str)
     }
 
     /// The special tokens, which mark structure and are not text, with their ids.

@@ -13,6 +13,7 @@ mod files;
 mod frames;
 mod geometry;
 mod gguf;
+mod grammars;
 mod hub;
 mod modules;
 pub mod operators;
@@ -65,6 +66,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
         class("Talario\\Internal\\Quantized", "@internal", &[], quantized::methods()),
         class("Talario\\Internal\\GgufFile", "@internal", &[], gguf::methods()),
+        class("Talario\\Internal\\Grammars", "@internal", &[], grammars::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),

@@ -67,6 +67,10 @@ pub fn methods() -> Vec<Method> {
             Ok(Reply::Entries(tokenizer.special_tokens().map(entry).collect()))
         })
         .returning("array<array-key, int>"),
+        on_tokenizer("addedTokens", Type::ARRAY, "The tokens that are matched whole.", |tokenizer, _| {
+            Ok(Reply::List(tokenizer.added_tokens().map(|token| token.to_owned().into()).collect()))
+        })
+        .returning("list<string>"),
         on_tokenizer("algorithm", Type::STRING, "The kind of vocabulary, such as BPE.", |tokenizer, _| {
             Ok(tokenizer.algorithm().to_owned().into())
         }),
