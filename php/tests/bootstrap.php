@@ -9,6 +9,7 @@ foreach (glob(__DIR__ . '/Saved/*.php') as $file) {
     require_once $file;
 }
 require_once __DIR__ . '/Pretrained/PublishedCase.php';
+require_once __DIR__ . '/Pretrained/ChatCase.php';
 require_once __DIR__ . '/Pretrained/MediaCase.php';
 require_once __DIR__ . '/Pretrained/SeededGguf.php';
 require_once __DIR__ . '/Manual/Page.php';

@@ -7,10 +7,21 @@ namespace Talario\Pretrained;
 use Generator;
 use SplFileInfo;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Pretrained\Chat\Reply;
+use Talario\Internal\Pretrained\Chat\Request;
+use Talario\Internal\Pretrained\Chat\SchemaGrammar;
 use Talario\Internal\Pretrained\Family;
+use Talario\Internal\Pretrained\FineTuning;
+use Talario\Internal\Pretrained\Lora\Adapter;
+use Talario\Internal\Pretrained\Lora\AdapterFolder;
+use Talario\Internal\Pretrained\Lora\AssistantLogits;
+use Talario\Internal\Pretrained\Lora\AssistantTurns;
+use Talario\Internal\Pretrained\Lora\BaseModel;
+use Talario\Internal\Pretrained\Lora\SequenceBatches;
 use Talario\Internal\Pretrained\Quantization;
 use Talario\Internal\Pretrained\Repository;
-use Talario\Internal\Pretrained\Text\BeamSearch;
+use Talario\Internal\Pretrained\TaskInputs;
+use Talario\Internal\Pretrained\Text\ContextPool;
 use Talario\Internal\Pretrained\Text\Generation;
 use Talario\Internal\Pretrained\Text\GenerationConfig;
 use Talario\Internal\Pretrained\Text\LogitsProcessor;
@@ -20,26 +31,37 @@ use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Tokens;
 use Talario\Internal\Pretrained\Text\TransformerModel;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
+use Talario\Training\History;
 
 /**
  * Continues a text or a conversation with a published language model. An encoder-decoder model, such as T5 or BART,
  * reads the prompt and writes a new text: a summary, a translation or an answer.
  *
  * @mago-expect lint:excessive-parameter-list(2) They are the arguments of transformers' generate(), given by name.
+ * @mago-expect lint:cyclomatic-complexity Most arguments are optional.
  */
 final class TextGenerator
 {
     private readonly Tokenizer $tokenizer;
-    private readonly TransformerModel $model;
     private readonly GenerationConfig $config;
+    private readonly BaseModel $base;
+    private readonly ContextPool $contexts;
+    private ?Adapter $adapter = null;
 
-    private function __construct(Repository $repository)
+    /** The base model with the adapter. It is replaced and never changed, so clones and open streams keep theirs. */
+    private TransformerModel $model;
+
+    private function __construct(Repository $repository, string $name)
     {
         $family = Family::find($repository, TextFamily::GENERATORS);
         $this->config = new GenerationConfig($repository, $family->spec, $family->generationDefaults());
         $this->tokenizer = Tokenizer::of($repository);
-        $this->model = (new TransformerModel($family->spec, $family->loader(keepsHalf: true)))->eval();
+        $loader = $family->loader(keepsHalf: true);
+        $this->model = (new TransformerModel($family->spec, $loader))->eval();
+        $this->base = new BaseModel($this->model, $loader->linears(), $name);
+        $this->contexts = new ContextPool();
     }
 
     /**
@@ -47,16 +69,22 @@ final class TextGenerator
      * @param ?string $revision a branch, a tag or a commit on the hub
      * @param ?string $file a GGUF file in the repository or the folder
      * @param ?string $quantize 'q8' or 'q4' rounds the matrices of safetensors to 8 or 4 bits as they are read
+     * @param string|SplFileInfo|null $adapter the folder or the repository of a LoRA adapter in PEFT's format
      */
     public static function load(
         string|SplFileInfo $repoOrFolder,
         ?string $revision = null,
         ?string $file = null,
         ?string $quantize = null,
+        string|SplFileInfo|null $adapter = null,
     ): self {
-        $build = static fn(Repository $files): self => new self($files);
+        $build = static fn(Repository $files): self => new self($files, (string) $repoOrFolder);
         $quantization = Quantization::of($quantize, Quantization::cases());
-        return Repository::load((string) $repoOrFolder, $revision, $build, $file, $quantization);
+        $generator = Repository::load((string) $repoOrFolder, $revision, $build, $file, $quantization);
+        if ($adapter !== null) {
+            $generator->adopt(AdapterFolder::load((string) $adapter, $generator->base));
+        }
+        return $generator;
     }
 
     public function tokenizer(): Tokenizer
@@ -69,7 +97,7 @@ final class TextGenerator
      * asks for sampling. It ends at the model's end token, before a stop string, or when the model's context is full.
      * The arguments from `$numBeams` on default to the repository's settings.
      *
-     * @param string|list<array{role: string, content: string}> $prompt a text, or messages for the chat template
+     * @param string|iterable<array<string, mixed>> $prompt a text, or messages for the chat template
      * @param ?int $seed by default, one from the engine's generator
      * @param string|list<string> $stop
      * @param ?float $lengthPenalty a beam's log-probability is divided by its length to this power
@@ -82,7 +110,7 @@ final class TextGenerator
      * @param ?int $forcedEosTokenId the last token, if the text reaches `$maxNewTokens`
      */
     public function generate(
-        string|array $prompt,
+        string|iterable $prompt,
         int $maxNewTokens = 256,
         ?float $temperature = null,
         ?int $topK = null,
@@ -99,19 +127,22 @@ final class TextGenerator
         ?int $forcedBosTokenId = null,
         ?int $forcedEosTokenId = null,
     ): string {
-        // @mago-expect analysis:too-few-arguments The two methods have the same parameters.
+        // @mago-expect analysis:too-few-arguments stream() begins with the same parameters.
         return implode('', [...$this->stream(...func_get_args())]);
     }
 
     /**
      * The same text in pieces of whole characters, as it is generated. Beam search has no text until it is done.
+     * Afterwards, the generator's `getReturn()` has what `complete()` gives, whose arguments the last three are.
      *
-     * @param string|list<array{role: string, content: string}> $prompt
+     * @param string|iterable<array<string, mixed>> $prompt
      * @param string|list<string> $stop
-     * @return Generator<int, string>
+     * @param iterable<array<string, mixed>|object> $tools
+     * @param array<array-key, mixed>|object|string|null $schema
+     * @return Generator<int, string, mixed, Completion>
      */
     public function stream(
-        string|array $prompt,
+        string|iterable $prompt,
         int $maxNewTokens = 256,
         ?float $temperature = null,
         ?int $topK = null,
@@ -127,15 +158,18 @@ final class TextGenerator
         ?int $minNewTokens = null,
         ?int $forcedBosTokenId = null,
         ?int $forcedEosTokenId = null,
+        iterable $tools = [],
+        string $toolChoice = 'auto',
+        array|object|string|null $schema = null,
     ): Generator {
         Check::atLeast('generate', 0, ['maxNewTokens' => $maxNewTokens]);
         $sampler = $this->config->sampler($temperature, $topK, $topP, $seed);
-        if (!$sampler->isGreedy() && ($numBeams ?? 1) !== 1) {
-            throw new ArgumentException(
-                'generate: numBeams must be 1 with temperature, topK or topP, which ask for sampling',
-            );
-        }
-        $search = $this->config->beamSearch($sampler->isGreedy() ? $numBeams : 1, $lengthPenalty, $earlyStopping);
+        $request = new Request($this->tokenizer, $prompt, (array) $stop, $tools, $toolChoice, $schema);
+        $search = $this->config->beamSearch(
+            self::beams($numBeams, $sampler, $request->isConstrained()),
+            $lengthPenalty,
+            $earlyStopping,
+        );
         $processor = $this->config->processor(
             $repetitionPenalty,
             $noRepeatNgramSize,
@@ -144,26 +178,230 @@ final class TextGenerator
             $forcedBosTokenId,
             $forcedEosTokenId,
         );
-        $generation = $this->start($this->encode($prompt), $maxNewTokens, $processor);
-        $decoder = new StreamingDecoder($this->tokenizer, $generation->prompt, [
-            ...((array) $stop),
-            ...$this->config->stops,
-        ]);
-        return self::pieces($generation, $search ?? $sampler, $decoder);
+        return $this->start($request, $maxNewTokens, $processor)->stream($search ?? $sampler);
     }
 
     /**
-     * @param string|list<array{role: string, content: string}> $prompt
-     * @return list<int>
+     * What `generate()` gives for each prompt, under the prompts' keys. A batch's tokens are computed together, so that
+     * the weights are read once for all of them. Beam search and encoder-decoders take one prompt at a time.
+     *
+     * @param iterable<string|iterable<array<string, mixed>>> $prompts
+     * @param string|list<string> $stop
+     * @return array<array-key, string>
      */
-    private function encode(string|array $prompt): array
+    public function generateBatch(
+        iterable $prompts,
+        int $maxNewTokens = 256,
+        ?float $temperature = null,
+        ?int $topK = null,
+        ?float $topP = null,
+        ?int $seed = null,
+        string|array $stop = [],
+        ?int $numBeams = null,
+        ?float $repetitionPenalty = null,
+        int $batchSize = 16,
+    ): array {
+        Check::atLeast('generateBatch', 0, ['maxNewTokens' => $maxNewTokens]);
+        Check::atLeast('generateBatch', 1, ['batchSize' => $batchSize]);
+        $sampler = fn(): Sampler => $this->config->sampler($temperature, $topK, $topP, $seed);
+        // This sampler draws no seed, so that the prompts get those of single calls.
+        $beams = self::beams($numBeams, $this->config->sampler($temperature, $topK, $topP, 0), false);
+        [$search, $processor] = [
+            $this->config->beamSearch($beams, null, null),
+            $this->config->processor($repetitionPenalty),
+        ];
+        [$requests, $texts] = [[], []];
+        /** @var mixed $prompt */
+        foreach (TaskInputs::keyed($prompts) as $key => $prompt) {
+            try {
+                $prompt = is_iterable($prompt) ? $prompt : TypeCheck::like($prompt, '', 'it');
+                $requests[$key] = new Request($this->tokenizer, $prompt, (array) $stop);
+                // A bad prompt is refused before any time is spent on the others.
+                $this->encode($requests[$key]);
+            } catch (ArgumentException $error) {
+                throw new ArgumentException("generateBatch: prompt '{$key}': {$error->getMessage()}", previous: $error);
+            }
+        }
+        $start = fn(Request $request): Reply => $this->start($request, $maxNewTokens, $processor);
+        $isSingle = $search !== null || $this->model->spec->encoder !== null;
+        foreach (array_chunk($requests, $isSingle ? 1 : max(1, $batchSize)) as $batch) {
+            /** @var non-empty-list<Reply> $replies */
+            $replies = array_map($start, $batch);
+            array_push(
+                $texts,
+                ...$search === null
+                    ? Reply::together($replies, array_map($sampler, $batch))
+                    : [implode('', [...$replies[0]->stream($search)])],
+            );
+        }
+        return array_combine(array_keys($requests), $texts);
+    }
+
+    /**
+     * The reply with its tool calls, its token counts and why it ended. A call always names one of the tools, and its
+     * arguments satisfy that tool's schema. The arguments from `$maxNewTokens` on are those of `generate()`.
+     *
+     * @param string|iterable<array<string, mixed>> $prompt
+     * @param iterable<array<string, mixed>|object> $tools each with a name, a description, and a schema as parameters
+     * @param string $toolChoice 'auto' lets the model choose between text and calls, and 'required' makes it call
+     * @param array<array-key, mixed>|object|string|null $schema makes the text JSON, as in `generateJson()`
+     * @param string|list<string> $stop
+     */
+    public function complete(
+        string|iterable $prompt,
+        iterable $tools = [],
+        string $toolChoice = 'auto',
+        array|object|string|null $schema = null,
+        int $maxNewTokens = 256,
+        ?float $temperature = null,
+        ?int $topK = null,
+        ?float $topP = null,
+        ?int $seed = null,
+        string|array $stop = [],
+        ?float $repetitionPenalty = null,
+    ): Completion {
+        $pieces = $this->stream(
+            $prompt,
+            $maxNewTokens,
+            $temperature,
+            $topK,
+            $topP,
+            $seed,
+            $stop,
+            repetitionPenalty: $repetitionPenalty,
+            tools: $tools,
+            toolChoice: $toolChoice,
+            schema: $schema,
+        );
+        iterator_count($pieces);
+        return $pieces->getReturn();
+    }
+
+    /**
+     * An answer that satisfies a JSON Schema. The model does not see the schema, so the prompt should say what is wanted.
+     *
+     * @param string|iterable<array<string, mixed>> $prompt
+     * @param array<array-key, mixed>|object|string $schema of an object or an array; a string is JSON text
+     * @return array<array-key, mixed>
+     * @throws ArgumentException if a keyword cannot be enforced, or if the tokens run out
+     */
+    public function generateJson(
+        string|iterable $prompt,
+        array|object|string $schema,
+        int $maxNewTokens = 1024,
+        ?float $temperature = null,
+        ?int $topK = null,
+        ?float $topP = null,
+        ?int $seed = null,
+        ?float $repetitionPenalty = null,
+    ): array {
+        $reply = $this->complete(
+            $prompt,
+            schema: $schema,
+            maxNewTokens: $maxNewTokens,
+            temperature: $temperature,
+            topK: $topK,
+            topP: $topP,
+            seed: $seed,
+            repetitionPenalty: $repetitionPenalty,
+        );
+        if ($reply->finishReason === 'length') {
+            $remedy = $reply->newTokens < $maxNewTokens
+                ? "the model's context is full; shorten the prompt"
+                : 'raise maxNewTokens';
+            throw new ArgumentException(
+                "generateJson: the answer is unfinished after {$reply->newTokens} tokens; {$remedy}, or bound the "
+                . "schema's strings and arrays with maxLength and maxItems",
+            );
+        }
+        return SchemaGrammar::value($reply->text);
+    }
+
+    /**
+     * Trains a LoRA adapter on the assistant's turns: a new one, or the one that the model has. If it throws, the model
+     * is as it was.
+     *
+     * @param iterable<iterable<mixed>> $conversations each a list of messages, or an array with `messages` and `tools`
+     * @param ?int $loraRank 8 for a new adapter
+     * @param ?float $loraAlpha the update is scaled by this over the rank; twice the rank for a new adapter
+     * @param ?iterable<string> $targetModules such as 'q_proj'; every linear layer of the blocks for a new adapter
+     * @param ?iterable<iterable<mixed>> $validation
+     * @param ?string $checkpoint a file that the run is saved to, and resumed from if it is there
+     * @param ?int $checkpointEvery how many steps lie between saves, if not an epoch
+     */
+    public function fineTune(
+        iterable $conversations,
+        ?int $loraRank = null,
+        ?float $loraAlpha = null,
+        ?float $loraDropout = null,
+        ?iterable $targetModules = null,
+        int $epochs = 3,
+        int $batchSize = 4,
+        float $lr = 2e-4,
+        ?iterable $validation = null,
+        ?string $checkpoint = null,
+        ?int $checkpointEvery = null,
+    ): History {
+        $spec = $this->model->spec;
+        if ($spec->encoder !== null) {
+            throw new ArgumentException('fineTune: only a model without an encoder can learn from conversations');
+        }
+        $settings = [
+            $loraRank,
+            $loraAlpha,
+            $loraDropout,
+            $targetModules === null ? null : TaskInputs::keyed($targetModules),
+        ];
+        $adapter = $this->adapter?->continued($this->base, ...$settings) ?? Adapter::create($this->base, ...$settings);
+        $turns = new AssistantTurns($this->tokenizer, $this->config->endIds, $spec->maxTokens);
+        $train = $turns->sequences($conversations, 'conversation');
+        $held = $validation === null ? null : $turns->sequences($validation, 'validation conversation');
+        $history = (new FineTuning(count($train), $epochs, $batchSize, $lr))->adapt(
+            new AssistantLogits($this->base, $adapter),
+            new SequenceBatches($train, $batchSize, $spec->maxTokens),
+            $held === null ? null : new SequenceBatches($held, $batchSize, $spec->maxTokens),
+            $checkpoint,
+            $checkpointEvery,
+        );
+        $this->adopt($adapter->requiresGrad_(false));
+        return $history;
+    }
+
+    /** Atomically writes the adapter as a folder that `load(adapter:)` and PEFT read. */
+    public function saveAdapter(string|SplFileInfo $dir): void
+    {
+        $adapter = $this->adapter ?? throw new ArgumentException(
+            'saveAdapter: the model has none; call fineTune() first',
+        );
+        AdapterFolder::save((string) $dir, $adapter, $this->base);
+    }
+
+    /** Sampling and constraints use one beam, whatever the repository says. */
+    private static function beams(?int $numBeams, Sampler $sampler, bool $isConstrained): ?int
+    {
+        $cause = match (true) {
+            !$sampler->isGreedy() => 'temperature, topK or topP, which ask for sampling',
+            $isConstrained => 'tools or a schema',
+            default => null,
+        };
+        if ($cause !== null && ($numBeams ?? 1) !== 1) {
+            throw new ArgumentException("generate: numBeams must be 1 with {$cause}");
+        }
+        return $cause === null ? $numBeams : 1;
+    }
+
+    private function adopt(Adapter $adapter): void
+    {
+        [$this->model, $this->adapter] = [$this->base->with($adapter), $adapter];
+    }
+
+    /** @return list<int> */
+    private function encode(Request $request): array
     {
         $spec = $this->model->spec;
         // A decoder that reads the prompt itself needs room for a token after it.
         [$context, $most] = [($spec->encoder ?? $spec)->maxTokens, $spec->encoder->maxTokens ?? ($spec->maxTokens - 1)];
-        // A template writes the special tokens itself.
-        $text = is_string($prompt) ? $prompt : $this->tokenizer->applyChatTemplate($prompt, addGenerationPrompt: true);
-        $ids = $this->tokenizer->encode($text, addSpecialTokens: is_string($prompt), maxLength: $most + 1);
+        $ids = $request->encode($most + 1);
         return match (true) {
             count($ids) > $most => throw new ArgumentException(
                 "generate: the prompt fills the model's context of {$context} tokens; shorten it, or give it in parts",
@@ -174,41 +412,28 @@ final class TextGenerator
         };
     }
 
-    /** @param list<int> $ids the prompt */
-    private function start(array $ids, int $maxNewTokens, LogitsProcessor $processor): Generation
+    private function start(Request $request, int $maxNewTokens, LogitsProcessor $processor): Reply
     {
-        $source = $this->model->source(new Tokens(Tensor::from([$ids])));
-        $first = $source === null ? $ids : $this->config->startIds;
+        [$prompt, $constraint] = [$this->encode($request), $request->constraint($this->config->endIds)];
+        $source = $this->model->source(new Tokens(Tensor::from([$prompt])));
+        $first = $source === null ? $prompt : $this->config->startIds;
         $count = min($maxNewTokens, $this->model->spec->maxTokens - count($first));
-        $process = static function (Tensor $scores, array $ids) use ($processor, $first, $count): Tensor {
+        $process = static function (Tensor $scores, array $ids) use ($processor, $constraint, $first, $count): Tensor {
             /** @var list<int> $ids */
             $step = count($ids) - count($first);
-            return $processor->apply($scores, $ids, $step, isLast: $step === ($count - 1));
+            $scores = $processor->apply($scores, $ids, $step, isLast: $step === ($count - 1));
+            return $constraint?->apply($scores, array_slice($ids, count($first))) ?? $scores;
         };
-        return new Generation($this->model, $first, $count, $this->config->endIds, $process, $source);
-    }
-
-    /** @return Generator<int, string> */
-    private static function pieces(
-        Generation $generation,
-        BeamSearch|Sampler $search,
-        StreamingDecoder $decoder,
-    ): Generator {
-        $ids = $search instanceof Sampler
-            ? $generation->sample($search)
-            : $search->run($generation, $decoder->wouldStop(...));
-        foreach ($ids as $id) {
-            $piece = $decoder->add($id);
-            if ($piece !== '') {
-                yield $piece;
-            }
-            if ($decoder->hasStopped) {
-                break;
-            }
-        }
-        $rest = $decoder->finish();
-        if ($rest !== '') {
-            yield $rest;
-        }
+        $generation = new Generation(
+            $this->model,
+            $first,
+            $count,
+            $this->config->endIds,
+            $process,
+            $source,
+            $this->contexts,
+        );
+        $decoder = new StreamingDecoder($this->tokenizer, $first, [...$request->stops, ...$this->config->stops]);
+        return new Reply($prompt, $generation, $decoder, $constraint, $request->format);
     }
 }

@@ -5,7 +5,9 @@ declare(strict_types=1);
 namespace Talario\Pretrained;
 
 use SplFileInfo;
+use Talario\Internal\Pretrained\Chat\Tools;
 use Talario\Internal\Pretrained\Repository;
+use Talario\Internal\Pretrained\TaskInputs;
 use Talario\Internal\Pretrained\Text\ChatTemplate;
 use Talario\Internal\Pretrained\Text\Vocabulary;
 
@@ -34,6 +36,18 @@ final class Tokenizer
         return new self($vocabulary, new ChatTemplate($vocabulary, $repository));
     }
 
+    /** @internal */
+    public function vocabulary(): Vocabulary
+    {
+        return $this->vocabulary;
+    }
+
+    /** @internal */
+    public function template(): ChatTemplate
+    {
+        return $this->template;
+    }
+
     /** @internal Whether a later token can remove a space from the decoded text. */
     public function cleansUp(): bool
     {
@@ -59,11 +73,19 @@ final class Tokenizer
     /**
      * Formats a conversation as a prompt. A special token within a message stays plain text.
      *
-     * @param list<array{role: string, content: string, ...}> $messages
+     * @param iterable<array<string, mixed>> $messages
      * @param bool $addGenerationPrompt whether to open the assistant's turn
+     * @param iterable<array<string, mixed>|object> $tools as `TextGenerator::complete()` takes them
      */
-    public function applyChatTemplate(array $messages, bool $addGenerationPrompt = false): string
-    {
-        return $this->template->render($messages, $addGenerationPrompt);
+    public function applyChatTemplate(
+        iterable $messages,
+        bool $addGenerationPrompt = false,
+        iterable $tools = [],
+    ): string {
+        return $this->template->render(
+            TaskInputs::keyed($messages),
+            $addGenerationPrompt,
+            (new Tools($tools))->definitions,
+        );
     }
 }

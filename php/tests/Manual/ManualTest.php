@@ -23,6 +23,7 @@ final class ManualTest extends ConsoleCase
         'openai/whisper-tiny' => '../media/whisper',
         'google/flan-t5-small' => '../text-models/flan-t5',
         'HuggingFaceTB/SmolLM2-135M-Instruct' => 'llama',
+        'Qwen/Qwen2.5-0.5B-Instruct' => '../chat/model',
         'timm/resnet18.a1_in1k' => 'timm',
     ];
 
@@ -62,6 +63,7 @@ final class ManualTest extends ConsoleCase
             'echo json_encode([$similarities->shape(), $classifier->classes()]);',
             '/^\[\[2\],\["cats","dogs"\]\]$/',
         ],
+        'docs/language-models.md' => ['', 'echo json_encode(array_keys($ticket));', '/\["team","urgent"\]$/'],
         'docs/layers.md' => [
             "use Talario\\NN\\Init;\n" . '$model = new Talario\NN\Linear(2, 2);',
             '',

@@ -49,6 +49,7 @@ pub const VALIDATION: Need = optional("vulkan-validationlayers", "Vulkan's valid
 pub const LIBRARIES: &[Need] = &[
     required("phpunit", "PHPUnit 9 or later", || has_program("phpunit")),
     required("php-symfony-console", "symfony/console", || has_php_library("Symfony/Component/Console")),
+    required("php-json-schema", "justinrainbow/json-schema", || has_php_library("JsonSchema")),
     required("php-laravel-framework", "Laravel", || has_php_library("Illuminate/Foundation")),
 ];
 

@@ -35,6 +35,8 @@ final class DeepCopy
     /** @var list<array{Closure, Property}> */
     private array $closures = [];
 
+    private bool $sharesTensors = false;
+
     /** @var array<array-key, mixed> The properties of `$clone` as PHP copied them. */
     private readonly array $shallow;
 
@@ -52,6 +54,24 @@ final class DeepCopy
     public static function of(Module $original): Module
     {
         $copier = new self(null);
+        /** @var T $copy */
+        $copy = $copier->module($original);
+        $copier->expectNoCaptures();
+        return $copy;
+    }
+
+    /**
+     * A copy that has other modules in place of some, and shares every tensor with the original.
+     *
+     * @template T of Module
+     * @param T $original
+     * @param array<int, Module> $replacements by the object id of the module that each replaces
+     * @return T
+     */
+    public static function replacing(Module $original, array $replacements): Module
+    {
+        $copier = new self(null);
+        [$copier->modules, $copier->sharesTensors] = [$replacements, true];
         /** @var T $copy */
         $copy = $copier->module($original);
         $copier->expectNoCaptures();
@@ -125,7 +145,7 @@ final class DeepCopy
         }
         return match (true) {
             $value instanceof Module => $this->module($value),
-            $value instanceof Tensor => $this->tensor($value, $property),
+            $value instanceof Tensor && !$this->sharesTensors => $this->tensor($value, $property),
             $value instanceof Closure => $this->closure($value, $property),
             default => $value,
         };

@@ -39,22 +39,22 @@ final class Export
     ) {}
 
     /**
-     * @param class-string<Exportable> $class
+     * @param ?class-string<Exportable> $class null for files that are no whole model
      * @param array<string, ?string> $texts by file name. Null removes a file that another model may have left.
      * @param array<string, Tensor> $tensors
      */
-    public function write(string $class, array $texts, array $tensors): void
+    public function write(?string $class, array $texts, array $tensors, string $weights = self::WEIGHTS): void
     {
         $folder = new Folder($this->dir);
-        $folder->change(function (string $staging) use ($folder, $class, $texts, $tensors): void {
+        $folder->change(function (string $staging) use ($folder, $class, $texts, $tensors, $weights): void {
             $this->finish();
-            $files = [self::WEIGHTS => true] + array_map(is_string(...), $texts);
+            $files = [$weights => true] + array_map(is_string(...), $texts);
             $record = [
                 'class' => $class,
                 'id' => bin2hex(random_bytes(8)),
                 'files' => $files + array_fill_keys(array_keys($this->files($this->dir)), false),
             ];
-            SafeTensorsIO::save("{$staging}/" . self::WEIGHTS, $tensors, ['format' => 'pt']);
+            SafeTensorsIO::save("{$staging}/{$weights}", $tensors, ['format' => 'pt']);
             $texts[self::RECORD] = json_encode($record, JSON_THROW_ON_ERROR | JSON_PRETTY_PRINT) . "\n";
             foreach (array_filter($texts, is_string(...)) as $file => $text) {
                 Disk::replace("{$staging}/{$file}", $text);

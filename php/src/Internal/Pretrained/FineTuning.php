@@ -7,7 +7,15 @@ namespace Talario\Internal\Pretrained;
 use Closure;
 use Talario\Dataset;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Training\BatchSource;
+use Talario\Internal\Training\Criterion;
+use Talario\Internal\Training\Evaluator;
+use Talario\Internal\Training\OptimizerStep;
+use Talario\Internal\Training\Reporter;
+use Talario\Internal\Training\RunConfig;
+use Talario\Internal\Training\TrainingLoop;
 use Talario\NN\Functional as F;
+use Talario\NN\Module;
 use Talario\Optim\AdamW;
 use Talario\Optim\LRScheduler\LinearLR;
 use Talario\Tensor;
@@ -15,7 +23,7 @@ use Talario\Trainer;
 use Talario\Training\History;
 
 /**
- * The recipe of every `fineTune()`: a `Trainer` with AdamW, gradient clipping and a rate that falls to 0.
+ * The recipe of every `fineTune()`: cross-entropy, AdamW, gradient clipping and a rate that falls to 0.
  *
  * @internal
  */
@@ -24,12 +32,14 @@ final class FineTuning
     /** The least learning rate of a new head, which starts from random weights. */
     private const HEAD_RATE = 2e-3;
 
+    private const MAX_GRADIENT_NORM = 1.0;
+
     public function __construct(
         int $rows,
         private readonly int $epochs,
         private readonly int $batchSize,
         private readonly float $lr,
-        private readonly bool $freezesBody,
+        private readonly bool $freezesBody = false,
     ) {
         Check::atLeast('fineTune', 1, ['epochs' => $epochs, 'batchSize' => $batchSize, 'the rows' => $rows]);
         Check::atLeast('fineTune', 0, ['lr' => $lr]);
@@ -48,8 +58,7 @@ final class FineTuning
         $rest = array_filter($model->parameters(), static fn(Tensor $one): bool => !in_array($one, $body, true));
         $head = ['params' => array_values($rest), 'lr' => $isHeadNew ? max($this->lr, self::HEAD_RATE) : $this->lr];
         $optimizer = new AdamW($this->freezesBody ? [$head] : [$head, ['params' => $body]], lr: $this->lr);
-        $steps = (int) min($this->epochs * ceil(count($train) / $this->batchSize), Check::MAX_SIZE);
-        $schedule = new LinearLR($optimizer, startFactor: 1.0, endFactor: 0.0, totalIters: $steps);
+        $schedule = $this->schedule($optimizer, (int) ceil(count($train) / $this->batchSize));
         $trainer = new Trainer(
             $model,
             $optimizer,
@@ -57,12 +66,44 @@ final class FineTuning
             $metrics,
             $schedule,
             'step',
-            clipGradNorm: 1.0,
+            clipGradNorm: self::MAX_GRADIENT_NORM,
         );
         try {
             return $trainer->fit($train, $this->epochs, $this->batchSize, $validation);
         } finally {
             $model->zeroGrad();
         }
+    }
+
+    /** Trains all of a model's parameters, on batches that are no `Dataset`. */
+    public function adapt(
+        Module $model,
+        BatchSource $train,
+        ?BatchSource $validation,
+        ?string $checkpoint,
+        ?int $checkpointEvery,
+    ): History {
+        $optimizer = new AdamW($model->parameters(), lr: $this->lr);
+        $loop = new TrainingLoop(
+            new Evaluator($model, new Criterion(F::crossEntropy(...))),
+            new OptimizerStep($optimizer, $this->schedule($optimizer, count($train)), 'step', self::MAX_GRADIENT_NORM),
+            new RunConfig(
+                $train,
+                $validation,
+                $this->epochs,
+                checkpoint: $checkpoint,
+                checkpointEvery: $checkpointEvery,
+            ),
+            new Reporter(null, showsProgress: true),
+        );
+        $history = $loop->run();
+        $model->zeroGrad();
+        return $history;
+    }
+
+    private function schedule(AdamW $optimizer, int $batches): LinearLR
+    {
+        $steps = (int) min($this->epochs * $batches, Check::MAX_SIZE);
+        return new LinearLR($optimizer, startFactor: 1.0, endFactor: 0.0, totalIters: $steps);
     }
 }

@@ -57,17 +57,23 @@ final class Location
      */
     public function tensors(string $prefix, array $formats): array
     {
-        $read = fn(string $file): array => Native::loadWeights(
-            $this->path($prefix . $file) ?? throw new FileException("it has no {$prefix}{$file}"),
-            mmap: $this->mapsWeights,
-            formats: $formats,
-        );
+        $read = fn(string $file): array => $this->tensorsIn($prefix . $file, $formats);
         $files = $this->path($prefix . Export::WEIGHTS) === null ? $this->shards($prefix) : [Export::WEIGHTS];
         $tensors = array_merge(...array_map($read, $files));
         return array_combine(
             array_map(static fn(int|string $name): string => $prefix . $name, array_keys($tensors)),
             $tensors,
         );
+    }
+
+    /**
+     * @param array<string, string> $formats
+     * @return array<string, Tensor> those of one safetensors file
+     */
+    public function tensorsIn(string $file, array $formats = []): array
+    {
+        $path = $this->path($file) ?? throw new FileException("it has no {$file}");
+        return Native::loadWeights($path, mmap: $this->mapsWeights, formats: $formats);
     }
 
     public function gguf(string $file): Handle

@@ -164,6 +164,12 @@ final class Repository
         return $model;
     }
 
+    /** @return array<string, Tensor> those of a safetensors file that is not the model's own */
+    public function tensorsIn(string $file): array
+    {
+        return $this->location?->tensorsIn($file) ?? [];
+    }
+
     /** The model that was saved in a folder last, in the hub's layout or by `ModelStore`. */
     private static function inFolder(string $dir): self
     {

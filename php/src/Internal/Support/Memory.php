@@ -28,11 +28,16 @@ final class Memory
         }
     }
 
-    /** Parses JSON, allowing for the arrays that it makes and for what is then built from them. */
-    public static function parseJson(string $json, string $subject): mixed
+    /** Allows for the arrays that parsing makes, and for what is then built from them. */
+    public static function expectJson(string $json, string $subject = 'it'): void
     {
         $arrays = substr_count($json, '[') + substr_count($json, '{');
-        self::expect((5 * strlen($json)) + (1024 * $arrays) + (160 * substr_count($json, ',')));
+        self::expect((5 * strlen($json)) + (1024 * $arrays) + (160 * substr_count($json, ',')), $subject);
+    }
+
+    public static function parseJson(string $json, string $subject): mixed
+    {
+        self::expectJson($json);
         try {
             return json_decode($json, true, flags: JSON_THROW_ON_ERROR);
         } catch (JsonException $error) {

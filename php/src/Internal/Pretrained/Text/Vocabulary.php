@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Text;
 
 use Talario\Exception\FileException;
+use Talario\Internal\Grammars;
 use Talario\Internal\Handle;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Published;
@@ -121,6 +122,18 @@ final class Vocabulary
     public function specialTokens(): array
     {
         return Published::specialTokens($this->native);
+    }
+
+    /** @return list<string> the tokens that are matched whole, special or not */
+    public function addedTokens(): array
+    {
+        return Published::addedTokens($this->native);
+    }
+
+    /** Starts a text that must follow a grammar. */
+    public function matcher(string $grammar): Handle
+    {
+        return Grammars::matcher($this->native, $grammar);
     }
 
     /** @return list<int> */
