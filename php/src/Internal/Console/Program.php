@@ -55,6 +55,7 @@ final class Program extends Application
         return [
             new HelpCommand(),
             new ListCommand(),
+            new ChatCommand(),
             new DoctorCommand(),
             new InspectCommand(),
             new PredictCommand(),

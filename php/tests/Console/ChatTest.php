@@ -1,0 +1,53 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Tests\Console;
+
+use Talario\Internal\Console\Terminal;
+use Talario\Pretrained\TextGenerator;
+
+final class ChatTest extends ConsoleCase
+{
+    private const CHAT = __DIR__ . '/../fixtures/chat';
+
+    public function testEachLineContinuesTheConversation(): void
+    {
+        $chat = TextGenerator::load(self::CHAT . '/model', adapter: self::CHAT . '/plain');
+        $ask = static fn(array $before, string $line) => [
+            ...($before = [...$before, ['role' => 'user', 'content' => $line]]),
+            $chat->complete($before, maxNewTokens: 40, temperature: 0.9, seed: 1)->message(),
+        ];
+        $system = [['role' => 'system', 'content' => 'Be brief']];
+        $replies = array_column([...$ask($ask($system, 'one'), 'two'), ...$ask($system, 'three')], 'content');
+        $replies = "{$replies[2]}\n{$replies[4]}\n{$replies[7]}\n";
+
+        $this->file('lines', "\u{FEFF}one\r\n\r\ntwo\n/clear\nthree");
+        $program = [
+            PHP_BINARY,
+            '-dextension=' . getenv('TALARIO_TEST_EXTENSION'),
+            self::PROGRAM,
+            'chat',
+            self::CHAT . '/model',
+        ];
+        $flags = [
+            '--adapter',
+            self::CHAT . '/plain',
+            '--system=Be brief',
+            '--max-new-tokens=40',
+            '--temperature=0.9',
+            '--seed=1',
+        ];
+        [$status, $output, $errors] = $this->execute(['sh', '-c', '"$@" < lines', 'sh', ...$program, ...$flags]);
+        self::assertSame([0, Terminal::printable($replies)], [$status, Terminal::printable($output)]);
+        self::assertSame([1, 0], [preg_match('/[\0-\x08]/', $replies), preg_match('/[^\P{Cc}\n\t]/u', $output)]);
+        self::assertSame(substr_count($replies, "\n"), substr_count($output, "\n"));
+        self::assertStringContainsString('cut off after 40 tokens', $errors);
+    }
+
+    public function testMistakesAreNamedBeforeAnyInput(): void
+    {
+        $this->assertFails('no chat template', ['chat', self::CHAT . '/../published/gpt2']);
+        $this->assertFails('--temperature must be a number', ['chat', 'x', '--temperature=hot'], 2);
+    }
+}
