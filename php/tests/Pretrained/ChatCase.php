@@ -20,11 +20,11 @@ abstract class ChatCase extends PublishedCase
         return json_decode(file_get_contents(self::CHAT . '/recorded.json'), true)[$key];
     }
 
-    /** Those of the token after a text. */
-    protected static function logits(TextGenerator $chat, string $text = 'what is the cat'): array
+    /** Those of the token after the recorded prompt, or after these ids. */
+    protected static function logits(TextGenerator $chat, ?array $ids = null): array
     {
         $model = (fn() => $this->model)->call($chat);
-        $tokens = new Tokens(Tensor::from([$chat->tokenizer()->encode($text)]));
+        $tokens = new Tokens(Tensor::from([$ids ?? $chat->tokenizer()->encode(self::recording('prompt'))]));
         return Engine::noGrad(static fn() => $model->logits($model->forward($tokens)[0])[-1]->toArray());
     }
 }

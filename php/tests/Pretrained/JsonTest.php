@@ -17,7 +17,7 @@ use Talario\Pretrained\Tokenizer;
 
 require_once 'JsonSchema/autoload.php';
 
-/** @mago-expect lint:halstead(2) They are tables of cases. */
+/** @mago-expect lint:halstead(2),kan-defect They are tables of cases. */
 final class JsonTest extends ChatCase
 {
     private const NAMES = ['a', 'name', 'é猫', 'a "b"', 'x y', '7', 'type', 'properties'];
@@ -89,10 +89,15 @@ final class JsonTest extends ChatCase
         $random = new Randomizer(new Mt19937(16));
         $llama = $this->copy('llama', ['max_position_embeddings' => 2048]);
         $models = [TextGenerator::load(self::MODEL), TextGenerator::load($llama)];
+        foreach (['spm', 'llama-bpe'] as $vocabulary) {
+            $gguf = new SeededGguf('llama', $vocabulary, settings: ['context_length' => 2048]);
+            $gguf->keys['tokenizer.chat_template'] = '{{ messages[0].content }}';
+            $models[] = TextGenerator::load($gguf->write("{$llama}/{$vocabulary}.gguf"));
+        }
         for ($round = 0; $round < 120; $round++) {
             $schema = self::randomSchema($random) + ['definitions' => ['digit' => ['enum' => range(0, 9)]]];
             $settings = ['maxNewTokens' => 1500, 'temperature' => ($round % 3) === 0 ? null : 1.5, 'seed' => $round];
-            $reply = $models[$round % 2]->complete(self::HELLO, ...$settings, schema: $schema);
+            $reply = $models[$round % 4]->complete(self::HELLO, ...$settings, schema: $schema);
             [$value, $validator, $context] = [
                 json_decode($reply->text),
                 new Validator(),
@@ -102,7 +107,7 @@ final class JsonTest extends ChatCase
             self::assertSame(['stop', []], [$reply->finishReason, $validator->getErrors()], $context);
             self::assertEquals(
                 json_decode($reply->text, true),
-                $models[$round % 2]->generateJson(self::HELLO, $schema, ...$settings),
+                $models[$round % 4]->generateJson(self::HELLO, $schema, ...$settings),
             );
         }
     }

@@ -8,11 +8,13 @@ use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
 use Talario\Exception\NonFiniteException;
+use Talario\Internal\GgufFile;
 use Talario\Internal\Pretrained\Lora\AssistantTurns;
 use Talario\Pretrained\TextGenerator;
 use Talario\Pretrained\Tokenizer;
 use Talario\SafeTensorsIO;
 
+/** @mago-expect lint:kan-defect Each test loops over its cases. */
 final class LoraTest extends ChatCase
 {
     private static function tensors(string $dir): array
@@ -43,6 +45,60 @@ final class LoraTest extends ChatCase
             self::assertSame(self::tensors(self::CHAT . "/{$name}"), self::tensors($this->dir));
             self::assertFileEquals(self::CHAT . "/{$name}/adapter_config.json", "{$this->dir}/adapter_config.json");
         }
+    }
+
+    public function testAnAdapterMeansTheSameBesideAGgufFilesPermutedRows(): void
+    {
+        $gguf = new SeededGguf('llama', 'spm');
+        $settings = ['vocab_size' => count($gguf->keys['tokenizer.ggml.tokens']), 'rope_theta' => 300.0];
+        $folder = $this->copy('../chat/model', $settings + ['rms_norm_eps' => 1e-5, 'tie_word_embeddings' => true]);
+        $file = $gguf->write("{$folder}/model.gguf");
+        $names = [
+            'token_embd' => 'embed_tokens',
+            'output_norm' => 'norm',
+            'blk' => 'layers',
+            'attn_output' => 'self_attn.o_proj',
+        ];
+        $names += ['attn_norm' => 'input_layernorm', 'ffn_norm' => 'post_attention_layernorm'];
+        $tensors = [];
+        foreach (GgufFile::tensors(GgufFile::open($file), false) as $name => $tensor) {
+            $name = preg_replace(
+                ['/attn_([qkv])/', '/ffn_(\w+)/'],
+                ['self_attn.$1_proj', 'mlp.$1_proj'],
+                strtr($name, $names),
+            );
+            $tensors["model.{$name}"] = preg_match('/[qk]_proj/', $name) === 1
+                ? $tensor->reshape([-1, 4, 2, 32])->transpose(1, 2)->reshape([-1, 32])
+                : $tensor;
+        }
+        SafeTensorsIO::save("{$folder}/model.safetensors", $tensors);
+        foreach ([null, self::CHAT . '/trained'] as $adapter) {
+            [$plain, $permuted] = [
+                TextGenerator::load($folder, adapter: $adapter),
+                TextGenerator::load($file, adapter: $adapter),
+            ];
+            self::assertEqualsWithDelta(
+                self::logits($plain, [5, 80, 9, 70]),
+                self::logits($permuted, [5, 80, 9, 70]),
+                1e-4,
+            );
+        }
+        $permuted->saveAdapter("{$folder}/again");
+        self::assertSame(self::tensors($adapter), self::tensors("{$folder}/again"));
+    }
+
+    public function testQuantisedWeightsLearnAsFloatsDo(): void
+    {
+        $losses = [];
+        foreach ([null, 'q8', 'q4'] as $quantize) {
+            Engine::manualSeed(1);
+            $chat = TextGenerator::load(self::MODEL, quantize: $quantize);
+            $losses[] = $chat->fineTune(self::recording('conversations'), epochs: 12, lr: 0.01)->column('loss');
+        }
+        self::assertLessThan($losses[0][0] / 2, $losses[0][11]);
+        self::assertNotSame($losses[0], $losses[1]);
+        self::assertEqualsWithDelta($losses[0], $losses[1], 0.1);
+        self::assertLessThan($losses[2][0] / 2, $losses[2][11]);
     }
 
     public function testTheLossIsThatOfTheAssistantsTokens(): void
