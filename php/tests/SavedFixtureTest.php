@@ -100,6 +100,8 @@ final class SavedFixtureTest extends StoreCase
             $isModel = $file->isFile() && (is_a($class, Module::class, true) || is_a($class, Persistable::class, true));
             // An internal module that is not `Persistable` is saved by the class that holds it, if at all.
             $isPart = $isModel && str_contains($class, 'Internal') && !is_a($class, Persistable::class, true);
+            // So are a published model's own kinds of layer, which no script can get hold of.
+            $isPart = $isPart || str_contains($class, 'Internal\Pretrained') && is_a($class, Module::class, true);
             if (
                 $isModel
                 && !$isPart

@@ -165,6 +165,7 @@ final class GgufTest extends PublishedCase
             'quantize is for safetensors',
             static fn() => TextGenerator::load($file, quantize: 'q8'),
         );
+        self::assertThrows(FileException::class, 'name one with file:', fn() => TextGenerator::load($this->dir));
         $expected = $load()->generate('a', 5);
         file_put_contents($file, substr(file_get_contents($file), 0, -1));
         self::assertThrows(FileException::class, 'it is truncated: the tensors should take', $load);

@@ -70,6 +70,27 @@ final class QuantizeTest extends PublishedCase
         self::assertSame($rounded->toBytes(), Embedder::load($dir, quantize: 'q8')->embed(self::TEXTS)->toBytes());
     }
 
+    public function testAStoredEmbedderGivesItsRecordedVector(): void
+    {
+        $folder = __DIR__ . '/../fixtures/saved-models/pretrained-3-embedder';
+        $expected = json_decode(file_get_contents("{$folder}/expected.json"));
+        self::assertEqualsWithDelta($expected, ModelStore::load($folder)->embed(self::TEXTS[0])->toArray(), 0.01);
+    }
+
+    public function testMiniLmIsCloseAndItsBlocksAreSharedFromTheSecondLoad(): void
+    {
+        $name = 'sentence-transformers/all-MiniLM-L6-v2';
+        $rounded = Embedder::load($name, quantize: 'q8')->embed(self::TEXTS);
+        self::assertGreaterThan(
+            0.995,
+            F::cosineSimilarity(Embedder::load($name)->embed(self::TEXTS), $rounded)->min()->item(),
+        );
+        $used = Engine::stats()['usedBytes'];
+        $kept = Embedder::load($name, quantize: 'q8');
+        self::assertLessThan($used + 1_000_000, Engine::stats()['usedBytes']);
+        self::assertSame($rounded->toBytes(), $kept->embed(self::TEXTS)->toBytes());
+    }
+
     public function testAClassifierPredictsButIsNeitherTrainedNorExported(): void
     {
         $classifier = TextClassifier::load($dir = $this->widened('reranker'), quantize: 'q8');

@@ -17,11 +17,12 @@ use crate::gguf::{Gguf, Strings, Value};
 
 const PREFIX: &str = "tokenizer.ggml.";
 
-/// The keys that are read, and then those that llama.cpp reads for other kinds of vocabulary only.
+/// The keys that are read, and then those that llama.cpp ignores for these kinds of vocabulary.
 #[rustfmt::skip]
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 15] = [
     "model", "pre", "tokens", "token_type", "scores", "merges", "add_bos_token", "add_eos_token", "add_space_prefix",
-    "add_sep_token", "precompiled_charsmap", "remove_extra_whitespaces", "token_type_count",
+    "add_padding_token", "add_sep_token", "add_unknown_token", "precompiled_charsmap", "remove_extra_whitespaces",
+    "token_type_count",
 ];
 
 /// The values of `token_type` that matter here.
