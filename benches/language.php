@@ -10,6 +10,7 @@ declare(strict_types=1);
 
 namespace Talario\Benches;
 
+use RuntimeException;
 use Talario\Benches\Serving\Server;
 use Talario\Engine;
 use Talario\Internal\Pretrained\Family;
@@ -102,9 +103,12 @@ function footprint(string $model): array
     $server = new Server($dir, 2);
     $before = $server->megabytes();
     $request = 'write.php?' . http_build_query(['model' => realpath($model)]);
-    // Each worker takes one of two requests that are sent together.
-    $answers = array_map(Server::receive(...), [$server->send($request), $server->send($request)]);
-    $shared = preg_grep('/^200 /', $answers) === $answers ? $server->megabytes() - $before : NAN;
+    for ($workers = []; count(array_unique($workers)) < 2;) {
+        foreach (array_map(Server::receive(...), [$server->send($request), $server->send($request)]) as $answer) {
+            $workers[] = str_starts_with($answer, '200 ') ? strrchr($answer, ' ') : throw new RuntimeException($answer);
+        }
+    }
+    $shared = $server->megabytes() - $before;
     unset($server);
     exec('rm -r ' . escapeshellarg($dir));
     return [$peak, $shared];

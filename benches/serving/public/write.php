@@ -1,6 +1,6 @@
 <?php
 
-/** Writes a few tokens, and prints by how many megabytes that raised the process's peak. It also runs as a script. */
+/** Writes a few tokens, and prints the megabytes by which that raised the peak, and the process. It also runs as a script. */
 
 declare(strict_types=1);
 
@@ -13,4 +13,4 @@ $before = $peak();
 /** @var string $model */
 $model = $_GET['model'] ?? $argv[1];
 TextGenerator::load($model)->generate('PHP is', 32, minNewTokens: 32);
-echo $peak() - $before;
+echo $peak() - $before, ' ', (int) getmypid();
