@@ -7,7 +7,7 @@ use std::rc::{Rc, Weak};
 
 use crate::backend::{Backend, Bindings, DeviceInfo, Preferences};
 use crate::graph::{Capture, Captured};
-use crate::memory::Memory;
+use crate::memory::{Memory, largest_class};
 use crate::plan::{CompiledPlan, Placement, PlanCache};
 use crate::storage::Storage;
 use crate::stream::{Launch, Stream};
@@ -85,9 +85,11 @@ impl Device {
     #[doc(hidden)]
     pub fn new(backend: impl Backend + 'static) -> Self {
         let is_host = backend.uses_host_memory();
+        let mut preferences = backend.preferences();
+        preferences.largest_buffer = largest_class(preferences.largest_buffer);
         let runtime = Rc::new(Runtime {
             eager: Cell::new(std::env::var_os("TALARIO_EAGER").is_some_and(|value| !value.is_empty() && value != "0")),
-            preferences: backend.preferences(),
+            preferences,
             stream: RefCell::default(),
             runner: RefCell::default(),
             capture: RefCell::default(),
@@ -178,7 +180,7 @@ impl Device {
             return Ok(());
         }
         stream.seal();
-        let plan = self.0.runner.borrow_mut().plans.get_or_compile(&stream.segment, self.backend())?;
+        let plan = self.0.runner.borrow_mut().plans.get_or_compile(&stream.segment, self)?;
         let outcome = self.run(&plan, stream, self.bind(&plan, stream)?);
         match &mut *self.capture() {
             Some(capture) => {

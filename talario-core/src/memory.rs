@@ -20,6 +20,12 @@ fn size_class(bytes: usize) -> (usize, usize) {
     (doublings * STEPS + steps, (steps << doublings) * ALIGNMENT)
 }
 
+/// The most that may be asked for, if its buffer must not be larger than `bytes`.
+pub(crate) fn largest_class(bytes: usize) -> usize {
+    let step = (bytes / STEPS).checked_ilog2().map_or(1, |power| 1 << power).max(ALIGNMENT);
+    bytes / step * step
+}
+
 /// An empty vector with room for `len` items, or an error where `Vec::with_capacity` would abort.
 pub fn host_vec<T>(len: usize) -> Result<Vec<T>> {
     /// Smaller vectors are not checked against the limit, so that reading one number stays cheap.
@@ -140,6 +146,7 @@ mod tests {
             let (class, size) = size_class(bytes);
             assert!(size >= bytes && size <= bytes + bytes / STEPS + ALIGNMENT, "{bytes} got {size}");
             assert_eq!(size_class(size), (class, size));
+            assert!(largest_class(size) == size && largest_class(size - 1) < bytes.max(1));
             assert_eq!(*sizes.entry(class).or_insert(size), size);
         }
     }

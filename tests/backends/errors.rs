@@ -247,7 +247,9 @@ fn work_survives_a_flush_that_finds_no_memory() -> Result<()> {
 #[test]
 fn a_workspace_takes_several_buffers_if_one_cannot_hold_it() -> Result<()> {
     const LEN: usize = 10_000;
-    let device = cramped_with(1 << 30, 1 << 17, |preferences| preferences.largest_buffer = 1 << 17);
+    // Three values would fit, but for the rounding of a buffer's size.
+    const LARGEST: usize = 121_000;
+    let device = cramped_with(1 << 30, LARGEST, |preferences| preferences.largest_buffer = LARGEST);
     let sums: Vec<_> =
         (1..=10).map(|value| Tensor::full(LEN, f64::from(value), &device)?.cumsum(0)).collect::<Result<_>>()?;
     let total = sums.iter().map(|sum| sum.select(0, -1)?.mul(&sums[9].select(0, 0)?)).collect::<Result<Vec<_>>>()?;

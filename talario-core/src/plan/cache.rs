@@ -4,9 +4,9 @@ use std::rc::Rc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Placement;
-use crate::Result;
-use crate::backend::{Backend, Executable};
+use crate::backend::Executable;
 use crate::stream::Segment;
+use crate::{Device, Result};
 
 /// The cache holds at most this many plans, of this many nodes together: a few tens of megabytes.
 const MAX_PLANS: usize = 512;
@@ -43,12 +43,12 @@ pub(crate) struct PlanCache {
 }
 
 impl PlanCache {
-    pub fn get_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<Rc<CompiledPlan>> {
+    pub fn get_or_compile(&mut self, segment: &Segment, device: &Device) -> Result<Rc<CompiledPlan>> {
         // A loop repeats its segments in order, so the one that followed last time is tried before any hashing.
         let predicted = self.entries.get(&self.latest).map(|entry| entry.next);
         self.latest = match predicted.filter(|&hash| self.has(hash, segment)) {
             Some(hash) => hash,
-            None => self.find_or_compile(segment, backend)?,
+            None => self.find_or_compile(segment, device)?,
         };
         self.lookups += 1;
         let entry = self.entries.get_mut(&self.latest).expect("found or just inserted");
@@ -69,19 +69,20 @@ impl PlanCache {
     }
 
     /// Returns the segment's hash.
-    fn find_or_compile(&mut self, segment: &Segment, backend: &dyn Backend) -> Result<u64> {
+    fn find_or_compile(&mut self, segment: &Segment, device: &Device) -> Result<u64> {
         let hash = FxBuildHasher.hash_one(segment);
         if !self.has(hash, segment) {
-            self.compile(hash, segment, backend)?;
+            self.compile(hash, segment, device)?;
         }
         self.entries.entry(self.latest).and_modify(|latest| latest.next = hash);
         Ok(hash)
     }
 
     #[cold]
-    fn compile(&mut self, hash: u64, segment: &Segment, backend: &dyn Backend) -> Result<()> {
-        let (plan, placements, banks) = super::plan(segment, backend.preferences());
-        let plan = CompiledPlan { executable: backend.compile(&plan)?, placements, banks, kernels: plan.steps.len() };
+    fn compile(&mut self, hash: u64, segment: &Segment, device: &Device) -> Result<()> {
+        let (plan, placements, banks) = super::plan(segment, device.preferences());
+        let plan =
+            CompiledPlan { executable: device.backend().compile(&plan)?, placements, banks, kernels: plan.steps.len() };
         self.remove(hash);
         while !self.entries.is_empty()
             && (self.entries.len() >= MAX_PLANS || self.nodes + segment.nodes.len() > MAX_CACHED_NODES)
