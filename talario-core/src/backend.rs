@@ -75,6 +75,8 @@ pub struct Fault {
 pub struct Preferences {
     /// The shortest rows that are worth a [`crate::kernel::Kernel::Rows`].
     pub shortest_row: usize,
+    /// The longest that one can take.
+    pub longest_row: usize,
     /// If its GEMM packs the second factor, the columns of a panel.
     pub panel_width: Option<usize>,
     /// Whether its GEMM takes 16-bit floats as the factors of a matmul, without their being packed.
@@ -126,6 +128,7 @@ pub trait Backend {
     fn preferences(&self) -> Preferences {
         Preferences {
             shortest_row: 2,
+            longest_row: crate::kernel::LONGEST_ROW,
             panel_width: None,
             takes_16_bit_factors: false,
             few_rows: 0,

@@ -55,6 +55,7 @@ impl Executor {
         // A row that is shorter than a vector leaves most of it empty.
         Preferences {
             shortest_row: 8,
+            longest_row: talario_core::kernel::LONGEST_ROW,
             panel_width,
             takes_16_bit_factors: false,
             few_rows: if self.delegate.is_none() { kernels::FEW_ROWS } else { 0 },

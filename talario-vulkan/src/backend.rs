@@ -137,6 +137,7 @@ impl Backend for Vulkan {
         let enough_outputs = self.limits.enough_outputs;
         backend::Preferences {
             shortest_row: 2,
+            longest_row: crate::kernels::longest_row(self.limits),
             panel_width: None,
             takes_16_bit_factors: true,
             few_rows: crate::kernels::FEW_ROWS,

@@ -5,6 +5,7 @@ use talario::optim::{Optimizer, Sgd};
 use talario::{Device, Result, Stats, Tensor};
 use talario_cpu::{Cpu, InstructionSet};
 
+use crate::support::data::Random;
 use crate::support::devices::{backends, cpu, variants};
 use crate::support::{assert_agree, floats, values};
 
@@ -46,6 +47,23 @@ fn chains_rows_and_what_is_only_summed_are_one_kernel_each() -> Result<()> {
         assert_eq!(kernels(&device, || F::layer_norm_with(&x.exp()?, 100, &weight, &weight, 1e-5))?, 1);
         assert_eq!(kernels(&device, || x.sub(&weight)?.square()?.sum_with(0, false, None))?, 1);
         assert_eq!(kernels(&device, || x.sub(&weight)?.abs()?.sum())?, 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_gpu_normalises_a_few_long_rows_in_one_kernel() -> Result<()> {
+    let mut random = Random::new(8);
+    for len in [1025, 2049, 5000] {
+        let x = random.floats(&[3, len]);
+        assert_agree(&variants(), "long rows", |device| {
+            let x = x.on(device)?.contiguous()?;
+            Ok(vec![F::rms_norm(&x, len)?, x.amax_with(-1, false)?])
+        });
+        for device in backends().into_iter().skip(1).filter(|_| len <= 4096) {
+            let x = Tensor::randn([3, len], &device)?;
+            assert_eq!(kernels(&device, || F::rms_norm(&x, len))?, 1);
+        }
     }
     Ok(())
 }

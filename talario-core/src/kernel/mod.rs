@@ -56,7 +56,7 @@ pub enum Kernel {
         guarded: bool,
     },
     /// The same over `[rows, len]`, with [`Op::Fold`] among its instructions. An output that has stride 0 along the
-    /// rows is given a value that is the same along each. Only the planner makes these.
+    /// rows is given a value that is the same along each. The planner makes most of these.
     Rows,
     /// From `[input]` to `[partial results]`.
     Reduce(Reduce),

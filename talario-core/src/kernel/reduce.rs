@@ -8,10 +8,11 @@
 //! A mean divides each chunk's sum: the last level's by what is left of the count, and the others' by a whole chunk.
 //! So no partial result can overflow, and the bits are those of one division at the end.
 
-use super::{Kernel, fill, launch};
+use super::{Instruction, Kernel, Op, fill, launch, record};
 use crate::layout::coalesce;
 use crate::math::{IntOp, WordOp};
 use crate::plan::Step;
+use crate::stream::Launch;
 use crate::{Array, DType, Layout, Result, Scalar, Shape, ensure};
 
 /// The virtual lanes of a reduction: a GPU warp, or a few SIMD vectors.
@@ -20,8 +21,11 @@ pub const LANES: usize = 32;
 /// Long enough to amortise the fold, and short enough that a sum of a million elements fills a GPU.
 pub const REDUCE_CHUNK: usize = 2048;
 
-/// The longest rows that are fused with the programs around them. A GPU holds a row in the registers of its lanes.
+/// The longest rows that every backend fuses with the programs around them. A GPU holds one in the registers of its lanes.
 pub const LONGEST_ROW: usize = 1024;
+
+/// With more rows than this, the kernels that fusing them would save are too small a part of the work.
+const FEW_ROWS: usize = 256;
 
 /// A chunk's terms, scaled by this, cannot overflow their sum. It is a power of two, so scaling does not round.
 pub const SHRINK: f32 = 0.5 / REDUCE_CHUNK as f32;
@@ -40,6 +44,12 @@ pub enum ReduceOp {
 }
 
 impl ReduceOp {
+    /// The program of a [`Kernel::Rows`] that only does this.
+    pub(crate) fn along_rows(self) -> [Instruction; 3] {
+        [(Op::Load, [0; 3]), (Op::Fold(self), [0; 3]), (Op::Store, [1, 0, 0])]
+            .map(|(op, args)| Instruction { op, args })
+    }
+
     /// The instruction that combines two floats, and its identity.
     pub const fn on_floats(self) -> (WordOp, f32) {
         match self {
@@ -130,6 +140,14 @@ fn reduce_with(input: &Array, op: ReduceOp, variant: Variant, is_reduced: impl F
     }
 
     let mut source = input.view(input.layout().pick(kept.clone().chain(reduced)));
+    let has_long_rows = (REDUCE_CHUNK + 1..=device.preferences().longest_row).contains(&len);
+    if has_long_rows
+        && shape.numel() <= FEW_ROWS
+        && (variant, dtype) == (Variant::Plain, DType::Float32)
+        && source.layout().is_contiguous()
+    {
+        return fold_rows(&source.reshape(Shape::new(&[shape.numel(), len])?)?, op)?.reshape(shape);
+    }
     let (mut kept, mut count) = (kept.count(), len as f32);
     loop {
         len = len.div_ceil(REDUCE_CHUNK);
@@ -142,4 +160,11 @@ fn reduce_with(input: &Array, op: ReduceOp, variant: Variant, is_reduced: impl F
         }
         (kept, count) = (1, count / REDUCE_CHUNK as f32);
     }
+}
+
+/// Reduces rows of several chunks in one kernel and not two, which the planner can then fuse with its neighbours.
+fn fold_rows(rows: &Array, op: ReduceOp) -> Result<Array> {
+    let totals = Array::unwritten(Shape::new(&[rows.shape()[0], 1])?, DType::Float32, rows.device())?;
+    let (inputs, outputs) = (std::slice::from_ref(rows), [totals.broadcast_to(rows.shape())?]);
+    record(&Launch { code: &op.along_rows(), ..Launch::new(Kernel::Rows, inputs, &outputs) }).map(|()| totals)
 }

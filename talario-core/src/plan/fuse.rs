@@ -74,7 +74,7 @@ fn join_programs(
     if !is_program(producer) || !is_program(consumer) {
         return None;
     }
-    let rows = (as_rows(producer, preferences.shortest_row), as_rows(consumer, preferences.shortest_row));
+    let rows = (as_rows(producer, preferences), as_rows(consumer, preferences));
     let (producer, consumer) = (rows.0.as_ref().unwrap_or(producer), rows.1.as_ref().unwrap_or(consumer));
     if [producer, consumer].iter().any(|step| matches!(step.kernel, Kernel::Reduce(_))) {
         return None;

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use arrayvec::ArrayVec;
 
 use super::{Step, View};
-use crate::kernel::{Instruction, Kernel, LONGEST_ROW, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op};
+use crate::backend::Preferences;
+use crate::kernel::{Instruction, Kernel, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, REDUCE_CHUNK};
 use crate::math::WordOp;
 use crate::{DType, Layout, Shape};
 
 /// A reduction along contiguous rows, as a program over them.
-pub(super) fn as_rows(step: &Step, shortest: usize) -> Option<Step> {
+pub(super) fn as_rows(step: &Step, preferences: Preferences) -> Option<Step> {
     let Kernel::Reduce(kernel) = step.kernel else { return None };
     let (input, [kept, reduced]) = (step.inputs[0], kernel.split(step));
     let fits = input.dtype == DType::Float32
@@ -20,11 +21,11 @@ pub(super) fn as_rows(step: &Step, shortest: usize) -> Option<Step> {
         && kernel.divisor.is_none();
     let shape = [kept.shape[0], reduced.shape[0]].into_iter().collect::<Shape>();
     let rows = |strides: [usize; 2]| Layout { shape, strides: strides.into_iter().collect(), offset: 0 };
-    let line = |op, args| Instruction { op, args };
-    (fits && (shortest.max(2)..=LONGEST_ROW).contains(&shape[1])).then(|| Step {
+    let lengths = preferences.shortest_row.max(2)..=preferences.longest_row.min(REDUCE_CHUNK);
+    (fits && lengths.contains(&shape[1])).then(|| Step {
         inputs: vec![View { layout: rows([kept.strides[0], 1]), ..input }],
         outputs: vec![View { layout: rows([1, 0]), ..step.outputs[0] }],
-        code: vec![line(Op::Load, [0; 3]), line(Op::Fold(kernel.op), [0; 3]), line(Op::Store, [1, 0, 0])],
+        code: kernel.op.along_rows().into(),
         ..Step::new(Kernel::Rows)
     })
 }

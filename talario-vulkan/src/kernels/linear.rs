@@ -24,7 +24,7 @@ const DEPTH: usize = 4;
 /// For 16-bit weights: the chains of a workgroup, the most of them that are in one row, and the terms of each in a slab.
 const CHAINS: usize = 32;
 const CHAINS_ACROSS: usize = 4;
-const HALF_SLAB: usize = 256;
+const HALF_SLAB: usize = 128;
 
 /// For quantised weights and many rows: the columns of a tile, and the outputs of an invocation.
 const TILE_COLUMNS: usize = 64;

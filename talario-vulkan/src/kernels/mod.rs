@@ -20,6 +20,7 @@ use talario_core::backend::Bindings;
 use talario_core::kernel::{self, Contraction, Kernel, MAX_OPERANDS, MAX_SCALARS, Matrix};
 use talario_core::plan::{Step, View};
 
+pub(crate) use self::pointwise::longest_row;
 use crate::Limits;
 use crate::faults::Faults;
 use crate::pipelines::Shader;
@@ -108,7 +109,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
     let step = &steps[0];
     match &step.kernel {
         Kernel::Pointwise { guarded } => pointwise::launch(steps, *guarded),
-        Kernel::Rows => pointwise::rows(step),
+        Kernel::Rows => pointwise::rows(step, limits),
         Kernel::Reduce(kernel) => reduce::launch(kernel, step, limits),
         Kernel::Product(kernel) => gemm::launch(&Contraction::of(kernel, step), step, limits),
         Kernel::Linear(weights) => linear::launch(*weights, step, limits),

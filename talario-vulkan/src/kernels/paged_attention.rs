@@ -4,12 +4,15 @@ use bytemuck::{Pod, Zeroable};
 use talario_core::kernel::{ATTENTION_TILE, PagedSizes};
 use talario_core::plan::Step;
 
-use super::{Launch, WORKGROUP};
+use super::Launch;
 use crate::Limits;
 use crate::pipelines::Shader;
 
 /// The features that a workgroup takes at a time, and computes of the result.
 const SLAB: usize = 64;
+
+/// The invocations for each key of a block. Each then fetches four quads of a slab.
+const INVOCATIONS_PER_KEY: usize = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -35,9 +38,13 @@ pub(super) fn launch(step: &Step, limits: Limits) -> Launch {
         positions: positions as u32,
         ..Zeroable::zeroed()
     };
-    let fits = |keys: &usize| size_of::<f32>() * (keys * (SLAB + 7) + width) <= limits.shared_bytes as usize;
-    let keys = [WORKGROUP, WORKGROUP / 2].into_iter().find(fits).unwrap_or(ATTENTION_TILE);
-    let constants = [width, SLAB, keys, usize::from(step.inputs.len() > 6)].map(|constant| constant as u32);
+    let fits = |keys: &usize| {
+        size_of::<f32>() * (keys * (SLAB + 6) + width) <= limits.shared_bytes as usize
+            && keys * INVOCATIONS_PER_KEY <= limits.invocations as usize
+    };
+    let keys = [4, 2].map(|tiles| tiles * ATTENTION_TILE).into_iter().find(fits).unwrap_or(ATTENTION_TILE);
+    let is_biased = usize::from(step.inputs.len() > 6);
+    let constants = [width, SLAB, keys, is_biased, keys * INVOCATIONS_PER_KEY].map(|constant| constant as u32);
     let (views, groups) = (step.outputs[..1].iter().chain(&step.inputs), sequences * heads * width.div_ceil(SLAB));
     let mut launch = Launch::new(Shader::PagedAttention, constants.into(), params, views, groups);
     launch.bind_scalars(offset_of!(Params, scalars), &step.scalars);

@@ -4,10 +4,11 @@ use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
 use talario_core::MAX_RANK;
-use talario_core::kernel::{Kernel, LANES, MAX_OPERANDS, MAX_SCALARS};
+use talario_core::kernel::{Kernel, LANES, LONGEST_ROW, MAX_OPERANDS, MAX_SCALARS};
 use talario_core::plan::{Step, View};
 
 use super::{Launch, WORKGROUP, dims};
+use crate::Limits;
 use crate::pipelines::Shader;
 use crate::spirv::Linked;
 
@@ -121,12 +122,23 @@ fn modes_in_quads(step: &Step) -> Option<Vec<Mode>> {
     suits.then(|| step.views().map(mode_in_quads).collect())
 }
 
-pub(super) fn rows(step: &Step) -> Launch {
+/// The invocations that hold a row which is too long for the lanes of a reduction.
+fn long_row_width(limits: Limits) -> usize {
+    if limits.invocations as usize >= 2 * WORKGROUP { 2 * WORKGROUP } else { WORKGROUP }
+}
+
+/// The longest row that a workgroup's registers hold.
+pub(crate) fn longest_row(limits: Limits) -> usize {
+    LONGEST_ROW / LANES * long_row_width(limits)
+}
+
+pub(super) fn rows(step: &Step, limits: Limits) -> Launch {
     let [rows, len] = [0, 1].map(|dim| step.outputs[0].layout.shape[dim]);
     // Coarse sizes keep the pipelines few when the length changes from call to call.
-    let (width, needed) = (len.next_power_of_two().min(LANES), len.div_ceil(LANES));
+    let width = if len > LONGEST_ROW { long_row_width(limits) } else { len.next_power_of_two().min(LANES) };
+    let (invocations, needed) = (width.max(WORKGROUP), len.div_ceil(width));
     let elements = needed.next_power_of_two().min(needed.next_multiple_of(8));
-    let launch =
-        Launch::new(Shader::Rows, vec![width as u32, elements as u32], (), [], rows.div_ceil(WORKGROUP / width));
+    let constants = [width, elements, invocations].map(|constant| constant as u32).into();
+    let launch = Launch::new(Shader::Rows, constants, (), [], rows.div_ceil(invocations / width));
     launch.running(step, elements, |view| if view.layout.strides[1] == 0 { Mode::Uniform } else { Mode::InMemory })
 }

@@ -15,7 +15,7 @@ final class AttentionInputs
 {
     /**
      * @param ?Tensor $mask true where a query may attend to a key, or floats that are added to the scores
-     * @param ?array{Tensor, Tensor} $rotation the cosines and sines of rotary positions
+     * @param ?array{Tensor, Tensor, Tensor} $rotation the cosines, sines and negated sines of rotary positions
      * @param ?int $window the sliding window
      * @param PromptPass|TokenPass|null $pass how a generating model uses its cache
      */

@@ -73,10 +73,11 @@ final class AttentionPositions extends Module
         ));
     }
 
-    /** @return ?array{Tensor, Tensor} */
+    /** @return ?array{Tensor, Tensor, Tensor} */
     private static function rotation(Tensor $positions, ?Tensor $frequencies): ?array
     {
         $angles = $frequencies === null ? null : $positions->unsqueeze(1)->mul($frequencies);
-        return $angles === null ? null : [$angles->cos(), $angles->sin()];
+        $sin = $angles?->sin();
+        return $angles === null || $sin === null ? null : [$angles->cos(), $sin, $sin->neg()];
     }
 }

@@ -68,9 +68,10 @@ final class Rotary
     }
 
     /** Rotates heads of shape [batch, heads, tokens, width]. The result has the first feature of each pair in its first half. */
-    public function rotate(Tensor $heads, Tensor $cos, Tensor $sin): Tensor
+    public function rotate(Tensor $heads, Tensor $cos, Tensor $sin, Tensor $minusSin): Tensor
     {
         [$x, $y] = $this->isInterleaved ? $heads->unflatten(-1, [-1, 2])->unbind(-1) : $heads->chunk(2, -1);
-        return Tensor::cat([$x->mul($cos)->sub($y->mul($sin)), $y->mul($cos)->add($x->mul($sin))], -1);
+        // Both halves have one formula, so a GPU computes them in one launch.
+        return Tensor::cat([$x->mul($cos)->add($y->mul($minusSin)), $y->mul($cos)->add($x->mul($sin))], -1);
     }
 }
