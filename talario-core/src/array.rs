@@ -5,7 +5,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 use crate::arena::Shared;
-use crate::kernel::map;
+use crate::kernel::{map, zero_if_blank};
 use crate::memory::host_vec;
 use crate::storage::Storage;
 use crate::{DType, Device, Layout, Result, Shape, ensure};
@@ -110,6 +110,7 @@ impl Array {
             return self.0.device.synchronize();
         }
         let dense = self.contiguous()?;
+        zero_if_blank(&dense)?;
         self.0.device.flush()?;
         dense.0.storage.expect_unpoisoned()?;
         let offset = dense.0.layout.offset * self.dtype().size();

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::kernel::zero_if_blank;
 use crate::{Array, DType, Device, Result, Shape};
 
 /// A cache that processes share, so that they hold one copy of each packed weight among them.
@@ -24,6 +25,7 @@ impl Original {
     /// Panics unless `array` is the only view of its storage.
     pub fn new(array: Array, cache: Option<(Rc<dyn SharedCache>, usize)>) -> Result<Rc<Self>> {
         assert!(array.owns_storage());
+        zero_if_blank(&array)?;
         if array.storage().slot.get().is_some() {
             array.device().flush()?;
         }

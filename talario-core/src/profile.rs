@@ -118,6 +118,7 @@ fn describe(step: &Step) -> String {
         Kernel::Gather(_) => format!("gather {output}"),
         Kernel::Scatter(_) => format!("scatter {first}"),
         Kernel::Scan(_) => format!("scan {output}"),
+        Kernel::Reverse => format!("reverse {output}"),
         Kernel::Sort(_) => format!("sort {output}"),
         Kernel::Search => format!("search {output}"),
         Kernel::Attention(kernel) if kernel.pass == AttentionPass::Forward => format!("attention {first}"),

@@ -23,6 +23,8 @@ pub(crate) struct Storage {
     original: RefCell<Option<Rc<Original>>>,
     /// Whether work that was to write it never finished.
     pub is_poisoned: Cell<bool>,
+    /// Whether it stands for zeros that no kernel has been asked to write yet.
+    pub is_blank: Cell<bool>,
     /// Counts in-place writes, so that the tape can tell when a value that it saved has changed.
     pub version: Cell<u64>,
     pub last_use: Cell<Option<LastUse>>,
@@ -41,6 +43,7 @@ impl Storage {
             lender: None,
             original: RefCell::new(None),
             is_poisoned: Cell::new(false),
+            is_blank: Cell::new(false),
             version: Cell::new(0),
             last_use: Cell::new(None),
             rounded: RefCell::new(None),

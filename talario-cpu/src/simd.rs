@@ -11,14 +11,21 @@ pub struct InstructionSet(Arch);
 impl InstructionSet {
     /// The widest one.
     pub fn best() -> Self {
-        Self(Arch::new())
+        match Arch::new() {
+            // Only a virtual machine can hide F16C, which the kernels for AVX2 use.
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(_) if !is_x86_feature_detected!("f16c") => Self(Arch::Scalar),
+            arch => Self(arch),
+        }
     }
 
     /// All of them, widest first. Each gives the same bits.
     pub fn available() -> Vec<Self> {
         let mut sets = vec![Self::best()];
         #[cfg(target_arch = "x86_64")]
-        sets.extend(pulp::x86::V3::try_new().map(|avx2| Self(Arch::V3(avx2))));
+        if let Arch::V4(avx512) = sets[0].0 {
+            sets.push(Self(Arch::V3(*avx512)));
+        }
         sets.push(Self(Arch::Scalar));
         sets.dedup_by_key(|set| set.name());
         sets
@@ -115,13 +122,6 @@ pub(crate) trait Isa: Simd {
     }
 }
 
-/// x86's maximum and minimum give their second operand if either is NaN or both are zeros, and flush subnormals.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn unless_nan<S: Simd>(simd: S, b: S::f32s, extreme: S::f32s) -> S::f32s {
-    Vectors(simd).select(simd.equal_f32s(b, b), extreme, b)
-}
-
 /// x86's rounding modes, each with exceptions suppressed.
 #[cfg(target_arch = "x86_64")]
 mod rounding {
@@ -198,19 +198,31 @@ impl Isa for pulp::x86::V3 {
 
     #[inline(always)]
     fn native(self, op: WordOp, a: Self::f32s, b: Self::f32s) -> Option<Self::f32s> {
-        use std::arch::x86_64::{_mm256_max_ps, _mm256_min_ps, _mm256_round_ps};
+        use std::arch::x86_64::{
+            _CMP_EQ_OQ, _CMP_LE_OQ, _CMP_LT_OQ, _CMP_NEQ_UQ, _CMP_NLE_UQ, _CMP_UNORD_Q, _mm256_and_ps, _mm256_cmp_ps,
+            _mm256_max_ps, _mm256_min_ps, _mm256_or_ps, _mm256_round_ps, _mm256_set1_ps,
+        };
 
         use bytemuck::cast;
-        // SAFETY: the token proves that AVX is there.
+        // SAFETY: the token proves that AVX is there, and `InstructionSet` gives it out only with F16C.
         Some(unsafe {
+            let (x, y, zero, one) = (cast(a), cast(b), _mm256_set1_ps(0.0), _mm256_set1_ps(1.0));
             match op {
-                WordOp::Max => unless_nan(self, b, cast(_mm256_max_ps(cast(b), cast(a)))),
-                WordOp::Min => unless_nan(self, b, cast(_mm256_min_ps(cast(b), cast(a)))),
+                // These give their second operand if either is NaN or both are zeros, and flush subnormals. A mask is a NaN.
+                WordOp::Max => cast(_mm256_or_ps(_mm256_max_ps(y, x), _mm256_cmp_ps::<_CMP_UNORD_Q>(y, y))),
+                WordOp::Min => cast(_mm256_or_ps(_mm256_min_ps(y, x), _mm256_cmp_ps::<_CMP_UNORD_Q>(y, y))),
+                // A selection would take one instruction more.
+                WordOp::Equal => cast(_mm256_and_ps(_mm256_cmp_ps::<_CMP_EQ_OQ>(x, y), one)),
+                WordOp::NotEqual => cast(_mm256_and_ps(_mm256_cmp_ps::<_CMP_NEQ_UQ>(x, y), one)),
+                WordOp::Less => cast(_mm256_and_ps(_mm256_cmp_ps::<_CMP_LT_OQ>(x, y), one)),
+                WordOp::LessEqual => cast(_mm256_and_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(x, y), one)),
+                WordOp::Relu => cast(_mm256_and_ps(_mm256_cmp_ps::<_CMP_NLE_UQ>(x, zero), x)),
+                WordOp::ReluGradient => cast(_mm256_and_ps(_mm256_cmp_ps::<_CMP_NLE_UQ>(y, zero), x)),
                 WordOp::Round => cast(_mm256_round_ps::<{ rounding::NEAREST }>(cast(a))),
                 WordOp::Floor => cast(_mm256_round_ps::<{ rounding::DOWN }>(cast(a))),
                 WordOp::Trunc => cast(_mm256_round_ps::<{ rounding::TOWARDS_ZERO }>(cast(a))),
-                WordOp::ToHalf if is_x86_feature_detected!("f16c") => cast(f16c::narrow(cast(a))),
-                WordOp::FromHalf if is_x86_feature_detected!("f16c") => cast(f16c::widen(cast(a))),
+                WordOp::ToHalf => cast(f16c::narrow(cast(a))),
+                WordOp::FromHalf => cast(f16c::widen(cast(a))),
                 _ => return None,
             }
         })
@@ -260,8 +272,8 @@ impl Isa for pulp::x86::V4 {
         // SAFETY: the token proves that AVX-512 is there.
         Some(unsafe {
             match op {
-                WordOp::Max => unless_nan(self, b, cast(_mm512_max_ps(cast(b), cast(a)))),
-                WordOp::Min => unless_nan(self, b, cast(_mm512_min_ps(cast(b), cast(a)))),
+                WordOp::Max => Vectors(self).select(self.equal_f32s(b, b), cast(_mm512_max_ps(cast(b), cast(a))), b),
+                WordOp::Min => Vectors(self).select(self.equal_f32s(b, b), cast(_mm512_min_ps(cast(b), cast(a))), b),
                 WordOp::Round => cast(_mm512_roundscale_ps::<{ rounding::NEAREST }>(cast(a))),
                 WordOp::Floor => cast(_mm512_roundscale_ps::<{ rounding::DOWN }>(cast(a))),
                 WordOp::Trunc => cast(_mm512_roundscale_ps::<{ rounding::TOWARDS_ZERO }>(cast(a))),
@@ -374,7 +386,7 @@ macro_rules! forward_as_integers {
     )+};
 }
 
-impl<S: Simd> Machine for Vectors<S> {
+impl<S: Isa> Machine for Vectors<S> {
     type Bits = S::f32s;
     type Mask = S::m32s;
 
@@ -406,6 +418,11 @@ impl<S: Simd> Machine for Vectors<S> {
     #[inline(always)]
     fn select(self, mask: S::m32s, if_true: S::f32s, if_false: S::f32s) -> S::f32s {
         bytemuck::cast(self.0.select_u32s(mask, bytemuck::cast(if_true), bytemuck::cast(if_false)))
+    }
+
+    #[inline(always)]
+    fn native(self, op: WordOp, a: S::f32s, b: S::f32s) -> Option<S::f32s> {
+        self.0.native(op, a, b)
     }
 
     #[inline(always)]

@@ -18,7 +18,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
     Floats planes;
     Floats matrices;
     Floats images;
-    Floats filters;
+    // The filters, or the output's gradient.
+    Floats factors;
     // The matrices are column-major, so neighbouring invocations take neighbouring rows.
     Divisor rows;
     Divisor tiles;
@@ -34,13 +35,14 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Pa
     float scale_0;
     float scale_a;
     float scale_b;
-    // The rest is for the output transform's fallback.
+    // The rest is for an inverse transform's fallback.
     uint image_channels;
     int image_height;
     int image_width;
     int image_padding_y;
     int image_padding_x;
-    uint filter_strides[2];
+    uint factor_shape[4];
+    uint factor_strides[2];
     bool is_flipped;
 };
 
@@ -91,22 +93,45 @@ bool is_inside(int y, int x) {
     return uint(y) < params.height && uint(x) < params.width;
 }
 
+// The pixel under one tap of the window at an output's row and column.
+float tapped(uint plane, int row, int column, int tap) {
+    uint y = row - params.image_padding_y + tap / 3, x = column - params.image_padding_x + tap % 3;
+    if (y >= params.image_height || x >= params.image_width) return 0.0;
+    return params.images.at[(plane * params.image_height + y) * params.image_width + x];
+}
+
 // An output by the definition that `Correlation` lays down.
-float correlated(uint stack, uint channel, int top, int left) {
+float correlated(uint stack, uint channel, int row, int column) {
     float sum = 0.0;
     for (uint from = 0; from < params.image_channels && !isnan(sum); from++) {
-        uint plane = stack * params.image_channels + from;
-        uint taps = from * params.filter_strides[0] + channel * params.filter_strides[1];
+        uint taps = from * params.factor_strides[0] + channel * params.factor_strides[1];
         [[unroll]] for (int tap = 0; tap < 9; tap++) {
-            uint y = top - params.image_padding_y + tap / 3, x = left - params.image_padding_x + tap % 3;
-            float pixel = 0.0;
-            if (y < params.image_height && x < params.image_width) {
-                pixel = params.images.at[(plane * params.image_height + y) * params.image_width + x];
-            }
-            sum = fused(pixel, params.filters.at[taps + (params.is_flipped ? 8 - tap : tap)], sum);
+            float pixel = tapped(stack * params.image_channels + from, row, column, tap);
+            sum = fused(pixel, params.factors.at[taps + (params.is_flipped ? 8 - tap : tap)], sum);
         }
     }
     return sum;
+}
+
+// The same for the gradient of one filter.
+float[9] filter_gradient(uint to, uint from) {
+    float sums[9] = float[](0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
+    uint images = params.factor_shape[0], width = params.factor_shape[3];
+    bool are_nan = false;
+    for (uint line = 0; line < params.factor_shape[2] * images && !are_nan; line++) {
+        uint row = line / images, image = line % images;
+        uint first = image * params.factor_strides[0] + to * params.factor_strides[1] + row * width;
+        for (uint column = 0; column < width; column++) {
+            float gradient = params.factors.at[first + column];
+            [[unroll]] for (int tap = 0; tap < 9; tap++) {
+                float pixel = tapped(image * params.image_channels + from, int(row), int(column), tap);
+                sums[tap] = fused(pixel, gradient, sums[tap]);
+            }
+        }
+        are_nan = true;
+        [[unroll]] for (int tap = 0; tap < 9; tap++) are_nan = are_nan && isnan(sums[tap]);
+    }
+    return sums;
 }
 
 bool is_finite(float x) {
@@ -149,11 +174,17 @@ void kernel() {
                 params.matrices.at[(y * SIDE + x) * params.pitch + index] = values[x];
             } else if (y < side && x < side && is_inside(top + y, left + x)) {
                 params.planes.at[plane + (top + y) * params.width + left + x] = values[x];
-                if (TRANSFORM == OUTPUT && !is_finite(values[x])) spoiled |= 1u << (y * STEP + x);
+                if (!is_finite(values[x])) spoiled |= 1u << (y * STEP + x);
             }
         }
     }
-    for (; spoiled != 0; spoiled &= spoiled - 1) {
+    if (TRANSFORM == FILTER_GRADIENT && spoiled != 0) {
+        float sums[9] = filter_gradient(stack, channel);
+        [[unroll]] for (int tap = 0; tap < 9; tap++) {
+            if ((spoiled >> (tap / 3 * STEP + tap % 3) & 1) != 0) params.planes.at[plane + tap] = sums[tap];
+        }
+    }
+    for (; TRANSFORM == OUTPUT && spoiled != 0; spoiled &= spoiled - 1) {
         int y = top + findLSB(spoiled) / STEP, x = left + findLSB(spoiled) % STEP;
         params.planes.at[plane + y * params.width + x] = correlated(stack, channel, y, x);
     }

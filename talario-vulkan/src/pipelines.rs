@@ -46,6 +46,7 @@ shaders! {
     Pool = "pool",
     Index = "index",
     Scan = "scan",
+    Reverse = "reverse",
     Sort = "sort",
 }
 

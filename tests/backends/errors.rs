@@ -217,6 +217,7 @@ fn the_op_that_runs_out_of_memory_is_the_one_that_fails() -> Result<()> {
         ErrorKind::Memory,
         "zeros: out of memory on cpu: 4194304 bytes are needed",
     );
+    assert_fails(Tensor::empty(1 << 20, &device), ErrorKind::Memory, "empty: out of memory");
     let held = [1, 2, 3].map(|value| Tensor::full(70_000, f64::from(value), &device).unwrap());
     assert_fails(held[0].add(1), ErrorKind::Memory, "add: out of memory");
     assert_eq!(held.map(|tensor| tensor.amax().unwrap().item::<i64>().unwrap()), [1, 2, 3]);

@@ -433,6 +433,67 @@ fn a_fold_that_computes_its_own_terms_has_the_bits_of_stored_ones() {
 }
 
 #[test]
+fn sums_of_squares_are_right_and_have_the_bits_of_stored_ones() {
+    for len in [8, 37, 1024, 2048 + 45] {
+        let x = Random::new(len as u64).floats(&[6, len]);
+        // The eager variant stores every term.
+        let results = assert_agree(&variants(), "squares", |device| {
+            let x = x.on(device)?.contiguous()?;
+            device.synchronize()?;
+            Ok(vec![x.norm_with(2.0, 1, false)?, x.norm()?, F::layer_norm(&x, len)?])
+        });
+        let norm = |values: &[f32]| values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+        results[0].assert_close(&x.values.chunks(len).map(norm).collect::<Vec<_>>(), "the rows' norms");
+        results[1].assert_close(&[norm(&x.values)], "the norm");
+    }
+}
+
+#[test]
+fn a_program_of_one_pass_is_right_in_its_long_blocks() {
+    for (rows, len) in [(1, 40_003), (700, 51), (31, 1280)] {
+        let numbers = |count: usize| -> Vec<f32> { (0..count).map(|at| (at * 7 % 23) as f32).collect() };
+        let (all, across, down) = (numbers(rows * len), numbers(len), numbers(rows));
+        let results = assert_agree(&variants(), "one pass", |device| {
+            let (x, in_place) = (floats(&all, &[rows, len], device), floats(&all, &[rows, len], device));
+            in_place.mul_(&floats(&across, &[len], device))?;
+            Ok(vec![in_place, x.sub(&floats(&down, &[rows, 1], device))?, x.flip(1)?, x.flip([0, 1])?])
+        });
+        for at in 0..rows * len {
+            let (row, column) = (at / len, at % len);
+            let mirrored = [all[row * len + len - 1 - column], all[rows * len - 1 - at]];
+            let expected = [all[at] * across[column], all[at] - down[row], mirrored[0], mirrored[1]];
+            assert!(results.iter().map(|result| result.values[at] as f32).eq(expected), "{at} of {rows}x{len}");
+        }
+    }
+}
+
+#[test]
+fn an_empty_tensor_holds_zeros_however_it_is_first_used() -> Result<()> {
+    for device in backends() {
+        let stale = || {
+            let used = Tensor::full([4, 300], 7.0, &device)?;
+            device.synchronize()?;
+            drop(used);
+            let (before, empty) = (device.stats().kernels, Tensor::empty([4, 300], &device)?);
+            device.synchronize()?;
+            assert_eq!(device.stats().kernels, before);
+            Ok::<_, talario::Error>(empty)
+        };
+        assert_eq!(values(&stale()?), [0.0; 1200]);
+        assert_eq!(values(&stale()?.select(0, 2)?), [0.0; 300]);
+        assert_eq!(values(&stale()?.add(1)?), [1.0; 1200]);
+        let partly = stale()?;
+        partly.select(0, 3)?.fill_(2)?;
+        assert_eq!(values(&partly), [&[0.0; 900][..], &[2.0; 300]].concat());
+        // Its zeros do not count as a write after it was saved.
+        let (factor, x) = (stale()?, Tensor::ones_with([4, 300], None, &device, true)?);
+        x.mul(&factor)?.sum()?.backward()?;
+        assert_eq!(values(&x.grad().unwrap()), [0.0; 1200]);
+    }
+    Ok(())
+}
+
+#[test]
 fn integer_conversions_and_divisions_are_right_on_both_sides_of_32_bits() {
     for size in [5, (1 << 24) + 1, (1 << 31) - 40, 1 << 31, 1 << 40, -(1 << 31), -(1i64 << 31) - 200] {
         let numbers: Vec<i64> = (0..40).map(|at| size + at).collect();

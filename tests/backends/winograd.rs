@@ -27,9 +27,14 @@ fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<
             (at / (to * down * across), at / (down * across) % to, at / across % down, at % across);
         for tap in 0..9 {
             let (y, x) = ((y + tap / 3).wrapping_sub(padding[0]), (x + tap % 3).wrapping_sub(padding[1]));
-            for channel in (0..from).filter(|_| y < height && x < width) {
-                let (pixel, tap) =
-                    (((image * from + channel) * height + y) * width + x, (filter * from + channel) * 9 + tap);
+            for channel in 0..from {
+                let tap = (filter * from + channel) * 9 + tap;
+                if y >= height || x >= width {
+                    // The padding takes part as zeros.
+                    of_weight[tap] += f64::from(g) * 0.0;
+                    continue;
+                }
+                let pixel = ((image * from + channel) * height + y) * width + x;
                 output[at] += f64::from(images.values[pixel]) * f64::from(weight.values[tap]);
                 of_images[pixel] += f64::from(g) * f64::from(weight.values[tap]);
                 of_weight[tap] += f64::from(g) * f64::from(images.values[pixel]);
@@ -87,6 +92,29 @@ fn outputs_are_nan_or_infinite_just_where_the_definition_is() {
         let finite = expected.iter().filter(|value| value.is_finite()).count();
         assert!(expected.len() / 2 < finite && finite < expected.len());
         got.assert_close(&expected, "conv2d");
+    }
+}
+
+#[test]
+fn a_weights_gradient_is_nan_or_infinite_just_where_the_definition_is() {
+    // The second has several slices of filters, and the slower variants would take long over them.
+    for ([from, to], padding, variants) in [([64, 67], [1, 0], exact_variants()), ([461, 70], [0, 2], Vec::new())] {
+        let (mut random, output) = (Random::new(5), [3, to, 9 + 2 * padding[0], 12 + 2 * padding[1]]);
+        let mut operands = [[3, from, 11, 14], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
+        for data in [0, 2] {
+            // A corner is under only some taps, and only some of its own taps are on the padding.
+            let (plane, values) = (operands[data].shape[2] * operands[data].shape[3], &mut operands[data].values);
+            let places = [0, 3 * plane - 1, values.len() - 1, random.below(values.len()), 5 * plane + 30];
+            let spoilers = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, f32::INFINITY];
+            places.into_iter().zip(spoilers).for_each(|(at, value)| values[at] = value);
+        }
+        let (_, profile) = talario::profile(|| passes(&operands, padding, &cpu())).unwrap();
+        assert!(profile.runs.iter().all(|run| !run.kernel.starts_with("conv")));
+        let results = assert_agree(&variants, "conv2d", |device| Ok(passes(&operands, padding, device)?[2..].to_vec()));
+        let [.., expected] = defined(&operands, padding);
+        let is_mixed = |taps: &[f64]| taps.iter().any(|tap| tap.is_nan()) && taps.iter().any(|tap| tap.is_finite());
+        assert!(expected.chunks(9).any(is_mixed) && expected.iter().any(|tap| tap.is_infinite()));
+        results[0].assert_close(&expected, "the weight's gradient");
     }
 }
 

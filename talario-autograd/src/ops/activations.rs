@@ -59,7 +59,7 @@ impl Functional {
             unary(
                 input,
                 input.dtype(),
-                |x| x.max(low).min(high),
+                |x| x.clamp(low, high),
                 OfInput,
                 move |g, x| (x.gt(low) & x.lt(high)).select(g, 0.0),
             )
@@ -80,12 +80,7 @@ impl Functional {
         #[default(false)] inplace: bool,
     ) -> Result<Tensor> {
         input.maybe_in_place(inplace, |input| {
-            real(
-                input,
-                |x| x.gt(0.0).select(x, x * negative_slope),
-                OfInput,
-                move |g, x| x.gt(0.0).select(g, g * negative_slope),
-            )
+            real(input, |x| x.leak(x, negative_slope), OfInput, move |g, x| g.leak(x, negative_slope))
         })
     }
 
@@ -106,9 +101,9 @@ impl Functional {
         elementwise(
             [input.into(), (&weight).into()],
             input.result_type((&weight).into()),
-            |[x, slope]| x.gt(0.0).select(x, x * slope),
+            |[x, slope]| x.leak(x, slope),
             |position, g, [x, slope]| {
-                if position == 0 { x.gt(0.0).select(g, g * slope) } else { x.gt(0.0).select(0.0, g * x) }
+                if position == 0 { g.leak(x, slope) } else { x.gt(0.0).select(0.0, g * x) }
             },
         )
     }
@@ -130,23 +125,12 @@ impl Functional {
     pub fn gelu(input: &Tensor, #[default("none")] approximate: Approximate) -> Result<Tensor> {
         const SQRT_2_OVER_PI: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
         const CUBIC: f64 = 0.044715;
-        fn cdf(x: Expr<'_>) -> Expr<'_> {
-            (x * FRAC_1_SQRT_2).erf().fma(0.5, 0.5)
-        }
         fn squashed(x: Expr<'_>) -> Expr<'_> {
             (x * (x * x).fma(SQRT_2_OVER_PI * CUBIC, SQRT_2_OVER_PI)).tanh()
         }
 
         match approximate {
-            Approximate::None => real(
-                input,
-                |x| x * cdf(x),
-                OfInput,
-                |g, x| {
-                    let density = (x * x * -0.5).exp() * (SQRT_2_OVER_PI / 2.0);
-                    g * x.fma(density, cdf(x))
-                },
-            ),
+            Approximate::None => real(input, |x| x.gelu(), OfInput, |g, x| g.through_gelu(x)),
             Approximate::Tanh => real(
                 input,
                 |x| x * squashed(x).fma(0.5, 0.5),
@@ -195,7 +179,7 @@ impl Functional {
     #[op(samples("[a,b]"))]
     pub fn hardsigmoid(input: &Tensor, #[default(false)] inplace: bool) -> Result<Tensor> {
         input.maybe_in_place(inplace, |input| {
-            real(input, |x| (x + 3.0).max(0.0).min(6.0) / 6.0, OfInput, |g, x| x.abs().lt(3.0).select(g / 6.0, 0.0))
+            real(input, |x| x.number(1.0).hard_gate(x), OfInput, |g, x| x.abs().lt(3.0).select(g / 6.0, 0.0))
         })
     }
 
@@ -205,9 +189,9 @@ impl Functional {
         input.maybe_in_place(inplace, |input| {
             real(
                 input,
-                |x| x * (x + 3.0).max(0.0).min(6.0) / 6.0,
+                |x| x.hard_gate(x),
                 OfInput,
-                |g, x| x.le(-3.0).select(0.0, x.lt(3.0).select(g * (x / 3.0 + 0.5), g)),
+                |g, x| x.lt(3.0).select(x.fma(1.0 / 3.0, 0.5) * g, g).through_relu(x + 3.0),
             )
         })
     }

@@ -120,10 +120,7 @@ impl Tensor {
         elementwise(
             operands,
             floating(result_type(operands)),
-            |[start, end, weight]| {
-                let span = end - start;
-                weight.abs().lt(0.5).select(weight.fma(span, start), (weight - 1.0).fma(span, end))
-            },
+            |[start, end, weight]| start.lerp(end, weight),
             |position, g, [start, end, weight]| match position {
                 0 => g * (-weight + 1.0),
                 1 => g * weight,

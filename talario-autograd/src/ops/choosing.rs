@@ -87,7 +87,7 @@ impl Tensor {
             (Some(min), Some(max)) => elementwise(
                 [x, min, max],
                 dtype,
-                |[x, min, max]| x.max(min).min(max),
+                |[x, min, max]| x.clamp(min, max),
                 |position, g, [x, min, max]| {
                     let chosen = match position {
                         0 => x.ge(min) & x.le(max),

@@ -21,7 +21,7 @@ impl Tensor {
     /// -1, 0 or 1 for each element. NaN gives 0.
     #[op(in_place, samples("[a,b]", "int[a]", "bool[a]"))]
     pub fn sign(&self) -> Result<Tensor> {
-        Ok(stepwise(map([&*self.array()], self.dtype(), |[x]| sign(x))?, [self.into()]))
+        Ok(stepwise(map([&*self.array()], self.dtype(), |[x]| x.sign())?, [self.into()]))
     }
 
     /// The square of each element.
@@ -156,8 +156,8 @@ impl Tensor {
             self,
             self.dtype(),
             |x| {
-                let infinite = x.gt(0.0).select(posinf.unwrap_or(largest), neginf.unwrap_or(-largest));
-                is_finite(x).select(x, x.is_nan().select(nan.unwrap_or(0.0), infinite))
+                x.replace_infinite(posinf.unwrap_or(largest), neginf.unwrap_or(-largest))
+                    .unless_nan(x, nan.unwrap_or(0.0))
             },
             OfInput,
             |g, x| is_finite(x).select(g, 0.0),
@@ -170,10 +170,6 @@ impl Tensor {
         }
         Ok(stepwise(map([&*self.array()], self.dtype(), |[x]| round(x))?, [self.into()]))
     }
-}
-
-pub(super) fn sign(x: Expr<'_>) -> Expr<'_> {
-    x.gt(0).cast(DType::Float32) - x.lt(0)
 }
 
 pub(super) fn is_finite(x: Expr<'_>) -> Expr<'_> {

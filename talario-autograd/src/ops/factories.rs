@@ -1,6 +1,6 @@
 //! Tensors made from a few numbers.
 
-use talario_core::kernel::{Expr, Program, fill};
+use talario_core::kernel::{Expr, Program, blank, fill};
 use talario_core::{Array, DType, Device, MAX_ELEMENTS, Result, Scalar, Shape, ensure};
 use talario_macros::ops;
 
@@ -133,7 +133,7 @@ impl Tensor {
         device: &Device,
         #[default(false)] requires_grad: bool,
     ) -> Result<Tensor> {
-        Self::zeros_with(size, dtype, device, requires_grad)
+        leaf(blank(size.shape()?, dtype.unwrap_or(DType::Float32), device)?, requires_grad)
     }
 
     /// Zeros with the shape of `input`, and by default its dtype and device.

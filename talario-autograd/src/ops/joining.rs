@@ -1,6 +1,6 @@
 //! Copies that join, repeat, reorder and pad.
 
-use talario_core::kernel::{Expr, concatenate, fill, write};
+use talario_core::kernel::{Expr, concatenate, fill, reverse, write};
 use talario_core::{Array, DType, Layout, Result, Scalar, Shape, bail, ensure};
 use talario_macros::ops;
 
@@ -71,7 +71,15 @@ impl Tensor {
     }
 
     /// The elements in reverse order along some dimensions.
-    #[op(samples("[a,b], (0)", "[a,b,c], (-1,0)", "u8[a], 0", "[], 0", "[a+8,b+40], 1"))]
+    #[op(samples(
+        "[a,b], (0)",
+        "[a,b,c], (-1,0)",
+        "u8[a], 0",
+        "[], 0",
+        "[a+8,b+40], 1",
+        "int[a,b,c+8], (1,2)",
+        "f16[a+8,b], 0"
+    ))]
     pub fn flip(&self, dims: Ints) -> Result<Tensor> {
         dims.dims_of(self)?;
         let mut flipped = dims.items()?.iter().map(|&dim| self.resolve_dim(dim)).collect::<Result<Shape>>()?;
@@ -79,15 +87,12 @@ impl Tensor {
             return self.copy();
         }
         flipped.sort_unstable();
-        let reverse = move |array: &Array| {
-            let reversed = flipped.iter().try_fold(Self::new(array.clone()), |result, &dim| {
-                let size = array.shape()[dim];
-                result.rearranged(dim, size, |at| at.number(size as i64 - 1) - at)
-            })?;
-            Ok(reversed.array().clone())
+        let flip = move |array: &Array| {
+            let mut runs = flipped.chunk_by(|dim, next| dim + 1 == *next);
+            runs.try_fold(array.clone(), |result, run| reverse(&result, run[0]..run[0] + run.len()))
         };
-        let output = reverse(&self.array())?;
-        Ok(self.chain(output, reverse))
+        let output = flip(&self.array())?;
+        Ok(self.chain(output, flip))
     }
 
     /// The elements shifted along some dimensions, or along the flattened tensor. Those that leave one end enter the other.

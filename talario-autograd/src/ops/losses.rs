@@ -7,7 +7,6 @@ use talario_macros::ops;
 
 use super::FLOAT;
 use super::activations::{log_sigmoid, sigmoid};
-use super::elementary::sign;
 use super::pointwise::{elementwise, floating, refuse_where};
 use crate::{Functional, KlReduction, Operand, Reduction, Tensor};
 
@@ -75,7 +74,7 @@ impl Functional {
     ) -> Result<Tensor> {
         reduction
             .or_legacy(size_average, reduce)
-            .apply_weighted(of_difference(input, target, |error| error.abs(), sign)?, weight)
+            .apply_weighted(of_difference(input, target, |error| error.abs(), |error| error.sign())?, weight)
     }
 
     /// `l1Loss`, rounded off to a parabola where the distance is below `beta`.
@@ -89,11 +88,12 @@ impl Functional {
         #[default(1.0)] beta: f64,
     ) -> Result<Tensor> {
         ensure!(beta >= 0.0, Argument, "beta must be 0 or more, not {beta}");
+        let is_rounded = beta >= f32::MIN_POSITIVE.into();
         let losses = of_difference(
             input,
             target,
-            |error| error.abs().lt(beta).select(error * error * 0.5 / beta, error.abs() - beta / 2.0),
-            move |error| error.abs().lt(beta).select(error / beta, sign(error)),
+            |error| error.smooth_l1(beta),
+            move |error| if is_rounded { (error / beta).clamp(-1.0, 1.0) } else { error.sign() },
         )?;
         reduction.or_legacy(size_average, reduce).apply(losses)
     }
@@ -108,12 +108,7 @@ impl Functional {
         #[default(None)] weight: Option<&Tensor>,
     ) -> Result<Tensor> {
         ensure!(delta > 0.0, Argument, "delta must be above 0, not {delta}");
-        let losses = of_difference(
-            input,
-            target,
-            |error| error.abs().lt(delta).select(error * error * 0.5, (error.abs() - delta / 2.0) * delta),
-            move |error| error.max(-delta).min(delta),
-        )?;
+        let losses = of_difference(input, target, |error| error.huber(delta), move |error| error.clamp(-delta, delta))?;
         reduction.apply(weighted(losses, weight)?)
     }
 

@@ -141,7 +141,7 @@ struct Moments {
 impl Moments {
     fn of(input: &Array, over: Reduced) -> Result<Self> {
         let mean = map([&over.apply(input, ReduceOp::Sum)?], FLOAT, |[sum]| sum / over.count() as f64)?;
-        let squares = map([input, &mean], FLOAT, |[x, mean]| (x - mean) * (x - mean))?;
+        let squares = map([input, &mean], FLOAT, |[x, mean]| x.squared_difference(mean))?;
         Ok(Self { squares: over.apply(&squares, ReduceOp::Sum)?, mean })
     }
 }
@@ -203,7 +203,7 @@ fn standardize(
     let output = map(
         [x.input()?, mean.input()?, Input::Array(&scale), w.input()?, b.input()?],
         input.dtype(),
-        |[x, mean, scale, w, b]| ((x - mean) * scale).fma(w, b),
+        |[x, mean, scale, w, b]| x.scaled_difference(mean, scale).fma(w, b),
     )?;
 
     let is_per_statistic = [weight, bias].iter().flatten().all(|parameter| parameter.shape() == over.shape(true));
@@ -218,7 +218,7 @@ fn standardize(
         let operands = [gradient.into(), x.input()?, mean.input()?, Input::Array(&scale), w.input()?];
         let through = |shift: Array, stretch: Array| {
             map(operands, FLOAT, |[g, x, mean, scale, w]| {
-                let along_input = (x - mean) * scale * g.beside(&stretch);
+                let along_input = x.scaled_difference(mean, scale) * g.beside(&stretch);
                 let absorbed = if centered { along_input + g.beside(&shift) } else { along_input };
                 absorbed.fma(-count.recip(), g * w) * scale
             })
@@ -238,17 +238,17 @@ fn standardize(
                     return through(weighted(&shift)?, weighted(&stretch)?);
                 }
                 map(operands, FLOAT, |[g, x, mean, scale, w]| {
-                    let absorbed = ((x - mean) * scale).fma(g.beside(&stretch), g.beside(&shift));
+                    let absorbed = x.scaled_difference(mean, scale).fma(g.beside(&stretch), g.beside(&shift));
                     absorbed.fma(-count.recip(), g) * (w * scale)
                 })
             });
         }
         sink.give(2, || Ok(gradient.clone()))?;
-        sink.give(1, || map(operands, FLOAT, |[g, x, mean, scale, _]| g * ((x - mean) * scale)))?;
+        sink.give(1, || map(operands, FLOAT, |[g, x, mean, scale, _]| g * x.scaled_difference(mean, scale)))?;
         sink.give(0, || {
             let program = Program::default();
             let [g, x, mean, scale, w] = operands.map(|operand| program.input(operand));
-            let terms = [(g * w, FLOAT), (g * w * ((x - mean) * scale), FLOAT)];
+            let terms = [(g * w, FLOAT), (g * w * x.scaled_difference(mean, scale), FLOAT)];
             let [shift, stretch] = program
                 .produce(*gradient.shape(), gradient.device(), terms)?
                 .map(|terms| over.apply(&terms, ReduceOp::Sum));

@@ -133,7 +133,7 @@ impl Tensor {
         let extreme = reduced.apply(&self.array(), op)?;
         let saved = [Saved::new(&self.array()), Saved::new(&extreme)];
         Ok(self.chain(reduced.result(&extreme, self.dtype())?, move |gradient| {
-            let hits = map([saved[0].array()?, saved[1].array()?], FLOAT, |[x, extreme]| x.eq(extreme) | x.is_nan())?;
+            let hits = map([saved[0].array()?, saved[1].array()?], FLOAT, |[x, extreme]| x.matches(extreme))?;
             let ties = reduced.apply(&hits, ReduceOp::Sum)?;
             map([&reduced.spread(gradient)?, &hits, &ties], FLOAT, |[g, hit, ties]| g / ties * hit)
         }))
@@ -145,7 +145,7 @@ impl Tensor {
         let dtype = if reduced.count() <= EXACT_FLOATS { FLOAT } else { DType::Int64 };
         let positions = generate(reduced.reduced_shape(), dtype, input.device(), |at| at)?;
         let candidates = map([&*input, &extreme, &positions], dtype, |[x, extreme, position]| {
-            (x.eq(extreme) | x.is_nan()).select(position, i64::MAX)
+            x.matches(extreme).select(position, i64::MAX)
         })?;
         reduced.result(&reduced.apply(&candidates, ReduceOp::Min)?, DType::Int64).map(Self::new)
     }

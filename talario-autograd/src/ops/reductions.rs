@@ -1,6 +1,6 @@
 //! Sums and products, over dimensions and running along one.
 
-use talario_core::kernel::{ReduceOp, map, scan};
+use talario_core::kernel::{ReduceOp, map, reduce, scan};
 use talario_core::{DType, Result, ensure};
 use talario_macros::ops;
 
@@ -119,13 +119,12 @@ impl Tensor {
                 ReduceOp::Prod,
                 axis,
             )?;
-            let [before, from] = [0.0, 1.0].map(|count| {
-                Self::new(map([gradient, &products, &zeros], FLOAT, |[g, y, zeros]| {
-                    zeros.eq(count).select(g * y, 0.0)
-                })?)
-                .sums_to_the_end(dim)
-            });
-            map([x, &zeros, &*before?.array(), &*from?.array()], FLOAT, |[x, zeros, before, from]| {
+            let terms = |count: f64| {
+                map([gradient, &products, &zeros], FLOAT, |[g, y, zeros]| zeros.eq(count).select(g * y, 0.0))
+            };
+            let before = Self::new(terms(0.0)?).sums_to_the_end(dim)?;
+            let from = reduce(&terms(1.0)?, ReduceOp::Sum, |dim| dim == axis)?;
+            map([x, &zeros, &*before.array(), &from], FLOAT, |[x, zeros, before, from]| {
                 zeros.eq(0.0).select(before / x, (x.eq(0.0) & zeros.eq(1.0)).select(from, 0.0))
             })
         }))

@@ -59,7 +59,7 @@ impl Tensor {
         Ok(self.chain(output, move |gradient| {
             let y = saved.array()?;
             let mean = along.apply(&map([gradient, y], FLOAT, |[g, y]| g * y)?, ReduceOp::Sum)?;
-            map([gradient, y, &mean], FLOAT, |[g, y, mean]| y * (g - mean))
+            map([gradient, y, &mean], FLOAT, |[g, y, mean]| g.scaled_difference(mean, y))
         }))
     }
 }

@@ -5,7 +5,6 @@ use talario_core::{Array, Result, broadcast_shapes, ensure};
 use talario_macros::ops;
 
 use super::FLOAT;
-use super::elementary::sign;
 use super::reduced::Reduced;
 use crate::arguments::{DimsOrFlag, resolve_dim};
 use crate::tape::Saved;
@@ -49,7 +48,7 @@ impl Tensor {
             })
         };
         let mean = map([&reduced.apply(&offsets(&input, &per_unit)?, ReduceOp::Sum)?], FLOAT, |[sum]| sum / count)?;
-        let squares = map([&offsets(&input, &per_unit)?, &mean], FLOAT, |[x, mean]| (x - mean) * (x - mean))?;
+        let squares = map([&offsets(&input, &per_unit)?, &mean], FLOAT, |[x, mean]| x.squared_difference(mean))?;
         let variance = map([&reduced.apply(&squares, ReduceOp::Sum)?], FLOAT, |[squares]| squares / freedom)?;
         let result = map([&variance, &per_unit], self.dtype(), |[variance, per_unit]| match is_root {
             true => variance.sqrt() / per_unit,
@@ -129,7 +128,7 @@ impl Tensor {
         let powers = map([Input::Array(&self.array()), per_unit.input()?], FLOAT, |[x, per_unit]| match p {
             0.0 => x.ne(0.0),
             1.0 => x.abs(),
-            2.0 => (x * per_unit) * (x * per_unit),
+            2.0 => x.squared_product(per_unit),
             _ => (x.abs() * per_unit).pow(p),
         })?;
         let total = reduced.apply(&powers, ReduceOp::Sum)?;
@@ -142,9 +141,9 @@ impl Tensor {
         Ok(self.chain(reduced.result(&norm, dtype)?, move |gradient| {
             map([&reduced.spread(gradient)?, saved[0].array()?, saved[1].array()?], FLOAT, |[g, x, norm]| match p {
                 0.0 => g.number(0.0),
-                1.0 => g * sign(x),
+                1.0 => g * x.sign(),
                 2.0 => norm.eq(0.0).select(0.0, g * (x / norm)),
-                _ => (x.eq(0.0) | norm.eq(0.0)).select(0.0, g * sign(x) * (x.abs() / norm).pow(p - 1.0)),
+                _ => (x.eq(0.0) | norm.eq(0.0)).select(0.0, g * x.sign() * (x.abs() / norm).pow(p - 1.0)),
             })
         }))
     }
@@ -205,5 +204,5 @@ fn extreme_magnitude(input: &Array, over: Reduced, extreme: ReduceOp) -> Result<
 
 /// The nearest magnitude whose reciprocal is a normal float.
 fn invertible(magnitude: Expr<'_>) -> Expr<'_> {
-    magnitude.max(f32::MIN_POSITIVE).min(f32::MIN_POSITIVE.recip())
+    magnitude.clamp(f32::MIN_POSITIVE, f32::MIN_POSITIVE.recip())
 }

@@ -42,10 +42,11 @@ impl<'p, T: Into<Scalar>> IntoExpr<'p> for T {
 }
 
 macro_rules! float_functions {
-    ($($(#[$doc:meta])* $method:ident => $op:ident;)+) => {$(
+    ($($(#[$doc:meta])* $method:ident$(($($arg:ident),+))? => $op:ident;)+) => {$(
         $(#[$doc])*
-        pub fn $method(self) -> Self {
-            self.apply(Op::Word(WordOp::$op), &[self.word()], DType::Float32)
+        pub fn $method(self $($(, $arg: impl IntoExpr<'p>)+)?) -> Self {
+            let args = [self.word() $($(, $arg.into_expr(self.program).word())+)?];
+            self.apply(Op::Word(WordOp::$op), &args, DType::Float32)
         }
     )+};
 }
@@ -137,6 +138,9 @@ impl<'p> Expr<'p> {
             (_, DType::Float32) => self.word(),
             (_, DType::Int64) => self.int(),
             (_, DType::Bool) => self.ne(0).word(),
+            (Value::Computed { dtype: own, .. }, DType::UInt8) if own.is_float() => {
+                self.program.emit(Op::Word(WordOp::ToByte), &[self.word()])
+            }
             (_, DType::UInt8) => self.on_ints(IntOp::And, 255).word(),
             (_, DType::Float16) => self.program.emit(Op::Word(WordOp::ToHalf), &[self.word()]),
             (_, DType::BFloat16) => self.program.emit(Op::Word(WordOp::ToBFloat), &[self.word()]),
@@ -197,6 +201,36 @@ impl<'p> Expr<'p> {
         power_of_two => PowerOfTwo;
         /// cos(2 pi x), for x in [0, 1].
         cos_turns => CosTurns;
+        /// -1, 0 or 1. NaN gives 0.
+        sign => Sign;
+        /// `self * factor + addend`, rounded once.
+        fma(factor, addend) => Fma;
+        /// `(self - other) * scale`.
+        scaled_difference(other, scale) => ScaledDifference;
+        /// The square of `self - other`.
+        squared_difference(other) => SquaredDifference;
+        /// The square of `self * other`.
+        squared_product(other) => SquaredProduct;
+        /// The point that is `weight` of the way to `end`.
+        lerp(end, weight) => Lerp;
+        /// One number in place of each infinity.
+        replace_infinite(positive, negative) => ReplaceInfinite;
+        /// This value, or `replacement` where `tested` is NaN.
+        unless_nan(tested, replacement) => UnlessNan;
+        /// This gradient where a ReLU's `output` is above 0, and 0 elsewhere.
+        through_relu(output) => ReluGradient;
+        /// This value where `gate` is above 0, and times `slope` elsewhere.
+        leak(gate, slope) => Leak;
+        /// This value times the hard sigmoid of `gate`.
+        hard_gate(gate) => HardGate;
+        /// This value times the probability that a standard normal variable is below it.
+        gelu => Gelu;
+        /// This gradient times GELU's slope at `input`.
+        through_gelu(input) => GeluGradient;
+        /// Half the square up to a magnitude of `delta`, and a straight line from there on.
+        huber(delta) => Huber;
+        /// The magnitude, rounded off to a parabola below `beta`.
+        smooth_l1(beta) => SmoothL1;
     }
 
     comparisons! {
@@ -233,6 +267,21 @@ impl<'p> Expr<'p> {
     /// The smaller, or NaN if either is.
     pub fn min(self, other: impl IntoExpr<'p>) -> Self {
         self.arithmetic(other, WordOp::Min, IntOp::Min)
+    }
+
+    /// Raised to `low`, and then lowered to `high`.
+    pub fn clamp(self, low: impl IntoExpr<'p>, high: impl IntoExpr<'p>) -> Self {
+        let args @ [_, low, high] = [self, low.into_expr(self.program), high.into_expr(self.program)];
+        if args.iter().any(|arg| arg.dtype().is_float()) {
+            self.apply(Op::Word(WordOp::Clamp), &args.map(Self::word), DType::Float32)
+        } else {
+            self.max(low).min(high)
+        }
+    }
+
+    /// Whether it is what `extreme`, the largest or smallest of some values, was taken from: equal to it, or NaN.
+    pub fn matches(self, extreme: Self) -> Self {
+        Self::computed(self.program, self.binary(extreme, WordOp::Matches, IntOp::Equal).0, DType::Bool)
     }
 
     /// `self` to a power.
@@ -273,11 +322,6 @@ impl<'p> Expr<'p> {
         }
     }
 
-    /// This gradient where a ReLU's `output` is above 0, and 0 elsewhere.
-    pub fn through_relu(self, output: Self) -> Self {
-        self.apply(Op::Word(WordOp::ReluGradient), &[self.word(), output.word()], DType::Float32)
-    }
-
     /// The value where it is positive or NaN, and 0 elsewhere.
     pub fn relu(self) -> Self {
         if self.dtype().is_float() {
@@ -285,12 +329,6 @@ impl<'p> Expr<'p> {
         } else {
             self.max(0)
         }
-    }
-
-    /// `self * factor + addend` in floats, rounded once.
-    pub fn fma(self, factor: impl IntoExpr<'p>, addend: impl IntoExpr<'p>) -> Self {
-        let args = [self, factor.into_expr(self.program), addend.into_expr(self.program)].map(Self::word);
-        self.apply(Op::Word(WordOp::Fma), &args, DType::Float32)
     }
 
     /// `if_true` where this value is not zero, and `if_false` elsewhere.

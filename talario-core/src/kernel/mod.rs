@@ -13,6 +13,7 @@ mod pointwise;
 mod pool;
 mod product;
 mod reduce;
+mod reverse;
 mod rounding;
 mod scan;
 mod sort;
@@ -25,12 +26,14 @@ pub use convolution::Convolution;
 pub use expr::Expr;
 pub use index::{IndexUse, Indexed, Lines, Scatter, ScatterOp, check_indices, gather, scatter};
 pub(crate) use packing::LastUse;
+pub(crate) use pointwise::zero_if_blank;
 pub use pointwise::{
-    Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, concatenate, fill, map, write,
+    Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, MAX_SCALARS, Op, Program, blank, concatenate, fill, map, write,
 };
 pub use pool::{Divisor, Pool, PoolPass, Pooling};
 pub use product::{CHAIN, Product, matmul};
 pub use reduce::{LANES, LONGEST_ROW, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK, mean, reduce};
+pub use reverse::reverse;
 pub(crate) use rounding::Rounded;
 pub use rounding::saved_factor;
 pub use scan::{SCAN_CHUNK, scan};
@@ -64,6 +67,8 @@ pub enum Kernel {
     Scatter(Scatter),
     /// From a contiguous `[outer, len, inner]` input to the same, accumulated within each chunk of `len`.
     Scan(ReduceOp),
+    /// From a contiguous `[outer, len, inner]` input to the same, with `len` in reverse.
+    Reverse,
     /// A pass of a sort.
     Sort(Sort),
     /// From `[sorted, needles]` to `[counts]`.
@@ -86,7 +91,11 @@ fn record(launch: &Launch<'_>) -> Result<()> {
     for other in arrays {
         ensure!(other == device, Device, "the tensors are on different devices, {device} and {other}");
     }
-    if launch.outputs[0].shape().contains(&0) { Ok(()) } else { device.record(launch) }
+    if launch.outputs[0].shape().contains(&0) {
+        return Ok(());
+    }
+    launch.inputs.iter().chain(launch.outputs).try_for_each(zero_if_blank)?;
+    device.record(launch)
 }
 
 /// Records a kernel with one output, and returns that.

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 use super::{Expr, Kernel, ReduceOp};
 use crate::math::{Class, IntOp, WordOp};
 use crate::stream::Launch;
-use crate::{Array, DType, Device, Result, Scalar, Shape, broadcast_shapes, ensure};
+use crate::{Array, DType, Device, Layout, Result, Scalar, Shape, broadcast_shapes, ensure};
 
 /// The most instructions in a program.
 pub const MAX_INSTRUCTIONS: usize = 64;
@@ -264,6 +264,30 @@ fn common_shape<'a>(inputs: &[Input<'a>]) -> Result<(Shape, &'a Device)> {
 pub fn fill(shape: Shape, value: Scalar, dtype: DType, device: &Device) -> Result<Array> {
     let program = Program::default();
     program.produce(shape, device, [(program.input(Input::Scalar(value)), dtype)]).map(|[output]| output)
+}
+
+/// A new array of zeros, which are written only when it is first used.
+pub fn blank(shape: Shape, dtype: DType, device: &Device) -> Result<Array> {
+    let array = Array::unwritten(shape, dtype, device)?;
+    array.storage().is_blank.set(array.byte_len() > 0);
+    // One that may not fit must fail here.
+    if array.byte_len() > device.memory().available() / 2 {
+        zero_if_blank(&array)?;
+    }
+    Ok(array)
+}
+
+/// Records the zeros of a [`blank`] array's storage, if they are still to be written.
+#[inline]
+pub(crate) fn zero_if_blank(array: &Array) -> Result<()> {
+    #[cold]
+    fn zero(array: &Array) -> Result<()> {
+        let (whole, program) = (Layout::contiguous(Shape::new(&[array.storage().len])?)?, Program::default());
+        let zero = program.input(Input::Scalar(0.into())).stored_as(array.dtype());
+        array.storage().is_blank.set(false);
+        program.record(&[array.view(whole)], &[zero], false).inspect_err(|_| array.storage().is_blank.set(true))
+    }
+    if array.storage().is_blank.get() { zero(array) } else { Ok(()) }
 }
 
 /// Writes a value, broadcast and converted, to an array.

@@ -4,8 +4,8 @@
 //! product over the channels, and the results are transformed back. The method is chosen by sizes alone and never by the
 //! device, so it keeps the bits of exact devices equal.
 //!
-//! The transforms mix a tile's pixels, so one that is NaN or infinite would spoil outputs whose windows do not hold it.
-//! Such outputs are computed again; see [`Correlation`].
+//! The transforms mix a tile's pixels, so one that is NaN or infinite would spoil results whose sums do not hold it.
+//! Such results are computed again; see [`Correlation`].
 
 use super::convolution::Convolution;
 use super::packing::{Purpose, prepared};
@@ -74,10 +74,15 @@ impl TileTransform {
     }
 }
 
-/// The definition of an [`TileTransform::Output`] transform's pixels, from its further inputs `[images, filters]`.
+/// The definition of an inverse transform's results, from two further inputs. A result that comes out NaN or infinite is
+/// replaced by one chain of fused multiply-adds from +0.
 ///
-/// A pixel that comes out NaN or infinite is replaced by one chain of fused multiply-adds from +0, over the channels and
-/// then the rows and columns of its window. The filters are `[channels of the images, channels of the result, 3, 3]`.
+/// | transform | further inputs | the chain goes over |
+/// |---|---|---|
+/// | [`TileTransform::Output`] | the images, and filters of `[their channels, the result's channels, 3, 3]` | the channels, and the rows and columns of the window |
+/// | [`TileTransform::FilterGradient`] | the images, and the output's gradient | the gradient's rows, the images, and its columns |
+///
+/// A chain can stop at NaN. With the rows outermost, it soon meets an image that is NaN throughout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Correlation {
     /// The zeros before the images.
@@ -98,7 +103,7 @@ pub struct Winograd {
     pub tiles: [usize; 2],
     /// How far the first tile starts before the plane. What lies outside is read as zeros, and is not written.
     pub padding: [isize; 2],
-    /// Set for the output transform.
+    /// Set for the inverse transforms.
     pub fallback: Option<Correlation>,
 }
 
@@ -309,6 +314,8 @@ impl WinogradConvolution {
     pub fn weight_gradient(self, gradient: &Array, input: &Array) -> Result<Array> {
         let (Convolution { in_channels, out_channels, output, padding, .. }, device) = (self.0, input.device());
         let [first, second] = Order::of_factors(device);
+        let fallback = Some(Correlation { padding, is_flipped: false });
+        let inverse = Kernel::Winograd(Winograd { fallback, ..Winograd::of_filters(TileTransform::FilterGradient) });
         let mut total = None;
         // These slices fix the order of a sum, so they are the same on every device.
         for slice in self.slices(usize::MAX) {
@@ -320,7 +327,7 @@ impl WinogradConvolution {
             for (rows, filters) in parts(1, out_channels, channels).zip(parts(0, out_channels, channels)) {
                 let products =
                     second.multiply(&rows(&transposed(&unpacked(&gradients, out_channels))), &tiles, in_channels)?;
-                Winograd::of_filters(TileTransform::FilterGradient).record(&products, filters(&own))?;
+                launch(inverse, &[products.clone(), slice(input), rows(&slice(gradient))], filters(&own))?;
                 device.retire([products]);
             }
             device.retire([gradients, tiles]);

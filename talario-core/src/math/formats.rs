@@ -1,6 +1,7 @@
-//! Functions on bit patterns: the 16-bit float formats, and random bits.
+//! Functions on bit patterns: the narrow formats, and random bits.
 
 use super::machine::{Machine, SIGN, Word, unrolled};
+use super::rounding::{floor, trunc};
 
 /// The difference between the exponent biases of float32 and float16, in place.
 const REBIAS: u32 = (127 - 15) << 23;
@@ -32,6 +33,14 @@ pub(super) fn to_half<M: Machine>(x: Word<M>) -> Word<M> {
 #[inline(always)]
 pub(super) fn to_bfloat<M: Machine>(x: Word<M>) -> Word<M> {
     x.is_nan().select(0x7fc0u32, round_off(x, 16))
+}
+
+/// The low byte of the int64 that a float truncates and saturates to, as a float.
+#[inline(always)]
+pub(super) fn to_byte<M: Machine>(x: Word<M>) -> Word<M> {
+    const SATURATED: f32 = (1u64 << 63) as f32;
+    let whole = trunc(x);
+    x.abs().lt(SATURATED).select(floor(whole * (1.0 / 256.0)).fma(-256.0, whole).abs(), x.gt(0.0).select(255.0, 0.0))
 }
 
 /// Drops low bits, rounding to nearest even.
@@ -70,6 +79,7 @@ mod tests {
 
     use super::*;
     use crate::math::Host;
+    use crate::math::ulps::{floats, word};
 
     #[test]
     fn every_float16_widens_exactly() {
@@ -93,6 +103,13 @@ mod tests {
                     (f16::from_f32(x).to_bits(), bf16::from_f32(x).to_bits())
                 );
             }
+        }
+    }
+
+    #[test]
+    fn a_byte_is_the_low_end_of_an_int64() {
+        for x in floats(4099).chain([-0.5, 255.9, 256.0, -1.0, -257.5, 2f32.powi(63), -2f32.powi(63), f32::NAN]) {
+            assert_eq!(to_byte(word(x)).raw(), f32::from(x as i64 as u8).to_bits(), "{x}");
         }
     }
 

@@ -1,5 +1,7 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
+use super::WordOp;
+
 /// Something that computes with 32-bit words, each read as a float or as an unsigned integer.
 ///
 /// Float operations round to nearest even, and comparisons with a NaN are false.
@@ -15,6 +17,12 @@ pub trait Machine: Copy {
     #[inline(always)]
     fn may_hold(self, _: Self::Mask) -> bool {
         true
+    }
+
+    /// The result of `op`, if the machine has a quicker way to the bits of its definition.
+    #[inline(always)]
+    fn native(self, _op: WordOp, _a: Self::Bits, _b: Self::Bits) -> Option<Self::Bits> {
+        None
     }
 
     fn add(self, a: Self::Bits, b: Self::Bits) -> Self::Bits;
@@ -135,9 +143,32 @@ impl<M: Machine> Word<M> {
         self & !SIGN
     }
 
+    /// The machine's own result of `op` if it has one, and otherwise `defined`. The compiler drops the other.
+    #[inline(always)]
+    pub(super) fn natively(self, op: WordOp, other: Self, defined: Self) -> Self {
+        Self(self.0, self.0.native(op, self.1, other.1).unwrap_or(defined.1))
+    }
+
+    /// The larger, or NaN if either is.
+    #[inline(always)]
+    pub(super) fn max(self, other: Self) -> Self {
+        self.natively(WordOp::Max, other, other.is_nan().select(other, self.lt(other).select(other, self)).flushed())
+    }
+
+    /// The smaller, or NaN if either is.
+    #[inline(always)]
+    pub(super) fn min(self, other: Self) -> Self {
+        self.natively(WordOp::Min, other, other.is_nan().select(other, other.lt(self).select(other, self)).flushed())
+    }
+
+    #[inline(always)]
+    pub(super) fn squared(self) -> Self {
+        self * self
+    }
+
     /// A subnormal as zero. A compiler may turn a selection into an instruction that flushes, or may not.
     #[inline(always)]
-    pub(super) fn flushed(self) -> Self {
+    fn flushed(self) -> Self {
         self.abs().below(f32::MIN_POSITIVE).select(self & SIGN, self)
     }
 

@@ -4,6 +4,7 @@
 //! bit. The CPU backend implements it with SIMD vectors. The Vulkan backend's GLSL is printed by an
 //! implementation whose words are variable names. So both run the same operations in the same order.
 
+mod activations;
 mod elementary;
 mod formats;
 mod machine;

@@ -3,7 +3,7 @@
 use std::f64::consts::{LOG2_E, LOG10_E};
 
 use super::machine::{Machine, SIGN, Word};
-use super::{elementary, formats, rounding, trigonometry};
+use super::{activations, elementary, formats, rounding, trigonometry};
 
 /// The two kinds of value in a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,12 +58,13 @@ macro_rules! word_ops {
             /// Computes it. Arguments past its arity are ignored.
             #[inline(always)]
             pub fn apply<M: Machine>(self, args: [Word<M>; 3]) -> Word<M> {
-                match self {
+                let defined = match self {
                     $(Self::$name => {
                         let [$($arg,)+ ..] = args;
                         $body
                     })+
-                }
+                };
+                args[0].natively(self, args[1], defined)
             }
         }
     };
@@ -80,13 +81,29 @@ word_ops! {
     Sqrt(a) = a.sqrt();
     Relu(a) = a.le(0.0).select(0.0, a);
     ReluGradient(gradient, output) = output.le(0.0).select(0.0, gradient);
-    Max(a, b) = b.is_nan().select(b, a.lt(b).select(b, a)).flushed();
-    Min(a, b) = b.is_nan().select(b, b.lt(a).select(b, a)).flushed();
+    Max(a, b) = a.max(b);
+    Min(a, b) = a.min(b);
+    Clamp(a, low, high) = a.max(low).min(high);
     Equal(a, b) = a.eq(b).select(1.0, 0.0);
     NotEqual(a, b) = a.eq(b).select(0.0, 1.0);
     Less(a, b) = a.lt(b).select(1.0, 0.0);
     LessEqual(a, b) = a.le(b).select(1.0, 0.0);
     Select(condition, a, b) = condition.below(1u32).select(b, a);
+    Matches(a, extreme) = a.eq(a).select(a.eq(extreme).select(1.0, 0.0), 1.0);
+    Sign(a) = a.abs().gt(0.0).select((a & SIGN) | 1f32.to_bits(), 0.0);
+    ReplaceInfinite(a, positive, negative) =
+        a.eq(f32::INFINITY).select(positive, a.eq(f32::NEG_INFINITY).select(negative, a));
+    UnlessNan(a, tested, replacement) = tested.eq(tested).select(a, replacement);
+    ScaledDifference(a, b, scale) = (a - b) * scale;
+    SquaredDifference(a, b) = (a - b).squared();
+    SquaredProduct(a, b) = (a * b).squared();
+    Lerp(start, end, weight) = activations::lerp(start, end, weight);
+    Leak(a, gate, slope) = gate.gt(0.0).select(a, a * slope);
+    HardGate(a, gate) = activations::hard_gate(a, gate);
+    Gelu(a) = activations::gelu(a);
+    GeluGradient(gradient, input) = gradient * activations::gelu_slope(input);
+    Huber(error, delta) = activations::huber(error, delta);
+    SmoothL1(error, beta) = activations::smooth_l1(error, beta);
     Exp(a) = elementary::exp(a);
     Log(a) = elementary::log(a);
     Pow(a, b) = elementary::pow(a, b);
@@ -108,6 +125,7 @@ word_ops! {
     ToHalf(a) = formats::to_half(a);
     FromBFloat(a) = a << 16;
     ToBFloat(a) = formats::to_bfloat(a);
+    ToByte(a) = formats::to_byte(a);
     RandomBits(counter, low, high) = formats::threefry([low, high], [counter, counter.constant(0u32)])[0];
     UnitInterval(bits) = formats::unit_interval(bits);
 }

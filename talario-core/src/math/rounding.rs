@@ -1,5 +1,6 @@
 //! Rounding to integers, and remainders. Each result has the sign of its argument.
 
+use super::WordOp;
 use super::machine::{Machine, SIGN, Word};
 
 /// Adding this rounds a float below 2^22 in magnitude to an integer, which is left in the low bits.
@@ -18,7 +19,7 @@ pub(super) fn round<M: Machine>(x: Word<M>) -> Word<M> {
 #[inline(always)]
 pub(super) fn floor<M: Machine>(x: Word<M>) -> Word<M> {
     let nearest = round(x);
-    nearest.gt(x).select(nearest - 1.0, nearest)
+    x.natively(WordOp::Floor, x, nearest.gt(x).select(nearest - 1.0, nearest))
 }
 
 #[inline(always)]

@@ -18,27 +18,28 @@ macro_rules! specialize {
     };
 }
 
-/// What is reduced. Products and magnitudes are so common there that they are not stored first.
+/// What is reduced.
 #[derive(Clone, Copy)]
 pub(super) enum Terms {
     Plain(ReduceOp, Rows),
-    SumOfProducts(Rows, Rows),
-    LargestMagnitude(Rows),
+    /// The results of an instruction that is so common there that they are not stored first, and its arguments.
+    Computed(WordOp, Rows, Rows),
 }
 
 impl Terms {
-    /// Whether [`Self::of`] takes this reduction of this instruction's results.
-    pub fn takes(op: ReduceOp, instruction: Op) -> bool {
-        matches!((op, instruction), (ReduceOp::Sum, Op::Word(WordOp::Mul)) | (ReduceOp::Max, Op::Word(WordOp::Abs)))
+    /// Whether they can be this reduction of this instruction's results. Each argument is a row, or a number for one.
+    pub fn takes(op: ReduceOp, instruction: Op, are_rows: impl Iterator<Item = bool>) -> bool {
+        match (op, instruction) {
+            (ReduceOp::Sum, Op::Word(WordOp::Mul)) => are_rows.eq([true, true]),
+            (ReduceOp::Sum, Op::Word(op)) if Self::has_number(op) => are_rows.eq([true, false]),
+            (ReduceOp::Max, Op::Word(WordOp::Abs)) => are_rows.eq([true]),
+            _ => false,
+        }
     }
 
-    /// Those of an instruction with these arguments.
-    #[inline(always)]
-    pub fn of(instruction: Op, first: Rows, second: Rows) -> Self {
-        match instruction {
-            Op::Word(WordOp::Mul) => Self::SumOfProducts(first, second),
-            _ => Self::LargestMagnitude(first),
-        }
+    /// Whether an instruction's second argument is one number for each row.
+    pub const fn has_number(op: WordOp) -> bool {
+        matches!(op, WordOp::SquaredDifference | WordOp::SquaredProduct)
     }
 }
 
@@ -67,8 +68,14 @@ pub(super) unsafe fn fold<S: Isa>(simd: S, terms: Terms, len: usize, totals: *mu
                     Terms::Plain(ReduceOp::Prod, rows) => fold_rows::<S, MUL, PLAIN>(simd, [rows; 2], len, totals),
                     Terms::Plain(ReduceOp::Max, rows) => fold_rows::<S, MAX, PLAIN>(simd, [rows; 2], len, totals),
                     Terms::Plain(ReduceOp::Min, rows) => fold_rows::<S, MIN, PLAIN>(simd, [rows; 2], len, totals),
-                    Terms::SumOfProducts(a, b) => fold_rows::<S, ADD, PRODUCTS>(simd, [a, b], len, totals),
-                    Terms::LargestMagnitude(rows) => fold_rows::<S, MAX, MAGNITUDES>(simd, [rows; 2], len, totals),
+                    Terms::Computed(WordOp::Mul, a, b) => fold_rows::<S, ADD, MUL>(simd, [a, b], len, totals),
+                    Terms::Computed(WordOp::SquaredDifference, a, b) => {
+                        fold_rows::<S, ADD, { WordOp::SquaredDifference as usize }>(simd, [a, b], len, totals)
+                    }
+                    Terms::Computed(WordOp::SquaredProduct, a, b) => {
+                        fold_rows::<S, ADD, { WordOp::SquaredProduct as usize }>(simd, [a, b], len, totals)
+                    }
+                    Terms::Computed(_, rows, _) => fold_rows::<S, MAX, MAGNITUDES>(simd, [rows; 2], len, totals),
                 }
             }
         }
@@ -77,21 +84,17 @@ pub(super) unsafe fn fold<S: Isa>(simd: S, terms: Terms, len: usize, totals: *mu
     outlined(simd, &Loop(terms, len, totals));
 }
 
-const PLAIN: u8 = 0;
-const PRODUCTS: u8 = 1;
-const MAGNITUDES: u8 = 2;
+/// The instruction that gives the terms. No fold takes in a negation, so that stands for none.
+const PLAIN: usize = WordOp::Neg as usize;
+const MAGNITUDES: usize = WordOp::Abs as usize;
 
 #[inline(always)]
-fn term<S: Isa, const TERMS: u8>(simd: S, first: S::f32s, second: S::f32s) -> S::f32s {
-    match TERMS {
-        PRODUCTS => simd.mul_f32s(first, second),
-        MAGNITUDES => compute::<S, { WordOp::Abs as usize }>(simd, [first; 3]),
-        _ => first,
-    }
+fn term<S: Isa, const TERMS: usize>(simd: S, first: S::f32s, second: S::f32s) -> S::f32s {
+    if TERMS == PLAIN { first } else { compute::<S, TERMS>(simd, [first, second, second]) }
 }
 
 #[inline(always)]
-fn take<S: Isa, const OP: usize, const TERMS: u8>(simd: S, total: S::f32s, term: S::f32s) -> S::f32s {
+fn take<S: Isa, const OP: usize, const TERMS: usize>(simd: S, total: S::f32s, term: S::f32s) -> S::f32s {
     if TERMS == MAGNITUDES {
         // The bits of magnitudes are in order, with NaN last, and integers take one instruction.
         let larger = simd.max_i32s(bytemuck::cast(total), bytemuck::cast(term));
@@ -101,7 +104,7 @@ fn take<S: Isa, const OP: usize, const TERMS: u8>(simd: S, total: S::f32s, term:
 }
 
 #[inline(always)]
-unsafe fn fold_rows<S: Isa, const OP: usize, const TERMS: u8>(
+unsafe fn fold_rows<S: Isa, const OP: usize, const TERMS: usize>(
     simd: S,
     [rows, others]: [Rows; 2],
     len: usize,
@@ -126,19 +129,28 @@ unsafe fn fold_rows<S: Isa, const OP: usize, const TERMS: u8>(
             (rows.first.wrapping_add(row * rows.pitch), others.first.wrapping_add(row * others.pitch));
         // SAFETY: the whole vectors are within the row, and the last is read only as far as the row goes.
         unsafe {
+            // In place of a second row, the first is read again, in vain.
+            let has_number = const { Terms::has_number(WordOp::ALL[TERMS]) };
+            let (number, second) = if has_number { (Some(simd.splat_f32s(*second)), first) } else { (None, second) };
             for _ in 0..len / LANES {
                 for total in &mut totals[..vectors] {
-                    let next = term::<S, TERMS>(simd, load::<S>(first.add(at)), load::<S>(second.add(at)));
+                    let next =
+                        term::<S, TERMS>(simd, load::<S>(first.add(at)), number.unwrap_or(load::<S>(second.add(at))));
                     (*total, at) = (take::<S, OP, TERMS>(simd, *total, next), at + S::F32_LANES);
                 }
             }
             for total in &mut totals[..vectors] {
                 if at + S::F32_LANES <= len {
-                    let next = term::<S, TERMS>(simd, load::<S>(first.add(at)), load::<S>(second.add(at)));
+                    let next =
+                        term::<S, TERMS>(simd, load::<S>(first.add(at)), number.unwrap_or(load::<S>(second.add(at))));
                     *total = take::<S, OP, TERMS>(simd, *total, next);
                 } else if at < len {
                     let own = simd.mask_load_ptr_f32s(ragged.into(), first.add(at));
-                    let next = term::<S, TERMS>(simd, own, simd.mask_load_ptr_f32s(ragged.into(), second.add(at)));
+                    let next = term::<S, TERMS>(
+                        simd,
+                        own,
+                        number.unwrap_or(simd.mask_load_ptr_f32s(ragged.into(), second.add(at))),
+                    );
                     *total = take::<S, OP, TERMS>(simd, *total, simd.select_f32s(ragged, next, neutral));
                 }
                 at += S::F32_LANES;

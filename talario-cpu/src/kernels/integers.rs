@@ -1,68 +1,47 @@
 //! One instruction on 64-bit integers over a block of values.
 
-use talario_core::math::{Class, IntOp, Specialized};
+use talario_core::math::{Class, IntOp};
 
-use super::lanes::{Call, MAX_LANES, Source};
-use crate::simd::{Isa, Vectorized, outlined};
+use super::lanes::{Call, Loops, MAX_LANES, Source};
+use crate::simd::Isa;
 
 /// Whole arrays in and out leave the compiler free to use vectors. A word is held in the low half.
 type Group = [i64; MAX_LANES];
 
-/// `result[i] = op(args[..][i])` for `i` below `len`, rounded up to [`MAX_LANES`].
-///
-/// # Safety
-/// The result and the op's arguments are that long, in their classes. The result is one of the same class or overlaps none.
-#[inline(always)]
-pub(super) unsafe fn apply_ints<S: Isa>(simd: S, op: IntOp, call: &Call) {
-    struct Select<'a, S>(S, &'a Call);
-    struct Loop<'a, const OP: usize>(&'a Call);
-
-    impl<S: Isa> Specialized for Select<'_, S> {
-        #[inline(always)]
-        fn run<const OP: usize>(self) {
-            outlined(self.0, Loop::<OP>(self.1));
-        }
-    }
-
-    impl<const OP: usize> Vectorized for Loop<'_, OP> {
-        type Output = ();
-
-        #[inline(always)]
-        fn run<S: Isa>(self, _: S) {
-            let (op, &Call { args, result, len, .. }) = (const { IntOp::ALL[OP] }, self.0);
-            // SAFETY: `apply_ints`' caller vouches for the lengths and classes.
-            unsafe {
-                if converts_in_32_bits(op, self.0) {
-                    return;
-                }
-                // A division by one number is a multiplication by its reciprocal.
-                let is_invariant = matches!(op, IntOp::UnsignedRem) && args[1].step() == 0;
-                let divisor = if is_invariant { (*args[1].start().cast::<u64>()).max(1) } else { 1 };
-                let reciprocal = u64::MAX / divisor;
-                for at in (0..len).step_by(MAX_LANES) {
-                    let values = [read::<OP, 0>(args[0], at), read::<OP, 1>(args[1], at), read::<OP, 2>(args[2], at)];
-                    let mut results = [0; MAX_LANES];
-                    if is_invariant {
-                        for lane in 0..MAX_LANES {
-                            results[lane] = remainder(values[0][lane] as u64, divisor, reciprocal) as i64;
-                        }
-                    } else if !short_cut(op, &values, &mut results) {
-                        for lane in 0..MAX_LANES {
-                            results[lane] = op.apply([values[0][lane], values[1][lane], values[2][lane]]);
-                        }
+impl Loops for IntOp {
+    #[inline(always)]
+    unsafe fn run<S: Isa, const OP: usize>(_: S, call @ &Call { args, result, len, .. }: &Call) {
+        let op = const { Self::ALL[OP] };
+        // SAFETY: the same contract.
+        unsafe {
+            if converts_in_32_bits(op, call) {
+                return;
+            }
+            // A division by one number is a multiplication by its reciprocal.
+            let is_invariant = matches!(op, IntOp::UnsignedRem) && args[1].step() == 0;
+            let divisor = if is_invariant { (*args[1].start().cast::<u64>()).max(1) } else { 1 };
+            let reciprocal = u64::MAX / divisor;
+            for at in (0..len).step_by(MAX_LANES) {
+                let values = [read::<OP, 0>(args[0], at), read::<OP, 1>(args[1], at), read::<OP, 2>(args[2], at)];
+                let mut results = [0; MAX_LANES];
+                if is_invariant {
+                    for lane in 0..MAX_LANES {
+                        results[lane] = remainder(values[0][lane] as u64, divisor, reciprocal) as i64;
                     }
-                    for (lane, value) in results.into_iter().enumerate() {
-                        match const { IntOp::ALL[OP].signature().1 } {
-                            Class::Word => result.cast::<u32>().add(at + lane).write(value as u32),
-                            Class::Int => result.cast::<i64>().add(at + lane).write(value),
-                        }
+                } else if !short_cut(op, &values, &mut results) {
+                    for lane in 0..MAX_LANES {
+                        results[lane] = op.apply([values[0][lane], values[1][lane], values[2][lane]]);
+                    }
+                }
+                for (lane, value) in results.into_iter().enumerate() {
+                    match const { IntOp::ALL[OP].signature().1 } {
+                        Class::Word => result.cast::<u32>().add(at + lane).write(value as u32),
+                        Class::Int => result.cast::<i64>().add(at + lane).write(value),
                     }
                 }
             }
         }
     }
-
-    op.specialize(Select(simd, call));
 }
 
 /// Converts to or from floats through 32-bit integers, for which there are vector instructions, and says whether every

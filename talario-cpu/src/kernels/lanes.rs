@@ -1,5 +1,6 @@
 //! One instruction over a block of values: the inner loops of the slower instructions of pointwise programs.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use talario_core::math::{Machine, Specialized, Word, WordOp};
@@ -63,10 +64,7 @@ pub(super) struct Call {
 #[inline(always)]
 pub(super) fn compute<S: Isa, const OP: usize>(simd: S, [a, b, c]: [S::f32s; 3]) -> S::f32s {
     let (op, machine) = (const { WordOp::ALL[OP] }, Vectors(simd));
-    match simd.native(op, a, b) {
-        Some(result) => result,
-        None => op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw(),
-    }
+    op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw()
 }
 
 /// Two of a machine's values as one. An elementary function is a long run of dependent instructions, and two such runs
@@ -116,6 +114,11 @@ impl<M: Machine> Machine for Pair<M> {
     }
 
     #[inline(always)]
+    fn native(self, op: WordOp, a: Self::Bits, b: Self::Bits) -> Option<Self::Bits> {
+        Some([self.0.native(op, a[0], b[0])?, self.0.native(op, a[1], b[1])?])
+    }
+
+    #[inline(always)]
     fn may_hold(self, mask: Self::Mask) -> bool {
         self.0.may_hold(mask[0]) | self.0.may_hold(mask[1])
     }
@@ -131,54 +134,66 @@ impl<M: Machine> Machine for Pair<M> {
     }
 }
 
-/// `result[i] = op(args[..][i])` for `i` below `len`, rounded up to whole vectors.
-///
-/// # Safety
-/// The result and the arguments within the op's arity are that long. The result is one of them or overlaps none.
-#[inline(always)]
-pub(super) unsafe fn apply_words<S: Isa>(simd: S, op: WordOp, call: &Call) {
-    struct Select<'a, S>(S, &'a Call);
-    struct Loop<'a, const OP: usize>(&'a Call);
+/// The loops over a block for one set of instructions.
+pub(super) trait Loops: Sized {
+    /// `result[i] = op(args[..][i])` for `i` below `len`, rounded up to [`MAX_LANES`] at most.
+    ///
+    /// # Safety
+    /// The result and the op's arguments are that long, in their classes. The result is one of the same class or overlaps none.
+    unsafe fn run<S: Isa, const OP: usize>(simd: S, call: &Call);
 
-    impl<S: Isa> Specialized for Select<'_, S> {
-        #[inline(always)]
-        fn run<const OP: usize>(self) {
-            outlined(self.0, Loop::<OP>(self.1));
-        }
+    /// Runs an instruction's loop as a function of its own.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(always)]
+    unsafe fn on<S: Isa>(simd: S, call: &Call) -> impl Specialized {
+        Select::<S, Self>(simd, call, PhantomData)
     }
+}
 
-    impl<const OP: usize> Vectorized for Loop<'_, OP> {
-        type Output = ();
+struct Select<'a, S, L>(S, &'a Call, PhantomData<L>);
+struct Loop<'a, L, const OP: usize>(&'a Call, PhantomData<L>);
 
-        #[inline(always)]
-        fn run<S: Isa>(self, simd: S) {
-            let (op, &Call { args, result, len, upcoming }) = (const { WordOp::ALL[OP] }, self.0);
-            let (machine, end) = (Pair(Vectors(simd)), len.next_multiple_of(S::F32_LANES));
-            for first in (0..end).step_by(2 * S::F32_LANES) {
-                // An odd vector at the end is both of its pair.
-                let second = (first + S::F32_LANES).min(end - S::F32_LANES);
-                if let Some(upcoming) = upcoming {
-                    prefetch_near(upcoming.as_ptr().wrapping_add(first));
-                    prefetch_near(upcoming.as_ptr().wrapping_add(second));
-                }
-                let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
-                for arg in 0..const { WordOp::ALL[OP].arity() } {
-                    // SAFETY: `apply_words`' caller vouches for the argument's length.
-                    vectors[arg] = unsafe { [args[arg].vector(simd, first), args[arg].vector(simd, second)] };
+impl<S: Isa, L: Loops> Specialized for Select<'_, S, L> {
+    #[inline(always)]
+    fn run<const OP: usize>(self) {
+        outlined(self.0, Loop::<L, OP>(self.1, PhantomData));
+    }
+}
+
+impl<L: Loops, const OP: usize> Vectorized for Loop<'_, L, OP> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        // SAFETY: the caller of `Loops::on` vouches for the operands.
+        unsafe { L::run::<S, OP>(simd, self.0) }
+    }
+}
+
+impl Loops for WordOp {
+    #[inline(always)]
+    unsafe fn run<S: Isa, const OP: usize>(simd: S, &Call { args, result, len, upcoming }: &Call) {
+        let (op, machine, end) = (const { Self::ALL[OP] }, Pair(Vectors(simd)), len.next_multiple_of(S::F32_LANES));
+        for first in (0..end).step_by(2 * S::F32_LANES) {
+            // An odd vector at the end is both of its pair.
+            let second = (first + S::F32_LANES).min(end - S::F32_LANES);
+            if let Some(upcoming) = upcoming {
+                prefetch_near(upcoming.as_ptr().wrapping_add(first));
+                prefetch_near(upcoming.as_ptr().wrapping_add(second));
+            }
+            let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
+            // SAFETY: the same contract.
+            unsafe {
+                for arg in 0..const { Self::ALL[OP].arity() } {
+                    vectors[arg] = [args[arg].vector(simd, first), args[arg].vector(simd, second)];
                 }
                 let [a, b, c] = vectors;
-                let results = match (simd.native(op, a[0], b[0]), simd.native(op, a[1], b[1])) {
-                    (Some(low), Some(high)) => [low, high],
-                    _ => op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw(),
-                };
-                // SAFETY: and for the result's.
-                unsafe {
-                    store::<S>(result.add(first), results[0]);
-                    store::<S>(result.add(second), results[1]);
-                }
+                let results = op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw();
+                store::<S>(result.add(first), results[0]);
+                store::<S>(result.add(second), results[1]);
             }
         }
     }
-
-    op.specialize(Select(simd, call));
 }

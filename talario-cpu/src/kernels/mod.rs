@@ -17,6 +17,7 @@ mod picks;
 mod pointwise;
 mod pool;
 mod reduce;
+mod reverse;
 mod scan;
 mod sort;
 mod strided;
@@ -71,6 +72,7 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),
         Kernel::Scatter(kernel) => Box::new(index::ScatterStage::new(*kernel, step)),
         Kernel::Scan(op) => Box::new(scan::Scan::new(*op, step)),
+        Kernel::Reverse => Box::new(reverse::Reverse::new(step)),
         Kernel::Sort(kernel) => Box::new(sort::SortPass::new(*kernel, step)),
         Kernel::Search => Box::new(sort::Search::new(step)),
     }]

@@ -220,23 +220,35 @@ fn max_gradient(gradient: &[f32], positions: &[i64], result: &mut [f32]) {
     }
 }
 
+/// Each sum waits for its last addition, so those of all planes advance together.
 fn average(pooling: &Pooling, deadline: Deadline, divisor: Divisor, input: &[f32], averages: &mut [f32]) {
-    for_each_average(pooling, deadline, divisor, averages.len(), |output, rows, divisor| {
-        let mut sum = 0.0;
-        rows.for_each(|row| row.for_each(|at| sum += input[at]));
-        averages[output] = sum / divisor;
+    let (area, outputs) = (pooling.input[0] * pooling.input[1], pooling.output[0] * pooling.output[1]);
+    let count = averages.len() / outputs;
+    // Past the last plane, that is summed again in vain.
+    let planes: [_; TOGETHER] = std::array::from_fn(|plane| &input[plane.min(count - 1) * area..][..area]);
+    for_each_average(pooling, deadline, divisor, |output, rows, divisor| {
+        let mut sums = [0.0; TOGETHER];
+        for row in rows {
+            row.for_each(|at| sums.iter_mut().zip(planes).for_each(|(sum, plane)| *sum += plane[at]));
+        }
+        (0..count).zip(sums).for_each(|(plane, sum)| averages[plane * outputs + output] = sum / divisor);
     });
 }
 
 fn average_gradient(pooling: &Pooling, deadline: Deadline, divisor: Divisor, gradient: &[f32], result: &mut [f32]) {
+    let (area, outputs) = (pooling.input[0] * pooling.input[1], pooling.output[0] * pooling.output[1]);
+    let count = gradient.len() / outputs;
     result.fill(0.0);
-    for_each_average(pooling, deadline, divisor, gradient.len(), |output, rows, divisor| {
-        let share = gradient[output] / divisor;
-        rows.for_each(|row| row.for_each(|at| result[at] += share));
+    for_each_average(pooling, deadline, divisor, |output, rows, divisor| {
+        for plane in 0..count {
+            let (share, plane) = (gradient[plane * outputs + output] / divisor, &mut result[plane * area..]);
+            rows.clone().for_each(|row| plane[row].iter_mut().for_each(|sum| *sum += share));
+        }
     });
 }
 
 /// The positions in each row of a window.
+#[derive(Clone)]
 struct Taps {
     row: Range<usize>,
     rows: usize,
@@ -254,24 +266,13 @@ impl Iterator for Taps {
     }
 }
 
-/// Calls `visit(output, taps, divisor)` for the windows of some planes, which have `outputs` of them together.
+/// Calls `visit(output, taps, divisor)` for each window of a plane.
 #[inline(always)]
-fn for_each_average(
-    pooling: &Pooling,
-    deadline: Deadline,
-    divisor: Divisor,
-    outputs: usize,
-    mut visit: impl FnMut(usize, Taps, f32),
-) {
-    let ([height, pitch], per_plane) = (pooling.input, pooling.output[0] * pooling.output[1]);
-    let planes = outputs / per_plane;
+fn for_each_average(pooling: &Pooling, deadline: Deadline, divisor: Divisor, mut visit: impl FnMut(usize, Taps, f32)) {
     for (output, at) in windows(pooling, deadline).enumerate() {
-        let (rows, columns) = (pooling.taps(0, at[0]), pooling.taps(1, at[1]));
-        let divisor = pooling.divisor(divisor, at, rows.len() * columns.len());
-        for plane in 0..planes {
-            let start = (plane * height + rows.start) * pitch;
-            let taps = Taps { row: start + columns.start..start + columns.end, rows: rows.len(), pitch };
-            visit(plane * per_plane + output, taps, divisor);
-        }
+        let (rows, columns, pitch) = (pooling.taps(0, at[0]), pooling.taps(1, at[1]), pooling.input[1]);
+        let start = rows.start * pitch + columns.start;
+        let taps = Taps { row: start..start + columns.len(), rows: rows.len(), pitch };
+        visit(output, taps, pooling.divisor(divisor, at, rows.len() * columns.len()));
     }
 }

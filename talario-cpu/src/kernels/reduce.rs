@@ -3,7 +3,8 @@
 use std::convert::identity;
 use std::ops::Range;
 
-use talario_core::kernel::{LANES, Op, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK};
+use talario_core::kernel::{Instruction, LANES, Op, REDUCE_CHUNK, Reduce, ReduceOp, SHRINK};
+use talario_core::math::WordOp;
 use talario_core::plan::{Step, View};
 use talario_core::{DType, Layout};
 
@@ -53,32 +54,32 @@ pub(super) struct Reduction {
     direct: Option<Direct>,
 }
 
-/// A prologue of one instruction that a fold can take in, on operands whose reduced elements are consecutive.
+/// A prologue of one instruction that a fold can take in, on operands whose reduced elements are consecutive or are one.
 struct Direct {
-    op: Op,
+    op: WordOp,
     /// Each has the layout of the kept dimensions.
     operands: [View; 2],
 }
 
 impl Direct {
     fn of(kernel: &Reduce, prologue: &Step) -> Option<Self> {
-        let [loads @ .., instruction, store] = &prologue.code[..] else { return None };
-        let fits = Terms::takes(kernel.op, instruction.op)
-            && usize::from(store.args[0]) == loads.len()
-            && loads.iter().all(|line| line.op == Op::Load);
-        let args = instruction.values();
-        let mut own = fits.then_some(prologue)?.clone();
-        own.outputs.clear();
-        own.inputs = [args[0], args[args.len() - 1]]
-            .map(|arg| prologue.inputs[usize::from(loads[usize::from(arg)].args[0])])
-            .into();
-        let is_plain = |view: &View| {
-            view.dtype == DType::Float32 && view.layout.pick(kernel.kept..view.layout.rank()).is_contiguous()
+        let [loads @ .., instruction @ Instruction { op: Op::Word(op), .. }, store] = &prologue.code[..] else {
+            return None;
         };
-        own.inputs.iter().all(is_plain).then(|| {
+        if usize::from(store.args[0]) != loads.len() || loads.iter().any(|line| line.op != Op::Load) {
+            return None;
+        }
+        let operand = |&arg: &u8| prologue.inputs[usize::from(loads[usize::from(arg)].args[0])];
+        let mut own = prologue.clone();
+        (own.inputs, own.outputs) = (instruction.values().iter().map(operand).collect(), Vec::new());
+        let reduced = |view: &View| view.layout.pick(kernel.kept..view.layout.rank());
+        let is_plain =
+            |view: &View| view.dtype == DType::Float32 && (reduced(view).is_contiguous() || reduced(view).end() == 1);
+        let are_rows = own.inputs.iter().map(|view| reduced(view).is_contiguous());
+        (own.inputs.iter().all(is_plain) && Terms::takes(kernel.op, instruction.op, are_rows)).then(|| {
             own.views_mut().for_each(|view| view.layout = view.layout.pick(0..kernel.kept));
             own.coalesce();
-            Self { op: instruction.op, operands: [own.inputs[0], own.inputs[1]] }
+            Self { op: *op, operands: [own.inputs[0], own.inputs[own.inputs.len() - 1]] }
         })
     }
 }
@@ -262,11 +263,17 @@ impl Run<'_> {
             if let (Some(Direct { op, operands: [a, b] }), false) = (&self.reduction.direct, shrinks) {
                 strided::for_each_run([&a.layout, &b.layout], results, |[first, second], done, count| {
                     let rows = |view: &View, position: usize| Rows {
-                        first: self.context.start::<f32>(view).add(position + elements.start),
+                        first: self.context.start::<f32>(view).add(position),
                         count,
                         pitch: strided::inner_stride(&view.layout),
                     };
-                    fold(simd, Terms::of(*op, rows(a, first), rows(b, second)), len, totals.add(done))
+                    let second = second + if Terms::has_number(*op) { 0 } else { elements.start };
+                    fold(
+                        simd,
+                        Terms::Computed(*op, rows(a, first + elements.start), rows(b, second)),
+                        len,
+                        totals.add(done),
+                    )
                 });
                 return totals;
             }

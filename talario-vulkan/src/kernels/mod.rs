@@ -7,6 +7,7 @@ mod index;
 mod pointwise;
 mod pool;
 mod reduce;
+mod reverse;
 mod scan;
 mod sort;
 mod tiles;
@@ -113,6 +114,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),
         Kernel::Scatter(kernel) => index::scatter(kernel, step, faults.number(kernel.indexed.source)),
         Kernel::Scan(op) => scan::launch(*op, step),
+        Kernel::Reverse => reverse::launch(step),
         Kernel::Sort(kernel) => sort::pass(kernel, step),
         Kernel::Search => sort::search(step),
         Kernel::Attention(kernel) => attention::launch(kernel, step, limits),

@@ -27,7 +27,9 @@ struct Fallback {
     /// The channels, rows and columns of an image.
     image: [u32; 3],
     padding: [i32; 2],
-    filter_strides: [u32; 2],
+    /// Those of the filters, or of the output's gradient.
+    factor_shape: [u32; 4],
+    factor_strides: [u32; 2],
     is_flipped: u32,
 }
 
@@ -39,7 +41,8 @@ pub(super) fn launch(Winograd { transform, tiles, padding, fallback }: &Winograd
     let fallback = fallback.map(|Correlation { padding, is_flipped }| Fallback {
         image: [1, 2, 3].map(|dim| step.inputs[1].layout.shape[dim] as u32),
         padding: padding.map(|padding| padding as i32),
-        filter_strides: [0, 1].map(|dim| step.inputs[2].layout.strides[dim] as u32),
+        factor_shape: [0, 1, 2, 3].map(|dim| step.inputs[2].layout.shape[dim] as u32),
+        factor_strides: [0, 1].map(|dim| step.inputs[2].layout.strides[dim] as u32),
         is_flipped: is_flipped.into(),
     });
     let params = Params {

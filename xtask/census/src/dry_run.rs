@@ -37,6 +37,7 @@ fn family(kernel: &Kernel) -> &'static str {
         Kernel::Pool(_) => "pool",
         Kernel::Gather(_) | Kernel::Scatter(_) => "index",
         Kernel::Scan(_) => "scan",
+        Kernel::Reverse => "reverse",
         Kernel::Sort(_) | Kernel::Search => "sort",
     }
 }

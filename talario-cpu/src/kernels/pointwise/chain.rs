@@ -14,7 +14,7 @@ use crate::simd::{CACHE_LINE_BYTES, Isa, Vectorized, load, outlined, prefetch_ne
 macro_rules! actions {
     ($($name:ident = $op:ident $position:literal,)+) => {
         /// What a link does to the accumulator. An instruction has a variant for each argument that the accumulator
-        /// can be, and its other arguments are the link's operands.
+        /// often is, and its other arguments are the link's operands.
         #[derive(Clone, Copy)]
         enum Action {
             Prefetch,
@@ -79,7 +79,9 @@ actions! {
     Equal0 = Equal 0, Equal1 = Equal 1, NotEqual0 = NotEqual 0, NotEqual1 = NotEqual 1,
     Less0 = Less 0, Less1 = Less 1, LessEqual0 = LessEqual 0, LessEqual1 = LessEqual 1,
     Neg = Neg 0, Abs = Abs 0, Sqrt = Sqrt 0, Relu = Relu 0, Round = Round 0, Floor = Floor 0, Trunc = Trunc 0,
-    PowerOfTwo = PowerOfTwo 0, FromBFloat = FromBFloat 0,
+    PowerOfTwo = PowerOfTwo 0, FromBFloat = FromBFloat 0, Sign = Sign 0, Clamp = Clamp 0, Matches = Matches 0,
+    ReplaceInfinite = ReplaceInfinite 0, UnlessNan = UnlessNan 0, ScaledDifference = ScaledDifference 0,
+    SquaredDifference = SquaredDifference 0, Leak = Leak 0, Huber = Huber 0, SmoothL1 = SmoothL1 0,
 }
 
 /// An instruction whose argument at `POSITION` is the accumulator.
@@ -158,9 +160,21 @@ pub(super) struct Chain {
 }
 
 impl Chain {
-    /// Whether an instruction can be part of one.
-    pub fn takes(op: Op) -> bool {
-        matches!(op, Op::Word(op) if Action::of(op, 0).is_some())
+    /// Whether an instruction whose value varies so can be part of one.
+    pub fn takes(instruction: &Instruction, own: Varies, varies: &[Varies]) -> bool {
+        Self::accumulators(instruction, own, varies).next().is_some()
+    }
+
+    /// The positions of the arguments that the accumulator can be, each with its action.
+    fn accumulators(
+        instruction: &Instruction,
+        own: Varies,
+        varies: &[Varies],
+    ) -> impl Iterator<Item = (usize, Action)> {
+        instruction.values().iter().enumerate().filter_map(move |(position, &arg)| match instruction.op {
+            Op::Word(op) if varies[usize::from(arg)] == own => Some((position, Action::of(op, position)?)),
+            _ => None,
+        })
     }
 
     /// Compiles the instructions that give `members`, which all vary alike. `reads` counts how often each value of the
@@ -172,20 +186,20 @@ impl Chain {
         let mut held = None;
         for &value in members {
             let instruction = &code[usize::from(value)];
-            let (Op::Word(op), args) = (instruction.op, instruction.values()) else { unreachable!("a chain's member") };
-            let (passed, is_square) =
-                (args.iter().position(|&arg| Some(arg) == held), op == WordOp::Mul && args[0] == args[1]);
+            let (args, choices) = (instruction.values(), || Self::accumulators(instruction, own, varies));
+            let passed = choices().find(|&(position, _)| Some(args[position]) == held);
+            let is_square = instruction.op == Op::Word(WordOp::Mul) && args[0] == args[1];
             let reads_here = passed.map_or(0, |_| 1 + usize::from(is_square));
             if let Some(last) = chain.links.last_mut() {
                 last.store = held.filter(|&held| reads[usize::from(held)] > reads_here);
             }
 
-            let position = passed.or_else(|| args.iter().position(|&arg| varies[usize::from(arg)] == own)).unwrap_or(0);
+            let (position, action) = passed.or_else(|| choices().next()).expect("a chain's member");
             let mut others = (0..3).filter(|&arg| arg != position).map(|arg| instruction.args[arg]);
             let operands: [u8; 2] = std::array::from_fn(|_| others.next().unwrap_or(0));
             chain.links.push(Link {
                 load: passed.is_none().then_some(args[position]),
-                action: if is_square { Action::Square } else { Action::of(op, position).expect("a chain's member") },
+                action: if is_square { Action::Square } else { action },
                 operands,
                 are_scalars: operands.map(|operand| varies[usize::from(operand)] < own),
                 store: Some(value),

@@ -5,16 +5,16 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use talario_core::kernel::Op;
+use talario_core::math::{IntOp, WordOp};
 use talario_core::plan::View;
 use talario_core::{DType, Layout};
 
 use super::schedule::{Line, Pass, Placed, Varies};
 use super::transfer::{Load, Store};
 use super::values::Values;
-use super::{Pointwise, REGISTER_FLOATS, Runs};
+use super::{Pointwise, Runs};
 use crate::kernels::fold::{Rows, Terms, fold};
-use crate::kernels::integers::apply_ints;
-use crate::kernels::lanes::{Call, MAX_LANES, Source, apply_words};
+use crate::kernels::lanes::{Call, Loops, MAX_LANES, Source};
 use crate::kernels::{Context, strided};
 use crate::simd::{Isa, Vectorized, outlined};
 
@@ -154,7 +154,7 @@ impl Interpreter<'_> {
             Varies::ByRow => home.floats,
             Varies::ByElement => home.floats * len,
         };
-        values.set(value, self.registers.wrapping_add(home.register * REGISTER_FLOATS), pitch);
+        values.set(value, self.registers.wrapping_add(home.register * self.program.register_floats), pitch);
     }
 
     /// The position of a block's first element in an operand, and the distance from one of its rows to the next there.
@@ -190,8 +190,8 @@ impl Interpreter<'_> {
         // SAFETY: the same contract.
         unsafe {
             match line.instruction.op {
-                op if line.is_folded => {
-                    fold(simd, Terms::of(op, rows(first), rows(second)), block.len, values.row(own, 0))
+                Op::Word(op) if line.is_folded => {
+                    fold(simd, Terms::Computed(op, rows(first), rows(second)), block.len, values.row(own, 0))
                 }
                 Op::Word(_) | Op::Int(_) => self.apply(simd, line, values, block, ahead),
                 Op::Fold(op) if schedule.homes[first].varies == Varies::ByElement => {
@@ -242,8 +242,8 @@ impl Interpreter<'_> {
             // SAFETY: the same contract.
             unsafe {
                 match line.instruction.op {
-                    Op::Word(op) => apply_words(simd, op, &call),
-                    Op::Int(op) => apply_ints(simd, op, &call),
+                    Op::Word(op) => op.specialize(WordOp::on(simd, &call)),
+                    Op::Int(op) => op.specialize(IntOp::on(simd, &call)),
                     _ => unreachable!("it computes"),
                 }
             }

@@ -20,8 +20,11 @@ use super::{Context, Scratch, Stage, Task, part};
 use interpreter::Interpreter;
 use schedule::Schedule;
 
-/// The fewest and the most elements in a block. A long one hides the dispatch, and a short one stays in L1.
+/// The fewest elements in a block, and the most in a register. A long one hides the dispatch, and a short one stays in L1.
 const BLOCK: RangeInclusive<usize> = 512..=2 * LONGEST_ROW;
+
+/// A program with few values joins up to this many registers into one, for longer blocks.
+const JOINED_REGISTERS: usize = 8;
 
 /// The floats of all blocks that are in use at once, with those of the operands: three quarters of a small L1.
 const CACHED_FLOATS: usize = 6 << 10;
@@ -58,6 +61,7 @@ pub(super) struct Pointwise {
     cycles: usize,
     /// The most elements in a block.
     capacity: usize,
+    register_floats: usize,
     /// The length of the rows that blocks stay within, if they do.
     row: Option<usize>,
 }
@@ -82,8 +86,11 @@ impl Pointwise {
         let is_rows = step.kernel == Kernel::Rows;
         let row = shape.last().copied().filter(|&row| is_rows || row >= LONG_ROW && shape.len() > 1);
         let schedule = Schedule::new(step, row.is_some());
-        let cached = CACHED_FLOATS / (schedule.busy_registers + schedule.placed.len()).max(1) / 128 * 128;
-        let capacity = cached.clamp(*BLOCK.start(), *BLOCK.end()).max(row.filter(|_| is_rows).unwrap_or(0));
+        let registers = schedule.homes.iter().fold(1, |count, home| count.max(home.register + 1));
+        let joined = (MAX_INSTRUCTIONS / registers).min(JOINED_REGISTERS);
+        let cached = CACHED_FLOATS / (schedule.busy_registers + schedule.placed.len()).max(2) / 128 * 128;
+        let wanted = if schedule.is_one_pass() { usize::MAX } else { cached };
+        let capacity = wanted.clamp(*BLOCK.start(), joined * BLOCK.end()).max(row.filter(|_| is_rows).unwrap_or(0));
         let cycles = shape.numel() * step.code.iter().map(|line| schedule::cycles(line.op)).sum::<usize>() / 8;
         let narrowed = |view: &View| match row.is_some() && inner_stride(&view.layout) == 0 {
             true => View { layout: view.layout.pick(0..shape.len() - 1), ..*view },
@@ -99,6 +106,7 @@ impl Pointwise {
             shape,
             cycles,
             capacity,
+            register_floats: capacity.div_ceil(*BLOCK.end()) * REGISTER_FLOATS,
             row,
         }
     }

@@ -100,7 +100,8 @@ impl Schedule {
             (varies[value] != Varies::Never, is_late[value], !code[value].values().is_empty())
         });
         let kind = |&value: &u8| {
-            (Chain::takes(code[usize::from(value)].op) && !is_folded(value)).then_some(varies[usize::from(value)])
+            let own = varies[usize::from(value)];
+            (Chain::takes(&code[usize::from(value)], own, &varies) && !is_folded(value)).then_some(own)
         };
         let groups: Vec<&[u8]> = order.chunk_by(|a, b| kind(a).is_some() && kind(a) == kind(b)).collect();
 
@@ -146,6 +147,16 @@ impl Schedule {
         schedule
     }
 
+    /// Whether the elements go straight from the inputs to the output, so that no block need stay in L1.
+    pub fn is_one_pass(&self) -> bool {
+        let is_over_elements = |pass: &&Pass| match pass {
+            Pass::Chain(chain) => chain.varies == Varies::ByElement,
+            Pass::Line(line) if line.is_folded || matches!(line.instruction.op, Op::Fold(_)) => true,
+            Pass::Line(line) => line.elided_by == 0 && self.homes[usize::from(line.value)].varies == Varies::ByElement,
+        };
+        self.busy_registers == 0 && self.passes.iter().filter(is_over_elements).count() == 1
+    }
+
     /// Gives each operand that streams from memory a pass to be prefetched in, the slowest passes first.
     fn share_out_prefetches(&mut self, step: &Step) {
         let is_streamed = |Placed { view, is_output, .. }: &&Placed| {
@@ -184,9 +195,9 @@ fn merge_terms(code: &mut [Instruction], order: &mut Vec<u8>, varies: &[Varies],
     for value in 0..code.len() {
         let Instruction { op: Op::Fold(op), args: [terms, ..] } = code[value] else { continue };
         let instruction = code[usize::from(terms)];
-        let has_rows = instruction.values().iter().all(|&arg| varies[usize::from(arg)] == Varies::ByElement);
+        let are_rows = instruction.values().iter().map(|&arg| varies[usize::from(arg)] == Varies::ByElement);
         let is_plain = varies[usize::from(terms)] == Varies::ByElement && reads[usize::from(terms)] == 1;
-        if Terms::takes(op, instruction.op) && has_rows && is_plain {
+        if Terms::takes(op, instruction.op, are_rows) && is_plain {
             (code[value], folded) = (instruction, folded | 1 << value);
             order.retain(|&other| other != terms);
         }
@@ -271,7 +282,8 @@ fn allocate(step: &Step, code: &[Instruction], groups: &[&[u8]], varies: &[Varie
 pub(super) fn cycles(op: Op) -> usize {
     match op {
         Op::Scalar(_) => 0,
-        Op::Word(WordOp::Div | WordOp::Sqrt) => 6,
+        Op::Word(WordOp::Div | WordOp::Sqrt | WordOp::HardGate | WordOp::SmoothL1) => 6,
+        Op::Word(WordOp::Gelu | WordOp::GeluGradient) => 16,
         Op::Word(WordOp::Exp | WordOp::Expm1 | WordOp::Log | WordOp::Log1p | WordOp::Tanh | WordOp::Erf) => 16,
         Op::Word(WordOp::Pow | WordOp::RandomBits | WordOp::Sin | WordOp::Cos) => 48,
         Op::Int(_) => 8,

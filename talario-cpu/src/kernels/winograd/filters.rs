@@ -22,7 +22,8 @@ impl<R: Rule> Vectorized for Filters<'_, R> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Share { stage: Transform { kernel, planes, matrices, .. }, context, rows, channels, scratch } = self.0;
+        let Share { stage: Transform { kernel, planes, matrices, fallback }, context, rows, channels, scratch } =
+            self.0;
         let (is_inverse, is_flipped) =
             (const { R::TRANSFORM.is_inverse() }, kernel.transform == TileTransform::FlippedFilter);
         let (strides, pitch, row_stride) =
@@ -43,6 +44,7 @@ impl<R: Rule> Vectorized for Filters<'_, R> {
                                 .for_each(|at| prefetch(filters.wrapping_add(AHEAD * strides[0] + at * strides[1])));
                             exchange::<S, true>(simd, filters, strides[1], line.len(), scratch);
                         }
+                        let mut total = simd.splat_f32s(0.0);
                         for at in (0..LINE).step_by(S::F32_LANES) {
                             let (taps, first) =
                                 (scratch.add(first_tap + at), row.add(column(matrices, line.start + at)));
@@ -50,10 +52,22 @@ impl<R: Rule> Vectorized for Filters<'_, R> {
                                 prefetch_positions(first.wrapping_add(AHEAD * LINE), pitch);
                             }
                             let tap = |y: usize, x: usize| taps.wrapping_offset((y * SIDE + x) as isize * tap_step);
-                            transform::<S, R>(simd, tap, first, pitch);
+                            total = simd.add_f32s(total, transform::<S, R>(simd, tap, first, pitch));
                         }
-                        if is_inverse {
-                            exchange::<S, false>(simd, filters, strides[1], line.len(), scratch);
+                        let Some(fallback) = fallback.as_ref().filter(|_| is_inverse) else { continue };
+                        exchange::<S, false>(simd, filters, strides[1], line.len(), scratch);
+                        if simd.reduce_sum_f32s(total).is_finite() {
+                            continue;
+                        }
+                        for channel in line.clone().take_while(|_| !context.deadline.has_passed()) {
+                            let taps = &mut *filters.add((channel - line.start) * strides[1]).cast::<[f32; TAPS]>();
+                            if taps.iter().any(|tap| !tap.is_finite()) {
+                                let sums = fallback.filter_gradient(context, [stack, channel]);
+                                taps.iter_mut()
+                                    .zip(sums)
+                                    .filter(|(tap, _)| !tap.is_finite())
+                                    .for_each(|(tap, sum)| *tap = sum);
+                            }
                         }
                     }
                 }

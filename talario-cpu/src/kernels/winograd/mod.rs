@@ -33,7 +33,7 @@ impl Transform {
     pub fn new(kernel: Winograd, step: &Step) -> Self {
         let (from, to) = (step.inputs[0], step.outputs[0]);
         let (planes, matrices) = if kernel.transform.is_inverse() { (to, from) } else { (from, to) };
-        let fallback = kernel.fallback.map(|rule| Fallback { rule, images: step.inputs[1], filters: step.inputs[2] });
+        let fallback = kernel.fallback.map(|rule| Fallback { rule, images: step.inputs[1], factors: step.inputs[2] });
         Self { kernel, planes, matrices, fallback }
     }
 

@@ -5,7 +5,7 @@ use talario_core::kernel::{TileTransform, Winograd};
 use super::SIDE;
 use crate::simd::{Isa, load, store};
 
-/// Transforms a tile from its pixels to its positions in the matrices, or back. Returns a sum of the output transform's
+/// Transforms a tile from its pixels to its positions in the matrices, or back. Returns a sum of an inverse transform's
 /// results, which is finite only if they all are.
 ///
 /// # Safety
@@ -43,8 +43,9 @@ pub(super) unsafe fn transform<S: Isa, R: Rule>(
             // SAFETY: the same contract.
             unsafe { store::<S>(place(!is_inverse, y, x), row[x]) };
         }
-        if matches!(R::TRANSFORM, TileTransform::Output) {
-            total = simd.add_f32s(total, simd.add_f32s(simd.add_f32s(row[0], row[1]), simd.add_f32s(row[2], row[3])));
+        if is_inverse {
+            let rest = if to > 3 { simd.add_f32s(row[2], row[3]) } else { row[2] };
+            total = simd.add_f32s(total, simd.add_f32s(simd.add_f32s(row[0], row[1]), rest));
         }
     }
     total
