@@ -159,6 +159,20 @@ impl Array {
         map([self], self.dtype(), |[element]| element)
     }
 
+    /// A copy that is made only once either array is written, if the elements are many, contiguous and in host memory.
+    pub fn copy_on_write(&self) -> Result<Option<Self>> {
+        /// Fewer are copied in no more time than sharing them takes.
+        const LEAST_BYTES: usize = 1 << 16;
+        let Header { storage, device, layout } = &*self.0;
+        let is_at_hand = storage.can_share() && device.backend().uses_host_memory();
+        if self.byte_len() < LEAST_BYTES || !layout.is_contiguous() || !is_at_hand {
+            return Ok(None);
+        }
+        let copy = Self::unwritten(layout.shape, self.dtype(), device)?;
+        storage.share_with(copy.storage(), layout.offset, device)?;
+        Ok(Some(copy))
+    }
+
     /// Where the elements lie.
     #[inline]
     pub fn layout(&self) -> &Layout {

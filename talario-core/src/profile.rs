@@ -112,6 +112,7 @@ fn describe(step: &Step) -> String {
                 .fold(format!("{family} {m}x{n}x{k}"), |name, (_, extra)| name + &extra)
         }
         Kernel::Winograd(kernel) if kernel.transform.is_inverse() => format!("winograd to {output}"),
+        Kernel::Winograd(kernel) if kernel.multiplies => format!("winograd of {first} + matmul"),
         Kernel::Winograd(_) => format!("winograd of {first}"),
         Kernel::Pool(kernel) if matches!(kernel.pass, PoolPass::Max | PoolPass::Average(_)) => format!("pool {first}"),
         Kernel::Pool(_) => format!("unpool {output}"),

@@ -9,7 +9,7 @@ use crate::backend::Buffer;
 use crate::kernel::{LastUse, Rounded};
 use crate::memory::Memory;
 use crate::original::Original;
-use crate::{DType, Result, ensure};
+use crate::{Array, DType, Device, Result, Shape, ensure};
 
 /// The elements behind an array and its views. It gets a buffer only if it outlives the segment that computes it.
 pub(crate) struct Storage {
@@ -65,8 +65,28 @@ impl Storage {
         Ok(())
     }
 
+    /// Whether its elements are all in a buffer that an original could take over.
+    pub fn can_share(&self) -> bool {
+        self.has_buffer() && self.lender.is_none() && self.slot.get().is_none() && !self.is_poisoned.get()
+    }
+
+    /// Lets new storage read its elements from `offset` on, until either is written. It must be able to share them.
+    pub fn share_with(&self, other: &Self, offset: usize, device: &Device) -> Result<()> {
+        let buffer = self.buffer()?;
+        if self.original.borrow().is_none() {
+            let original = Original::new(Array::unwritten(Shape::new(&[self.len])?, self.dtype, device)?, None)?;
+            original.array.storage().buffer.set(Some(buffer));
+            self.original.replace(Some(original));
+        }
+        let address = buffer.address + (offset * self.dtype.size()) as u64;
+        other.buffer.set(Some(Buffer { address, bytes: other.bytes() }));
+        other.original.replace(self.original.borrow().clone());
+        Ok(())
+    }
+
+    /// The original that it stands for the whole of.
     pub fn original(&self) -> Option<Rc<Original>> {
-        self.original.borrow().clone()
+        self.original.borrow().clone().filter(|original| original.array.storage().len == self.len)
     }
 
     /// Takes a copy of its original. Kernels that are recorded already will read that copy.

@@ -4,7 +4,7 @@ use talario::nn::Functional as F;
 use talario::{ErrorKind, Result, Tensor, no_grad};
 use talario_core::arena::live_values;
 
-use crate::support::devices::cpu;
+use crate::support::devices::{backends, cpu};
 use crate::support::{floats, leaf, values};
 
 fn grad(tensor: &Tensor) -> Vec<f32> {
@@ -34,6 +34,33 @@ fn leaves_that_get_the_same_gradient_do_not_share_it() -> Result<()> {
     a.add(&b)?.backward_with(Some(&seed), false)?;
     a.grad().unwrap().zero_()?;
     assert_eq!((grad(&b), values(&seed)), (vec![5.0, 6.0], vec![5.0, 6.0]));
+    Ok(())
+}
+
+#[test]
+fn a_leaf_and_the_callers_gradient_never_see_each_others_writes() -> Result<()> {
+    const LEN: usize = 1 << 15;
+    for device in backends() {
+        let ramp: Vec<f32> = (0..2 * LEN).map(|at| at as f32).collect();
+        let (given, used) = (Tensor::from_slice(&ramp, 2 * LEN, &device)?, device.stats().used_bytes);
+        let [a, b] = [0; 2].map(|_| leaf(&[0.0; LEN], &device));
+        Tensor::cat(&[a.clone(), b.clone()])?.backward_with(Some(&given), false)?;
+        device.synchronize()?;
+        let is_shared = device.stats().used_bytes < used + 3 * LEN * size_of::<f32>();
+        assert_eq!(is_shared, device.info().id == "cpu");
+
+        // Each part is packed as itself.
+        let identity = Tensor::eye(128, &device)?;
+        for (part, own) in [&a, &a, &b, &b].into_iter().zip([0, 0, LEN, LEN]) {
+            assert_eq!(values(&identity.matmul(&part.grad().unwrap().view([128, 256])?)?), ramp[own..own + LEN]);
+        }
+        a.grad().unwrap().fill_(-1)?;
+        assert_eq!(values(&given), ramp);
+        given.zero_()?;
+        device.synchronize()?;
+        drop(given);
+        assert_eq!([grad(&a), grad(&b)], [&[-1.0; LEN], &ramp[LEN..]]);
+    }
     Ok(())
 }
 
@@ -192,7 +219,7 @@ fn an_activation_in_place_returns_its_input_with_the_same_gradient() -> Result<(
 
 #[test]
 fn gradients_cross_devices() -> Result<()> {
-    for device in crate::support::devices::backends() {
+    for device in backends() {
         let x = leaf(&[1.0, 2.0], &cpu());
         x.to_device(&device)?.pow(2)?.sum()?.backward()?;
         assert_eq!((x.grad().unwrap().device(), grad(&x)), (cpu(), vec![2.0, 4.0]));

@@ -102,6 +102,20 @@ fn sums_down_many_columns_agree() {
 }
 
 #[test]
+fn sums_down_short_columns_have_the_bits_of_sums_along_rows() {
+    for (len, width) in [(5, 200), (9, 40), (16, 300), (17, 130), (24, 9), (32, 50), (33, 140), (64, 129), (65, 40)] {
+        let x = Random::new(len as u64).floats(&[2, len, width]);
+        let results = assert_agree(&exact_variants(), "short columns", |device| {
+            let x = x.on(device)?.contiguous()?;
+            let rows = x.transpose(1, 2)?.contiguous()?;
+            device.synchronize()?;
+            Ok(vec![x.sum_with(1, false, None)?, rows.sum_with(2, false, None)?, x.exp()?.sum_with(1, false, None)?])
+        });
+        assert_eq!(results[0].values, results[1].values, "{len} by {width}");
+    }
+}
+
+#[test]
 fn a_long_product_adds_its_chains_in_order_whatever_the_batch() {
     // A CPU splits the first and the third along k, and not the second. The last has several groups of chains.
     for [m, n, k] in [[1, 260, 2500], [253, 260, 2500], [5, 3, 9001], [1, 2, (1 << 20) + 700]] {

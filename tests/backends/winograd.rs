@@ -47,11 +47,13 @@ fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<
 #[test]
 fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
     // Ragged tiles and channels, several patches across and down, and padding from none to more than a tile.
-    // The first three have several slices of filters: for the weight's gradient, the output and the input's gradient.
+    // The first has several slices of filters. The next three have so few tiles that a CPU multiplies the filters as it
+    // transforms them.
     let cases = [
         ([8, 240, 131], [7, 7], [1, 1]),
         ([1, 460, 70], [8, 7], [1, 1]),
         ([1, 70, 460], [7, 7], [1, 1]),
+        ([3, 131, 70], [7, 8], [1, 1]),
         ([2, 64, 64], [14, 14], [1, 1]),
         ([1, 70, 83], [10, 69], [0, 2]),
         ([1, 65, 64], [41, 3], [1, 7]),
@@ -61,9 +63,10 @@ fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
         let mut random = Random::new(1);
         let operands = [[count, from, height, width], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
         let (_, profile) = talario::profile(|| passes(&operands, padding, &cpu())).unwrap();
-        // The weight's gradient needs more tiles than one small image has.
+        // The weight's gradient needs more tiles than a few small images have.
+        let tiles = count * output[2].div_ceil(4) * output[3].div_ceil(4);
         let direct = profile.runs.iter().filter(|run| run.kernel.starts_with("conv")).count();
-        assert_eq!(direct, usize::from(count * height * width < 100), "{output:?}");
+        assert_eq!(direct, usize::from(tiles < 32), "{output:?}");
 
         // Only the CPU cuts the filters into slices, and the slower variants would take long over them.
         let variants = if from * to > 10_000 { variants()[..1].to_vec() } else { variants() };
@@ -98,9 +101,10 @@ fn outputs_are_nan_or_infinite_just_where_the_definition_is() {
 #[test]
 fn a_weights_gradient_is_nan_or_infinite_just_where_the_definition_is() {
     // The second has several slices of filters, and the slower variants would take long over them.
-    for ([from, to], padding, variants) in [([64, 67], [1, 0], exact_variants()), ([461, 70], [0, 2], Vec::new())] {
-        let (mut random, output) = (Random::new(5), [3, to, 9 + 2 * padding[0], 12 + 2 * padding[1]]);
-        let mut operands = [[3, from, 11, 14], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
+    let cases = [([4, 64, 67], [1, 0], exact_variants()), ([3, 461, 70], [0, 2], Vec::new())];
+    for ([count, from, to], padding, variants) in cases {
+        let (mut random, output) = (Random::new(5), [count, to, 9 + 2 * padding[0], 12 + 2 * padding[1]]);
+        let mut operands = [[count, from, 11, 14], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
         for data in [0, 2] {
             // A corner is under only some taps, and only some of its own taps are on the padding.
             let (plane, values) = (operands[data].shape[2] * operands[data].shape[3], &mut operands[data].values);

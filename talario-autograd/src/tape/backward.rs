@@ -183,6 +183,13 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
         }
     };
 
+    // A leaf that is given the caller's own gradient, or a part of it, need not copy that unless one of them is written.
+    let unshared = |pending: Pending| match (&pending, gradient) {
+        (Pending::Whole(own), Some(given)) if own.shares_storage(&given.array()) => {
+            Ok::<_, Error>(own.copy_on_write()?.map_or(pending, Pending::Whole))
+        }
+        _ => Ok(pending),
+    };
     let mut queue = QUEUE.take();
     Sink { edges: &[Some(entry.clone())], queue: &mut queue }.give(0, || Ok(seed))?;
     while let Some(waiting) = queue.pop() {
@@ -190,7 +197,7 @@ pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: b
         // A custom rule runs the user's code, so nothing stays borrowed.
         let role = current.role.borrow().clone();
         match role {
-            Role::Leaf => current.collected.borrow_mut().add(gradient, current.shape)?,
+            Role::Leaf => current.collected.borrow_mut().add(unshared(gradient)?, current.shape)?,
             Role::Computed(rule) => {
                 let gradient = gradient.into_array(current.shape)?;
                 let (origin, outer) = (Origin { op: current.op, is_gradient: true }, set_in_backward(true));

@@ -18,7 +18,7 @@ use crate::precision::{self, Factors};
 use crate::{Array, DType, Device, Result, Scalar, Shape};
 
 /// Shorter sums are one chain, since they would not be worth a second kernel.
-const LONG_SUM: usize = 2048;
+pub(super) const LONG_SUM: usize = 2048;
 
 /// The terms of a chain in a long sum. With fewer, writing partial sums would cost too much beside computing them.
 pub const CHAIN: usize = 512;

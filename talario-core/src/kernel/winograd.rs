@@ -9,7 +9,7 @@
 
 use super::convolution::Convolution;
 use super::packing::{Purpose, prepared};
-use super::product::{Form, matmul, product};
+use super::product::{Form, LONG_SUM, matmul, product};
 use super::rounding::rounded_type;
 use super::{Kernel, fill, launch, map};
 use crate::{Array, DType, Device, Layout, Result, Shape};
@@ -34,6 +34,9 @@ const SLICE_CHANNELS: usize = 64;
 
 /// Transformed filters are four times as large. Above this many floats, making them again costs what reading them does.
 const MAX_KEPT: usize = 1 << 22;
+
+/// Up to this many tiles are multiplied by filters as those are transformed, if they are not kept.
+const FEW_TILES: usize = 24;
 
 /// A linear map that is applied down each column of a tile, and then along each row.
 ///
@@ -105,6 +108,9 @@ pub struct Winograd {
     pub padding: [isize; 2],
     /// Set for the inverse transforms.
     pub fallback: Option<Correlation>,
+    /// Whether a filter transform has tiles of `[36, rows, stacks]` as a further input, and writes only their products with
+    /// its matrices, each as one chain. Only a backend that packs panels is asked for this.
+    pub multiplies: bool,
 }
 
 impl Winograd {
@@ -125,11 +131,17 @@ impl Winograd {
     };
 
     fn over(transform: TileTransform, plane: [usize; 2], padding: [isize; 2]) -> Self {
-        Self { transform, tiles: plane.map(|side| side.div_ceil(Self::STEP)), padding, fallback: None }
+        Self {
+            transform,
+            tiles: plane.map(|side| side.div_ceil(Self::STEP)),
+            padding,
+            fallback: None,
+            multiplies: false,
+        }
     }
 
     fn of_filters(transform: TileTransform) -> Self {
-        Self { transform, tiles: [1, 1], padding: [0, 0], fallback: None }
+        Self { transform, tiles: [1, 1], padding: [0, 0], fallback: None, multiplies: false }
     }
 
     fn rows(self, planes: &Array) -> usize {
@@ -156,6 +168,13 @@ impl Winograd {
         };
         let matrices = prepared(planes, Purpose::Winograd(self.transform, order), shape, transformed)?;
         Ok(matrices.map(|matrices| matrices.view(Layout { offset: matrices.layout().offset, ..layout })))
+    }
+
+    /// The products of `tiles` with the transformed filters, which are never stored.
+    fn multiply(self, tiles: &Array, filters: &Array) -> Result<Array> {
+        let (layout, shape) = Order::RowMajor.layout(tiles.shape()[1], filters.shape()[1])?;
+        let products = Array::unwritten(shape, DType::Float32, tiles.device())?.view(layout);
+        launch(Kernel::Winograd(Self { multiplies: true, ..self }), &[filters.clone(), tiles.clone()], products)
     }
 
     fn record(self, source: &Array, target: Array) -> Result<Array> {
@@ -287,8 +306,10 @@ impl WinogradConvolution {
         let (device, [from, to]) = (images.device(), [filters.shape()[0], filters.shape()[1]]);
         let [first, second] = Order::of_factors(device);
         let mut whole = Winograd::of_filters(transform).kept(filters, second)?;
-        let channels = if whole.is_some() { to } else { first.filters_per_slice(from) };
-        if whole.is_none() && channels >= to {
+        let are_few = self.0.images * tiles(plane) <= FEW_TILES && from < LONG_SUM;
+        let is_fused = whole.is_none() && are_few && matches!(second, Order::Packed(_));
+        let channels = if whole.is_some() || is_fused { to } else { first.filters_per_slice(from) };
+        if whole.is_none() && !is_fused && channels >= to {
             whole = Some(Winograd::of_filters(transform).apply(filters, second)?);
         }
         let fallback = Some(Correlation { padding, is_flipped: transform == TileTransform::FlippedFilter });
@@ -298,12 +319,18 @@ impl WinogradConvolution {
         for slice in self.slices(if first == Order::RowMajor { cached } else { usize::MAX }) {
             let tiles = Winograd::over(TileTransform::Input, plane, padding).apply(&slice(images), first)?;
             for part in parts(1, to, channels) {
-                let own = part(filters);
-                let transformed =
-                    whole.clone().map_or_else(|| Winograd::of_filters(transform).apply(&own, second), Ok)?;
-                let products = second.multiply(&unpacked(&tiles, from), &transformed, own.shape()[1])?;
+                let (own, tiles) = (part(filters), unpacked(&tiles, from));
+                let products = if is_fused {
+                    Winograd::of_filters(transform).multiply(&tiles, &own)?
+                } else {
+                    let transformed =
+                        whole.clone().map_or_else(|| Winograd::of_filters(transform).apply(&own, second), Ok)?;
+                    let products = second.multiply(&tiles, &transformed, own.shape()[1])?;
+                    device.retire([transformed]);
+                    products
+                };
                 launch(inverse, &[products.clone(), slice(images), own], part(&slice(&result)))?;
-                device.retire([transformed, products]);
+                device.retire([products]);
             }
             device.retire([tiles]);
         }

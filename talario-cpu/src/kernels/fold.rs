@@ -4,7 +4,10 @@ use talario_core::kernel::{LANES, Op, ReduceOp};
 use talario_core::math::WordOp;
 
 use super::lanes::{Source, compute};
-use crate::simd::{Isa, Vectorized, load, outlined, store};
+use crate::simd::{CACHE_LINE_FLOATS, Isa, Vectorized, load, outlined, prefetch_near, store};
+
+/// The floats by which a row is prefetched, so that memory is not idle while the one before is folded.
+const AHEAD: usize = 512;
 
 /// Calls a function that is generic over the instruction set and the instruction that combines two floats.
 macro_rules! specialize {
@@ -133,6 +136,8 @@ unsafe fn fold_rows<S: Isa, const OP: usize, const TERMS: usize>(
             let has_number = const { Terms::has_number(WordOp::ALL[TERMS]) };
             let (number, second) = if has_number { (Some(simd.splat_f32s(*second)), first) } else { (None, second) };
             for _ in 0..len / LANES {
+                prefetch_near(first.wrapping_add(at + AHEAD));
+                prefetch_near(first.wrapping_add(at + AHEAD + CACHE_LINE_FLOATS));
                 for total in &mut totals[..vectors] {
                     let next =
                         term::<S, TERMS>(simd, load::<S>(first.add(at)), number.unwrap_or(load::<S>(second.add(at))));

@@ -1,7 +1,6 @@
 //! One instruction over a block of values: the inner loops of the slower instructions of pointwise programs.
 
 use std::marker::PhantomData;
-use std::ptr::NonNull;
 
 use talario_core::math::{Machine, Specialized, Word, WordOp};
 
@@ -57,7 +56,15 @@ pub(super) struct Call {
     pub result: *mut f32,
     pub len: usize,
     /// A block of the same length that is needed soon, and is prefetched meanwhile.
-    pub upcoming: Option<NonNull<f32>>,
+    pub upcoming: Option<*const f32>,
+}
+
+/// The same for several rows.
+pub(super) struct Calls {
+    pub first: Call,
+    pub count: usize,
+    /// The floats from one row to the next in each argument, in the result, and in the upcoming block.
+    pub pitches: [usize; 5],
 }
 
 /// The instruction at index `OP` of [`WordOp::ALL`], on one vector.
@@ -142,18 +149,18 @@ pub(super) trait Loops: Sized {
     /// The result and the op's arguments are that long, in their classes. The result is one of the same class or overlaps none.
     unsafe fn run<S: Isa, const OP: usize>(simd: S, call: &Call);
 
-    /// Runs an instruction's loop as a function of its own.
+    /// Runs an instruction's loop over each row, as a function of its own.
     ///
     /// # Safety
     /// As for [`Self::run`].
     #[inline(always)]
-    unsafe fn on<S: Isa>(simd: S, call: &Call) -> impl Specialized {
-        Select::<S, Self>(simd, call, PhantomData)
+    unsafe fn on<S: Isa>(simd: S, calls: &Calls) -> impl Specialized {
+        Select::<S, Self>(simd, calls, PhantomData)
     }
 }
 
-struct Select<'a, S, L>(S, &'a Call, PhantomData<L>);
-struct Loop<'a, L, const OP: usize>(&'a Call, PhantomData<L>);
+struct Select<'a, S, L>(S, &'a Calls, PhantomData<L>);
+struct Loop<'a, L, const OP: usize>(&'a Calls, PhantomData<L>);
 
 impl<S: Isa, L: Loops> Specialized for Select<'_, S, L> {
     #[inline(always)]
@@ -167,8 +174,18 @@ impl<L: Loops, const OP: usize> Vectorized for Loop<'_, L, OP> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        // SAFETY: the caller of `Loops::on` vouches for the operands.
-        unsafe { L::run::<S, OP>(simd, self.0) }
+        let &Calls { first: Call { args: [a, b, c], result, len, upcoming }, count, pitches } = self.0;
+        for row in 0..count {
+            let later = |source: Source, pitch: usize| Source(source.0.wrapping_add(row * pitch));
+            let call = Call {
+                args: [later(a, pitches[0]), later(b, pitches[1]), later(c, pitches[2])],
+                result: result.wrapping_add(row * pitches[3]),
+                len,
+                upcoming: upcoming.map(|upcoming| upcoming.wrapping_add(row * pitches[4])),
+            };
+            // SAFETY: the caller of `Loops::on` vouches for the operands.
+            unsafe { L::run::<S, OP>(simd, &call) }
+        }
     }
 }
 
@@ -180,8 +197,8 @@ impl Loops for WordOp {
             // An odd vector at the end is both of its pair.
             let second = (first + S::F32_LANES).min(end - S::F32_LANES);
             if let Some(upcoming) = upcoming {
-                prefetch_near(upcoming.as_ptr().wrapping_add(first));
-                prefetch_near(upcoming.as_ptr().wrapping_add(second));
+                prefetch_near(upcoming.wrapping_add(first));
+                prefetch_near(upcoming.wrapping_add(second));
             }
             let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
             // SAFETY: the same contract.

@@ -67,6 +67,9 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         Kernel::Product(kernel) => {
             return gemm::stages(Contraction::of(kernel, step), step.epilogue.as_deref(), instruction_set);
         }
+        Kernel::Winograd(kernel) if kernel.multiplies => {
+            Box::new(winograd::Products::new(*kernel, step, instruction_set))
+        }
         Kernel::Winograd(kernel) => Box::new(winograd::Transform::new(*kernel, step)),
         Kernel::Pool(kernel) => Box::new(pool::PoolStage::new(*kernel, step)),
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),

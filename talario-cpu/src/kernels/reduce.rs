@@ -117,7 +117,12 @@ impl Reduction {
             across_results,
             is_narrow,
             widest: if by_columns && reduced.shape.numel() >= LANES { WIDTH } else { CACHED_WIDTH },
-            lanes: if kernel.in_order { 1 } else { LANES },
+            // Where no lane would have a second element, the first fold is the same as taking them in with half as many.
+            lanes: if kernel.in_order {
+                1
+            } else {
+                (reduced.shape.numel().next_power_of_two() / 2).clamp(BATCH, LANES)
+            },
             prologue,
             direct: step.prologue.as_deref().and_then(|prologue| Direct::of(kernel, prologue)),
         }

@@ -1,10 +1,7 @@
 //! Copies in reverse order.
 
-use std::convert::identity;
-
 use talario_core::plan::{Step, View};
 
-use super::strided::convert_run;
 use super::{Context, Scratch, Stage, Task};
 use crate::simd::{Isa, Vectorized};
 
@@ -36,7 +33,12 @@ impl Reverse {
             unsafe {
                 if inner > 1 {
                     for at in at..end {
-                        convert_run((from.add((mirror - at - 1) * inner), 1), (to.add(at * inner), 1), inner, identity);
+                        let (from, to) = (from.add((mirror - at - 1) * inner), to.add(at * inner));
+                        if inner >= PIECE {
+                            to.copy_from_nonoverlapping(from, inner);
+                        } else {
+                            (0..PIECE).filter(|&at| at < inner).for_each(|at| to.add(at).write(*from.add(at)));
+                        }
                     }
                     continue;
                 }

@@ -33,7 +33,7 @@ struct Fallback {
     is_flipped: u32,
 }
 
-pub(super) fn launch(Winograd { transform, tiles, padding, fallback }: &Winograd, step: &Step) -> Launch {
+pub(super) fn launch(Winograd { transform, tiles, padding, fallback, .. }: &Winograd, step: &Step) -> Launch {
     let (from, to) = (&step.inputs[0], &step.outputs[0]);
     let (planes, matrices) = if transform.is_inverse() { (to, from) } else { (from, to) };
     let (shape, strides, rows) = (planes.layout.shape, planes.layout.strides, matrices.layout.shape[1]);

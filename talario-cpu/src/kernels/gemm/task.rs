@@ -13,7 +13,7 @@ use crate::kernels::copy::{Offsets, Scattered, run_length};
 use crate::kernels::tile::{Earlier, Lines, MAX_ROWS, Panels, Prefetch, Streams, Strip, panel_vectors, strips};
 use crate::simd::{CACHE_LINE_FLOATS, Isa, Vectorized, Vectors, load, prefetch, store};
 
-/// A B with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
+/// A factor with contiguous rows is not packed if it spans no more than this, and so is in L1 as it is.
 const UNPACKED_FLOATS: usize = 8 * 1024;
 
 /// Narrow strips wait for the bias and the epilogue until they have this many floats, which share the cost of a call.
@@ -63,7 +63,9 @@ impl Vectorized for Block<'_> {
         let direct = self.columns.start..self.columns.end - ragged;
 
         // A transposed A has a cache line for each k, too many to stay in L1 while several panels go by.
-        let packs_a = a.rows.uniform_stride() == Some(1) && a.columns.strides[2] >= 64 && width > 2 * panel_width;
+        let is_spread =
+            a.columns.strides[2] >= 64 && a.columns.strides[2] as usize * self.depth.len() > UNPACKED_FLOATS;
+        let packs_a = a.rows.uniform_stride() == Some(1) && is_spread && width > 2 * panel_width;
         let [mut a_steps, mut b_steps] = [[MaybeUninit::uninit(); MAX_DEPTH]; 2];
         let mut columns = [MaybeUninit::uninit(); MAX_WIDTH];
         let b_columns = Offsets::new(&b.columns, self.columns.start).fill(&mut columns[..width]);

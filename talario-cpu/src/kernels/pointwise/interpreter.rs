@@ -2,7 +2,6 @@
 
 use std::convert::identity;
 use std::ops::Range;
-use std::ptr::NonNull;
 
 use talario_core::kernel::Op;
 use talario_core::math::{IntOp, WordOp};
@@ -14,7 +13,7 @@ use super::transfer::{Load, Store};
 use super::values::Values;
 use super::{Pointwise, Runs};
 use crate::kernels::fold::{Rows, Terms, fold};
-use crate::kernels::lanes::{Call, Loops, MAX_LANES, Source};
+use crate::kernels::lanes::{Call, Calls, Loops, MAX_LANES, Source};
 use crate::kernels::{Context, strided};
 use crate::simd::{Isa, Vectorized, outlined};
 
@@ -226,26 +225,21 @@ impl Interpreter<'_> {
         if count > 1 && is_dense(own) && line.instruction.values().iter().all(|&arg| is_dense(arg.into())) {
             (count, len) = (1, count * len);
         }
-        for row in 0..count {
-            let source = |arg: u8| {
-                let start = values.row(arg.into(), row);
-                if homes[usize::from(arg)].varies < homes[own].varies {
-                    Source::repeating(start)
-                } else {
-                    Source::block(start)
-                }
-            };
-            let [a, b, c] = line.instruction.args;
-            let upcoming =
-                line.prefetches.and_then(|value| NonNull::new(values.row(value.into(), row).wrapping_add(ahead)));
-            let call = Call { args: [source(a), source(b), source(c)], result: values.row(own, row), len, upcoming };
-            // SAFETY: the same contract.
-            unsafe {
-                match line.instruction.op {
-                    Op::Word(op) => op.specialize(WordOp::on(simd, &call)),
-                    Op::Int(op) => op.specialize(IntOp::on(simd, &call)),
-                    _ => unreachable!("it computes"),
-                }
+        let source = |arg: usize| match homes[arg].varies < homes[own].varies {
+            true => Source::repeating(values.row(arg, 0)),
+            false => Source::block(values.row(arg, 0)),
+        };
+        let ([a, b, c], prefetched) = (line.instruction.args.map(usize::from), line.prefetches.map(usize::from));
+        let upcoming = prefetched.map(|value| values.row(value, 0).wrapping_add(ahead).cast_const());
+        let first = Call { args: [source(a), source(b), source(c)], result: values.row(own, 0), len, upcoming };
+        let pitches = [a, b, c, own, prefetched.unwrap_or(own)].map(|value| values.pitch(value));
+        let calls = Calls { first, count, pitches };
+        // SAFETY: the same contract.
+        unsafe {
+            match line.instruction.op {
+                Op::Word(op) => op.specialize(WordOp::on(simd, &calls)),
+                Op::Int(op) => op.specialize(IntOp::on(simd, &calls)),
+                _ => unreachable!("it computes"),
             }
         }
     }

@@ -119,7 +119,8 @@ impl Schedule {
             });
             let elided_by = elider.map_or(0, |placed| 1 << placed.value);
             let list = if varies[usize::from(value)] == Varies::Never { &mut constants } else { &mut passes };
-            list.push(match kind(&value) {
+            // A chain is dispatched anew for each row, which one instruction alone need not pay for.
+            list.push(match kind(&value).filter(|_| group.len() > 1 || !by_rows) {
                 Some(_) => Pass::Chain(Chain::new(group, code, &varies, &reads)),
                 None => {
                     Pass::Line(Line { instruction, value, is_folded: is_folded(value), elided_by, prefetches: None })

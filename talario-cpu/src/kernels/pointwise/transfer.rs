@@ -61,13 +61,15 @@ impl Vectorized for &Store<'_> {
     }
 }
 
-/// A whole float from 0 to 255 as a byte. Unlike `as`, this has no saturation to keep it from vectorising.
+/// A whole float from 0 to 255 as a byte. Neither clamp changes a value, but each lets the compiler pack vectors with one
+/// instruction, where truncating takes several shuffles.
 #[inline(always)]
 fn byte(value: f32) -> u8 {
-    (value + (1 << 23) as f32).to_bits() as u8
+    const SHIFT: f32 = (1 << 23) as f32;
+    ((value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i32).clamp(0, u8::MAX.into()) as u8
 }
 
 #[inline(always)]
 fn half_word(word: u32) -> u16 {
-    word as u16
+    (word as i32).clamp(0, u16::MAX.into()) as u16
 }

@@ -10,7 +10,7 @@ use crate::kernels::pieces;
 use crate::simd::{Isa, SQUARE, Vectorized, prefetch};
 
 pub(super) const SIDE: usize = 3;
-const TAPS: usize = SIDE * SIDE;
+pub(super) const TAPS: usize = SIDE * SIDE;
 
 /// How many lines ahead the operands are prefetched.
 const AHEAD: usize = 4;
@@ -22,7 +22,7 @@ impl<R: Rule> Vectorized for Filters<'_, R> {
 
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Share { stage: Transform { kernel, planes, matrices, fallback }, context, rows, channels, scratch } =
+        let Share { stage: Transform { kernel, planes, matrices, fallback }, context, rows, channels, scratch, .. } =
             self.0;
         let (is_inverse, is_flipped) =
             (const { R::TRANSFORM.is_inverse() }, kernel.transform == TileTransform::FlippedFilter);
@@ -33,7 +33,7 @@ impl<R: Rule> Vectorized for Filters<'_, R> {
         // A panel at a time, each matrix is walked in order.
         for panel in pieces(channels, matrices.layout.shape[3].max(LINE)) {
             for stack in rows.clone() {
-                let row = context.start::<f32>(matrices).wrapping_add(stack * row_stride);
+                let row = self.0.matrices.wrapping_add(stack * row_stride);
                 for line in pieces(panel.clone(), LINE) {
                     let filters =
                         context.start::<f32>(planes).wrapping_add(stack * strides[0] + line.start * strides[1]);
@@ -48,7 +48,7 @@ impl<R: Rule> Vectorized for Filters<'_, R> {
                         for at in (0..LINE).step_by(S::F32_LANES) {
                             let (taps, first) =
                                 (scratch.add(first_tap + at), row.add(column(matrices, line.start + at)));
-                            if at == 0 {
+                            if at == 0 && !kernel.multiplies {
                                 prefetch_positions(first.wrapping_add(AHEAD * LINE), pitch);
                             }
                             let tap = |y: usize, x: usize| taps.wrapping_offset((y * SIDE + x) as isize * tap_step);

@@ -102,7 +102,7 @@ impl<R: Rule> Images<'_, R> {
                     let across = offsets(corner(1, x), &xs, LINE);
                     let places = down.map(|down| across.map(|across| OUTSIDE.min(down + across)));
                     let row = (stack * kernel.tiles[0] + y) * kernel.tiles[1] + x;
-                    let row = context.start::<f32>(matrices).add(row * row_stride);
+                    let row = self.0.matrices.add(row * row_stride);
                     for at in (0..width).step_by(S::F32_LANES) {
                         let (patch, first) = (scratch.add(at / LINE * PATCH_FLOATS + at % LINE), row.add(columns[at]));
                         if at % LINE == 0 {

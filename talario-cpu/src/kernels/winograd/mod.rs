@@ -3,6 +3,7 @@
 mod fallback;
 mod filters;
 mod images;
+mod products;
 mod rules;
 
 use std::marker::PhantomData;
@@ -16,6 +17,7 @@ use crate::simd::prefetch;
 use fallback::Fallback;
 use filters::Filters;
 use images::Images;
+pub(super) use products::Products;
 
 const SIDE: usize = Winograd::SIDE;
 
@@ -60,7 +62,8 @@ impl Stage for Transform {
 
     unsafe fn run(&self, task: Task, context: &Context<'_>, scratch: &mut Scratch) {
         let ([rows, channels], set) = (self.share(task), context.instruction_set);
-        let own = Share { stage: self, context, rows, channels, scratch: scratch.start() };
+        let matrices = context.start(&self.matrices);
+        let own = Share { stage: self, context, rows, channels, matrices, scratch: scratch.start() };
         match self.kernel.transform {
             TileTransform::Input => set.dispatch(Images::<rules::Input>(own, PhantomData)),
             TileTransform::OutputGradient => set.dispatch(Images::<rules::OutputGradient>(own, PhantomData)),
@@ -80,6 +83,8 @@ struct Share<'a> {
     /// The rows of tiles, counted through all stacks.
     rows: Range<usize>,
     channels: Range<usize>,
+    /// Where the matrices start.
+    matrices: *mut f32,
     scratch: *mut f32,
 }
 
