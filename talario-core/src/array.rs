@@ -5,7 +5,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 use crate::arena::Shared;
-use crate::kernel::map;
+use crate::kernel::{map, zero_if_blank};
 use crate::memory::host_vec;
 use crate::storage::Storage;
 use crate::{DType, Device, Layout, Result, Shape, ensure};
@@ -111,6 +111,7 @@ impl Array {
             return self.0.device.synchronize();
         }
         let dense = self.contiguous()?;
+        zero_if_blank(&dense)?;
         self.0.device.flush()?;
         dense.0.storage.expect_unpoisoned()?;
         let offset = dense.0.layout.offset * self.dtype().size();
@@ -157,6 +158,20 @@ impl Array {
     /// A contiguous copy.
     pub fn copy(&self) -> Result<Self> {
         map([self], self.dtype(), |[element]| element)
+    }
+
+    /// A copy that is made only once either array is written, if the elements are many, contiguous and in host memory.
+    pub fn copy_on_write(&self) -> Result<Option<Self>> {
+        /// Fewer are copied in no more time than sharing them takes.
+        const LEAST_BYTES: usize = 1 << 16;
+        let Header { storage, device, layout } = &*self.0;
+        let is_at_hand = storage.can_share() && device.backend().uses_host_memory();
+        if self.byte_len() < LEAST_BYTES || !layout.is_contiguous() || !is_at_hand {
+            return Ok(None);
+        }
+        let copy = Self::unwritten(layout.shape, self.dtype(), device)?;
+        storage.share_with(copy.storage(), layout.offset, device)?;
+        Ok(Some(copy))
     }
 
     /// Where the elements lie.

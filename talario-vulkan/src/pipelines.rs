@@ -53,6 +53,7 @@ shaders! {
     Pool = "pool",
     Index = "index",
     Scan = "scan",
+    Reverse = "reverse",
     Sort = "sort",
 }
 

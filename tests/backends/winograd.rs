@@ -27,9 +27,14 @@ fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<
             (at / (to * down * across), at / (down * across) % to, at / across % down, at % across);
         for tap in 0..9 {
             let (y, x) = ((y + tap / 3).wrapping_sub(padding[0]), (x + tap % 3).wrapping_sub(padding[1]));
-            for channel in (0..from).filter(|_| y < height && x < width) {
-                let (pixel, tap) =
-                    (((image * from + channel) * height + y) * width + x, (filter * from + channel) * 9 + tap);
+            for channel in 0..from {
+                let tap = (filter * from + channel) * 9 + tap;
+                if y >= height || x >= width {
+                    // The padding takes part as zeros.
+                    of_weight[tap] += f64::from(g) * 0.0;
+                    continue;
+                }
+                let pixel = ((image * from + channel) * height + y) * width + x;
                 output[at] += f64::from(images.values[pixel]) * f64::from(weight.values[tap]);
                 of_images[pixel] += f64::from(g) * f64::from(weight.values[tap]);
                 of_weight[tap] += f64::from(g) * f64::from(images.values[pixel]);
@@ -42,11 +47,13 @@ fn defined([images, weight, gradient]: &[Data; 3], padding: [usize; 2]) -> [Vec<
 #[test]
 fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
     // Ragged tiles and channels, several patches across and down, and padding from none to more than a tile.
-    // The first three have several slices of filters: for the weight's gradient, the output and the input's gradient.
+    // The first has several slices of filters. The next three have so few tiles that a CPU multiplies the filters as it
+    // transforms them.
     let cases = [
         ([8, 240, 131], [7, 7], [1, 1]),
         ([1, 460, 70], [8, 7], [1, 1]),
         ([1, 70, 460], [7, 7], [1, 1]),
+        ([3, 131, 70], [7, 8], [1, 1]),
         ([2, 64, 64], [14, 14], [1, 1]),
         ([1, 70, 83], [10, 69], [0, 2]),
         ([1, 65, 64], [41, 3], [1, 7]),
@@ -56,9 +63,10 @@ fn each_pass_is_close_to_the_definition_and_the_same_everywhere() {
         let mut random = Random::new(1);
         let operands = [[count, from, height, width], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
         let (_, profile) = talario::profile(|| passes(&operands, padding, &cpu())).unwrap();
-        // The weight's gradient needs more tiles than one small image has.
+        // The weight's gradient needs more tiles than a few small images have.
+        let tiles = count * output[2].div_ceil(4) * output[3].div_ceil(4);
         let direct = profile.runs.iter().filter(|run| run.kernel.starts_with("conv")).count();
-        assert_eq!(direct, usize::from(count * height * width < 100), "{output:?}");
+        assert_eq!(direct, usize::from(tiles < 32), "{output:?}");
 
         // Only the CPU cuts the filters into slices, and the slower variants would take long over them.
         let variants = if from * to > 10_000 { variants()[..1].to_vec() } else { variants() };
@@ -87,6 +95,30 @@ fn outputs_are_nan_or_infinite_just_where_the_definition_is() {
         let finite = expected.iter().filter(|value| value.is_finite()).count();
         assert!(expected.len() / 2 < finite && finite < expected.len());
         got.assert_close(&expected, "conv2d");
+    }
+}
+
+#[test]
+fn a_weights_gradient_is_nan_or_infinite_just_where_the_definition_is() {
+    // The second has several slices of filters, and the slower variants would take long over them.
+    let cases = [([4, 64, 67], [1, 0], exact_variants()), ([3, 461, 70], [0, 2], Vec::new())];
+    for ([count, from, to], padding, variants) in cases {
+        let (mut random, output) = (Random::new(5), [count, to, 9 + 2 * padding[0], 12 + 2 * padding[1]]);
+        let mut operands = [[count, from, 11, 14], [to, from, 3, 3], output].map(|shape| random.floats(&shape));
+        for data in [0, 2] {
+            // A corner is under only some taps, and only some of its own taps are on the padding.
+            let (plane, values) = (operands[data].shape[2] * operands[data].shape[3], &mut operands[data].values);
+            let places = [0, 3 * plane - 1, values.len() - 1, random.below(values.len()), 5 * plane + 30];
+            let spoilers = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, f32::INFINITY];
+            places.into_iter().zip(spoilers).for_each(|(at, value)| values[at] = value);
+        }
+        let (_, profile) = talario::profile(|| passes(&operands, padding, &cpu())).unwrap();
+        assert!(profile.runs.iter().all(|run| !run.kernel.starts_with("conv")));
+        let results = assert_agree(&variants, "conv2d", |device| Ok(passes(&operands, padding, device)?[2..].to_vec()));
+        let [.., expected] = defined(&operands, padding);
+        let is_mixed = |taps: &[f64]| taps.iter().any(|tap| tap.is_nan()) && taps.iter().any(|tap| tap.is_finite());
+        assert!(expected.chunks(9).any(is_mixed) && expected.iter().any(|tap| tap.is_infinite()));
+        results[0].assert_close(&expected, "the weight's gradient");
     }
 }
 

@@ -1,6 +1,6 @@
 //! One instruction over a block of values: the inner loops of the slower instructions of pointwise programs.
 
-use std::ptr::NonNull;
+use std::marker::PhantomData;
 
 use talario_core::math::{Machine, Specialized, Word, WordOp};
 
@@ -56,17 +56,22 @@ pub(super) struct Call {
     pub result: *mut f32,
     pub len: usize,
     /// A block of the same length that is needed soon, and is prefetched meanwhile.
-    pub upcoming: Option<NonNull<f32>>,
+    pub upcoming: Option<*const f32>,
+}
+
+/// The same for several rows.
+pub(super) struct Calls {
+    pub first: Call,
+    pub count: usize,
+    /// The floats from one row to the next in each argument, in the result, and in the upcoming block.
+    pub pitches: [usize; 5],
 }
 
 /// The instruction at index `OP` of [`WordOp::ALL`], on one vector.
 #[inline(always)]
 pub(super) fn compute<S: Isa, const OP: usize>(simd: S, [a, b, c]: [S::f32s; 3]) -> S::f32s {
     let (op, machine) = (const { WordOp::ALL[OP] }, Vectors(simd));
-    match simd.native(op, a, b) {
-        Some(result) => result,
-        None => op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw(),
-    }
+    op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw()
 }
 
 /// Two of a machine's values as one. An elementary function is a long run of dependent instructions, and two such runs
@@ -116,6 +121,11 @@ impl<M: Machine> Machine for Pair<M> {
     }
 
     #[inline(always)]
+    fn native(self, op: WordOp, a: Self::Bits, b: Self::Bits) -> Option<Self::Bits> {
+        Some([self.0.native(op, a[0], b[0])?, self.0.native(op, a[1], b[1])?])
+    }
+
+    #[inline(always)]
     fn may_hold(self, mask: Self::Mask) -> bool {
         self.0.may_hold(mask[0]) | self.0.may_hold(mask[1])
     }
@@ -131,54 +141,76 @@ impl<M: Machine> Machine for Pair<M> {
     }
 }
 
-/// `result[i] = op(args[..][i])` for `i` below `len`, rounded up to whole vectors.
-///
-/// # Safety
-/// The result and the arguments within the op's arity are that long. The result is one of them or overlaps none.
-#[inline(always)]
-pub(super) unsafe fn apply_words<S: Isa>(simd: S, op: WordOp, call: &Call) {
-    struct Select<'a, S>(S, &'a Call);
-    struct Loop<'a, const OP: usize>(&'a Call);
+/// The loops over a block for one set of instructions.
+pub(super) trait Loops: Sized {
+    /// `result[i] = op(args[..][i])` for `i` below `len`, rounded up to [`MAX_LANES`] at most.
+    ///
+    /// # Safety
+    /// The result and the op's arguments are that long, in their classes. The result is one of the same class or overlaps none.
+    unsafe fn run<S: Isa, const OP: usize>(simd: S, call: &Call);
 
-    impl<S: Isa> Specialized for Select<'_, S> {
-        #[inline(always)]
-        fn run<const OP: usize>(self) {
-            outlined(self.0, Loop::<OP>(self.1));
+    /// Runs an instruction's loop over each row, as a function of its own.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(always)]
+    unsafe fn on<S: Isa>(simd: S, calls: &Calls) -> impl Specialized {
+        Select::<S, Self>(simd, calls, PhantomData)
+    }
+}
+
+struct Select<'a, S, L>(S, &'a Calls, PhantomData<L>);
+struct Loop<'a, L, const OP: usize>(&'a Calls, PhantomData<L>);
+
+impl<S: Isa, L: Loops> Specialized for Select<'_, S, L> {
+    #[inline(always)]
+    fn run<const OP: usize>(self) {
+        outlined(self.0, Loop::<L, OP>(self.1, PhantomData));
+    }
+}
+
+impl<L: Loops, const OP: usize> Vectorized for Loop<'_, L, OP> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let &Calls { first: Call { args: [a, b, c], result, len, upcoming }, count, pitches } = self.0;
+        for row in 0..count {
+            let later = |source: Source, pitch: usize| Source(source.0.wrapping_add(row * pitch));
+            let call = Call {
+                args: [later(a, pitches[0]), later(b, pitches[1]), later(c, pitches[2])],
+                result: result.wrapping_add(row * pitches[3]),
+                len,
+                upcoming: upcoming.map(|upcoming| upcoming.wrapping_add(row * pitches[4])),
+            };
+            // SAFETY: the caller of `Loops::on` vouches for the operands.
+            unsafe { L::run::<S, OP>(simd, &call) }
         }
     }
+}
 
-    impl<const OP: usize> Vectorized for Loop<'_, OP> {
-        type Output = ();
-
-        #[inline(always)]
-        fn run<S: Isa>(self, simd: S) {
-            let (op, &Call { args, result, len, upcoming }) = (const { WordOp::ALL[OP] }, self.0);
-            let (machine, end) = (Pair(Vectors(simd)), len.next_multiple_of(S::F32_LANES));
-            for first in (0..end).step_by(2 * S::F32_LANES) {
-                // An odd vector at the end is both of its pair.
-                let second = (first + S::F32_LANES).min(end - S::F32_LANES);
-                if let Some(upcoming) = upcoming {
-                    prefetch_near(upcoming.as_ptr().wrapping_add(first));
-                    prefetch_near(upcoming.as_ptr().wrapping_add(second));
-                }
-                let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
-                for arg in 0..const { WordOp::ALL[OP].arity() } {
-                    // SAFETY: `apply_words`' caller vouches for the argument's length.
-                    vectors[arg] = unsafe { [args[arg].vector(simd, first), args[arg].vector(simd, second)] };
+impl Loops for WordOp {
+    #[inline(always)]
+    unsafe fn run<S: Isa, const OP: usize>(simd: S, &Call { args, result, len, upcoming }: &Call) {
+        let (op, machine, end) = (const { Self::ALL[OP] }, Pair(Vectors(simd)), len.next_multiple_of(S::F32_LANES));
+        for first in (0..end).step_by(2 * S::F32_LANES) {
+            // An odd vector at the end is both of its pair.
+            let second = (first + S::F32_LANES).min(end - S::F32_LANES);
+            if let Some(upcoming) = upcoming {
+                prefetch_near(upcoming.wrapping_add(first));
+                prefetch_near(upcoming.wrapping_add(second));
+            }
+            let mut vectors = [[simd.splat_f32s(0.0); 2]; 3];
+            // SAFETY: the same contract.
+            unsafe {
+                for arg in 0..const { Self::ALL[OP].arity() } {
+                    vectors[arg] = [args[arg].vector(simd, first), args[arg].vector(simd, second)];
                 }
                 let [a, b, c] = vectors;
-                let results = match (simd.native(op, a[0], b[0]), simd.native(op, a[1], b[1])) {
-                    (Some(low), Some(high)) => [low, high],
-                    _ => op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw(),
-                };
-                // SAFETY: and for the result's.
-                unsafe {
-                    store::<S>(result.add(first), results[0]);
-                    store::<S>(result.add(second), results[1]);
-                }
+                let results = op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw();
+                store::<S>(result.add(first), results[0]);
+                store::<S>(result.add(second), results[1]);
             }
         }
     }
-
-    op.specialize(Select(simd, call));
 }

@@ -19,6 +19,7 @@ mod picks;
 mod pointwise;
 mod pool;
 mod reduce;
+mod reverse;
 mod scan;
 mod sort;
 mod strided;
@@ -72,11 +73,15 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         }
         Kernel::Linear(weights) => Box::new(linear::LinearStage::new(*weights, step)),
         Kernel::Dequantize(format) => Box::new(linear::Dequantize::new(*format, step)),
+        Kernel::Winograd(kernel) if kernel.multiplies => {
+            Box::new(winograd::Products::new(*kernel, step, instruction_set))
+        }
         Kernel::Winograd(kernel) => Box::new(winograd::Transform::new(*kernel, step)),
         Kernel::Pool(kernel) => Box::new(pool::PoolStage::new(*kernel, step)),
         Kernel::Gather(kernel) => Box::new(index::Gather::new(*kernel, step)),
         Kernel::Scatter(kernel) => Box::new(index::ScatterStage::new(*kernel, step)),
         Kernel::Scan(op) => Box::new(scan::Scan::new(*op, step)),
+        Kernel::Reverse => Box::new(reverse::Reverse::new(step)),
         Kernel::Sort(kernel) => Box::new(sort::SortPass::new(*kernel, step)),
         Kernel::Search => Box::new(sort::Search::new(step)),
     }]

@@ -9,6 +9,7 @@ mod paged_attention;
 mod pointwise;
 mod pool;
 mod reduce;
+mod reverse;
 mod scan;
 mod sort;
 mod tiles;
@@ -119,6 +120,7 @@ pub(crate) fn launch(steps: &[Step], limits: Limits, faults: &mut Faults) -> Lau
         Kernel::Gather(kernel) => index::gather(kernel, step, faults.number(kernel.source)),
         Kernel::Scatter(kernel) => index::scatter(kernel, step, faults.number(kernel.indexed.source)),
         Kernel::Scan(op) => scan::launch(*op, step),
+        Kernel::Reverse => reverse::launch(step),
         Kernel::Sort(kernel) => sort::pass(kernel, step),
         Kernel::Search => sort::search(step),
         Kernel::Attention(kernel) => attention::launch(kernel, step, limits),
