@@ -11,6 +11,7 @@
 //! ```
 
 pub use talario_data::{Cell, Column, ColumnType, Comparison, Conventions, DataFrame, Date, FrameBuilder, Splitter};
+pub use talario_data::{GroupSplitter, TimeSplitter};
 pub use talario_io::{TableOptions, read_table};
 
 use crate::{Device, Result, Tensor};

@@ -11,6 +11,8 @@ final class Compatibility
     private const CORRECTED_DEFAULTS = [
         // It merged all but the 100 most frequent categories.
         'Talario\Transformers\OneHotEncoder::__construct' => ['$maxCategories = 100' => '$maxCategories = null'],
+        // Almost separable classes were left far from their optimum.
+        'Talario\Estimators\LogisticRegression::__construct' => ['$maxIter = 1000' => '$maxIter = 5000'],
     ];
 
     /**

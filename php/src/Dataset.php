@@ -14,6 +14,7 @@ use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Data\Loading;
 use Talario\Internal\Data\Sampling;
 use Talario\Internal\Data\Source;
+use Talario\Internal\Data\SplitKeys;
 use Talario\Internal\Data\TensorSource;
 use Talario\Internal\Frames;
 use Talario\Internal\Handle;
@@ -37,12 +38,19 @@ final class Dataset implements Countable, Stringable
 
     private function __construct(
         private readonly Source $source,
+        private readonly ?SplitKeys $splitKeys,
     ) {}
 
     /** @internal */
-    public static function of(Source $source): self
+    public static function of(Source $source, ?SplitKeys $splitKeys = null): self
     {
-        return new self($source);
+        return new self($source, $splitKeys);
+    }
+
+    /** @internal */
+    public function splitKeys(): ?SplitKeys
+    {
+        return $this->splitKeys;
     }
 
     /** @internal */
@@ -99,7 +107,7 @@ final class Dataset implements Countable, Stringable
     /** A table with a row of statistics for each column. */
     public function describe(): self
     {
-        return new self(new FrameSource(Frames::describe($this->source->frame()), null));
+        return self::of(new FrameSource(Frames::describe($this->source->frame()), null));
     }
 
     /** The first rows, aligned. */
@@ -123,6 +131,7 @@ final class Dataset implements Countable, Stringable
             $classes === null
                 ? $this->source->tensors()
                 : (new FrameSource($this->source->frame(), $this->label()))->withClasses($classes),
+            $this->splitKeys,
         );
     }
 

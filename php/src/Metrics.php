@@ -7,14 +7,21 @@ namespace Talario;
 use Talario\Internal\Metrics\Arguments;
 use Talario\Internal\Metrics\ClassScores;
 use Talario\Internal\Metrics\Confusion;
+use Talario\Internal\Metrics\Queries;
 use Talario\Internal\Metrics\Report;
 use Talario\Internal\RegressionMetrics;
+use Talario\Internal\Scores;
+use Talario\Internal\Support\Check;
+use Talario\Metrics\CalibrationCurve;
+use Talario\Metrics\PrecisionRecallCurve;
+use Talario\Metrics\RocCurve;
 
 /**
  * How good predictions are, by scikit-learn's definitions. The two arrays are paired by position.
  *
  * Labels are all strings, all numbers or all booleans, and are never converted: '007' is not '7'. Text matches in any
  * Unicode form, and in any case unless one array has both spellings. Results by class are keyed by the label as text.
+ * @mago-expect lint:too-many-methods Each metric is one.
  */
 final class Metrics
 {
@@ -171,6 +178,100 @@ final class Metrics
     public static function logLoss(array $actual, array $predicted, bool|int|float|string|null $posLabel = null): float
     {
         return (new ClassScores(new Arguments(__FUNCTION__, $actual, $predicted)))->logLoss($posLabel);
+    }
+
+    /**
+     * The mean squared error of the probabilities, summed over the classes if there are more than two. The arguments
+     * are those of `logLoss()`.
+     *
+     * @param array<array-key, mixed> $actual
+     * @param array<array-key, mixed> $predicted
+     */
+    public static function brierScoreLoss(
+        array $actual,
+        array $predicted,
+        bool|int|float|string|null $posLabel = null,
+    ): float {
+        return (new ClassScores(new Arguments(__FUNCTION__, $actual, $predicted)))->brier($posLabel);
+    }
+
+    /**
+     * @param array<array-key, mixed> $actual
+     * @param array<array-key, mixed> $predicted what `predictProba()` returns, or each row's score for `$posLabel`
+     * @param bool|int|float|string|null $posLabel the greater of two numbers, or true, by default; text has none
+     * @param bool $dropIntermediate whether to leave out points that lie on the line between their neighbours
+     */
+    public static function rocCurve(
+        array $actual,
+        array $predicted,
+        bool|int|float|string|null $posLabel = null,
+        bool $dropIntermediate = true,
+    ): RocCurve {
+        [$positives, $scores] = (new ClassScores(new Arguments(__FUNCTION__, $actual, $predicted)))->curve($posLabel);
+        return new RocCurve(...Scores::rocCurve($positives, $scores, $dropIntermediate));
+    }
+
+    /**
+     * The arguments are those of `rocCurve()`.
+     *
+     * @param array<array-key, mixed> $actual
+     * @param array<array-key, mixed> $predicted
+     */
+    public static function precisionRecallCurve(
+        array $actual,
+        array $predicted,
+        bool|int|float|string|null $posLabel = null,
+        bool $dropIntermediate = false,
+    ): PrecisionRecallCurve {
+        [$positives, $scores] = (new ClassScores(new Arguments(__FUNCTION__, $actual, $predicted)))->curve($posLabel);
+        return new PrecisionRecallCurve(...Scores::precisionRecallCurve($positives, $scores, $dropIntermediate));
+    }
+
+    /**
+     * @param array<array-key, mixed> $actual
+     * @param array<array-key, mixed> $predicted what `predictProba()` returns, or each row's probability of `$posLabel`
+     * @param string $strategy 'uniform' for bins of one width, or 'quantile' for bins of as many rows
+     */
+    public static function calibrationCurve(
+        array $actual,
+        array $predicted,
+        bool|int|float|string|null $posLabel = null,
+        int $nBins = 5,
+        string $strategy = 'uniform',
+    ): CalibrationCurve {
+        Check::between(__FUNCTION__, 1, 1_000_000, ['nBins' => $nBins]);
+        Check::oneOf(__FUNCTION__, 'strategy', $strategy, ['uniform', 'quantile']);
+        [$positives, $chances] = (new ClassScores(new Arguments(__FUNCTION__, $actual, $predicted)))->probabilities(
+            $posLabel,
+        );
+        return new CalibrationCurve(...Scores::calibrationCurve(
+            $positives,
+            $chances,
+            $nBins,
+            $strategy === 'quantile',
+        ));
+    }
+
+    /**
+     * The normalised discounted cumulative gain of the first `$k` documents, averaged over the queries.
+     *
+     * @param array<array-key, mixed> $actual each document's relevance, from 0 up; or such an array for each query
+     * @param array<array-key, mixed> $predicted the documents' scores, in the same form
+     */
+    public static function ndcg(array $actual, array $predicted, ?int $k = null): float
+    {
+        return Queries::mean(new Arguments(__FUNCTION__, $actual, $predicted), $k, Scores::ndcg(...));
+    }
+
+    /**
+     * The share of the documents with any relevance that are among the first `$k`. The arguments are those of `ndcg()`.
+     *
+     * @param array<array-key, mixed> $actual
+     * @param array<array-key, mixed> $predicted
+     */
+    public static function recallAtK(array $actual, array $predicted, int $k): float
+    {
+        return Queries::mean(new Arguments(__FUNCTION__, $actual, $predicted), $k, Scores::recallAtK(...));
     }
 
     /**

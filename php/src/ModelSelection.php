@@ -6,9 +6,13 @@ namespace Talario;
 
 use Talario\Internal\Estimators\Base\Seeded;
 use Talario\Internal\Frames;
+use Talario\Internal\Selection\Candidates;
+use Talario\Internal\Selection\CrossValidation;
+use Talario\Internal\Selection\ParameterSearch;
+use Talario\Internal\Selection\Scorer;
 use Talario\Internal\Support\Check;
-use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Tables;
+use Talario\ModelSelection\SearchResult;
 
 /** Scores any estimator or pipeline on rows that it was not fitted on. */
 final class ModelSelection
@@ -20,54 +24,110 @@ final class ModelSelection
      *
      * @param int|iterable<array{Dataset, Dataset}> $cv a number of shuffled folds, which are stratified for a classifier;
      *     or pairs of training and test sets
-     * @param ?callable(Estimator, Dataset): float $scoring in place of the estimator's `score`
+     * @param null|string|callable(Estimator, Dataset): float $scoring a name such as 'roc_auc', or a function for which
+     *     higher is better; by default, the estimator's `score`
+     * @param string|Tensor|null $groups this and `$time` are as for `Dataset::splitBy()`
      * @return list<float>
      */
     public static function crossValScore(
         Estimator $estimator,
         Dataset $data,
         int|iterable $cv = 5,
-        ?callable $scoring = null,
+        callable|string|null $scoring = null,
         ?int $randomState = null,
+        string|Tensor|null $groups = null,
+        ?string $time = null,
     ): array {
-        if (is_int($cv)) {
-            Check::between('crossValScore', 2, count($data), ['cv' => $cv]);
-            $cv = $data->folds($cv, $randomState, stratify: self::classifies($estimator));
-        }
-        $scoring ??= self::score(...);
-        return Seeded::run($randomState, static function () use ($estimator, $cv, $scoring): array {
-            $scores = [];
-            foreach ($cv as [$train, $test]) {
-                $scores[] = TypeCheck::like(
-                    $scoring((clone $estimator)->fit($train), $test),
-                    0.0,
-                    'crossValScore: a score',
-                );
-            }
-            return $scores;
-        });
+        return (new CrossValidation(__FUNCTION__, $data, $cv, $scoring, $randomState, $groups, $time))->scores(
+            $estimator,
+        );
+    }
+
+    /**
+     * Cross-validates every combination of settings on the same folds. The other arguments are as for `crossValScore()`.
+     *
+     * @param callable(array<array-key, mixed>): Estimator $estimator makes an estimator or a pipeline with some settings
+     * @param array<array-key, mixed> $paramGrid the values of each setting, or a list of such grids
+     * @param int|iterable<array{Dataset, Dataset}> $cv
+     * @param bool $refit whether to fit the best on all the rows
+     * @param bool|callable(int, int, array<string, mixed>): mixed $progress whether to draw a bar, if standard error is a
+     *     terminal; or a function of how many candidates are done, how many there are, and the latest result
+     */
+    public static function gridSearch(
+        callable $estimator,
+        array $paramGrid,
+        Dataset $data,
+        int|iterable $cv = 5,
+        callable|string|null $scoring = null,
+        ?int $randomState = null,
+        string|Tensor|null $groups = null,
+        ?string $time = null,
+        bool $refit = true,
+        bool|callable $progress = true,
+    ): SearchResult {
+        $validation = new CrossValidation(
+            __FUNCTION__,
+            $data,
+            self::reusable($cv),
+            $scoring,
+            $randomState,
+            $groups,
+            $time,
+        );
+        return (new ParameterSearch($validation, $estimator, $progress))->run(Candidates::all($paramGrid), $refit);
+    }
+
+    /**
+     * The same as `gridSearch()`, for `$nIter` random combinations.
+     *
+     * @param callable(array<array-key, mixed>): Estimator $estimator
+     * @param array<array-key, mixed> $paramDistributions for each setting: a list of values, or a closure that makes
+     *     one of a uniform number from 0 to 1
+     * @param int|iterable<array{Dataset, Dataset}> $cv
+     * @param bool|callable(int, int, array<string, mixed>): mixed $progress
+     */
+    public static function randomSearch(
+        callable $estimator,
+        array $paramDistributions,
+        Dataset $data,
+        int $nIter = 10,
+        int|iterable $cv = 5,
+        callable|string|null $scoring = null,
+        ?int $randomState = null,
+        string|Tensor|null $groups = null,
+        ?string $time = null,
+        bool $refit = true,
+        bool|callable $progress = true,
+    ): SearchResult {
+        $validation = new CrossValidation(
+            __FUNCTION__,
+            $data,
+            self::reusable($cv),
+            $scoring,
+            $randomState,
+            $groups,
+            $time,
+        );
+        $candidates = Seeded::run($randomState, static fn(): array => Candidates::drawn($paramDistributions, $nIter));
+        return (new ParameterSearch($validation, $estimator, $progress))->run($candidates, $refit);
     }
 
     /**
      * How much a fitted estimator's score drops when one column is shuffled.
      *
-     * @param ?callable(Estimator, Dataset): float $scoring in place of the estimator's `score`
+     * @param null|string|callable(Estimator, Dataset): float $scoring as for `crossValScore()`
      * @return array<array-key, array{mean: float, std: float}> by column, the most important first
      */
     public static function permutationImportance(
         Estimator $estimator,
         Dataset $data,
         int $nRepeats = 5,
-        ?callable $scoring = null,
+        callable|string|null $scoring = null,
         ?int $randomState = null,
     ): array {
         Check::atLeast('permutationImportance', 1, ['nRepeats' => $nRepeats]);
-        $scoring ??= self::score(...);
-        $score = static fn(Dataset $rows): float => TypeCheck::like(
-            $scoring($estimator, $rows),
-            0.0,
-            'permutationImportance: a score',
-        );
+        $scorer = Scorer::of(__FUNCTION__, $scoring);
+        $score = static fn(Dataset $rows): float => $scorer($estimator, $rows);
         [$baseline, $frame, $importances] = [$score($data), $data->source()->frame(), []];
         foreach (array_diff(array_keys($data->schema()), (array) ($data->label() ?? [])) as $column) {
             $drops = [];
@@ -80,32 +140,20 @@ final class ModelSelection
                 $shuffled = Frames::take(Frames::select($frame, [$column]), $order);
                 $drops[] = $baseline - $score($data->withFrame(Tables::join($frame, $shuffled)));
             }
-            $importances[$column] = self::summary($drops);
+            $importances[$column] = CrossValidation::summary($drops);
         }
         uasort($importances, static fn(array $a, array $b): int => $b['mean'] <=> $a['mean']);
         return $importances;
     }
 
-    private static function classifies(Estimator $estimator): bool
-    {
-        return $estimator instanceof Pipeline
-            ? self::classifies($estimator->estimator())
-            : $estimator instanceof Classifier;
-    }
-
-    private static function score(Estimator $estimator, Dataset $data): float
-    {
-        return $estimator->score($data);
-    }
-
     /**
-     * @param list<float> $values
-     * @return array{mean: float, std: float}
+     * A generator's folds as a list, since each candidate needs them.
+     *
+     * @param int|iterable<array{Dataset, Dataset}> $cv
+     * @return int|list<array{Dataset, Dataset}>
      */
-    private static function summary(array $values): array
+    private static function reusable(int|iterable $cv): int|array
     {
-        $mean = array_sum($values) / count($values);
-        $squares = array_map(static fn(float $value): float => ($value - $mean) ** 2, $values);
-        return ['mean' => $mean, 'std' => sqrt(array_sum($squares) / count($values))];
+        return is_int($cv) ? $cv : iterator_to_array($cv, false);
     }
 }

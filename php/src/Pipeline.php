@@ -167,7 +167,11 @@ final class Pipeline implements Classifier, Incremental, Transformer
         [$before, $features] = [$this->copies(), $data];
         try {
             foreach ($this->transformers as $transformer) {
-                $features = $transformer->fit($features)->transform($features);
+                // A user's transformer may make a new dataset, which would not know the rows' groups or times.
+                $features = Dataset::of(
+                    $transformer->fit($features)->transform($features)->source(),
+                    $data->splitKeys(),
+                );
             }
             $finish($features);
         } catch (Throwable $error) {

@@ -1719,6 +1719,11 @@ final class Statistics
      */
     public static function quantiles(\Talario\Internal\Handle $frame, string $column, array $shares): array {}
     /**
+     * The share of missing cells, and the least and greatest number.
+     * @return array{float, float, float}
+     */
+    public static function extent(\Talario\Internal\Handle $frame, string $column): array {}
+    /**
      * The distinct values, in order.
      * @return list<bool|int|float|string>
      */
@@ -1942,6 +1947,125 @@ final class RegressionMetrics
      * @param \Talario\Tensor|list<float> $predicted
      */
     public static function r2(\Talario\Tensor|array $actual, \Talario\Tensor|array $predicted): float {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Scores
+{
+    /**
+     * The area under the ROC curve.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     */
+    public static function rocAuc(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores): float {}
+    /**
+     * The mean precision of the positive rows.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     */
+    public static function averagePrecision(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores): float {}
+    /**
+     * False and true positive rates, and thresholds.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     * @return array{list<float>, list<float>, list<float>}
+     */
+    public static function rocCurve(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores, bool $dropIntermediate): array {}
+    /**
+     * Precisions, recalls and thresholds.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     * @return array{list<float>, list<float>, list<float>}
+     */
+    public static function precisionRecallCurve(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores, bool $dropIntermediate): array {}
+    /**
+     * The true and the mean chance by bin.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     * @return array{list<float>, list<float>}
+     */
+    public static function calibrationCurve(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores, int $bins, bool $byQuantile): array {}
+    /**
+     * The NDCG of one query.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     */
+    public static function ndcg(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores, int $k): float {}
+    /**
+     * The recall at k of one query.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     */
+    public static function recallAtK(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores, int $k): float {}
+    /**
+     * A score, or the mean gain, at each threshold.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     * @param \Talario\Tensor|list<float> $at
+     * @param list<float>|string $scoreOrGains
+     * @return list<float>
+     */
+    public static function objective(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores, \Talario\Tensor|array $at, array|string $scoreOrGains): array {}
+    /**
+     * The slope and intercept of Platt scaling.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     * @return array{float, float}
+     */
+    public static function sigmoid(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores): array {}
+    /**
+     * The points of an isotonic regression.
+     * @param \Talario\Tensor|list<float> $actual
+     * @param \Talario\Tensor|list<float> $scores
+     * @return array{list<float>, list<float>}
+     */
+    public static function isotonic(\Talario\Tensor|array $actual, \Talario\Tensor|array $scores): array {}
+    /**
+     * A line through points, on the CPU.
+     * @param \Talario\Tensor|list<float> $xs
+     * @param \Talario\Tensor|list<float> $ys
+     * @param \Talario\Tensor|list<float> $places
+     */
+    public static function interpolate(\Talario\Tensor|array $xs, \Talario\Tensor|array $ys, \Talario\Tensor|array $places): \Talario\Tensor {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Splits
+{
+    /**
+     * Each row's rank. A missing cell has one of its own.
+     */
+    public static function numbers(\Talario\Internal\Handle $frame): \Talario\Tensor {}
+    /**
+     * 0 for about a share of the rows, and 1 for the rest.
+     */
+    public static function byGroup(\Talario\Internal\Handle $frame, float $ratio, int|null $seed = null, \Talario\Internal\Handle|null $classes = null): \Talario\Tensor {}
+    /**
+     * Each row's fold.
+     */
+    public static function groupFolds(\Talario\Internal\Handle $frame, int $folds, int|null $seed = null, \Talario\Internal\Handle|null $classes = null): \Talario\Tensor {}
+    /**
+     * Each row's fold, which has a run of each class.
+     */
+    public static function stratifiedRuns(\Talario\Internal\Handle $frame, int $folds): \Talario\Tensor {}
+    /**
+     * The positions of the earliest rows, and of the rest.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function byTime(\Talario\Internal\Handle $frame, float $ratio): array {}
+    /**
+     * The positions before a span of times, and within it.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function timeFold(\Talario\Internal\Handle $frame, int $fold, int $folds, int $gap): array {}
 }
 }
 

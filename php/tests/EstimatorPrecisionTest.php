@@ -233,13 +233,21 @@ final class EstimatorPrecisionTest extends TestCase
         self::assertLessThan(0.02, $error);
     }
 
-    public function testALogisticFitOnAlmostSeparableClassesIsAccepted(): void
+    public function testALogisticFitOnAlmostSeparableClassesGoesOnToItsOptimum(): void
     {
         $labels = Tensor::arange(800)->remainder(40);
-        $samples = Tensor::randn([40, 14])[$labels]->add(Tensor::randn([800, 14]), alpha: 1.1)->mul(1000);
+        $samples = Tensor::randn([40, 14])[$labels]->add(Tensor::randn([800, 14]), alpha: 1.08)->mul(1000);
         $data = Dataset::fromTensors($samples, $labels);
-        // scikit-learn's newton-cholesky in float64 has this accuracy after 100 steps, and has not converged either.
-        self::assertEqualsWithDelta(0.994, (new LogisticRegression())->fit($data)->score($data), 0.02);
+        $model = (new LogisticRegression())->fit($data);
+        self::assertThrows(
+            ArgumentException::class,
+            'has not converged',
+            static fn() => (new LogisticRegression(maxIter: 1000))->fit($data),
+        );
+        $chances = Tensor::from(array_map(array_values(...), $model->predictProba($samples)));
+        $loss = -$chances->gather(1, $labels->unsqueeze(1))->log()->mean()->item();
+        // Newton's method in float64 ends at this cross-entropy.
+        self::assertEqualsWithDelta(7.84e-4, $loss, 5e-5);
     }
 
     public function testWithoutAPenaltyColumnsMayRepeat(): void
@@ -263,7 +271,7 @@ final class EstimatorPrecisionTest extends TestCase
         $label = static fn(array $row, int $at): array => $row + ['rooms' => 1, 'y' => $at % 3];
         $rows = array_map($label, $common->add($differences)->toArray(), range(0, 149));
         $data = Houses::oneHot(Dataset::fromRows($rows, 'y'), 6, true);
-        $fit = static fn() => (new LogisticRegression())->fit($data);
+        $fit = static fn() => (new LogisticRegression(maxIter: 1000))->fit($data);
         self::assertThrows(ArgumentException::class, 'has not converged after 1000 steps', $fit);
         self::assertSame(5, (new LogisticRegression(maxIter: 5))->fit($data)->nIter());
     }

@@ -31,6 +31,8 @@ mod provenance;
 pub mod residuals;
 mod rows;
 mod sampling;
+#[doc(hidden)]
+pub mod scores;
 mod sparse;
 mod spelling;
 mod sum;
@@ -52,7 +54,9 @@ pub use parse::{Collected, DateFormat, Field, RawColumn, decimal_mark, is_missin
 #[doc(hidden)]
 pub use provenance::Provenance;
 pub use rows::Comparison;
-pub use sampling::Splitter;
+pub use sampling::{GroupSplitter, Splitter, TimeSplitter};
+#[doc(hidden)]
+pub use sampling::{group_numbers, stratified_runs};
 pub use sparse::{SparseVector, SparseVectors};
 #[doc(hidden)]
 pub use spelling::{IRREGULAR, Spelling, Style, decimal_places};

@@ -28,14 +28,14 @@ final class LogisticRegression extends BaseClassifier
     /**
      * @param float $C the inverse of the penalty's strength; INF for none
      * @param null|string|array<array-key, int|float> $classWeight 'balanced', or by class
-     * @param int $maxIter a fit whose loss is still falling fast by then throws; below the default, it just stops
+     * @param int $maxIter a fit that has not converged by then throws; below 1,000, it just stops
      * @param float $tol on the gradient, as if the columns were standardised
      */
     public function __construct(
         public readonly float $C = 1.0,
         public readonly bool $fitIntercept = true,
         public readonly null|string|array $classWeight = null,
-        public readonly int $maxIter = 1000,
+        public readonly int $maxIter = 5000,
         public readonly float $tol = 1e-6,
     ) {
         if (is_nan($C) || $C <= 0) {

@@ -33,6 +33,7 @@ final class ManualTest extends ConsoleCase
     private const PAGES = [
         'README.md' => ['', '', '/^\[0,1,1,0\]\n(1|0\.9\d+)\n/'],
         'docs/adding-an-estimator.md' => ['', '', '/^\{"7":"billing","3":"delivery"\} 0\.8\d+$/'],
+        'docs/decisions.md' => ['', '', '/^0\.[0-4]\d+$/'],
         'docs/deployment.md' => [
             'require "Symfony/Contracts/Service/autoload.php"; $row = '
                 . self::ROW
@@ -60,6 +61,7 @@ final class ManualTest extends ConsoleCase
             '/^Tagger.*LSTM/s',
         ],
         'docs/metrics.md' => ['', '', '/precision.*fox/s'],
+        'docs/model-selection.md' => ['', '', '/^ *rank +mean.* 0\.1\n/s'],
         'docs/pretrained.md' => [
             "use Talario\\{Dataset, Trainer};\nuse Talario\\NN\\{Functional as F};\nuse Talario\\Optim\\AdamW;\n"
                 . '$documents = ["one", "two"]; $tickets = Dataset::load("tickets.csv", label: "team");',

@@ -8,7 +8,9 @@ use Talario\Classifier;
 use Talario\Dataset;
 use Talario\Engine;
 use Talario\Estimator;
+use Talario\Estimators\LogisticRegression;
 use Talario\Internal\Encodings;
+use Talario\Internal\Estimators\Decision\BaseThresholdClassifier;
 use Talario\NN\BatchNorm1d;
 use Talario\NN\Linear;
 use Talario\NN\Sequential;
@@ -45,7 +47,11 @@ final class Houses
 
     public static function for(Estimator $estimator): Dataset
     {
-        return self::labelled($estimator instanceof Classifier ? 'kind' : 'price');
+        return self::labelled(match (true) {
+            $estimator instanceof BaseThresholdClassifier => 'sold',
+            $estimator instanceof Classifier => 'kind',
+            default => 'price',
+        });
     }
 
     /** With the rooms as a sparse column of some width, or as that many dense ones. */
@@ -76,6 +82,9 @@ final class Houses
             'MLPClassifier', 'MLPRegressor' => ['hiddenLayerSizes' => [6, 5], 'activation' => 'tanh'] + $descent,
             'ModuleClassifier' => ['module' => $module(3)] + $descent,
             'ModuleRegressor' => ['module' => $module(1)] + $descent,
+            'CalibratedClassifier' => ['estimator' => new LogisticRegression(), 'cv' => 2],
+            'FixedThresholdClassifier' => ['estimator' => new LogisticRegression(), 'threshold' => 0.3],
+            'TunedThresholdClassifier' => ['estimator' => new LogisticRegression(), 'cv' => 2],
             'KMeans' => ['nClusters' => 3, 'randomState' => 1],
             'KNeighborsClassifier', 'KNeighborsRegressor' => ['nNeighbors' => 3, 'weights' => 'distance'],
             default => [],

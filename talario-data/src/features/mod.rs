@@ -16,7 +16,7 @@ pub use dates::date_part;
 pub use linear::{
     LeastSquares, LeastSquaresOptions, PrincipalComponents, least_squares, principal_components, project,
 };
-pub use numbers::{Moments, moments, quantiles, rescaled};
+pub use numbers::{Moments, extent, moments, quantiles, rescaled};
 pub(crate) use numbers::{quantile, sorted_numbers};
 pub(crate) use ranks::Ranks;
 pub use tfidf::{TermLimits, Vocabulary};

@@ -118,3 +118,15 @@ pub fn rescaled(name: &str, column: &Column, [center, scale, offset]: [f64; 3]) 
     };
     Ok(Values::Float(Limits::current().collect(column.cells().map(rescale))?).into())
 }
+
+/// The share of a column's cells that are missing, and its least and greatest number. Without numbers, those are NaN.
+pub fn extent(column: &Column) -> Result<[f64; 3]> {
+    let (mut missing, mut least, mut greatest) = (0, f64::NAN, f64::NAN);
+    for cell in Limits::current().iter(column.cells()) {
+        let cell = cell?;
+        missing += usize::from(cell.kind().is_none());
+        let number = cell.number().unwrap_or(f64::NAN);
+        (least, greatest) = (least.min(number), greatest.max(number));
+    }
+    Ok([missing as f64 / column.count().max(1) as f64, least, greatest])
+}

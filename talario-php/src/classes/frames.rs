@@ -1,6 +1,6 @@
 //! `Talario\Internal\Frames`: the operations on a table.
 
-use talario::{Result, Scalar, Tensor};
+use talario::{Result, Scalar};
 use talario_core::limits::Limits;
 use talario_core::{bail, ensure, error};
 use talario_data::{DataFrame, Splitter};
@@ -149,9 +149,5 @@ fn partition(call: &Call<'_>) -> Outcome {
         Some(_) => splitter.try_fold(count(call, 3), count(call, 2))?,
         None => splitter.try_split(count(call, 2))?,
     };
-    let tensor = |rows: Vec<u32>| {
-        let rows = Limits::current().collect(rows.into_iter().map(i64::from))?;
-        Tensor::from_slice(&rows, rows.len(), &talario::device("cpu")?).map(Reply::from)
-    };
-    Ok(Reply::List(parts.into_iter().map(tensor).collect::<Result<_>>()?))
+    super::splits::parts([&parts[0], &parts[1]])
 }

@@ -21,6 +21,8 @@ mod profile;
 pub mod progress;
 mod protocols;
 mod regression_metrics;
+mod scores;
+mod splits;
 mod statistics;
 mod storage;
 mod subscripts;
@@ -59,6 +61,8 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Digest", "@internal", &[], digest::methods()),
         class("Talario\\Internal\\Geometry", "@internal", &[], geometry::methods()),
         class("Talario\\Internal\\RegressionMetrics", "@internal", &[], regression_metrics::methods()),
+        class("Talario\\Internal\\Scores", "@internal", &[], scores::methods()),
+        class("Talario\\Internal\\Splits", "@internal", &[], splits::methods()),
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),

@@ -1,11 +1,10 @@
 //! `Talario\Internal\RegressionMetrics`: how far predicted numbers are from the actual ones.
 
 use talario::{Result, Tensor};
-use talario_data::geometry::to_float64;
 use talario_data::residuals::Residuals;
 
-use super::cells::{FLOATS, floats};
-use super::geometry::numbers;
+use super::cells::FLOATS;
+use super::scores::values;
 use crate::method::{Method, Type};
 use crate::value::{Outcome, Reply};
 use crate::zend::Call;
@@ -25,10 +24,6 @@ pub fn methods() -> Vec<Method> {
 }
 
 fn measure(call: &Call<'_>, metric: fn(&Residuals<'_>) -> Result<f64>) -> Outcome {
-    let values = |position| match call.tensor(position) {
-        Some(tensor) => to_float64(&numbers(tensor)?),
-        None => floats(call.input(position)),
-    };
     let targets = call.tensor(0).map_or(1, |tensor: &Tensor| tensor.array().shape().iter().skip(1).product());
-    Ok(Reply::Scalar(metric(&Residuals::new(&values(0)?, &values(1)?, targets)?)?.into()))
+    Ok(Reply::Scalar(metric(&Residuals::new(&values(call, 0)?, &values(call, 1)?, targets)?)?.into()))
 }

@@ -29,6 +29,10 @@ pub fn methods() -> Vec<Method> {
         .takes("shares", Type::ARRAY)
         .of(FLOATS)
         .returning(FLOATS),
+        on_column("extent", Type::ARRAY, "The share of missing cells, and the least and greatest number.", |call| {
+            Ok(features::extent(column(call)?.1)?.to_vec().into())
+        })
+        .returning("array{float, float, float}"),
         on_column("distinct", Type::ARRAY, "The distinct values, in order.", |call| {
             values(&ValueCounts::new(column(call)?.1)?)
         })
@@ -75,7 +79,7 @@ fn list<T: Into<Reply>>(items: impl IntoIterator<Item = T>) -> Result<Reply> {
     Limits::current().collect(items.into_iter().map(Into::into)).map(Reply::List)
 }
 
-fn float_list(numbers: &[f64]) -> Result<Reply> {
+pub fn float_list(numbers: &[f64]) -> Result<Reply> {
     list(numbers.iter().map(|&number| Reply::Scalar(number.into())))
 }
 

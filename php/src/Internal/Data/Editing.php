@@ -17,12 +17,17 @@ use Talario\Tensor;
  * The methods of `Dataset` that change its columns, or pick rows by their values.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each method checks its own arguments.
  */
 trait Editing
 {
     abstract public function source(): Source;
 
     abstract public function label(): ?string;
+
+    abstract public function splitKeys(): ?SplitKeys;
+
+    abstract public function take(Tensor $rows): Dataset;
 
     /** @return array<array-key, string> */
     abstract public function schema(): array;
@@ -50,7 +55,10 @@ trait Editing
     public function rename(array $names): Dataset
     {
         [$frame, $label] = [Frames::rename($this->source()->frame(), $names), $this->label()];
-        return Dataset::of(new FrameSource($frame, $label === null ? null : (string) ($names[$label] ?? $label)));
+        return Dataset::of(
+            new FrameSource($frame, $label === null ? null : (string) ($names[$label] ?? $label)),
+            $this->splitKeys(),
+        );
     }
 
     /**
@@ -66,7 +74,7 @@ trait Editing
             // Throws if there is no such column.
             $source->labelFrame();
         }
-        $data = Dataset::of($source);
+        $data = Dataset::of($source, $this->splitKeys());
         return $classes === null ? $data : (new LabelEncoder(array_values($classes)))->relabel($data);
     }
 
@@ -90,14 +98,16 @@ trait Editing
     {
         if (is_string($column)) {
             $values = array_map(RowReader::value(...), is_array($value) ? $value : [$value]);
-            return $this->withFrame(Frames::filter($this->source()->frame(), $column, $operator, $values));
+            return $this->withRows(
+                static fn(Handle $frame): Handle => Frames::filter($frame, $column, $operator, $values),
+            );
         }
         $passed = '';
         foreach ($this->rows() as $row) {
             $passed .= $column($row) ? "\1" : "\0";
         }
         $mask = Tensor::fromBytes($passed, [strlen($passed)], DType::Bool, 'cpu');
-        return Dataset::of($this->source()->take($mask->nonzero()->flatten()));
+        return $this->take($mask->nonzero()->flatten());
     }
 
     /**
@@ -123,7 +133,7 @@ trait Editing
             $descends,
             is_array($descending) ? $descending : array_fill(0, count($by), $descending),
         );
-        return $this->withFrame(Frames::sort($this->source()->frame(), $by, $descending));
+        return $this->withRows(static fn(Handle $frame): Handle => Frames::sort($frame, $by, $descending));
     }
 
     /**
@@ -134,7 +144,7 @@ trait Editing
     public function dropMissing(string|array|null $columns = null): Dataset
     {
         $columns ??= array_keys($this->schema());
-        return $this->withFrame(Frames::dropMissing($this->source()->frame(), (array) $columns));
+        return $this->withRows(static fn(Handle $frame): Handle => Frames::dropMissing($frame, (array) $columns));
     }
 
     /** @param array<array-key, mixed> $values by column, what its missing cells become */
@@ -154,24 +164,37 @@ trait Editing
     {
         $sources = array_map(static fn(Dataset $other): Source => $other->source(), array_values($others));
         $own = $this->source();
+        $keys = SplitKeys::concat([Dataset::of($own, $this->splitKeys()), ...array_values($others)]);
         $joined = $own instanceof TensorSource ? $own->followedBy($sources) : null;
         if ($joined !== null) {
-            return Dataset::of($joined);
+            return Dataset::of($joined, $keys);
         }
         $frames = array_map(static fn(Source $source): Handle => $source->frame(), $sources);
-        $data = $this->withFrame(Frames::concat($own->frame(), $frames));
+        $data = $this->withKeys(Frames::concat($own->frame(), $frames), $keys);
         return LabelEncoder::keepDeclared($data, [$own, ...$sources]);
     }
 
     /**
-     * A dataset of another table, which keeps this one's label if it has that column.
+     * A dataset of the same rows with other columns. It keeps this one's label if it has that column.
      *
      * @internal
      */
     public function withFrame(Handle $frame): Dataset
     {
+        return $this->withKeys($frame, $this->splitKeys());
+    }
+
+    /** @param Closure(Handle): Handle $operation picks or reorders a table's rows, and keeps all of its columns */
+    private function withRows(Closure $operation): Dataset
+    {
+        $frame = $this->source()->frame();
+        return $this->withKeys(...$this->splitKeys()?->through($frame, $operation) ?? [$operation($frame), null]);
+    }
+
+    private function withKeys(Handle $frame, ?SplitKeys $keys): Dataset
+    {
         $label = $this->label();
         $isKept = $label !== null && array_key_exists($label, Frames::schema($frame));
-        return Dataset::of(new FrameSource($frame, $isKept ? $label : null));
+        return Dataset::of(new FrameSource($frame, $isKept ? $label : null), $keys);
     }
 }

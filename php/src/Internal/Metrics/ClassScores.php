@@ -5,7 +5,10 @@ declare(strict_types=1);
 namespace Talario\Internal\Metrics;
 
 use Talario\Internal\Data\LabelEncoder;
+use Talario\Internal\RegressionMetrics;
+use Talario\Internal\Scores;
 use Talario\Internal\Support\Check;
+use Talario\Tensor;
 
 /**
  * The metrics of scores or probabilities.
@@ -54,13 +57,15 @@ final class ClassScores
         $posLabel ??= $this->isBinary() ? PositiveClass::greater($this->arguments, $this->encoder) : null;
         // With a score for each of two classes, both give the same area, so neither has to be the positive one.
         $rankings = $this->rankings($posLabel, $posLabel === null && $this->scores->keys !== null);
-        return $this->average(array_map(static fn(Ranking $ranking): float => $ranking->rocAuc(), $rankings), $average);
+        return $this->average(array_map(static fn(array $pair): float => Scores::rocAuc(
+            ...$pair,
+        ), $rankings), $average);
     }
 
     public function averagePrecision(string $average, bool|int|float|string|null $posLabel): float
     {
         $rankings = $this->rankings($posLabel, $posLabel === null && !$this->isBinary());
-        $scores = array_map(static fn(Ranking $ranking): float => $ranking->averagePrecision(), $rankings);
+        $scores = array_map(static fn(array $pair): float => Scores::averagePrecision(...$pair), $rankings);
         return $this->average($scores, $average);
     }
 
@@ -77,6 +82,61 @@ final class ClassScores
         return $sum / count($this->actual);
     }
 
+    /** Of two classes, the squared error of either's probability. Of more, the sum over the classes. */
+    public function brier(bool|int|float|string|null $posLabel): float
+    {
+        $keys = $this->scores->keys;
+        if ($keys === null) {
+            return RegressionMetrics::meanSquare(...$this->probabilities($posLabel));
+        }
+        $this->scores->probabilities(array_map(fn(int $class): string => $this->classKeys[$class], $this->actual));
+        $error = fn(string $key): float => RegressionMetrics::meanSquare(
+            $this->members(array_flip($this->classKeys)[$key] ?? -1),
+            $this->scores->column($key),
+        );
+        return array_sum(array_map($error, $keys)) / (count($keys) > 2 ? 1 : 2);
+    }
+
+    /** @return array{Tensor, list<float>} whether each row has the positive class, which some do, and its score for it */
+    public function curve(bool|int|float|string|null $posLabel): array
+    {
+        if (count($this->encoder) < 2) {
+            throw $this->arguments->error("actual has only the class {$this->encoder}, and it takes two or more");
+        }
+        return $this->pair($this->chosen($posLabel));
+    }
+
+    /** @return array{Tensor, list<float>} whether each row has the positive class, and its probability of it */
+    public function probabilities(bool|int|float|string|null $posLabel): array
+    {
+        $class = $this->chosen($posLabel);
+        $key =
+            $class < 0 && $this->scores->keys !== null
+                ? throw $this->arguments->error('no row has the positive class')
+                : $this->classKeys[max(0, $class)];
+        return [$this->members($class), $this->scores->probabilities(array_fill(0, count($this->actual), $key))];
+    }
+
+    /** The class that is named, or else the greater of two. */
+    private function chosen(bool|int|float|string|null $posLabel): int
+    {
+        return $posLabel !== null || $this->isBinary()
+            ? $this->positive($posLabel ?? PositiveClass::greater($this->arguments, $this->encoder))
+            : throw $this->arguments->error("the labels {$this->encoder} are not binary; name one with posLabel");
+    }
+
+    private function members(int $class): Tensor
+    {
+        return Tensor::from($this->actual, device: 'cpu')->eq($class);
+    }
+
+    /** @return array{Tensor, list<float>} */
+    private function pair(int $class): array
+    {
+        // With -1, no row has the positive class. Any scores will do then, so the first class's are used.
+        return [$this->members($class), $this->scores->column($this->classKeys[max(0, $class)])];
+    }
+
     private function isBinary(): bool
     {
         return max(count($this->scores->keys ?? []), count($this->encoder)) <= 2;
@@ -87,19 +147,11 @@ final class ClassScores
         return PositiveClass::number($this->arguments, $this->encoder, $posLabel);
     }
 
-    /** @return array<int, Ranking> by class number: of each class, or of the positive one */
+    /** @return array<int, array{Tensor, list<float>}> by class number: of each class, or of the positive one */
     private function rankings(bool|int|float|string|null $posLabel, bool $ofEach): array
     {
-        $rankings = [];
-        foreach ($ofEach ? array_keys($this->classKeys) : [$this->positive($posLabel)] as $class) {
-            // With -1, no row has the positive class. Any scores will do then, so the first class's are used.
-            $rankings[$class] = new Ranking(
-                $this->actual,
-                $class,
-                $this->scores->column($this->classKeys[max(0, $class)]),
-            );
-        }
-        return $rankings;
+        $classes = $ofEach ? array_keys($this->classKeys) : [$this->positive($posLabel)];
+        return array_combine($classes, array_map($this->pair(...), $classes));
     }
 
     /** @param array<int, float> $scores */

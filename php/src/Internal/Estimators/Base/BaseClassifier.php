@@ -31,7 +31,7 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
     public function predict(Dataset|Tensor|iterable $samples): array
     {
         $fit = $this->fitted();
-        return $fit->predict($samples, static fn(Tensor $scores): array => $fit->target->decode($scores->argmax(1)));
+        return $fit->predict($samples, fn(Tensor $scores): array => $fit->target->decode($this->decide($scores)));
     }
 
     #[Override]
@@ -57,7 +57,25 @@ abstract class BaseClassifier extends BaseEstimator implements Classifier
         if ($actual->amin()->item() === count($fit->target)) {
             self::expectRareClass(LabelEncoder::sorted($data->distinct((string) $data->label())), $fit->target);
         }
-        return Accuracy::of($actual, $scores->argmax(1));
+        return Accuracy::of($actual, $this->decide($scores));
+    }
+
+    /**
+     * The model's own scores, or its probabilities, as a tensor of shape [rows, classes].
+     *
+     * @internal
+     */
+    public function responses(Dataset $rows, bool $asProbabilities): Tensor
+    {
+        /** @var Tensor $scores */
+        $scores = $this->fitted()->outputs($this->fitted()->conform($rows));
+        return $asProbabilities ? $this->probabilities($scores) : $scores;
+    }
+
+    /** Each row's class number. */
+    protected function decide(Tensor $scores): Tensor
+    {
+        return $scores->argmax(1);
     }
 
     /** By default the scores are logits. */

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Estimators\Base;
 
+use Talario\Classifier;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\TypeCheck;
 use Talario\NN\Module;
@@ -66,6 +67,22 @@ final class Saved
         /** @var mixed $module */
         $module = $this->fields[$name] ?? null;
         return $module instanceof Module ? $module : throw new ArgumentException("{$name} must be a module");
+    }
+
+    public function classifier(string $name): Classifier
+    {
+        /** @var mixed $classifier */
+        $classifier = $this->fields[$name] ?? null;
+        return $classifier instanceof Classifier
+            ? $classifier
+            : throw new ArgumentException("{$name} must be a classifier");
+    }
+
+    /** @return list<self> */
+    public function parts(string $name): array
+    {
+        $part = static fn(mixed $fields): self => new self(TypeCheck::like($fields, [], $name));
+        return array_map($part, array_values($this->like($name, [])));
     }
 
     /** @return list<Tensor> */

@@ -25,6 +25,7 @@ final class Lbfgs
     private array $history = [];
 
     private int $iterations = 0;
+    private bool $isStalled = false;
     private Tensor $point;
     private Tensor $logits;
     private Tensor $residuals;
@@ -45,20 +46,14 @@ final class Lbfgs
         $this->measure();
     }
 
-    /** Steps until the error is within the tolerance, or no step lowers the loss beyond rounding. */
+    /** Steps until the error is within the tolerance, or no step lowers the loss beyond rounding. A later call goes on. */
     public function minimize(float $tolerance, int $maxIterations): LogisticModel
     {
-        while ($this->iterations < $maxIterations && $this->error > $tolerance && $this->advance()) {
-            $this->iterations++;
+        while ($this->iterations < $maxIterations && $this->error > $tolerance && !$this->isStalled) {
+            $this->isStalled = !$this->advance();
+            $this->iterations += (int) !$this->isStalled;
         }
         return $this->loss->model($this->point, $this->iterations);
-    }
-
-    /** How much a Newton step is expected to lower the loss (the Newton decrement). INF without a Hessian. */
-    public function remainingLoss(): float
-    {
-        $step = $this->loss->hessian($this->logits)?->solve($this->gradient)[0];
-        return $step === null ? INF : (float) self::dot($this->gradient, $step)->item() / 2;
     }
 
     private function measure(): void

@@ -10,23 +10,17 @@ use Talario\Internal\Estimators\Base\Features;
 use Talario\Tensor;
 
 /**
- * Fits a logistic regression, and throws if the fit ends while its loss could still fall much.
+ * Fits a logistic regression, and throws if the fit has not converged.
  *
  * @internal
  */
 final class LogisticSolver
 {
-    /** The default of `maxIter`. A lower one asks for an early stop, which is then no error. */
-    private const DEFAULT_MAX_ITERATIONS = 1000;
+    /** Nearly all fits need fewer steps. A `maxIter` below this asks for an early stop, which is then no error. */
+    private const USUAL_ITERATIONS = 1000;
 
     /** A fit that stops short of its tolerance still counts as converged within this one, which is scikit-learn's. */
     private const CONVERGED = 1e-4;
-
-    /**
-     * Where the classes are almost separable, the weights keep growing for thousands of steps, while few predictions
-     * change. Such a fit is accepted if one more Newton step would lower the mean loss by less than this.
-     */
-    private const NEGLIGIBLE_LOSS = 1e-2;
 
     /** Up to this width, every fit first looks for nearly dependent columns. That is cubic in the width. */
     private const NARROW = 128;
@@ -45,24 +39,25 @@ final class LogisticSolver
     public function fit(Dataset $data, Tensor $labels, Tensor $classWeights): LogisticModel
     {
         $rotation = $this->rotation($data, self::NARROW);
-        $minimize = function (?Rotation $rotation) use ($data, $labels, $classWeights): array {
-            $features = $rotation?->apply($data) ?? $data;
-            $solver = new Lbfgs(
-                new LogisticLoss($features, $labels, $classWeights, $this->penalty, $this->hasIntercept),
-            );
-            return [$solver->minimize($this->tolerance, $this->maxIterations)->after($rotation), $solver];
-        };
-        [$model, $solver] = $minimize($rotation);
+        $start = fn(?Rotation $rotation): Lbfgs => new Lbfgs(
+            new LogisticLoss(
+                $rotation?->apply($data) ?? $data,
+                $labels,
+                $classWeights,
+                $this->penalty,
+                $this->hasIntercept,
+            ),
+        );
+        $solver = $start($rotation);
+        $model = $solver->minimize($this->tolerance, min($this->maxIterations, self::USUAL_ITERATIONS));
         if ($rotation === null && !$this->isFinished($model, $solver)) {
             $rotation = $this->rotation($data, self::WIDEST_ROTATED);
-            [$model, $solver] = $rotation === null ? [$model, $solver] : $minimize($rotation);
+            $solver = $rotation === null ? $solver : $start($rotation);
         }
-        // The Hessian is blind to nearly dependent columns, so it is trusted only where those have been looked for.
-        if (
-            $this->isFinished($model, $solver)
-            || self::canRotate($data, self::WIDEST_ROTATED) && $solver->remainingLoss() < self::NEGLIGIBLE_LOSS
-        ) {
-            return $model;
+        // Almost separable classes can take thousands of steps, and their predictions change until the last.
+        $model = $solver->minimize($this->tolerance, $this->maxIterations);
+        if ($this->isFinished($model, $solver)) {
+            return $model->after($rotation);
         }
         throw new ArgumentException(sprintf(
             'LogisticRegression: the fit has not converged after %d steps, with a gradient of %.1e; '
@@ -79,7 +74,7 @@ final class LogisticSolver
         return (
             $solver->error <= max($this->tolerance, self::CONVERGED)
             || $model->iterations === $this->maxIterations
-            && $this->maxIterations < self::DEFAULT_MAX_ITERATIONS
+            && $this->maxIterations < self::USUAL_ITERATIONS
         );
     }
 

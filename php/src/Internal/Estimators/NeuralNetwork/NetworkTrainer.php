@@ -6,7 +6,7 @@ namespace Talario\Internal\Estimators\NeuralNetwork;
 
 use Closure;
 use Talario\Dataset;
-use Talario\DType;
+use Talario\Engine;
 use Talario\Estimators\MLPClassifier;
 use Talario\Estimators\MLPRegressor;
 use Talario\Estimators\ModuleClassifier;
@@ -73,7 +73,7 @@ final class NetworkTrainer
         /** @var M */
         return Seeded::run($this->settings->randomState, function () use ($data, $objective, $fresh): NeuralModel {
             [$model, $settings, $context] = [$fresh(), $this->settings, FitContext::current()];
-            [$samples, [$training, $heldOut]] = [$model->inputs($data), $this->split($objective)];
+            [$samples, [$training, $heldOut]] = [$model->inputs($data), $this->split($data, $objective)];
             $validation = count($heldOut) === 0
                 ? null
                 : new MatrixBatches(
@@ -151,28 +151,15 @@ final class NetworkTrainer
     }
 
     /** @return array{Tensor, Tensor} the rows to train on, and those to validate on */
-    private function split(Objective $objective): array
+    private function split(Dataset $data, Objective $objective): array
     {
-        $rows = count($objective->labels);
-        $validates = $this->settings->earlyStopping ?? $rows >= self::ENOUGH_TO_VALIDATE;
+        $validates = $this->settings->earlyStopping ?? count($data) >= self::ENOUGH_TO_VALIDATE;
         $classes = $objective->labels->isFloatingPoint() ? null : $objective->labels;
-        $size = $validates ? min((int) ($rows * $this->settings->validationFraction), $rows - 1) : 0;
-        $order = Tensor::randperm($rows);
-        [$heldOut, $training] = array_map(static fn(Tensor $positions): Tensor => $order->indexSelect(
-            0,
-            $positions->to($order->device()),
-        ), (new Splitter($classes?->indexSelect(0, $order) ?? $rows, seed: null))->split($size));
-        if ($classes === null) {
-            return [$training, $heldOut];
-        }
-        // A rare class may fall wholly among the held-out rows, and would then never be learnt.
-        $isUnseen = Tensor::ones([$objective->outputs], DType::Int64)
-            ->scatter(0, $classes->indexSelect(0, $training), 0)
-            ->indexSelect(0, $classes->indexSelect(0, $heldOut))
-            ->gt(0);
-        return [
-            Tensor::cat([$training, $heldOut->maskedSelect($isUnseen)]),
-            $heldOut->maskedSelect($isUnseen->logicalNot()),
-        ];
+        [$training, $heldOut] = Splitter::validation(
+            $data,
+            $validates ? $this->settings->validationFraction : 0.0,
+            $classes,
+        );
+        return [$training->to(Engine::defaultDevice()), $heldOut->to(Engine::defaultDevice())];
     }
 }

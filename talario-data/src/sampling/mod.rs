@@ -1,11 +1,16 @@
 //! Shuffles, splits and folds, as lists of rows. The same seed gives the same rows on every machine.
 
+mod groups;
+mod time;
+
 use talario_core::Result;
 use talario_core::limits::Limits;
 use talario_core::random::Key;
 
 use crate::Column;
 use crate::features::Ranks;
+pub use groups::{GroupSplitter, group_numbers};
+pub use time::TimeSplitter;
 
 /// Splits the rows of a table in two, for a holdout or for cross-validation.
 pub struct Splitter {
@@ -84,4 +89,29 @@ impl Splitter {
         self.order.iter().try_for_each(|&row| limits.push(&mut parts[usize::from(!in_first[row as usize])], row))?;
         Ok(parts)
     }
+}
+
+/// Each row's fold, as scikit-learn's `StratifiedKFold` assigns it without shuffling: a run of each class's rows.
+#[doc(hidden)]
+pub fn stratified_runs(classes: &Column, folds: usize) -> Result<Vec<u32>> {
+    let (limits, folds) = (Limits::current(), folds.max(1));
+    let (classes, count) = group_numbers(classes)?;
+    let (mut sizes, mut appearing) = (limits.filled(0_usize, count)?, Vec::new());
+    for &class in &classes {
+        if sizes[class as usize] == 0 {
+            limits.push(&mut appearing, class as usize)?;
+        }
+        sizes[class as usize] += 1;
+    }
+    // Dealing out the rows class by class decides how many of each class a fold gets.
+    let (mut dealt, mut next) = (limits.collect((0..classes.len()).map(|at| (at % folds) as u32))?, sizes.clone());
+    let mut start = 0;
+    for class in appearing {
+        limits.sort_by(&mut dealt[start..start + sizes[class]], Ord::cmp)?;
+        (next[class], start) = (start, start + sizes[class]);
+    }
+    limits.collect(classes.iter().map(|&class| {
+        next[class as usize] += 1;
+        dealt[next[class as usize] - 1]
+    }))
 }
