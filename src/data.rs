@@ -1,4 +1,4 @@
-//! Tables: reading them, working on their rows and columns, and making tensors of them.
+//! Tables: reading and writing them, working on their rows and columns, and making tensors of them.
 //!
 //! ```
 //! use talario::data::{TableOptions, read_table, to_tensor};
@@ -10,9 +10,11 @@
 //! # Ok::<(), talario::Error>(())
 //! ```
 
-pub use talario_data::{Cell, Column, ColumnType, Comparison, Conventions, DataFrame, Date, FrameBuilder, Splitter};
-pub use talario_data::{GroupSplitter, TimeSplitter};
-pub use talario_io::{TableOptions, read_table};
+pub use talario_data::{
+    Aggregate, Cell, Column, ColumnType, Comparison, Conventions, DataFrame, Date, FrameBuilder, GroupSplitter, Join,
+    JoinKind, Series, Splitter, Ties, TimeSplitter,
+};
+pub use talario_io::{Sheet, TableOptions, read_table, write_table};
 
 use crate::{Device, Result, Tensor};
 

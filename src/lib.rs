@@ -31,6 +31,7 @@
 //! | `vulkan`, on by default | GPUs. It needs no SDK, and no loader until one is used |
 //! | `hub` | `hub::file` |
 //! | `images` | `read_image` |
+//! | `parquet`, `workbooks` | those formats in [`data::read_table`] |
 //! | `tokenizers` | `Tokenizer` |
 //!
 //! The crate needs Rust 1.94.

@@ -7,7 +7,9 @@ namespace Talario;
 use Countable;
 use Generator;
 use Override;
+use SplFileInfo;
 use Stringable;
+use Talario\Internal\Data\Combining;
 use Talario\Internal\Data\Editing;
 use Talario\Internal\Data\FrameSource;
 use Talario\Internal\Data\LabelEncoder;
@@ -29,6 +31,7 @@ use Talario\Internal\Tables;
  */
 final class Dataset implements Countable, Stringable
 {
+    use Combining;
     use Editing;
     use Loading;
     use Sampling;
@@ -108,6 +111,12 @@ final class Dataset implements Countable, Stringable
     public function describe(): self
     {
         return self::of(new FrameSource(Frames::describe($this->source->frame()), null));
+    }
+
+    /** Writes CSV or Parquet, whichever the path ends in. The file is replaced atomically. */
+    public function save(string|SplFileInfo $path): void
+    {
+        Tables::write((string) $path, $this->source->frame());
     }
 
     /** The first rows, aligned. */

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Tests;
 
+use ArrayIterator;
 use Generator;
 use ReflectionClass;
 use ReflectionFunctionAbstract;
@@ -89,6 +90,7 @@ final class TableRobustnessTest extends TestCase
                 static fn() => [$cell(), $cell()],
                 static fn() => [self::pick(self::NAMES) => $cell()],
             ])(),
+            'Traversable' => new ArrayIterator($this->value('array')),
             'Closure' => static fn() => mt_rand(0, 1) === 1,
             Dataset::class => self::pick($this->pool),
             default => $cell(),

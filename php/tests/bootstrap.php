@@ -12,6 +12,7 @@ require_once __DIR__ . '/Pretrained/PublishedCase.php';
 require_once __DIR__ . '/Pretrained/MediaCase.php';
 require_once __DIR__ . '/Manual/Page.php';
 require_once __DIR__ . '/Console/ConsoleCase.php';
+require_once __DIR__ . '/Tables/FileCase.php';
 require_once __DIR__ . '/Laravel/LaravelCase.php';
 
 foreach (glob(__DIR__ . '/../../benches/serving/*.php') as $file) {

@@ -53,6 +53,13 @@ impl FrameBuilder {
         Self { infers: false, ..self }
     }
 
+    /// Gives the types of more columns.
+    #[doc(hidden)]
+    pub fn with_types(mut self, types: impl IntoIterator<Item = (String, ColumnType)>) -> Self {
+        self.types.extend(types);
+        self
+    }
+
     /// Adds a row. Its keys may come in any order, and it is missing in the columns that it has no key for.
     ///
     /// After an error, the builder may hold a part of the row.
@@ -172,6 +179,17 @@ impl FrameBuilder {
         self.infer(columns, Origin::Delimited { delimiter, decimal }, threads, ErrorKind::File, place)
     }
 
+    /// The table of the columns of a file whose cells have types.
+    #[doc(hidden)]
+    pub fn build_typed(
+        self,
+        columns: Vec<Collected>,
+        threads: usize,
+        place: impl Fn(usize) -> String,
+    ) -> Result<DataFrame> {
+        self.infer(columns, Origin::Typed, threads, ErrorKind::File, place)
+    }
+
     fn infer(
         &self,
         columns: Vec<Collected>,
@@ -188,8 +206,8 @@ impl FrameBuilder {
             (_, Origin::Delimited { .. }) => Role::DelimitedLabel,
             (_, Origin::Typed) => Role::TypedLabel,
         };
-        let count = |column: &Collected| if let Collected::Cells(raw) = column { raw.count() } else { 0 };
-        let threads = if columns.iter().map(count).sum::<usize>() < PARALLEL_CELLS { 1 } else { threads };
+        let threads =
+            if columns.iter().map(Collected::unread_cells).sum::<usize>() < PARALLEL_CELLS { 1 } else { threads };
         let names = self.names();
         let columns = names.clone().zip(columns).map(|(name, column)| (name, role(name), column)).collect();
         let columns = names.zip(self.check_options()?.read_all(columns, origin, threads)).map(|(name, column)| {

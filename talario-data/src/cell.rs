@@ -42,6 +42,16 @@ impl ColumnType {
         }
     }
 
+    /// What a cell takes, besides its text or its vector.
+    #[doc(hidden)]
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Bool => size_of::<bool>(),
+            Self::Text => size_of::<u32>(),
+            _ => size_of::<i64>(),
+        }
+    }
+
     pub(crate) fn is_numeric(self) -> bool {
         matches!(self, Self::Float | Self::Int | Self::Bool)
     }
@@ -68,6 +78,12 @@ impl Date {
     #[doc(hidden)]
     pub fn to_civil(self) -> DateTime {
         EPOCH.saturating_add(SignedDuration::from_micros(self.0))
+    }
+
+    /// The date this long after the start of 1970, if it is within the years -9999 to 9999.
+    #[inline]
+    pub fn from_microseconds(microseconds: i64) -> Option<Self> {
+        (-377_705_116_800_000_000..253_402_300_800_000_000).contains(&microseconds).then_some(Self(microseconds))
     }
 
     /// The microseconds since the start of 1970.

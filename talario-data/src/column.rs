@@ -65,7 +65,7 @@ impl Values {
     }
 
     /// Makes room for more cells, unless the limits leave none.
-    pub(crate) fn reserve(&mut self, additional: usize, limits: Limits) -> Result<()> {
+    pub fn reserve(&mut self, additional: usize, limits: Limits) -> Result<()> {
         match self {
             Self::Float(values) => limits.reserve(values, additional),
             Self::Int(values) | Self::Date(values) => limits.reserve(values, additional),
@@ -76,6 +76,7 @@ impl Values {
     }
 
     /// Adds a cell that is missing or of its type, and says whether it was.
+    #[inline]
     #[must_use]
     pub fn push(&mut self, cell: Cell<'_>) -> bool {
         match (self, cell) {

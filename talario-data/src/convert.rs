@@ -81,7 +81,7 @@ impl Column {
         Ok(Self::new(values, self.provenance().refilled(kept)?))
     }
 
-    fn concat(name: &str, parts: &[&Self]) -> Result<Self> {
+    pub(crate) fn concat(name: &str, parts: &[&Self]) -> Result<Self> {
         let kind = common_type(name, parts)?;
         let mut values = Values::new(kind);
         values.reserve(parts.iter().map(|part| part.count()).sum(), Limits::current())?;
@@ -92,13 +92,13 @@ impl Column {
         Ok(Self::new(values, Provenance::concat(name, &provenances)?))
     }
 
-    fn is_all_missing(&self) -> bool {
+    pub(crate) fn is_all_missing(&self) -> bool {
         self.cells().all(|cell| cell == Cell::Missing)
     }
 }
 
 /// The type that holds the cells of all these columns. Those without any values do not count.
-fn common_type(name: &str, columns: &[&Column]) -> Result<ColumnType> {
+pub(crate) fn common_type(name: &str, columns: &[&Column]) -> Result<ColumnType> {
     let mut kinds = columns.iter().filter(|column| !column.is_all_missing()).map(|column| column.kind());
     let first = kinds.next().unwrap_or(columns[0].kind());
     kinds.try_fold(first, |common, kind| match (common, kind) {

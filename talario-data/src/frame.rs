@@ -55,6 +55,10 @@ impl DataFrame {
         })
     }
 
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        self.positions.contains_key(name)
+    }
+
     /// Only these columns, in this order.
     pub fn select(&self, names: &[&str]) -> Result<Self> {
         let columns: Result<Vec<_>> = names.iter().map(|&name| Ok((name, self.column(name)?.clone()))).collect();

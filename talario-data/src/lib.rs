@@ -27,6 +27,7 @@ pub mod geometry;
 mod matcher;
 mod parse;
 mod provenance;
+mod relational;
 #[doc(hidden)]
 pub mod residuals;
 mod rows;
@@ -50,9 +51,12 @@ pub use frame::{DataFrame, MAX_COLUMNS};
 pub use matcher::{Matcher, folded, normalized};
 pub use parse::parse_column;
 #[doc(hidden)]
-pub use parse::{Collected, DateFormat, Field, RawColumn, decimal_mark, is_missing, is_number, on_threads};
+pub use parse::{
+    Collected, DateFormat, Field, RawColumn, decimal_mark, is_missing, is_number, map_on_threads, on_threads,
+};
 #[doc(hidden)]
 pub use provenance::Provenance;
+pub use relational::{Aggregate, Join, JoinKind, Series, Ties};
 pub use rows::Comparison;
 pub use sampling::{GroupSplitter, Splitter, TimeSplitter};
 #[doc(hidden)]

@@ -47,7 +47,7 @@ impl Replacement {
     }
 
     /// The temporary file, to write to.
-    pub fn writer(&mut self) -> &mut impl Write {
+    pub fn writer(&mut self) -> &mut (impl Write + Send) {
         &mut self.draft
     }
 

@@ -35,7 +35,7 @@ pub use atomic::Replacement;
 pub use identity::Identity;
 pub use idx::read_idx;
 pub use npy::read_npy;
-pub use table::{Table, TableOptions, read_numeric_table, read_table};
+pub use table::{Sheet, Table, TableOptions, read_numeric_table, read_table, write_table};
 
 /// Opening a pipe could block for good, and a rename would replace a device.
 fn expect_regular_file(metadata: &std::fs::Metadata) -> std::io::Result<()> {

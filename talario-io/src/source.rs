@@ -9,14 +9,19 @@ use talario_core::{Error, ErrorKind, Result, ensure, error};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// A gzipped file may grow to this many bytes, or to [`MAX_EXPANSION`] times its size if that is more.
+/// A compressed file may grow to this many bytes, or to [`MAX_EXPANSION`] times its size if that is more.
 const FREE_EXPANSION: u64 = 128 << 20;
 const MAX_EXPANSION: u64 = 200;
+
+pub(crate) fn expansion_limit(file_bytes: u64) -> u64 {
+    FREE_EXPANSION.max(file_bytes.saturating_mul(MAX_EXPANSION))
+}
 
 pub(crate) struct Source {
     bytes: Box<dyn Read + Send>,
     /// No more bytes than this will come.
     pub most_bytes: u64,
+    pub is_gzipped: bool,
 }
 
 impl Source {
@@ -29,11 +34,11 @@ impl Source {
     pub fn new(file: impl Read + Send + 'static, len: u64) -> Result<Self> {
         let mut file = BufReader::new(file.take(len));
         if !file.fill_buf().map_err(unreadable)?.starts_with(&GZIP_MAGIC) {
-            return Ok(Self { bytes: Box::new(file), most_bytes: len });
+            return Ok(Self { bytes: Box::new(file), most_bytes: len, is_gzipped: false });
         }
-        let limit = FREE_EXPANSION.max(len.saturating_mul(MAX_EXPANSION));
+        let limit = expansion_limit(len);
         let members = Gunzip { member: Some(GzDecoder::new(file)), produced: 0, limit };
-        Ok(Self { bytes: Box::new(members), most_bytes: limit })
+        Ok(Self { bytes: Box::new(members), most_bytes: limit, is_gzipped: true })
     }
 }
 

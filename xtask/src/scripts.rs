@@ -51,6 +51,7 @@ enum Suite {
     Search,
     Ops,
     Csv,
+    Tables,
     Serve,
 }
 
@@ -109,6 +110,7 @@ impl Bench {
                 Suite::Search => ("benches/search.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 Suite::Ops => ("benches/ops.php", peers(tools::python_with_pytorch)?),
                 Suite::Csv => ("benches/csv.php", peers(tools::python_with_libraries)?),
+                Suite::Tables => ("benches/tables.php", peers(tools::python_with_libraries)?),
                 Suite::Serve => ("benches/serve.php", packages::provide(packages::SERVERS).map(|()| None)?),
             };
             let options = [option("only", only.as_ref()), option("python", python.as_deref().map(Path::display))];

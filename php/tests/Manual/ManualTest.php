@@ -85,6 +85,11 @@ final class ManualTest extends ConsoleCase
             'echo count($penguins), " ", $readings->samples()->numel();',
             '/^344 2$/',
         ],
+        'docs/table-operations.md' => [
+            '',
+            'echo json_encode([$totals->column("total"), Dataset::load("features.parquet")->column("sales_mean2")]);',
+            '/^\[\[33,30\],\[null,null,12,null\]\]$/',
+        ],
         'docs/tables.md' => ['$_POST = ' . self::ROW . ';', '', '/^(1|0\.9\d+)$/'],
         'docs/tensors.md' => [
             "use Talario\\{DType, Engine, Tensor};\n",

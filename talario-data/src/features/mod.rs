@@ -12,11 +12,11 @@ mod tfidf;
 pub use analyzer::Analyzer;
 pub use categories::{Unknown, one_hot, positions, sparse_one_hot};
 pub use counts::ValueCounts;
-pub use dates::date_part;
+pub use dates::{cyclical_date_part, date_part, one_hot_date_part};
 pub use linear::{
     LeastSquares, LeastSquaresOptions, PrincipalComponents, least_squares, principal_components, project,
 };
 pub use numbers::{Moments, extent, moments, quantiles, rescaled};
 pub(crate) use numbers::{quantile, sorted_numbers};
-pub(crate) use ranks::Ranks;
+pub(crate) use ranks::{Ranks, order_key};
 pub use tfidf::{TermLimits, Vocabulary};

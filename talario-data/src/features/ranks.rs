@@ -99,7 +99,14 @@ fn key(cell: Cell<'_>) -> Option<i64> {
     match cell {
         Cell::Int(value) => Some(value),
         Cell::Date(date) => Some(date.microseconds()),
-        // Adding 0 turns -0 into 0.
-        _ => cell.number().map(|number| (number + 0.0).to_bits() as i64).map(|bits| bits ^ (bits >> 63 & i64::MAX)),
+        _ => cell.number().map(order_key),
     }
+}
+
+/// An integer that is ordered as a number is.
+#[inline]
+pub(crate) fn order_key(number: f64) -> i64 {
+    // Adding 0 turns -0 into 0.
+    let bits = (number + 0.0).to_bits() as i64;
+    bits ^ (bits >> 63 & i64::MAX)
 }

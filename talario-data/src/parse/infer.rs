@@ -1,7 +1,7 @@
 //! Choosing the type of a column.
 
 use super::error::{ReadError, ReadResult};
-use super::number::Number;
+use super::number::{Number, decimal_mark};
 use super::reader::{Choices, Parsed, Reader};
 use super::tally::{Cells, Tally, present};
 use super::{date, words};
@@ -32,11 +32,22 @@ impl Reader {
         };
         let parsed = match role {
             Role::Declared(kind) => self.declared(cells, kind),
-            Role::Unparsed => self.texts(cells.clone(), null_words(cells.filter_map(present))),
+            Role::Unparsed => self.unparsed(cells),
             _ => self.infer(cells, role).map_err(advice),
         }?;
         let spelling = self.spelling(given, &parsed)?;
         Ok((Column::new(parsed.values, Provenance::new(parsed.format, spelling)), parsed.proven))
+    }
+
+    fn unparsed<'a>(&self, cells: impl Cells<'a>) -> ReadResult<Parsed> {
+        let values = cells.clone().filter_map(present);
+        let mut parsed = self.texts(cells, null_words(values.clone()))?;
+        // The file's own floats have just been written with points, whatever mark the model was trained on.
+        let has_comma = |cell| matches!(cell, Cell::Text(text) if decimal_mark(text) == Some(','));
+        if values.clone().any(|cell| matches!(cell, Cell::Float(_))) && !values.clone().any(has_comma) {
+            parsed.format.given.decimal = Some('.');
+        }
+        Ok(parsed)
     }
 
     fn infer<'a>(&self, cells: impl Cells<'a>, role: Role) -> ReadResult<Parsed> {

@@ -19,7 +19,7 @@ pub fn on_threads(threads: usize, tasks: usize, work: impl Fn() + Sync) {
 }
 
 /// Maps items in parallel, and keeps their order.
-pub(crate) fn map_on_threads<T: Send, U: Send>(threads: usize, items: Vec<T>, map: impl Fn(T) -> U + Sync) -> Vec<U> {
+pub fn map_on_threads<T: Send, U: Send>(threads: usize, items: Vec<T>, map: impl Fn(T) -> U + Sync) -> Vec<U> {
     let tasks = items.len();
     let mut results: Vec<_> = items.iter().map(|_| None).collect();
     let queue = Mutex::new(items.into_iter().zip(&mut results));

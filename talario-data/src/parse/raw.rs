@@ -18,7 +18,8 @@ pub struct RawColumn {
 }
 
 impl RawColumn {
-    pub(crate) fn count(&self) -> usize {
+    /// How many cells it has.
+    pub fn count(&self) -> usize {
         self.lengths.len()
     }
 
@@ -62,7 +63,7 @@ impl RawColumn {
     }
 
     /// Adds missing cells until it has at least `count`.
-    pub(crate) fn pad(&mut self, count: usize, limits: Limits) -> Result<()> {
+    pub fn pad(&mut self, count: usize, limits: Limits) -> Result<()> {
         let added = count.saturating_sub(self.count());
         limits.reserve(&mut self.lengths, added)?;
         self.lengths.extend(std::iter::repeat_n(MISSING, added));

@@ -308,7 +308,7 @@ impl Reader {
         Ok(values)
     }
 
-    fn format(&self) -> Format {
+    pub(super) fn format(&self) -> Format {
         Format { given: self.given.clone(), ..Format::NONE }
     }
 

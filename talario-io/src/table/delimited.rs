@@ -12,7 +12,7 @@ use super::lines::Lines;
 use super::plain::{Form, Guess};
 use super::rows::Rows;
 use super::spellings::{Exceptions, Spellings};
-use super::{TableOptions, totals};
+use super::{TableOptions, formulas, totals};
 
 pub(super) fn frame(path: &Path, layout: &Layout, options: &TableOptions) -> Result<DataFrame> {
     let builder = options.builder().with_columns(&layout.names)?;
@@ -30,7 +30,7 @@ pub(super) fn frame(path: &Path, layout: &Layout, options: &TableOptions) -> Res
     let place = |row| whole.lines.place(row);
     let frame = builder.build_delimited(columns, layout.delimiter, layout.decimal, options.threads, place)?;
     totals::check(&frame, options, place)?;
-    Ok(frame)
+    formulas::unguarded(frame)
 }
 
 /// One reading of the file, under one guess.

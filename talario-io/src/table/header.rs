@@ -1,9 +1,55 @@
 //! Telling titles, the header and data apart.
 
+use std::collections::{HashMap, HashSet};
+
 use talario_core::{Result, bail};
 use talario_data::{is_missing, is_number};
 
+use super::TableOptions;
 use super::sample::{Record, column, usual_width};
+
+/// What stands above the data.
+pub(super) struct Header {
+    /// One for each cell of the first row after the titles. It is empty for a column that has no name.
+    pub names: Vec<String>,
+    /// How many rows are titles, the header, or its units.
+    pub rows: usize,
+}
+
+impl Header {
+    /// There must be a row after the titles.
+    pub fn find(rows: &[Record], titles: usize, options: &TableOptions) -> Result<Self> {
+        let (first, below) = (&rows[titles], &rows[titles + 1..]);
+        if !options.header.map_or_else(|| is_header(first, below, options.label.as_deref()), Ok)? {
+            return Ok(Self { names: vec![String::new(); first.cells.len()], rows: titles });
+        }
+        let upper = rows[..titles].last().filter(|upper| is_upper_row(upper, first));
+        let name = |(at, own): (usize, &String)| {
+            upper.filter(|_| own.is_empty()).map_or(own, |upper| &upper.cells[at]).clone()
+        };
+        let has_units = below.first().is_some_and(has_no_units);
+        Ok(Self {
+            names: first.cells.iter().enumerate().map(name).collect(),
+            rows: titles + 1 + usize::from(has_units),
+        })
+    }
+}
+
+/// A column without a name is named by its position. A repeated name gets `_2`, `_3` and so on, unless that is taken.
+pub(super) fn distinct_names(given: &[&str]) -> Vec<String> {
+    let mut taken: HashSet<_> = given.iter().map(|&name| name.to_owned()).collect();
+    let (mut seen, mut next_suffixes) = (HashSet::new(), HashMap::new());
+    let distinct = |(at, &name): (usize, &&str)| {
+        let stem = if name.is_empty() { at.to_string() } else { name.to_owned() };
+        let is_free = if name.is_empty() { taken.insert(stem.clone()) } else { seen.insert(stem.clone()) };
+        if is_free {
+            return stem;
+        }
+        let suffixes = next_suffixes.entry(stem.clone()).or_insert(2..);
+        suffixes.map(|suffix: usize| format!("{stem}_{suffix}")).find(|name| taken.insert(name.clone())).unwrap_or(stem)
+    };
+    given.iter().enumerate().map(distinct).collect()
+}
 
 /// Counts the title rows above a clear header. If the header is in doubt, there are none, and such rows fail as ragged.
 pub(super) fn count_titles(rows: &[Record]) -> usize {
@@ -35,21 +81,22 @@ fn are_titles(rows: &[Record], count: usize, width: usize) -> bool {
 
 /// Whether a title is really the upper row of a two-row header, which names the columns that the lower row leaves
 /// empty.
-pub(super) fn is_upper_row(title: &Record, header: &Record) -> bool {
+fn is_upper_row(title: &Record, header: &Record) -> bool {
     title.cells.len() == header.cells.len() && title.lines.end == header.lines.start && words(title).count() > 1
 }
 
 /// Whether it is a blank row of units below the header: only dashes and empty cells.
-pub(super) fn has_no_units(row: &Record) -> bool {
+fn has_no_units(row: &Record) -> bool {
     row.cells().any(str::is_empty) && row.cells().all(|cell| ["", "-"].contains(&cell))
 }
 
 /// Whether a row names the columns of the rows below it.
-pub(super) fn is_header(row: &Record, below: &[Record], label: Option<&str>) -> Result<bool> {
+fn is_header(row: &Record, below: &[Record], label: Option<&str>) -> Result<bool> {
     let (count, words) = (numbers(row).count(), words_over_numbers(row, below));
     let has_label = label.is_some_and(|label| !is_number(label) && row.cells().any(|cell| cell == label));
     let has_only_integers = numbers(row).all(|(_, cell)| integer(cell).is_some());
-    if words >= count || words > 0 && has_only_integers || has_label || is_series(row, below) {
+    let is_quoted_alone = row.has_quoted_number && !below.is_empty() && !below.iter().any(|row| row.has_quoted_number);
+    if words >= count || words > 0 && has_only_integers || has_label || is_quoted_alone || is_series(row, below) {
         return Ok(true);
     }
     let is_data = match is_all_numbers(row) {

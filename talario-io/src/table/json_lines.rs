@@ -26,7 +26,7 @@ pub(super) fn is_start(text: &[u8]) -> bool {
 }
 
 /// Blank lines and comments are not rows.
-fn is_row(line: &[u8]) -> bool {
+pub(super) fn is_row(line: &[u8]) -> bool {
     !matches!(line.trim_ascii_start(), [] | [b'#', ..] | [b'/', b'/', ..])
 }
 
@@ -44,20 +44,20 @@ fn parse(block: &Block, limits: Limits) -> Result<(FrameBuilder, Lines)> {
         let row = &block.bytes[std::mem::replace(&mut start, end + 1)..end];
         ensure!(row.len() <= MAX_ROW_BYTES, File, "line {line} is past the limit of {MAX_ROW_BYTES} bytes");
         if is_row(row) {
-            push(&mut builder, row, limits).map_err(|cause| blame(line, &cause))?;
+            push(&mut builder, row, limits).map_err(|cause| blame(&format!("line {line}"), &cause))?;
             lines.push(line);
         }
     }
     Ok((builder, lines))
 }
 
-fn blame(line: u64, cause: &Error) -> Error {
+pub(super) fn blame(place: &str, cause: &Error) -> Error {
     let is_limit = matches!(cause.kind(), ErrorKind::Memory | ErrorKind::Device);
     let kind = if is_limit { cause.kind() } else { ErrorKind::File };
-    Error::new(kind, format!("line {line}: {cause}"))
+    Error::new(kind, format!("{place}: {cause}"))
 }
 
-fn push(builder: &mut FrameBuilder, row: &[u8], limits: Limits) -> Result<()> {
+pub(super) fn push(builder: &mut FrameBuilder, row: &[u8], limits: Limits) -> Result<()> {
     let quoted = OnceCell::new();
     let members = match members(row) {
         Err(cause) if cause.is_syntax() => members(quoted.get_or_init(|| quote_constants(row))).or(Err(cause)),

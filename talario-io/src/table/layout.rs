@@ -1,15 +1,15 @@
 //! What the start of a delimited file says about the rest.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use talario_core::{Result, bail};
 use talario_data::{ColumnType, decimal_mark, is_number};
 
 use super::blocks::Blocks;
+use super::header::{self, Header, distinct_names};
 use super::sample::{Record, Sample, column};
 use super::text::Text;
-use super::{TableOptions, header};
+use super::{TableOptions, formulas};
 
 pub(super) struct Layout {
     pub delimiter: u8,
@@ -30,19 +30,14 @@ impl Layout {
             fault?;
             bail!(File, "it is empty");
         };
-        let inferred = || header::is_header(first, below, options.label.as_deref());
-        let has_header = options.header.map_or_else(inferred, Ok).or_else(|doubt| fault.and(Err(doubt)))?;
-        let upper = titles.checked_sub(1).map(|last| &rows[last]).filter(|upper| header::is_upper_row(upper, first));
-        let name = |at: usize| match upper {
-            _ if !has_header => "",
-            Some(upper) if first.cells[at].is_empty() => upper.cells[at].as_str(),
-            _ => first.cells[at].as_str(),
-        };
-        let given = (0..width(first, below)).map(name);
-        let names = distinct_names(&Vec::from_iter(given));
-        let units = below.first().filter(|row| has_header && header::has_no_units(row));
-        let first_line = if has_header { units.unwrap_or(first).lines.end } else { first.lines.start };
-        let sample = rows.split_off(titles + usize::from(has_header) + usize::from(units.is_some()));
+        let header = Header::find(&rows, titles, options).or_else(|doubt| fault.and(Err(doubt)))?;
+        let given = header.names[..width(first, below)].iter().map(String::as_str);
+        let is_guarded = formulas::are_guarded(given.clone());
+        let names = distinct_names(&Vec::from_iter(
+            given.map(|name| if is_guarded { formulas::without_guard(name) } else { name }),
+        ));
+        let first_line = if header.rows > titles { rows[header.rows - 1].lines.end } else { first.lines.start };
+        let sample = rows.split_off(header.rows);
         let decimal = proven_mark(&sample, &names, options);
         Ok(Self { delimiter, names, decimal, sample, first_line })
     }
@@ -56,22 +51,6 @@ impl Layout {
     pub fn blocks(&self, path: &Path, options: &TableOptions) -> Result<Blocks> {
         Blocks::new(Text::open(path, options)?, Some(self.delimiter), self.first_line, self.names.len())
     }
-}
-
-/// A column without a name is named by its position. A repeated name gets `_2`, `_3` and so on, unless that is taken.
-fn distinct_names(given: &[&str]) -> Vec<String> {
-    let mut taken: HashSet<_> = given.iter().map(|&name| name.to_owned()).collect();
-    let (mut seen, mut next_suffixes) = (HashSet::new(), HashMap::new());
-    let distinct = |(at, &name): (usize, &&str)| {
-        let stem = if name.is_empty() { at.to_string() } else { name.to_owned() };
-        let is_free = if name.is_empty() { taken.insert(stem.clone()) } else { seen.insert(stem.clone()) };
-        if is_free {
-            return stem;
-        }
-        let suffixes = next_suffixes.entry(stem.clone()).or_insert(2..);
-        suffixes.map(|suffix: usize| format!("{stem}_{suffix}")).find(|name| taken.insert(name.clone())).unwrap_or(stem)
-    };
-    given.iter().enumerate().map(distinct).collect()
 }
 
 /// Empty cells at the end of the first row are columns only if all rows have them, and some row fills them.

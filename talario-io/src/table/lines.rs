@@ -32,8 +32,12 @@ impl Lines {
         Ok(())
     }
 
-    pub fn place(&self, row: usize) -> String {
+    pub fn line(&self, row: usize) -> u64 {
         let (start, line) = self.jumps.iter().rfind(|&&(start, _)| start <= row).copied().unwrap_or_default();
-        format!("line {}", line + (row - start) as u64)
+        line + (row - start) as u64
+    }
+
+    pub fn place(&self, row: usize) -> String {
+        format!("line {}", self.line(row))
     }
 }

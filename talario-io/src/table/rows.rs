@@ -70,9 +70,9 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Whether the next cell starts with a space.
-    pub fn is_at_space(&self) -> bool {
-        self.text[self.at..].starts_with(' ')
+    /// Whether the next cell starts with this character.
+    pub fn is_at(&self, first: char) -> bool {
+        self.text[self.at..].starts_with(first)
     }
 
     /// The rest of the line.

@@ -19,6 +19,11 @@ const SAMPLE_BYTES: usize = 1 << 20;
 /// However long they are, this many rows are needed to tell a title, a header and data apart.
 const LEAST_ROWS: usize = 4;
 
+/// Whether this many rows, with this much text, are a sample.
+pub(super) fn is_enough(rows: usize, bytes: usize) -> bool {
+    rows >= SAMPLE_ROWS || bytes > SAMPLE_BYTES && rows >= LEAST_ROWS
+}
+
 /// A row of the sample.
 pub(super) struct Record {
     pub cells: Vec<String>,
@@ -26,6 +31,8 @@ pub(super) struct Record {
     pub lines: std::ops::Range<u64>,
     /// Whether it is split only at commas that have a space after them, as a sentence would be.
     pub is_prose: bool,
+    /// Whether it has a number in quotes that it did not need.
+    pub has_quoted_number: bool,
 }
 
 impl Record {
@@ -110,16 +117,18 @@ fn read(mut blocks: Blocks, delimiter: u8, records: &mut Vec<Record>) -> Result<
     while blocks.read(&mut block)? {
         let mut rows = Rows::new(&block, delimiter, None)?;
         while rows.next_row()? {
-            let (mut cells, mut spaces) = (Vec::new(), 0);
+            let (mut cells, mut spaces, mut is_quoted, mut has_quoted_number) = (Vec::new(), 0, rows.is_at('"'), false);
             while let Some(cell) = rows.cell()? {
                 blocks.limits.check(cell.len())?;
                 bytes += cell.len() + 1;
+                has_quoted_number |= is_quoted && !cell.contains([',', ' ']) && is_number(cell);
                 cells.push(cell.to_owned());
-                spaces += usize::from(rows.is_at_space());
+                spaces += usize::from(rows.is_at(' '));
+                is_quoted = rows.is_at('"');
             }
             let is_prose = delimiter == b',' && spaces + 1 >= cells.len();
-            records.push(Record { cells, lines: rows.row.line..rows.line, is_prose });
-            if records.len() == SAMPLE_ROWS || bytes > SAMPLE_BYTES && records.len() >= LEAST_ROWS {
+            records.push(Record { cells, lines: rows.row.line..rows.line, is_prose, has_quoted_number });
+            if is_enough(records.len(), bytes) {
                 return Ok(());
             }
         }

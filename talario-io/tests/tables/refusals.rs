@@ -42,11 +42,11 @@ fn faults_name_their_place_and_the_way_out() {
         ("{\"a\":1}\n\n{\"a\":2}\n{\"a\":\"x\"}", "line 4, column 'a': 'x' is not an integer"),
         ("{\"a\":1}\n{\"a\":[1]}", "line 2: the value of 'a' is nested"),
         ("{\"a\":1}\n{\"a\":", "line 2: it is not one JSON object"),
-        ("[{\"a\":1}]", "it is a JSON array"),
-        ("PK\x03\x04", "it is a workbook"),
+        ("[[1]]", "it is a JSON array of arrays"),
     ] {
         assert!(read(text).starts_with(&format!("File: {expected}")), "{text:?} gave {}", read(text));
     }
+    assert!(read(b"\xd0\xcf\x11\xe0").starts_with("File: it is an xls workbook"));
     assert!(read(b"a\n\xc3\xa9\n\xe9\n").starts_with("File: line 3: it is not valid UTF-8; pass its encoding"));
 }
 

@@ -45,6 +45,10 @@ pub fn methods() -> Vec<Method> {
             .takes("columns", Type::ARRAY)
             .of(NAMES)
             .takes("parts", Type::ARRAY)
+            .of(NAMES)
+            .takes("oneHot", Type::ARRAY)
+            .of(NAMES)
+            .takes("cyclical", Type::ARRAY)
             .of(NAMES),
         Method::new_static("index", Type::HANDLE, "Prepares a vocabulary for use.", |call| {
             Ok(Reply::handle(Vocabulary::new(borrowed(&texts(call.input(0))?), floats(call.input(1))?)?))
@@ -146,9 +150,21 @@ fn one_hot(call: &Call<'_>) -> Outcome {
 }
 
 fn date_parts(call: &Call<'_>) -> Outcome {
-    let parts = texts(call.input(2))?;
+    let (parts, one_hot, cyclical) = (texts(call.input(2))?, texts(call.input(3))?, texts(call.input(4))?);
     replace(call, texts(call.input(1))?.into_iter().map(|name| (name, ())), |name, column, ()| {
-        parts.iter().map(|part| Ok((format!("{name}_{part}"), features::date_part(name, column, part)?))).collect()
+        let mut columns = Vec::new();
+        for part in &parts {
+            columns.push((format!("{name}_{part}"), features::date_part(name, column, part)?));
+        }
+        for part in &one_hot {
+            let indicators = features::one_hot_date_part(name, column, part)?;
+            columns.extend(indicators.into_iter().map(|(value, own)| (format!("{name}_{part}_{value}"), own)));
+        }
+        for part in &cyclical {
+            let names = ["sin", "cos"].map(|wave| format!("{name}_{part}_{wave}"));
+            columns.extend(names.into_iter().zip(features::cyclical_date_part(name, column, part)?));
+        }
+        Ok(columns)
     })
 }
 

@@ -1,5 +1,7 @@
 //! `Talario\Internal\Frames`: the operations on a table.
 
+mod relational;
+
 use talario::{Result, Scalar};
 use talario_core::limits::Limits;
 use talario_core::{bail, ensure, error};
@@ -28,7 +30,7 @@ fn by_name<T: Copy>(entries: &[(impl AsRef<str>, T)]) -> Vec<(&str, T)> {
 
 pub fn methods() -> Vec<Method> {
     let with = |method: Method, name, detail| method.takes(name, Type::ARRAY).of(detail);
-    vec![
+    let mut methods = vec![
         property("count", Type::INT, "The number of rows.", |frame| frame.rows().into()),
         property("width", Type::INT, "The number of features in a row.", |frame| frame.width().into()),
         property("show", Type::STRING, "The first rows as text.", |frame| frame.to_string().into()),
@@ -89,7 +91,9 @@ pub fn methods() -> Vec<Method> {
         .takes("size", Type::INT)
         .may_take("fold", Type::INT)
         .returning("array{\\Talario\\Tensor, \\Talario\\Tensor}"),
-    ]
+    ];
+    methods.extend(relational::methods());
+    methods
 }
 
 fn rename(frame: &DataFrame, call: &Call<'_>) -> Result<DataFrame> {

@@ -10,7 +10,7 @@ use talario::{DType, Result, Tensor};
 use talario_core::limits::Limits;
 use talario_core::{bail, ensure, error};
 use talario_data::{Cell, Column, Conventions, DataFrame, FrameBuilder, Matcher, Values, folded, normalized};
-use talario_io::{Table, TableOptions};
+use talario_io::{Sheet, Table, TableOptions};
 
 use self::schemas::Provenances;
 use super::cells::{self, CELL, NAMES, TYPES, column, entries, on_column, on_frame, text, texts};
@@ -31,7 +31,8 @@ pub fn methods() -> Vec<Method> {
     };
     let reader = |name, returns, doc, body: fn(&Call<'_>) -> Outcome| {
         let method = typed(Method::new_static(name, returns, doc, body).takes("path", Type::STRING));
-        method.may_take("delimiter", Type::STRING).may_take("encoding", Type::STRING).may_take("header", Type::BOOL)
+        let method = method.may_take("delimiter", Type::STRING).may_take("encoding", Type::STRING);
+        method.may_take("header", Type::BOOL).may_take("sheet", Type::INT | Type::STRING)
     };
     let mut methods = vec![
         reader("read", Type::HANDLE, "Reads a table.", |call| {
@@ -49,6 +50,11 @@ pub fn methods() -> Vec<Method> {
             read_numbers,
         )
         .returning("\\Talario\\Internal\\Handle|array{list<string>, \\Talario\\Tensor, ?\\Talario\\Tensor, \\Talario\\Internal\\Handle}"),
+        Method::new_static("write", Type::VOID, "Replaces a file by a table, as CSV or Parquet.", |call| {
+            reply(talario_io::write_table(path(call, "write")?, call.held(1)?))
+        })
+        .takes("path", Type::STRING)
+        .takes("frame", Type::HANDLE),
         Method::new_static("readNpy", Type::TENSOR, "Reads an NPY file onto the default device.", |call| {
             reply(talario_io::read_npy(path(call, "read")?, &settings::device(None)?))
         })
@@ -69,10 +75,12 @@ pub fn methods() -> Vec<Method> {
         .of("array<array-key, mixed>")
         .takes("number", Type::INT)
         .takes("refuseObjects", Type::BOOL),
-        Method::new_static("finish", Type::HANDLE, "The table of those rows.", |call| {
-            reply(take_builder(call)?.finish())
+        Method::new_static("finish", Type::HANDLE, "The table of those rows, with the types of more columns.", |call| {
+            reply(take_builder(call)?.with_types(cells::types(call.input(1))?).finish())
         })
-        .takes("builder", Type::HANDLE),
+        .takes("builder", Type::HANDLE)
+        .takes_entries("types")
+        .of(TYPES),
         Method::new_static("keys", Type::ARRAY, "The keys that those rows have.", |call| {
             let builder = call.held::<Builder>(0)?.borrow();
             Ok(Reply::List(builder.as_ref().ok_or_else(finished)?.names().map(|name| name.to_owned().into()).collect()))
@@ -164,6 +172,11 @@ fn options(call: &Call<'_>) -> Result<TableOptions> {
     (options.types, options.conventions) = (cells::types(call.input(1))?, conventions(call, 2)?);
     (options.label, options.encoding, options.threads) = (owned(6)?, owned(8)?, talario::threads());
     options.header = matches!(call.input(9), Input::Scalar(_)).then(|| call.flag(9));
+    options.sheet = match call.int(10) {
+        Some(position @ 0..) => Some(Sheet::At(position as usize)),
+        Some(position) => bail!(Argument, "sheet must be a name, or a position from 0, not {position}"),
+        None => owned(10)?.map(Sheet::Named),
+    };
     options.delimiter = match call.bytes(7) {
         None => None,
         Some(&[delimiter]) if delimiter.is_ascii() => Some(delimiter),

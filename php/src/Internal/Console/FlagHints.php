@@ -38,6 +38,8 @@ final class FlagHints
             . self::argument("{$match[1]}=string"),
             "/missing: \\['(.*)'\\](?= if it stands for no value$)/sD" =>
                 static fn(array $match): string => '--missing=' . self::argument((string) $match[1]),
+            "/(?<=choose one, as with )sheet: '(.*)'$/sD" => static fn(array $match): string => '--sheet='
+            . self::argument((string) $match[1]),
             '/withLabel\(.*, classes: \[\.\.\.\]\)/s' => static fn(array $_): string => 'a --class=NAME for each',
         ], $message);
         return strtr($message, self::FLAGS);

@@ -45,6 +45,7 @@ final class TableFile
     {
         [$value, $values] = [InputOption::VALUE_REQUIRED, InputOption::VALUE_REQUIRED | InputOption::VALUE_IS_ARRAY];
         $command
+            ->addOption('sheet', null, $value, "The name of a workbook's sheet")
             ->addOption('delimiter', null, $value, 'What separates cells: one character, or "tab"')
             ->addOption('decimal', null, $value, 'The decimal mark: "." or ","')
             ->addOption('encoding', null, $value, 'The encoding, such as windows-1252')
@@ -122,7 +123,7 @@ final class TableFile
 
     /**
      * @param array<array-key, string> $types
-     * @return array{delimiter: ?string, decimal: ?string, encoding: ?string, header: ?bool, types: array<array-key, string>, dateFormat: ?string, missing: list<string>, yearsFrom: ?int}
+     * @return array{delimiter: ?string, decimal: ?string, encoding: ?string, header: ?bool, types: array<array-key, string>, dateFormat: ?string, missing: list<string>, yearsFrom: ?int, sheet: ?string}
      */
     private function options(array $types): array
     {
@@ -136,6 +137,7 @@ final class TableFile
             'dateFormat' => $this->flags->text('date-format'),
             'missing' => $this->flags->texts('missing'),
             'yearsFrom' => $this->flags->integer('years-from'),
+            'sheet' => $this->flags->text('sheet'),
         ];
     }
 }

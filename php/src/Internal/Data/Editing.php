@@ -5,12 +5,14 @@ declare(strict_types=1);
 namespace Talario\Internal\Data;
 
 use Closure;
+use Generator;
 use Talario\Dataset;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Frames;
 use Talario\Internal\Handle;
 use Talario\Internal\Support\Show;
+use Talario\Internal\Tables;
 use Talario\Tensor;
 
 /**
@@ -59,6 +61,25 @@ trait Editing
             new FrameSource($frame, $label === null ? null : (string) ($names[$label] ?? $label)),
             $this->splitKeys(),
         );
+    }
+
+    /**
+     * With a new column, or in place of the one of that name.
+     *
+     * @param Closure(array<array-key, null|bool|int|float|string>): mixed|iterable<mixed> $values a function of a row, or
+     *     a value for each row
+     * @param ?string $type 'float', 'int', 'bool', 'date' or 'string'. By default, strings stay text unless they are dates.
+     */
+    public function withColumn(string $name, Closure|iterable $values, ?string $type = null): Dataset
+    {
+        if ($values instanceof Closure) {
+            $values = (function () use ($values): Generator {
+                foreach ($this->rows() as $row) {
+                    yield $values($row);
+                }
+            })();
+        }
+        return $this->withFrame(Tables::join($this->source()->frame(), ColumnReader::read($name, $values, $type)));
     }
 
     /**

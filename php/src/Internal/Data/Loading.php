@@ -21,7 +21,7 @@ use Talario\Tensor;
 trait Loading
 {
     /**
-     * Reads a table from CSV, JSON Lines or NPY, plain or gzipped. Whatever is not given is worked out from the file.
+     * Reads a table from CSV, JSON, xlsx, ods, Parquet or NPY. Whatever is not given is worked out from the file.
      *
      * @param ?string $label the column to predict
      * @param ?string $decimal '.' or ','
@@ -29,6 +29,7 @@ trait Loading
      * @param ?string $dateFormat in the letters of `date()`, such as 'd/m/Y'
      * @param list<float|int|string> $missing more ways to write a missing cell, such as 'Unknown' or -999
      * @param ?int $yearsFrom the earliest year that two digits stand for
+     * @param int|string|null $sheet of a workbook that has several: its name, or its position from 0
      */
     public static function load(
         string|SplFileInfo $path,
@@ -41,6 +42,7 @@ trait Loading
         ?string $dateFormat = null,
         array $missing = [],
         ?int $yearsFrom = null,
+        int|string|null $sheet = null,
     ): Dataset {
         $frame = Tables::read(
             (string) $path,
@@ -53,6 +55,7 @@ trait Loading
             $delimiter,
             $encoding,
             $header,
+            $sheet,
         );
         return Dataset::of(new FrameSource($frame, $label));
     }
@@ -74,6 +77,7 @@ trait Loading
         ?string $dateFormat = null,
         array $missing = [],
         ?int $yearsFrom = null,
+        int|string|null $sheet = null,
     ): Dataset {
         $table = Tables::readNumbers(
             (string) $path,
@@ -86,6 +90,7 @@ trait Loading
             $delimiter,
             $encoding,
             $header,
+            $sheet,
         );
         return Dataset::of(
             $table instanceof Handle
