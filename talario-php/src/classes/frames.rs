@@ -1,6 +1,8 @@
 //! `Talario\Internal\Frames`: the operations on a table.
 
-use talario::{Result, Scalar, Tensor};
+mod relational;
+
+use talario::{Result, Scalar};
 use talario_core::limits::Limits;
 use talario_core::{bail, ensure, error};
 use talario_data::{DataFrame, Splitter};
@@ -28,7 +30,7 @@ fn by_name<T: Copy>(entries: &[(impl AsRef<str>, T)]) -> Vec<(&str, T)> {
 
 pub fn methods() -> Vec<Method> {
     let with = |method: Method, name, detail| method.takes(name, Type::ARRAY).of(detail);
-    vec![
+    let mut methods = vec![
         property("count", Type::INT, "The number of rows.", |frame| frame.rows().into()),
         property("width", Type::INT, "The number of features in a row.", |frame| frame.width().into()),
         property("show", Type::STRING, "The first rows as text.", |frame| frame.to_string().into()),
@@ -89,7 +91,9 @@ pub fn methods() -> Vec<Method> {
         .takes("size", Type::INT)
         .may_take("fold", Type::INT)
         .returning("array{\\Talario\\Tensor, \\Talario\\Tensor}"),
-    ]
+    ];
+    methods.extend(relational::methods());
+    methods
 }
 
 fn rename(frame: &DataFrame, call: &Call<'_>) -> Result<DataFrame> {
@@ -149,9 +153,5 @@ fn partition(call: &Call<'_>) -> Outcome {
         Some(_) => splitter.try_fold(count(call, 3), count(call, 2))?,
         None => splitter.try_split(count(call, 2))?,
     };
-    let tensor = |rows: Vec<u32>| {
-        let rows = Limits::current().collect(rows.into_iter().map(i64::from))?;
-        Tensor::from_slice(&rows, rows.len(), &talario::device("cpu")?).map(Reply::from)
-    };
-    Ok(Reply::List(parts.into_iter().map(tensor).collect::<Result<_>>()?))
+    super::splits::parts([&parts[0], &parts[1]])
 }

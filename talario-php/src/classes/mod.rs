@@ -25,6 +25,8 @@ pub mod progress;
 mod protocols;
 mod quantized;
 mod regression_metrics;
+mod scores;
+mod splits;
 mod statistics;
 mod storage;
 mod subscripts;
@@ -63,6 +65,8 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Digest", "@internal", &[], digest::methods()),
         class("Talario\\Internal\\Geometry", "@internal", &[], geometry::methods()),
         class("Talario\\Internal\\RegressionMetrics", "@internal", &[], regression_metrics::methods()),
+        class("Talario\\Internal\\Scores", "@internal", &[], scores::methods()),
+        class("Talario\\Internal\\Splits", "@internal", &[], splits::methods()),
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
         class("Talario\\Internal\\Quantized", "@internal", &[], quantized::methods()),
         class("Talario\\Internal\\GgufFile", "@internal", &[], gguf::methods()),
