@@ -2183,6 +2183,11 @@ final class GgufFile
      */
     public static function formats(\Talario\Internal\Handle $file): array {}
     /**
+     * The shape of each tensor, in weights.
+     * @return array<string, list<int>>
+     */
+    public static function shapes(\Talario\Internal\Handle $file): array {}
+    /**
      * The number of tokens, the text and id of those with a role, and the end tokens.
      * @return array{size: int, roles: array<string, array{string, int}>, endIds: list<int>}
      */

@@ -55,7 +55,7 @@ final class ManualTest extends ConsoleCase
             'require "'
                 . self::ROOT
                 . '/php/tests/Pretrained/SeededGguf.php";
-            array_map((new Talario\Tests\Pretrained\SeededGguf("qwen3", "qwen2", ["Q8_0"]))->write(...), ["model-Q4_K_M.gguf", "Qwen/Qwen3-0.6B-GGUF/Qwen3-0.6B-Q8_0.gguf"]);',
+            array_map((new Talario\Tests\Pretrained\SeededGguf("qwen3", "qwen2", ["Q8_0"]))->write(...), ["model-Q4_K_M.gguf", "owner/model-GGUF/model-Q8_0.gguf"]);',
             'echo json_encode([$chat->tokenizer()->encode("<|im_end|>"), $embedder->embed("cat")->shape()]);',
             '/^\[\[3\],\[384\]\]$/',
         ],

@@ -156,6 +156,25 @@ final class GgufTest extends PublishedCase
         self::assertThrows(FileException::class, $message, static fn() => TextGenerator::load($file));
     }
 
+    public function testSizesThatContradictTheTensorsAreRefusedBeforeAnyIsRead(): void
+    {
+        $file = "{$this->dir}/model.gguf";
+        foreach ([
+            ['feed_forward_length',     96, "'blk.0.ffn_gate.weight' is Q8_0 of shape [64, 32]"],
+            ['attention.head_count_kv', 4,  'the metadata asks for [32, 32]'],
+            ['block_count',             1,  'the block_count is 1'],
+            ['block_count',             3,  "no tensor 'blk.2.attn_q.weight'"],
+        ] as [$key, $value, $message]) {
+            $model = new SeededGguf('llama', 'spm', ['Q8_0']);
+            $model->keys["llama.{$key}"] = $value;
+            $model->write($file);
+            Engine::resetPeakMemoryStats();
+            $before = Engine::stats()['peakBytes'];
+            self::assertThrows(FileException::class, $message, static fn() => TextGenerator::load($file));
+            self::assertSame($before, Engine::stats()['peakBytes']);
+        }
+    }
+
     public function testAWrongFileIsRefusedAndALoadedModelOutlivesItsFile(): void
     {
         $file = (new SeededGguf('llama', 'spm', ['Q4_0']))->write("{$this->dir}/model.gguf");

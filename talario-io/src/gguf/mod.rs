@@ -10,7 +10,7 @@ use std::path::Path;
 
 use talario_autograd::Tensor;
 use talario_core::kernel::BlockFormat;
-use talario_core::{Device, Result};
+use talario_core::{Device, Result, Shape};
 
 use self::header::Header;
 pub use self::value::{Strings, Value};
@@ -42,6 +42,17 @@ impl Gguf {
     /// The name of each tensor, with its format if it is quantised.
     pub fn formats(&self) -> impl Iterator<Item = (&str, Option<BlockFormat>)> {
         self.weights.entries.iter().map(|entry| entry.name.as_str()).zip(self.header.formats.iter().copied())
+    }
+
+    /// The name of each tensor, with its shape in weights, however those are stored.
+    pub fn shapes(&self) -> impl Iterator<Item = (&str, Shape)> {
+        self.weights.entries.iter().zip(self.header.formats.iter().copied()).map(|(entry, format)| {
+            let mut shape = entry.shape;
+            if let (Some(format), Some(row)) = (format, shape.last_mut()) {
+                *row = *row / format.block_bytes() * format.block_len();
+            }
+            (entry.name.as_str(), shape)
+        })
     }
 
     /// Reads every tensor onto a device, with its dimensions in PyTorch's order. A quantised one is bytes, with a row

@@ -68,6 +68,7 @@ fn a_file_gives_its_keys_and_tensors() {
     assert_eq!(gguf.get("tokenizer.ggml.add_bos_token"), Some(&Value::Scalar(Scalar::Bool(true))));
     assert_eq!(gguf.get("tokenizer.ggml.scores"), Some(&Value::Numbers(vec![-1.0; 9])));
     assert_eq!(gguf.formats().collect::<Vec<_>>(), [("floats", None), ("blocks", Some(BlockFormat::Q8_0))]);
+    assert_eq!(gguf.shapes().map(|(_, shape)| shape.to_vec()).collect::<Vec<_>>(), [[2, 3], [2, 32]]);
     let tensors = gguf.load(&cpu()).unwrap();
     assert_eq!([&tensors[0].1.shape()[..], &tensors[1].1.shape()[..]], [[2, 3], [2, 34]]);
     assert_eq!(tensors[1].1.to_vec::<u8>().unwrap(), (32..100).collect::<Vec<_>>());

@@ -31,6 +31,10 @@ pub fn methods() -> Vec<Method> {
             keyed(file.formats().map(|(tensor, format)| (tensor.to_owned(), name(format))).collect())
         })
         .returning("array<string, ?string>"),
+        on_file("shapes", "The shape of each tensor, in weights.", |file, _| {
+            keyed(file.shapes().map(|(tensor, shape)| (tensor.to_owned(), Reply::Shape(shape))).collect())
+        })
+        .returning("array<string, list<int>>"),
         on_file(
             "vocabulary",
             "The number of tokens, the text and id of those with a role, and the end tokens.",

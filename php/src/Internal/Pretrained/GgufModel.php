@@ -78,11 +78,7 @@ final class GgufModel
 
     public function weights(): PublishedTensors
     {
-        return $this->weights ??= new PublishedTensors(
-            array_merge(...array_map($this->location->ggufTensors(...), $this->parts)),
-            formats: $this->formats,
-            names: self::NAMES,
-        );
+        return $this->weights ??= $this->read();
     }
 
     /** What Llama 3 divides each of its rotary frequencies by, if the file has that. */
@@ -100,5 +96,16 @@ final class GgufModel
     public function refuseOtherTensors(): void
     {
         $this->weights?->refuseOthers();
+    }
+
+    private function read(): PublishedTensors
+    {
+        $shapes = new GgufShapes(array_merge(...array_map(GgufFile::shapes(...), $this->parts)), $this->formats);
+        $shapes->expect(new Config($this->settings->model(array_keys($this->formats)), 'the metadata'));
+        return new PublishedTensors(
+            array_merge(...array_map($this->location->ggufTensors(...), $this->parts)),
+            formats: $this->formats,
+            names: self::NAMES,
+        );
     }
 }
