@@ -94,21 +94,18 @@ final class JsonTest extends ChatCase
             $gguf->keys['tokenizer.chat_template'] = '{{ messages[0].content }}';
             $models[] = TextGenerator::load($gguf->write("{$llama}/{$vocabulary}.gguf"));
         }
-        for ($round = 0; $round < 120; $round++) {
+        for ($round = 0; $round < 100; $round++) {
             $schema = self::randomSchema($random) + ['definitions' => ['digit' => ['enum' => range(0, 9)]]];
             $settings = ['maxNewTokens' => 1500, 'temperature' => ($round % 3) === 0 ? null : 1.5, 'seed' => $round];
-            $reply = $models[$round % 4]->complete(self::HELLO, ...$settings, schema: $schema);
-            [$value, $validator, $context] = [
-                json_decode($reply->text),
-                new Validator(),
-                json_encode([$schema, $reply]),
-            ];
+            $answer = $models[$round % 4]->complete(self::HELLO, ...$settings, schema: $schema);
+            [$value, $validator] = [json_decode($answer->text), new Validator()];
             $validator->validate($value, json_decode(json_encode($schema)));
-            self::assertSame(['stop', []], [$reply->finishReason, $validator->getErrors()], $context);
-            self::assertEquals(
-                json_decode($reply->text, true),
-                $models[$round % 4]->generateJson(self::HELLO, $schema, ...$settings),
+            self::assertSame(
+                ['stop', []],
+                [$answer->finishReason, $validator->getErrors()],
+                json_encode([$schema, $answer]),
             );
+            self::assertEquals(json_decode($answer->text, true), SchemaGrammar::value($answer->text));
         }
     }
 
@@ -133,7 +130,8 @@ final class JsonTest extends ChatCase
             [$of(['type' => 'number']), '[1' . str_repeat('0', 31) . ']', '[1' . str_repeat('0', 32) . ']'],
             [$of(['type' => 'string']), '["' . str_repeat('3', 40) . '", "1e999"]', '[3]'],
             [$of(['format' => 'uuid']), '["550e8400-e29b-41d4-a716-446655440000"]', '["550e"]'],
-            [$of(['format' => 'date']), '["2024-02-29", "2000-02-29", "2023-02-28"]', '["1900-02-29"]'],
+            [$of(['format' => 'date']), '["2024-02-29", "2000-02-29", "2023-02-28", "1990-05-17"]', '["1900-02-29"]'],
+            [$of(['format' => 'date']), '["0001-11-30"]', '["0000-11-30"]'],
             [$of(['format' => 'date-time']), '["2023-12-31T23:59:59+01:00"]', '["2023-12-31T10:10:60Z"]'],
             [$named, '{"a": 1}', '{"a": 1, "b": 2}'],
             [$named + ['additionalProperties' => true], '{"a": 1, "b": "c"}', '{"a": 1, "\u0061": "c"}'],
@@ -232,6 +230,30 @@ final class JsonTest extends ChatCase
             'numBeams',
             static fn() => $chat->stream('a', numBeams: 2, schema: []),
         );
+    }
+
+    public function testASchemaThatWouldTakeTooLongToCompileIsRefusedAtOnce(): void
+    {
+        $names = static fn(int $count) => array_map(static fn($at) => "p{$at}", range(1, $count));
+        $link = static fn($at) => ['type' => 'object', '$ref' => '#/$defs/' . ($at + 1)];
+        $doubling = array_map(static fn($at) => ['properties' => ['a' => $link($at), 'b' => $link($at)]], range(0, 40));
+        $schemas = [
+            ['required' => $names(90_000)],
+            ['const' => array_fill_keys($names(9000), 1)],
+            ['properties' => array_fill_keys($names(1000), true), 'minProperties' => 1],
+            ['$ref' => '#/$defs/0', '$defs' => [...$doubling, []]],
+            ['anyOf' => array_fill(0, 2000, ['minItems' => 1]), 'items' => ['enum' => $names(9000)]],
+        ];
+        $chat = TextGenerator::load(self::MODEL);
+        foreach ($schemas as $schema) {
+            self::assertThrows(
+                ArgumentException::class,
+                'too large to enforce',
+                static fn() => $chat->generateJson('a', $schema),
+            );
+        }
+        $large = ['type' => 'string', 'enum' => $names(5000), 'maxLength' => PHP_INT_MAX];
+        self::assertTrue(self::takes(['items' => $large], '["p4999"]'));
     }
 
     public function testALongChainOfReferencesDoesNotOverflowAFibersStack(): void

@@ -18,7 +18,6 @@ use Talario\Internal\Support\Show;
  */
 final class JsonSchema
 {
-    /** Compiling cannot be stopped, so these keep it short. */
     private const MAX_SCHEMAS = 5000;
     private const MAX_BYTES = 1 << 20;
 

@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained\Chat;
 use stdClass;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Text\ChatJson;
+use Talario\Internal\Support\Check;
 
 /**
  * Narrows a schema for llguidance, so that it allows only texts that PHP reads back as valid values.
@@ -16,12 +17,13 @@ use Talario\Internal\Pretrained\Text\ChatJson;
  */
 final class SchemaGrammar
 {
-    /** llguidance's formats allow February 29 in any year, and a leap second in any minute. */
+    /** llguidance's formats allow the year 0, February 29 in any year, and a leap second in any minute. */
     private const DATE = '^(\d{4}-(0[13-9]|1|02-([01]|2[0-8]))|(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00))';
+    private const YEAR = '^0{0,3}[1-9]';
     private const SECONDS = '\d:\d\d:[0-5]';
     private const FORMATS = [
-        'date' => [self::DATE],
-        'date-time' => [self::DATE, self::SECONDS],
+        'date' => [self::YEAR, self::DATE],
+        'date-time' => [self::YEAR, self::DATE, self::SECONDS],
         'time' => [self::SECONDS],
     ];
 
@@ -48,9 +50,13 @@ final class SchemaGrammar
     {
         $own = ChatJson::members($schema->document->type ?? $types);
         if (array_filter($types, static fn(string $type): bool => in_array($type, $own, true)) === []) {
-            $wanted = implode(' or an ', $types);
-            throw $schema->error('#/type', "must allow an {$wanted}; make a single value the property of an object");
+            [$wanted, $given] = [implode(' or an ', $types), ChatJson::encode($own, 'a type')];
+            throw $schema->error(
+                '#/type',
+                "must allow an {$wanted}, and not only {$given}; make a single value the property of an object",
+            );
         }
+        SchemaCost::expectSmall($schema);
         $root = (new self($schema))->narrowed($schema->document, '#');
         $whole = ['type' => $types, '$ref' => self::ROOT, '$defs' => ['root' => $root], 'x-guidance' => self::NOTATION];
         return '%json ' . ChatJson::encode($whole, $schema->subject);
@@ -86,6 +92,9 @@ final class SchemaGrammar
         $own = $this->closed($this->schema->mapSubschemas($own, $path, $this->narrowed(...)));
         if (is_string($own['$ref'] ?? null)) {
             $own['$ref'] = self::ROOT . substr($own['$ref'], 1);
+        }
+        if (is_int($own['maxLength'] ?? null)) {
+            $own['maxLength'] = min($own['maxLength'], Check::MAX_SIZE);
         }
         if (!is_array($own['items'] ?? null)) {
             // It has no meaning then, but llguidance would take it as a sign to ignore prefixItems.
