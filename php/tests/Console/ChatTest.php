@@ -13,7 +13,7 @@ final class ChatTest extends ConsoleCase
 
     public function testEachLineContinuesTheConversation(): void
     {
-        $chat = TextGenerator::load(self::CHAT . '/model', adapter: self::CHAT . '/plain');
+        $chat = TextGenerator::load(self::CHAT . '/model', quantize: 'q8', adapter: self::CHAT . '/plain');
         $ask = static fn(array $before, string $line) => [
             ...($before = [...$before, ['role' => 'user', 'content' => $line]]),
             $chat->complete($before, maxNewTokens: 40, temperature: 0.9, seed: 1)->message(),
@@ -37,10 +37,11 @@ final class ChatTest extends ConsoleCase
             '--max-new-tokens=40',
             '--temperature=0.9',
             '--seed=1',
+            '--quantize=q8',
         ];
         [$status, $output, $errors] = $this->execute(['sh', '-c', '"$@" < lines', 'sh', ...$program, ...$flags]);
         self::assertSame([0, Terminal::printable($replies)], [$status, Terminal::printable($output)]);
-        self::assertSame([1, 0], [preg_match('/[\0-\x08]/', $replies), preg_match('/[^\P{Cc}\n\t]/u', $output)]);
+        self::assertSame([1, 0], [preg_match('/[^\P{Cc}\n\t]/u', $replies), preg_match('/[^\P{Cc}\n\t]/u', $output)]);
         self::assertSame(substr_count($replies, "\n"), substr_count($output, "\n"));
         self::assertStringContainsString('cut off after 40 tokens', $errors);
     }
@@ -48,6 +49,7 @@ final class ChatTest extends ConsoleCase
     public function testMistakesAreNamedBeforeAnyInput(): void
     {
         $this->assertFails('no chat template', ['chat', self::CHAT . '/../published/gpt2']);
+        $this->assertFails('absent.gguf', ['chat', self::CHAT, '--file=absent.gguf']);
         $this->assertFails('--temperature must be a number', ['chat', 'x', '--temperature=hot'], 2);
     }
 }

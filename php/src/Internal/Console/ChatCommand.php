@@ -40,6 +40,8 @@ final class ChatCommand extends Command
                 'A GGUF file, a folder, or a repository on the Hugging Face hub',
             )
             ->addOption('revision', null, $one, 'A branch, a tag or a commit on the hub')
+            ->addOption('file', null, $one, 'A GGUF file in the repository or the folder')
+            ->addOption('quantize', null, $one, 'q8 or q4, to round safetensors as they are read')
             ->addOption('adapter', null, $one, "A LoRA adapter's folder or repository")
             ->addOption('system', null, $one, 'The system message')
             ->addOption('max-new-tokens', null, $one, 'The most tokens of a reply', '2048')
@@ -65,7 +67,9 @@ final class ChatCommand extends Command
         $model = TextGenerator::load(
             (string) $input->getArgument('model'),
             $flags->text('revision'),
-            adapter: $flags->text('adapter'),
+            $flags->text('file'),
+            $flags->choice('quantize', ['q8', 'q4']),
+            $flags->text('adapter'),
         );
         $opening = $system === null ? [] : [['role' => 'system', 'content' => $system]];
         // A model that cannot chat is refused before anyone types.
