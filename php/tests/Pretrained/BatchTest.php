@@ -41,7 +41,10 @@ final class BatchTest extends PublishedCase
 
     public function testALaterTurnGivesTheTextOfAFreshModel(): void
     {
-        $load = static fn() => TextGenerator::load(self::TINY . '/../chat/model');
+        $load = static fn() => TextGenerator::load(
+            self::TINY . '/../chat/model',
+            adapter: self::TINY . '/../chat/trained',
+        );
         [$chat, $messages] = [$load(), []];
         foreach (['the cat sat on the mat', 'and then?', 'why?'] as $line) {
             $messages[] = ['role' => 'user', 'content' => $line];

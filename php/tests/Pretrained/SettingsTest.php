@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Tests\Pretrained;
 
 use Talario\Exception\FileException;
+use Talario\Internal\Pretrained\Chat\Request;
 use Talario\ModelStore;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
@@ -250,7 +251,8 @@ final class SettingsTest extends PublishedCase
     /** Random weights give bytes that are not text, so the tokens are compared. */
     private static function assertGenerates(array $expected, TextGenerator $generator): void
     {
-        $start = fn() => $this->start($this->encode('the cat sat on the mat'), 16, $this->config->processor());
+        $request = new Request($generator->tokenizer(), 'the cat sat on the mat');
+        $start = fn() => $this->start($request, 16, $this->config->processor())->generation;
         [$generation, $config] = [$start->call($generator), (fn() => $this->config)->call($generator)];
         $greedy = $generation->sample($config->sampler(null, null, null, null));
         $ids = $config->beamSearch(null, null, null)?->run($generation) ?? [...$greedy];
