@@ -28,7 +28,8 @@ use ValueError;
 require __DIR__ . '/measures.php';
 require __DIR__ . '/report.php';
 
-const MODELS = 'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,minilm8@1x16,minilm8@32x64,'
+const MODELS =
+    'minilm@1x16,minilm@32x64,minilm@3x37,minilm@8x200,minilm8@1x16,minilm8@32x64,'
     . 'resnet18@1,resnet18@8,distilgpt2@32,smollm2@32,start';
 
 const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';

@@ -6,6 +6,7 @@ use talario_core::{Array, DType, Result, Shape, bail, ensure};
 use super::embedding::ROWS;
 use super::{FLOAT, spread_along};
 use crate::Tensor;
+use crate::registry::label;
 use crate::tape::Saved;
 
 /// The input's gradient widens about this many weights at a time, so that training keeps no float32 copy of a matrix.
@@ -42,7 +43,7 @@ impl QuantizedMatrix {
 
     /// Rounds a matrix of any float type to `Q8_0` or `Q4_0`. Its width must be a multiple of 32.
     pub fn quantize(weight: &Tensor, format: BlockFormat) -> Result<Self> {
-        let blocks = quantize(&weight.array(), format).map_err(|error| error.in_op("quantize"))?;
+        let blocks = label("quantize", || quantize(&weight.array(), format))?;
         Self::new(&Tensor::new(blocks), format)
     }
 
@@ -63,7 +64,7 @@ impl QuantizedMatrix {
 
     /// The weights as float32.
     pub fn dequantize(&self) -> Result<Tensor> {
-        dequantize(&self.blocks, self.format).map(Tensor::new).map_err(|error| error.in_op("dequantize"))
+        label("dequantize", || dequantize(&self.blocks, self.format)).map(Tensor::new)
     }
 
     /// The rows at int64 indices of any shape, as float32.
@@ -74,13 +75,13 @@ impl QuantizedMatrix {
             let rows = gather(&self.blocks, 0, &spread_along(&input.array(), 0, *self.blocks.shape())?, ROWS)?;
             dequantize(&rows, self.format)?.reshape(shape)
         };
-        look_up().map(Tensor::new).map_err(|error| error.in_op("embedding"))
+        label("embedding", look_up).map(Tensor::new)
     }
 
     /// `input` times the transpose of the matrix, plus `bias`. The input is rounded to 8 bits, 32 features at a time,
     /// and its gradient is as if it were not.
     pub fn linear(&self, input: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
-        self.times(input, bias).map_err(|error| error.in_op("linear"))
+        label("linear", || self.times(input, bias))
     }
 
     fn times(&self, input: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {

@@ -8,6 +8,7 @@ use super::lanes::{self, Lanes, OnLanes, Rows, Upcoming, unrolled};
 use super::outputs::Outputs;
 use crate::InstructionSet;
 use crate::kernels::pieces;
+use crate::simd::prefetch;
 
 /// With more rows than this, widening the weights once costs less than doing so for each strip.
 pub(crate) const FEW_ROWS: usize = 48;
@@ -160,7 +161,7 @@ impl Widening {
                         // A line has two steps, so each asks for half of the next vector's.
                         for lane in (step % 2..L::COUNT).step_by(2) {
                             let ahead = (column + L::COUNT + lane) * pitch + step * STEP * size_of::<u16>();
-                            crate::simd::prefetch(first.wrapping_add(ahead).cast());
+                            prefetch(first.wrapping_add(ahead).cast());
                         }
                         // The last step may overlap the one before.
                         let k = (step * STEP).min(depth - STEP);

@@ -163,7 +163,10 @@ pub(super) unsafe fn dispatch(set: InstructionSet, code: impl OnLanes) {
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
         dispatch(set, code);
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-        code.run(Scalar);
+        {
+            _ = set;
+            code.run(Scalar);
+        }
     }
 }
 

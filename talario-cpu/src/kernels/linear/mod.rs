@@ -35,6 +35,9 @@ const GRANULE: usize = 32;
 /// The most rows that go past the weights at once. Unpacking those is then a few percent of the work.
 const MAX_ROWS: usize = 128;
 
+/// A share this long, about a third of a millisecond, is split, so that a thread that is held up can be covered for.
+const LONG_TASK_CYCLES: usize = 1_000_000;
+
 /// The epilogue runs when about this many outputs are finished, while they are in L2.
 const FINISHED: usize = 16 * 1024;
 
@@ -54,6 +57,9 @@ impl LinearStage {
     fn grid(&self, threads: usize) -> [usize; 2] {
         let [m, n, _] = self.problem.sizes;
         let down = m.div_ceil(MAX_ROWS);
+        // Short shares are not cut further, since each task starts by waiting for memory.
+        let is_long = threads > 1 && m <= FEW_ROWS && self.cycles() / threads > LONG_TASK_CYCLES;
+        let threads = if is_long { 4 * threads } else { threads };
         let shares_evenly = |across: usize| (down * across).is_multiple_of(threads) || down * across >= 4 * threads;
         let most = n.div_ceil(GRANULE);
         [down, (1..most).find(|&across| shares_evenly(across)).unwrap_or(most)]

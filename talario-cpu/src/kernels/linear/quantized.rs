@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use talario_core::kernel::GROUP;
+use talario_core::kernel::{GROUP, Linear};
 
 use super::Block;
 use super::activations::Header;
@@ -40,6 +40,7 @@ fn parts<const F: usize>(groups: Range<usize>, most: usize) -> impl Iterator<Ite
 }
 
 /// The bytes of a row before this group, which starts a block.
+#[inline(always)]
 const fn offset<const F: usize>(group: usize) -> usize {
     group * GROUP / format::<F>().block_len() * format::<F>().block_bytes()
 }
@@ -61,7 +62,7 @@ pub(super) unsafe fn multiply<L: Lanes, const F: usize>(lanes: L, block: &Block<
                         .step_by(VECTORS * L::COUNT)
                         .for_each(|column| slab.multiply_panel::<L, F>(lanes, column));
                 }
-                if slab.groups.end == groups {
+                if slab.are_last(&slab.groups) {
                     block.finish(band);
                 }
             }
@@ -79,14 +80,17 @@ impl Slab<'_> {
         scratch.wrapping_add(at * const { encoding::<L, F>().bytes() }).cast()
     }
 
-    /// The weights of `count` columns from this one on. Unless the slab has all of their groups, they are left to the
-    /// processor: there are then so many rows that waiting for memory is a small part of the time.
+    /// Whether the sums are complete after these groups.
+    fn are_last(&self, groups: &Range<usize>) -> bool {
+        groups.end * GROUP == self.block.stage.problem.sizes[2]
+    }
+
+    /// The whole rows of weights for `count` columns from this one on, unless the slab has only a small part of each.
     #[inline(always)]
     fn upcoming(&self, column: usize, count: usize, requests: usize) -> Upcoming {
-        let (problem, is_whole) =
-            (&self.block.stage.problem, self.groups.len() * GROUP == self.block.stage.problem.sizes[2]);
-        let start = self.block.weight.wrapping_add(column * problem.pitch);
-        Upcoming::new(start, if is_whole { count * problem.pitch } else { 0 }, requests)
+        let Linear { pitch, sizes: [_, _, k], .. } = self.block.stage.problem;
+        let bytes = if 4 * self.groups.len() * GROUP >= k { count * pitch } else { 0 };
+        Upcoming::new(self.block.weight.wrapping_add(column * pitch), bytes, requests)
     }
 
     unsafe fn round<L: Lanes, const F: usize>(&self, lanes: L) {
@@ -99,11 +103,8 @@ impl Slab<'_> {
                         let first =
                             self.block.input.add(row * self.block.stage.problem.sizes[2] + self.groups.start * GROUP);
                         let groups = std::slice::from_raw_parts(first.cast(), self.groups.len());
-                        const { encoding::<L, F>() }.round(
-                            lanes,
-                            groups,
-                            self.input::<L, F>(row, self.groups.start).cast(),
-                        );
+                        let to = self.input::<L, F>(row, self.groups.start).cast();
+                        const { encoding::<L, F>() }.round(lanes, groups, to);
                     }
                 }
             },
@@ -111,8 +112,7 @@ impl Slab<'_> {
     }
 
     unsafe fn multiply_row<L: Lanes, const F: usize>(&self, lanes: L, columns: Range<usize>) {
-        let (block, row) = (self.block, self.block.rows.start);
-        let are_complete = self.groups.end * GROUP == block.stage.problem.sizes[2];
+        let (block, row, are_complete) = (self.block, self.block.rows.start, self.are_last(&self.groups));
         let (bytes, blocks) = (offset::<F>(self.groups.start), self.groups.len() * GROUP / format::<F>().block_len());
         lanes.enable(
             #[inline(always)]
@@ -157,6 +157,7 @@ impl Slab<'_> {
         let mut upcoming = self.upcoming(column + width, width, requests);
         let group_bytes = VECTORS * (encoding::<L, F>().words() + 2) * size_of::<L::Vector>();
         for groups in parts::<F>(self.groups.clone(), PANEL_BYTES / group_bytes) {
+            // One or two rows that are left over take a strip of half the height.
             let last = rows.end - if rows.len() % ROWS <= ROWS / 2 { rows.len() % ROWS } else { 0 };
             // SAFETY: the same contract.
             unsafe {
@@ -214,7 +215,7 @@ impl Slab<'_> {
         groups: Range<usize>,
         next: &mut Upcoming,
     ) {
-        let (are_complete, panel) = (groups.end * GROUP == self.block.stage.problem.sizes[2], self.panel::<L>());
+        let (are_complete, panel) = (self.are_last(&groups), self.panel::<L>());
         let (start, bytes) = (self.input::<L, F>(rows.start, groups.start), const { encoding::<L, F>().bytes() });
         let pitch = self.groups.len() * bytes;
         lanes.enable(

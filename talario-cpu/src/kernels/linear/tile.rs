@@ -141,7 +141,7 @@ unsafe fn dot<L: Lanes, const F: usize, const R: usize, const V: usize>(
                 for vector in 0..V {
                     let (sum, w) = (&mut sums[row][vector], (*weights.add(vector)).numbers[word]);
                     *sum = if encoding.is_wide { lanes.dot_halves(*sum, w, x) } else { lanes.dot(*sum, w, x) };
-                    if in_pairs && (at + 1) % run == 0 {
+                    if in_pairs && (at + 1).is_multiple_of(run) {
                         totals[row][vector] = lanes.dot_halves(totals[row][vector], *sum, lanes.splat(0x0001_0001));
                         *sum = lanes.splat(0);
                     }
