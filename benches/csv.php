@@ -47,14 +47,6 @@ function timePolars(string $python, string $path): float
     return is_numeric($answer) ? (float) $answer : throw new RuntimeException("{$python} did not time Polars");
 }
 
-/** A figure in bytes from Linux's account of this process. */
-function resident(string $field): float
-{
-    $found = [];
-    preg_match("/^{$field}:\\s+(\\d+) kB/m", (string) file_get_contents('/proc/self/status'), $found);
-    return 1024 * floatval($found[1] ?? NAN);
-}
-
 /**
  * By how many bytes each loader raises the process's memory at its peak.
  *

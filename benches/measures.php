@@ -31,6 +31,14 @@ function timeSteps(Closure $step, int $steps): float
     return ((hrtime(true) - $start) / 1e9) / $steps;
 }
 
+/** A figure in bytes from Linux's account of this process. */
+function resident(string $field): float
+{
+    $found = [];
+    preg_match("/^{$field}:\\s+(\\d+) kB/m", (string) file_get_contents('/proc/self/status'), $found);
+    return 1024 * floatval($found[1] ?? NAN);
+}
+
 function timeRun(string $name, Precision $precision): float
 {
     Engine::setPrecision($precision);

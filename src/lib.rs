@@ -46,6 +46,7 @@ pub mod nn;
 mod profile;
 #[cfg(feature = "tokenizers")]
 mod tokenizer;
+pub mod trees;
 mod vulkan;
 
 #[cfg(doctest)]

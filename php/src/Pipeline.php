@@ -10,10 +10,15 @@ use Talario\Exception\FileException;
 use Talario\Internal\Data\RowKeys;
 use Talario\Internal\Data\Schema;
 use Talario\Internal\Support\TypeCheck;
+use Talario\Internal\Transformers\Origins;
 use Throwable;
 
-/** Transformers and then an estimator, which are fitted, used and saved as one. */
-final class Pipeline implements Classifier, Incremental, Transformer
+/**
+ * Transformers and then an estimator, which are fitted, used and saved as one.
+ *
+ * @mago-expect lint:too-many-methods It stands in for every kind of estimator.
+ */
+final class Pipeline implements Classifier, Explainable, Incremental, Transformer
 {
     private const NOT_FITTED = 'Pipeline: it is not fitted; call fit() first';
 
@@ -96,6 +101,18 @@ final class Pipeline implements Classifier, Incremental, Transformer
     public function predictProba(Dataset|Tensor|iterable $samples): array
     {
         return $this->answer($samples, $this->estimatorAs(Classifier::class, 'predictProba')->predictProba(...));
+    }
+
+    /** The estimator's contributions, each added to that of the input column which its feature was made from. */
+    #[Override]
+    public function explain(Dataset|Tensor|iterable $samples, null|bool|int|float|string $class = null): array
+    {
+        $estimator = $this->estimatorAs(Explainable::class, 'explain');
+        $origins = new Origins($this->schema(), $this->transformers);
+        return $this->answer($samples, static fn(Dataset $features): array => array_map(
+            $origins->regroup(...),
+            $estimator->explain($features, $class),
+        ));
     }
 
     #[Override]
@@ -190,11 +207,11 @@ final class Pipeline implements Classifier, Incremental, Transformer
     }
 
     /**
-     * @template T of Estimator
+     * @template T of object
      * @param class-string<T> $kind
      * @return T
      */
-    private function estimatorAs(string $kind, string $method): Estimator
+    private function estimatorAs(string $kind, string $method): object
     {
         $estimator = $this->estimator();
         return $estimator instanceof $kind

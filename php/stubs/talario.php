@@ -1915,6 +1915,97 @@ namespace Talario\Internal {
 /**
  * @internal
  */
+final class Trees
+{
+    /**
+     * Boosted trees.
+     * @param array<string, mixed> $options
+     */
+    public static function boost(\Talario\Internal\Handle $samples, array $options): \Talario\Internal\Handle {}
+    /**
+     * A random forest.
+     * @param array<string, mixed> $options
+     */
+    public static function forest(\Talario\Internal\Handle $samples, array $options): \Talario\Internal\Handle {}
+    /**
+     * An isolation forest.
+     * @param array<string, mixed> $options
+     */
+    public static function isolate(\Talario\Internal\Handle $samples, array $options): \Talario\Internal\Handle {}
+    /**
+     * A float32 matrix as samples, in place of a table.
+     */
+    public static function matrix(\Talario\Tensor $matrix): \Talario\Internal\Handle {}
+    /**
+     * A regressor's prediction for each row.
+     * @return list<float>
+     */
+    public static function predict(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples): array {}
+    /**
+     * The same, as a table of one column.
+     */
+    public static function predictColumn(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples, string $column): \Talario\Internal\Handle {}
+    /**
+     * Those of each row's classes.
+     * @return list<list<float>>
+     */
+    public static function probabilities(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples): array {}
+    /**
+     * Each row's sum of trees, or a list of them.
+     * @return list<float>|list<list<float>>
+     */
+    public static function margins(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples): array {}
+    /**
+     * The margins of shape [rows, classes], with 0 before a single one.
+     */
+    public static function scores(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples): \Talario\Tensor {}
+    /**
+     * Each row's base, and its contributions by column.
+     * @param list<int>|null $classes
+     * @return array{list<float>, list<list<float>>}
+     */
+    public static function explain(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples, array|null $classes = null): array {}
+    /**
+     * How many trees, outputs and classes it has.
+     * @return array{non-negative-int, positive-int, non-negative-int}
+     */
+    public static function sizes(\Talario\Internal\Handle $trees): array {}
+    /**
+     * The type of each column.
+     * @return array<array-key, string>
+     */
+    public static function schema(\Talario\Internal\Handle $trees): array {}
+    /**
+     * Each column's share of the gain.
+     * @return list<float>
+     */
+    public static function importances(\Talario\Internal\Handle $trees): array {}
+    /**
+     * Those that it knows, by the position of their column.
+     * @return array<int, list<int|float|string>>
+     */
+    public static function categories(\Talario\Internal\Handle $trees): array {}
+    /**
+     * Its bytes, and their SHA-256.
+     * @return array{\Talario\Tensor, string}
+     */
+    public static function save(\Talario\Internal\Handle $trees): array {}
+    /**
+     * The trees that were saved so, which the worker keeps.
+     */
+    public static function load(\Talario\Tensor $bytes, string $digest): \Talario\Internal\Handle {}
+    /**
+     * XGBoost's or LightGBM's trees, which the worker keeps.
+     * @param array<array-key, mixed> $categories
+     */
+    public static function import(string $path, array $categories): \Talario\Internal\Handle {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
 final class RegressionMetrics
 {
     /**

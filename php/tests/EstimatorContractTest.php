@@ -32,6 +32,12 @@ final class EstimatorContractTest extends StoreCase
         return array_combine(Houses::names(), array_chunk(Houses::names(), 1));
     }
 
+    /** Trees take text and missing cells. */
+    private static function needsNumbers(string $name): bool
+    {
+        return preg_match('/Boosting|Forest/', $name) === 0;
+    }
+
     public static function incrementalEstimators(): array
     {
         $isIncremental = static fn(array $name): bool => is_a(
@@ -103,11 +109,12 @@ final class EstimatorContractTest extends StoreCase
             $data->schema(),
         ));
         foreach ($estimator instanceof Incremental ? ['fit', 'partialFit'] : ['fit'] as $method) {
-            self::assertThrows(
-                ArgumentException::class,
-                "row 91 of column 'rate' is missing",
-                static fn() => $estimator->$method($broken),
-            );
+            self::needsNumbers($name)
+                && self::assertThrows(
+                    ArgumentException::class,
+                    "row 91 of column 'rate' is missing",
+                    static fn() => $estimator->$method($broken),
+                );
             self::assertThrows(
                 ArgumentException::class,
                 'has 0 rows',
@@ -165,17 +172,19 @@ final class EstimatorContractTest extends StoreCase
         $row = Houses::rows()[0];
         $cases = [
             "{$name}: it is not fitted" => static fn() => $estimator->predict([$row]),
-            "column 'rooms' has type string; make numbers of it with a OneHotEncoder" =>
-                static fn() => $estimator->fit($data->cast(['rooms' => 'string'])),
             'no columns to learn from' => static fn() => $estimator->fit($data->drop(Houses::FEATURES)),
             "row 1 lacks 'year'" => static fn() => $estimator->fit($data)->predict([array_diff_key($row, [
                 'year' => 0,
             ])]),
             "needs a column 'year'" => static fn() => $estimator->score($data->drop('year')),
+        ];
+        $ofNumbers = [
+            "column 'rooms' has type string; make numbers of it with a OneHotEncoder" =>
+                static fn() => $estimator->fit($data->cast(['rooms' => 'string'])),
             "column 'area' is missing" => static fn() => $estimator->predict([['area' => null] + $row]),
             'in row 1, column 3 is NAN' => static fn() => $estimator->predict(Tensor::from([[1.0, 2.0, NAN, 4.0]])),
         ];
-        foreach ($cases as $message => $action) {
+        foreach ($cases + (self::needsNumbers($name) ? $ofNumbers : []) as $message => $action) {
             self::assertThrows(TalarioException::class, $message, $action);
         }
     }
@@ -187,8 +196,12 @@ final class EstimatorContractTest extends StoreCase
         $data = Houses::for($estimator)->drop('year');
         [$sparse, $dense] = [Houses::oneHot($data, 6, true), Houses::oneHot($data, 6, false)];
         $expected = (clone $estimator)->fit($dense)->score($dense);
-        // A perceptron cannot centre sparse columns, so its few epochs end elsewhere.
-        $delta = str_starts_with($name, 'MLP') ? 0.35 : 1e-4 * abs($expected);
+        // A perceptron cannot centre sparse columns, so its few epochs end elsewhere. A forest draws them in another order.
+        $delta = match (true) {
+            str_starts_with($name, 'MLP') => 0.35,
+            str_contains($name, 'Forest') => 0.05,
+            default => 1e-4 * abs($expected),
+        };
         self::assertEqualsWithDelta($expected, $estimator->fit($sparse)->score($sparse), $delta);
         $loaded = ModelStore::fromString(ModelStore::toString($estimator));
         self::assertSame(Houses::outputs($estimator, $sparse), Houses::outputs($loaded, $sparse));

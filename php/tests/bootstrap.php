@@ -14,6 +14,7 @@ require_once __DIR__ . '/Manual/Page.php';
 require_once __DIR__ . '/Console/ConsoleCase.php';
 require_once __DIR__ . '/Tables/FileCase.php';
 require_once __DIR__ . '/Laravel/LaravelCase.php';
+require_once __DIR__ . '/Trees/TreeCase.php';
 
 foreach (glob(__DIR__ . '/../../benches/serving/*.php') as $file) {
     require_once $file;

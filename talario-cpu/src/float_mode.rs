@@ -12,9 +12,24 @@ pub struct KernelMode(control::Register);
 
 impl KernelMode {
     pub fn enter() -> Self {
+        Self::set(FloatMode(control::KERNEL))
+    }
+
+    /// Sets another mode in the same way.
+    pub fn set(mode: FloatMode) -> Self {
         let earlier = control::read();
-        control::write(control::KERNEL);
+        control::write(mode.0);
         Self(earlier)
+    }
+}
+
+/// The mode that some thread was in.
+#[derive(Clone, Copy)]
+pub struct FloatMode(control::Register);
+
+impl FloatMode {
+    pub fn current() -> Self {
+        Self(control::read())
     }
 }
 

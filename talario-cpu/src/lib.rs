@@ -20,8 +20,10 @@ mod memory;
 mod program;
 mod simd;
 mod threads;
+mod workers;
 
 pub use backend::Cpu;
 pub use memory::free_memory;
 pub use simd::InstructionSet;
 pub use threads::{MAX_THREADS, set_threads, threads};
+pub use workers::Workers;

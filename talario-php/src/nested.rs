@@ -150,9 +150,10 @@ fn walk(
     }
 }
 
-/// A tensor's elements on the host.
+/// The elements of nested lists.
 pub enum Elements {
     Floats(Vec<f32>),
+    Doubles(Vec<f64>),
     Ints(Vec<i64>),
     Bools(Vec<bool>),
 }
@@ -161,6 +162,7 @@ impl Elements {
     pub fn get(&self, index: usize) -> Scalar {
         match self {
             Self::Floats(elements) => elements[index].into(),
+            Self::Doubles(elements) => elements[index].into(),
             Self::Ints(elements) => elements[index].into(),
             Self::Bools(elements) => elements[index].into(),
         }
@@ -175,14 +177,19 @@ pub fn item(tensor: &Tensor) -> Result<Scalar> {
     }
 }
 
-/// Nested lists, or one number for a tensor with no dimensions.
-pub fn to_array(tensor: &Tensor) -> Result<Reply> {
+/// Refuses nested lists of this shape unless PHP has room for so many copies of them.
+pub fn expect_room(shape: &Shape, subject: &str, copies: usize) -> Result<()> {
     /// The most elements in a PHP array.
     const MAX_LEN: usize = 1 << 30;
-    let shape = tensor.shape();
-    ensure!(shape.iter().all(|&len| len < MAX_LEN), Memory, "a tensor of shape {shape} is too long for a PHP array");
+    ensure!(shape.iter().all(|&len| len < MAX_LEN), Memory, "{subject} of shape {shape} is too long for a PHP array");
     let bytes = shape.iter().rev().fold(0, |inner, &len| room::list(len) + len * inner);
-    room::expect(bytes, format_args!("a tensor of shape {shape}"), "an array")?;
+    room::expect(copies * bytes, format_args!("{subject} of shape {shape}"), "an array")
+}
+
+/// Nested lists, or one number for a tensor with no dimensions.
+pub fn to_array(tensor: &Tensor) -> Result<Reply> {
+    let shape = tensor.shape();
+    expect_room(&shape, "a tensor", 1)?;
     let elements = match tensor.dtype() {
         DType::Bool => Elements::Bools(tensor.to_vec()?),
         dtype if dtype.is_float() => Elements::Floats(tensor.to_vec()?),

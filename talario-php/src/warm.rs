@@ -1,4 +1,4 @@
-//! Weights and tokenizers that outlive a request, within `talario.model_cache`.
+//! Weights, tokenizers and trees that outlive a request, within `talario.model_cache`.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -8,6 +8,7 @@ use std::rc::Rc;
 use talario::safetensors::Resident;
 use talario::{Device, Result, Tensor};
 use talario_io::Identity;
+use talario_trees::Ensemble;
 
 const MAX_ENTRIES: usize = 256;
 
@@ -26,6 +27,8 @@ enum Key {
     Weights(Weights),
     /// The contents of the files that a tokenizer is built from.
     Text(Vec<Vec<u8>>),
+    /// What tells some trees from all others.
+    Trees(String),
 }
 
 struct Entry {
@@ -70,7 +73,7 @@ fn insert(entry: Entry) {
                 || old.device.is_lost()
                 || matches!(&entry.key, Key::Weights(new) if new == old)
         }
-        Key::Text(_) => false,
+        Key::Text(_) | Key::Trees(_) => false,
     };
     ENTRIES.with_borrow_mut(|entries| entries.retain(|old| !is_outdated(&old.key)));
     ENTRIES.with_borrow_mut(|entries| {
@@ -94,6 +97,17 @@ pub fn tokenizer<T: Any>(parts: &[&[u8]], build: impl FnOnce() -> Result<T>) -> 
         insert(Entry { key, bytes, value: Some(built.clone()) });
     }
     Ok(built)
+}
+
+/// The trees that are kept under this name.
+pub fn trees(name: &str) -> Option<Rc<Ensemble>> {
+    find(|key| matches!(key, Key::Trees(known) if known == name)).flatten()
+}
+
+pub fn keep_trees(name: &str, trees: &Rc<Ensemble>) {
+    if trees.bytes() <= BUDGET.get() {
+        insert(Entry { key: Key::Trees(name.into()), bytes: trees.bytes(), value: Some(trees.clone()) });
+    }
 }
 
 impl Weights {

@@ -53,6 +53,7 @@ enum Suite {
     Csv,
     Tables,
     Serve,
+    Trees,
 }
 
 #[derive(Args, Clone)]
@@ -112,6 +113,7 @@ impl Bench {
                 Suite::Csv => ("benches/csv.php", peers(tools::python_with_libraries)?),
                 Suite::Tables => ("benches/tables.php", peers(tools::python_with_libraries)?),
                 Suite::Serve => ("benches/serve.php", packages::provide(packages::SERVERS).map(|()| None)?),
+                Suite::Trees => ("benches/trees.php", peers(tools::python_with_boosters)?),
             };
             let options = [option("only", only.as_ref()), option("python", python.as_deref().map(Path::display))];
             script_command(script, hardware.clone(), options)?.run()

@@ -7,21 +7,24 @@ namespace Talario\Estimators;
 use Override;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
+use Talario\Explainable;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Estimators\Base\BaseClassifier;
 use Talario\Internal\Estimators\Base\ClassWeights;
+use Talario\Internal\Estimators\Base\Explanations;
 use Talario\Internal\Estimators\Base\Saved;
 use Talario\Internal\Estimators\Linear\LogisticModel;
 use Talario\Internal\Estimators\Linear\LogisticSolver;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
+use Talario\Tensor;
 
 /**
  * A linear classifier with an L2 penalty, multinomial for more than two classes.
  *
  * @extends BaseClassifier<LogisticModel>
  */
-final class LogisticRegression extends BaseClassifier
+final class LogisticRegression extends BaseClassifier implements Explainable
 {
     private readonly ClassWeights $weights;
 
@@ -62,6 +65,13 @@ final class LogisticRegression extends BaseClassifier
     public function intercept(): array
     {
         return $this->fitted()->model->intercepts();
+    }
+
+    /** Each column's coefficient times its distance from its mean, in log-odds or logits. */
+    #[Override]
+    public function explain(Dataset|Tensor|iterable $samples, null|bool|int|float|string $class = null): array
+    {
+        return Explanations::of($this->fitted(), $samples, $class, $this->fitted()->model->explain(...));
     }
 
     /** How many steps the fit took. */

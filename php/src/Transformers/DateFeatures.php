@@ -37,6 +37,20 @@ final class DateFeatures extends ColumnTransformer
         Check::names('DateFeatures', 'cyclical', $cyclical);
     }
 
+    /** @internal */
+    #[Override]
+    public function origins(): array
+    {
+        $origins = [];
+        foreach ($this->learned() as $column) {
+            $origins += array_fill_keys(
+                array_map(static fn(string $part): string => "{$column}_{$part}", $this->parts),
+                $column,
+            );
+        }
+        return $origins;
+    }
+
     #[Override]
     protected function defaultTypes(): array
     {

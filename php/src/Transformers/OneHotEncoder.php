@@ -50,6 +50,17 @@ final class OneHotEncoder extends ColumnTransformer
         return array_map(static fn(array $column): array => $column['categories'], $this->learned());
     }
 
+    /** @internal */
+    #[Override]
+    public function origins(): array
+    {
+        $origins = [];
+        foreach ($this->sparseOutput ? [] : $this->learned() as $column => ['names' => $names]) {
+            $origins += array_fill_keys($names ?? [], $column);
+        }
+        return $origins;
+    }
+
     #[Override]
     protected function defaultTypes(): array
     {

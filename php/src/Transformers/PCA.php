@@ -48,6 +48,13 @@ final class PCA extends ColumnTransformer
         return array_map(static fn(float $own): float => $own / $total, array_slice($variances, 0, count($axes)));
     }
 
+    /** @internal */
+    #[Override]
+    public function origins(): null
+    {
+        return null;
+    }
+
     #[Override]
     protected function defaultTypes(): array
     {

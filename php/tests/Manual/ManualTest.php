@@ -108,6 +108,14 @@ final class ManualTest extends ConsoleCase
             '(new Signum($model->parameters()))->step(); echo " ", Checkpoint::load($path, $parts)["epoch"];',
             '/^(1|0\.9).* 10$/',
         ],
+        'docs/trees.md' => [
+            '$recorded = json_decode(gzdecode(file_get_contents("'
+                . __DIR__
+                . '/../fixtures/trees.json.gz")), true)["imports"]["xgboost binary"];
+            file_put_contents("churn.json", $recorded["file"]); $customer = $recorded["rows"][0];',
+            'echo " ", implode(" ", $churn->classes());',
+            '/^0\.[89]\d+ stays leaves$/',
+        ],
     ];
 
     public static function pages(): array

@@ -62,11 +62,12 @@ final class Houses
         return $data->withFrame(Encodings::oneHot($data->source()->frame(), ['rooms' => $rooms], false));
     }
 
-    /** @return list<string> the names of all estimators, so that a new one cannot be left out of the tests */
+    /** @return list<string> the names of all estimators that can be fitted, so that a new one cannot be left out of the tests */
     public static function names(): array
     {
         $paths = glob(__DIR__ . '/../../src/Estimators/*.php');
-        return array_map(static fn(string $path): string => basename($path, '.php'), $paths);
+        $names = array_map(static fn(string $path): string => basename($path, '.php'), $paths);
+        return array_values(array_diff($names, ['TreeEnsemble']));
     }
 
     /** @param int $width of the rows that it will be given */
@@ -85,6 +86,15 @@ final class Houses
             'CalibratedClassifier' => ['estimator' => new LogisticRegression(), 'cv' => 2],
             'FixedThresholdClassifier' => ['estimator' => new LogisticRegression(), 'threshold' => 0.3],
             'TunedThresholdClassifier' => ['estimator' => new LogisticRegression(), 'cv' => 2],
+            'HistGradientBoostingClassifier', 'HistGradientBoostingRegressor' => [
+                'maxIter' => 3,
+                'minSamplesLeaf' => 5,
+                'randomState' => 1,
+            ],
+            'IsolationForest', 'RandomForestClassifier', 'RandomForestRegressor' => [
+                'nEstimators' => 3,
+                'randomState' => 1,
+            ],
             'KMeans' => ['nClusters' => 3, 'randomState' => 1],
             'KNeighborsClassifier', 'KNeighborsRegressor' => ['nNeighbors' => 3, 'weights' => 'distance'],
             default => [],

@@ -28,6 +28,14 @@ final class LimitsTest extends StoreCase
                 '$data = Talario\Dataset::fromRows(array_fill(0, 20_000, [1.5, 2.5]));
                 for ($all = [];;) { $all[] = (new Talario\Transformers\MinMaxScaler())->fit($data)->transform($data); }',
             ],
+            'a forest' => [
+                '(new Talario\Estimators\RandomForestRegressor(1_000_000))
+                    ->fit(Talario\Dataset::fromTensors(Tensor::randn([2000, 1]), Tensor::randn([2000])))',
+            ],
+            'boosting' => [
+                '(new Talario\Estimators\HistGradientBoostingClassifier())
+                    ->fit(Talario\Dataset::fromTensors(Tensor::randn([50_000, 1]), Tensor::randint(1000, [50_000])))',
+            ],
             'a text' => ['Talario\Pretrained\Tokenizer::load(getenv("MODEL"))->encode(str_repeat("a", 1_000_000))'],
         ];
     }
@@ -111,6 +119,10 @@ final class LimitsTest extends StoreCase
     {
         return [
             'a shuffle' => ['Tensor::randperm(400_000_000)'],
+            'boosting' => [
+                '(new Talario\Estimators\HistGradientBoostingRegressor(maxIter: PHP_INT_MAX, earlyStopping: false))
+                    ->fit(Talario\Dataset::fromTensors(Tensor::randn([50_000, 9]), Tensor::randn([50_000])))',
+            ],
             'an array that repeats one row' => ['Tensor::from(array_fill(0, 45_000, array_fill(0, 45_000, true)))'],
         ];
     }

@@ -5,7 +5,10 @@ declare(strict_types=1);
 namespace Talario\Tests\Serving;
 
 use Talario\Benches\Serving\Models;
+use Talario\Dataset;
 use Talario\Engine;
+use Talario\Estimators\RandomForestRegressor;
+use Talario\Estimators\TreeEnsemble;
 use Talario\ModelStore;
 use Talario\Optim\SGD;
 use Talario\Pretrained\Embedder;
@@ -44,6 +47,26 @@ final class WarmTest extends PublishedCase
         self::assertLessThan(10_000, self::bytesRead($run));
         self::assertSame($before['compiledPlans'], Engine::stats()['compiledPlans']);
         self::assertSame(Models::run(Models::network(0), 1), $run());
+    }
+
+    public function testTreesAreNotReadAgainUntilTheirFileChanges(): void
+    {
+        $cases = json_decode(gzdecode(file_get_contents(__DIR__ . '/../fixtures/trees.json.gz')), true)['imports'];
+        is_dir($this->dir) || mkdir($this->dir);
+        foreach ([$cases['xgboost regression'], $cases['xgboost dart']] as $case) {
+            file_put_contents("{$this->dir}/trees.json", $case['file']);
+            $run = fn() => TreeEnsemble::load("{$this->dir}/trees.json")->predict($case['rows']);
+            self::assertEqualsWithDelta($case['predictions'], $run(), 1e-5);
+            self::warm($run);
+            self::assertLessThan(1000, self::bytesRead($run));
+        }
+
+        $data = Dataset::fromTensors(Tensor::randn([2000, 1]), Tensor::randn([2000]));
+        ModelStore::save($forest = (new RandomForestRegressor(30))->fit($data), "{$this->dir}/forest");
+        $first = ModelStore::load("{$this->dir}/forest");
+        self::warm(fn() => ModelStore::load("{$this->dir}/forest"));
+        self::assertLessThan(10_000, self::bytesRead(fn() => ModelStore::load("{$this->dir}/forest")));
+        self::assertSame($forest->predict($data), $first->predict($data));
     }
 
     public static function changes(): array

@@ -28,6 +28,7 @@ mod storage;
 mod subscripts;
 mod tables;
 mod tensor;
+mod trees;
 
 use crate::method::{Class, HANDLE_CLASS, Method, ROWS_CLASS, TENSOR_CLASS};
 use crate::stubs;
@@ -60,6 +61,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Encodings", "@internal", &[], encodings::methods()),
         class("Talario\\Internal\\Digest", "@internal", &[], digest::methods()),
         class("Talario\\Internal\\Geometry", "@internal", &[], geometry::methods()),
+        class("Talario\\Internal\\Trees", "@internal", &[], trees::methods()),
         class("Talario\\Internal\\RegressionMetrics", "@internal", &[], regression_metrics::methods()),
         class("Talario\\Internal\\Scores", "@internal", &[], scores::methods()),
         class("Talario\\Internal\\Splits", "@internal", &[], splits::methods()),

@@ -10,6 +10,7 @@ use Talario\Exception\ArgumentException;
  * Checks that arguments are in range, which a signature cannot say. `$owner` is the class or method that an error names.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each check is a loop and a condition.
  */
 final class Check
 {
@@ -38,6 +39,17 @@ final class Check
                 throw new ArgumentException(
                     "{$owner}: {$name} must be from {$least} to {$most}, not " . Show::value($value),
                 );
+            }
+        }
+    }
+
+    /** @param array<string, int|float> $settings */
+    public static function positive(string $owner, array $settings, ?int $most = null): void
+    {
+        foreach ($settings as $name => $value) {
+            if (!($value > 0 && $value <= ($most ?? PHP_FLOAT_MAX))) {
+                $end = $most === null ? 'finite' : "at most {$most}";
+                throw new ArgumentException("{$owner}: {$name} must be above 0 and {$end}, not " . Show::value($value));
             }
         }
     }

@@ -71,6 +71,17 @@ abstract class ColumnTransformer implements Transformer
         return $this->fit($data)->transform($data);
     }
 
+    /**
+     * For each column that it makes under a new name, the one that it is made from. Null if some are made from several.
+     *
+     * @internal
+     * @return ?array<array-key, array-key>
+     */
+    public function origins(): ?array
+    {
+        return [];
+    }
+
     #[Override]
     public function toSaved(): array
     {

@@ -75,6 +75,12 @@ final class LinearModel implements Model
         return Tables::cells(Encodings::rescale($sums, ['sum' => [0.0, 1.0, $this->intercept]]), 'sum');
     }
 
+    /** @return array{list<float>, list<list<float>>} each row's base, and its contributions by column */
+    public function explain(Dataset $rows): array
+    {
+        return Contributions::of($rows, $this->coefficients, $this->intercept, $this->means);
+    }
+
     /** The samples are centred first, so that large terms do not cancel. */
     private function inFloat32(Matrix $samples): Tensor
     {

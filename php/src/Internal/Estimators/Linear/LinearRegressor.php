@@ -6,9 +6,12 @@ namespace Talario\Internal\Estimators\Linear;
 
 use Override;
 use Talario\Dataset;
+use Talario\Explainable;
 use Talario\Internal\Estimators\Base\BaseRegressor;
+use Talario\Internal\Estimators\Base\Explanations;
 use Talario\Internal\Estimators\Base\RegressionTarget;
 use Talario\Internal\Estimators\Base\Saved;
+use Talario\Tensor;
 
 /**
  * What `LinearRegression` and `Ridge` share.
@@ -16,7 +19,7 @@ use Talario\Internal\Estimators\Base\Saved;
  * @internal
  * @extends BaseRegressor<LinearModel>
  */
-abstract class LinearRegressor extends BaseRegressor
+abstract class LinearRegressor extends BaseRegressor implements Explainable
 {
     /** @return array<array-key, float> by column, or by position if the columns are unnamed or sparse */
     public function coef(): array
@@ -27,6 +30,13 @@ abstract class LinearRegressor extends BaseRegressor
     public function intercept(): float
     {
         return $this->fitted()->model->intercept;
+    }
+
+    /** Each column's coefficient times its distance from its mean. */
+    #[Override]
+    public function explain(Dataset|Tensor|iterable $samples, null|bool|int|float|string $class = null): array
+    {
+        return Explanations::of($this->fitted(), $samples, $class, $this->fitted()->model->explain(...));
     }
 
     protected function solve(Dataset $data, float $alpha, bool $fitIntercept): static

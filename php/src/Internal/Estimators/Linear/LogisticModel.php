@@ -93,6 +93,39 @@ final class LogisticModel implements Model
         return array_values($intercepts);
     }
 
+    /**
+     * @param ?list<int> $classes the one to explain in each row
+     * @return array{list<float>, list<list<float>>} each row's base, and its contributions by column
+     */
+    public function explain(Dataset $rows, ?array $classes): array
+    {
+        [$coefficients, $intercepts, $centres] = [$this->coefficients(), $this->intercepts(), $this->centres()];
+        if (count($intercepts) === 1) {
+            $coefficients = [array_map(static fn(float $own): float => -$own, $coefficients[0]), $coefficients[0]];
+            $intercepts = [-$intercepts[0], $intercepts[0]];
+        }
+        [$bases, $contributions] = [array_fill(0, count($rows), 0.0), array_fill(0, count($rows), [])];
+        foreach (array_unique($classes ?? []) as $class) {
+            $own = array_keys($classes ?? [], $class, true);
+            $part = Dataset::of($rows->source()->take(Tensor::from($own)));
+            $found = Contributions::of($part, $coefficients[$class], $intercepts[$class], $centres);
+            $bases = array_replace($bases, array_combine($own, $found[0]));
+            $contributions = array_replace($contributions, array_combine($own, $found[1]));
+        }
+        return [array_values($bases), array_values($contributions)];
+    }
+
+    /** @return list<float> the means of the columns as they were given, or zeros if they were not centred */
+    private function centres(): array
+    {
+        /** @var list<float> $centres */
+        $centres = ($this->scaling->centres ?? Tensor::zerosLike($this->scaling->scales))->toArray();
+        foreach ($this->scaling->offsets as $position => $offset) {
+            $centres[$position] += $offset;
+        }
+        return $this->rotation?->revert(array_values($centres)) ?? array_values($centres);
+    }
+
     /** @return list<list<float>> */
     private function unscaled(): array
     {
