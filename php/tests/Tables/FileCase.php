@@ -8,7 +8,11 @@ use Talario\Dataset;
 use Talario\Exception\FileException;
 use Talario\Tests\Console\ConsoleCase;
 
-/** Writes workbooks and Parquet files byte by byte, so that they can claim what no library would write. */
+/**
+ * Writes workbooks and Parquet files byte by byte, so that they can claim what no library would write.
+ *
+ * @mago-expect lint:kan-defect Each format has its own loops.
+ */
 abstract class FileCase extends ConsoleCase
 {
     protected const TABLES = __DIR__ . '/../fixtures/tables';

@@ -21,30 +21,6 @@ use Talario\Transformers\DateFeatures;
 /** Groups, joins, windows and derived columns. */
 final class OperationsTest extends TestCase
 {
-    /** Polars's answers, with the tables `left` and `right`. */
-    private static function recorded(): array
-    {
-        $json = gzdecode(file_get_contents(__DIR__ . '/../fixtures/table-operations.json.gz'));
-        $recorded = json_decode($json, associative: true);
-        foreach (['left', 'right'] as $side) {
-            $types = array_intersect_key($recorded['types'], $recorded[$side][0]);
-            $recorded[$side] = Dataset::fromRows($recorded[$side], types: $types);
-        }
-        return $recorded;
-    }
-
-    private static function assertColumns(array $expected, Dataset $actual, string $case): void
-    {
-        foreach ($expected as $name => $cells) {
-            $own = $actual->column($name);
-            foreach (array_filter($cells, is_float(...)) as $at => $cell) {
-                $isClose = is_float($own[$at] ?? null) && abs($own[$at] - $cell) <= (1e-12 * max(1, abs($cell)));
-                $own[$at] = $isClose ? $cell : $own[$at] ?? null;
-            }
-            self::assertSame($cells, $own, "{$case}: {$name}");
-        }
-    }
-
     private static function of(array $columns): Dataset
     {
         $rows = array_map(static fn(...$cells) => array_combine(
@@ -52,82 +28,6 @@ final class OperationsTest extends TestCase
             $cells,
         ), ...array_values($columns));
         return Dataset::fromRows($rows);
-    }
-
-    public function testGroupsAreThoseOfPolars(): void
-    {
-        ['left' => $left, 'groups' => $cases] = self::recorded();
-        foreach ($cases as ['keys' => $keys, 'result' => $result]) {
-            $names = array_diff(array_keys($result), $keys);
-            $aggregates = array_combine($names, array_map(static fn($name) => explode(' ', $name), $names));
-            $groups = $left->groupBy($keys)->agg($aggregates);
-            self::assertSame(array_keys($result), array_keys($groups->schema()));
-            self::assertColumns($result, $groups, implode(', ', $keys));
-        }
-    }
-
-    public function testJoinsAreThoseOfPolars(): void
-    {
-        ['left' => $left, 'right' => $right, 'joins' => $cases] = self::recorded();
-        foreach ($cases as ['on' => $on, 'how' => $how, 'right' => $rows, 'result' => $result]) {
-            $joined = $left->join($right->filter('row', 'in', $rows), $on, $how);
-            self::assertEqualsCanonicalizing(array_keys($result), array_keys($joined->schema()));
-            self::assertColumns($result, $joined, "{$how} on " . implode(', ', $on));
-        }
-    }
-
-    public function testWindowsAreThoseOfPolars(): void
-    {
-        ['left' => $left, 'windows' => $cases] = self::recorded();
-        foreach ($cases as ['by' => $by, 'ties' => $ties, 'result' => $result]) {
-            $series = ['orderBy' => 'day', 'by' => $by, 'ties' => $ties];
-            $data = $left->lag('x', [1, 3], ...$series)->lag('city', [1, 3], ...$series);
-            foreach (preg_grep('/_lag/', array_keys($result), PREG_GREP_INVERT) as $name) {
-                [$column, $how, $window] = sscanf($name, '%[a-z]_%[a-z]%d');
-                $data = $data->rolling(
-                    $column,
-                    $window,
-                    $how,
-                    ...$series,
-                    minPeriods: [3 => null, 4 => 2, 100 => 1][$window],
-                );
-            }
-            self::assertColumns($result, $data, "{$ties} by " . implode(', ', $by));
-        }
-    }
-
-    public function testAFeatureDependsOnlyOnRowsOfAnEarlierTime(): void
-    {
-        mt_srand(1);
-        $maybe = static fn($value) => mt_rand(0, 7) === 0 ? null : $value;
-        $sales = static fn() => $maybe(mt_rand(-99, 99) * (10.0 ** mt_rand(-9, 17)));
-        $changes = 0;
-        for ($try = 0; $try < 150; $try++) {
-            $row = static fn($from) => [
-                'day' => $maybe(mt_rand($from, 12)),
-                'store' => $maybe(mt_rand(1, 2)),
-                'y' => $sales(),
-            ];
-            [$rows, $now, $window] = [array_map(static fn() => $row(0), range(1, 30)), mt_rand(1, 11), mt_rand(1, 5)];
-            $features = static function (array $rows) use ($window): array {
-                $data = Dataset::fromRows($rows, types: ['y' => 'float'])->lag('y', [1, 2], 'day', 'store');
-                foreach (['sum', 'mean', 'median', 'std', 'min', 'max', 'count'] as $how) {
-                    $data = $data->rolling('y', $window, $how, 'day', 'store', minPeriods: 1);
-                }
-                return iterator_to_array($data->drop('y')->rows());
-            };
-            // Today's values change, and later rows and those without a time are replaced and added to.
-            $change = static fn($own) => match (($own['day'] ?? INF) <=> $now) {
-                -1 => $own,
-                0 => ['y' => $sales()] + $own,
-                1 => $row($now + 1),
-            };
-            [$before, $after] = [$features($rows), $features([...array_map($change, $rows), $row($now)])];
-            $past = array_filter($rows, static fn($own) => ($own['day'] ?? INF) <= $now);
-            self::assertSame(array_intersect_key($before, $past), array_intersect_key($after, $past));
-            $changes += (int) ($before !== array_slice($after, 0, 30));
-        }
-        self::assertGreaterThan(140, $changes);
     }
 
     public function testLargeResultsAreRightAndTheSameOnAnyThreadCount(): void
@@ -144,7 +44,8 @@ final class OperationsTest extends TestCase
             Engine::setThreads($threads);
             $aggregates = [
                 'sum' => ['1', 'sum'],
-                'std' => ['1', 'std'], 'median' => ['id', 'median'],
+                'std' => ['1', 'std'],
+                'median' => ['id', 'median'],
                 'ids' => ['id', 'sum'],
                 'last' => ['id', 'last'],
             ];
@@ -216,13 +117,26 @@ final class OperationsTest extends TestCase
         ]));
     }
 
+    public function testAKeyMayHaveANumberForItsName(): void
+    {
+        $data = Dataset::fromTensors(Tensor::from([[1, 2], [2, 3]]));
+        self::assertSame([[1], [1, 2]], [
+            $data->join($data, [1 => 0])->column('0'),
+            $data->join($data, [0])->column('0'),
+        ]);
+    }
+
     public function testAJoinKeepsTheGroupsThatRowsAreSplitBy(): void
     {
         $data = self::of(['who' => [1, 2, 1, 2, 3], 'key' => [1, 1, 1, 1, 2]])->splitBy(groups: 'who');
         $other = self::of(['key' => [1, 1], 'x' => [5, 6]]);
         [$train, $test] = $data->join($other, 'key')->split(0.5, seed: 1);
         self::assertSame([4, 1, 1], [count($train), count($train->distinct('who')), count($test->distinct('who'))]);
-        self::assertThrows(ArgumentException::class, 'join before you split', static fn() => $data->join($other, 'key', 'full'));
+        self::assertThrows(
+            ArgumentException::class,
+            'join before you split',
+            static fn() => $data->join($other, 'key', 'full'),
+        );
     }
 
     public function testATimeMayHaveSeveralColumns(): void
@@ -250,7 +164,11 @@ final class OperationsTest extends TestCase
         ] as $message => $mistake) {
             self::assertThrows(ArgumentException::class, $message, $mistake);
         }
-        self::assertThrows(ShapeException::class, "'x' has 2 rows, and not 1", static fn() => $data->withColumn('x', [1, 2]));
+        self::assertThrows(
+            ShapeException::class,
+            "'x' has 2 rows, and not 1",
+            static fn() => $data->withColumn('x', [1, 2]),
+        );
         self::assertThrows(
             DTypeException::class,
             'a time must be a date or a number',

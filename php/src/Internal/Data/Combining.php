@@ -49,7 +49,13 @@ trait Combining
     public function join(Dataset $other, string|iterable $on, string $how = 'inner', string $suffix = '_right'): Dataset
     {
         $theirs = is_string($on) ? [$on] : iterator_to_array($on);
-        $own = static fn(int|string $key, mixed $name): mixed => is_int($key) ? $name : $key;
+        // PHP turns a numeric name into an int, so only the keys of a list are surely positions.
+        $numbered = array_is_list(array_filter($theirs, is_int(...), ARRAY_FILTER_USE_KEY))
+            ? []
+            : $this->source()->schema();
+        $own = static fn(int|string $key, mixed $name): mixed => is_int($key) && !array_key_exists($key, $numbered)
+            ? $name
+            : $key;
         /** @var list<int|string> $ours */
         $ours = array_map($own, array_keys($theirs), $theirs);
         if ($this->splitKeys() !== null && in_array($how, ['right', 'full'], strict: true)) {
@@ -58,7 +64,9 @@ trait Combining
             );
         }
         $right = $other->source()->frame();
-        return $this->withRows(static fn(Handle $left): Handle => Frames::join($left, $right, $ours, $theirs, $how, $suffix));
+        return $this->withRows(
+            static fn(Handle $left): Handle => Frames::join($left, $right, $ours, $theirs, $how, $suffix),
+        );
     }
 
     /**
