@@ -1,4 +1,4 @@
-//! Weights and tokenizers that outlive a request, within `talario.model_cache`.
+//! Weights, tokenizers and trees that outlive a request, within `talario.model_cache`.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -8,6 +8,7 @@ use std::rc::Rc;
 use talario::{Device, Result, Tensor};
 use talario_core::kernel::BlockFormat;
 use talario_io::{Identity, Resident, WeightsFile};
+use talario_trees::Ensemble;
 
 const MAX_ENTRIES: usize = 256;
 
@@ -32,6 +33,8 @@ enum Key {
     Text(Vec<Vec<u8>>),
     /// The file that carries a tokenizer beside its weights.
     Carrier(Identity),
+    /// What tells some trees from all others.
+    Trees(String),
 }
 
 struct Entry {
@@ -76,7 +79,7 @@ fn insert(entry: Entry) {
                 || old.device.is_lost()
                 || matches!(&entry.key, Key::Weights(new) if new == old)
         }
-        Key::Text(_) | Key::Carrier(_) => false,
+        Key::Text(_) | Key::Carrier(_) | Key::Trees(_) => false,
     };
     ENTRIES.with_borrow_mut(|entries| entries.retain(|old| !is_outdated(&old.key)));
     ENTRIES.with_borrow_mut(|entries| {
@@ -117,6 +120,17 @@ fn new_tokenizer<T: Any>(
         insert(Entry { key, bytes, value: Some(built.clone()) });
     }
     Ok(built)
+}
+
+/// The trees that are kept under this name.
+pub fn trees(name: &str) -> Option<Rc<Ensemble>> {
+    find(|key| matches!(key, Key::Trees(known) if known == name)).flatten()
+}
+
+pub fn keep_trees(name: &str, trees: &Rc<Ensemble>) {
+    if trees.bytes() <= BUDGET.get() {
+        insert(Entry { key: Key::Trees(name.into()), bytes: trees.bytes(), value: Some(trees.clone()) });
+    }
 }
 
 impl Weights {
