@@ -3,7 +3,8 @@
 /**
  * Runs language models in GGUF files beside llama.cpp, and prints the ratios.
  *
- *     language.php --models=FILE,... [--llama-cpp=FOLDER] [--device=NAME] [--threads=N] [--only=write,read,perplexity,memory]
+ *     language.php --models=FILE,... [--llama-cpp=FOLDER] [--device=NAME] [--threads=N]
+ *                  [--only=write,read,perplexity,memory,turn,batch]
  */
 
 declare(strict_types=1);
@@ -35,6 +36,8 @@ const PROMPT_TOKENS = 512;
 /** Perplexity is taken over this many stretches of `PROMPT_TOKENS`. */
 const CHUNKS = 8;
 
+const BATCH = 8;
+
 /**
  * Tokens a second. Each prompt starts with another word, so that nothing of the last one can be used again.
  *
@@ -57,6 +60,47 @@ function throughput(string $model, LlamaCpp $peer, bool $writes): array
     ]);
     $tokens = 1e6 * ($writes ? NEW_TOKENS : PROMPT_TOKENS);
     return [$tokens / $times['Talario'], $tokens / $times['llama.cpp']];
+}
+
+/**
+ * Milliseconds to the first token.
+ *
+ * @return array{float, float} of a short turn, and of the long one before it
+ */
+function secondTurn(string $model): array
+{
+    [$generator, $calls, $text] = [TextGenerator::load($model), 0, ''];
+    $read = static fn(string $prompt): float => timeSteps(static fn(): string => $generator->generate($prompt, 1), 1);
+    $times = inTurns([
+        'first' => static function () use ($read, &$calls, &$text): float {
+            return $read($text = chr(ord('a') + ($calls++ % 26)) . str_repeat(' a', PROMPT_TOKENS - 1));
+        },
+        'second' => static function () use ($read, &$text): float {
+            return $read($text . str_repeat(' b', 16));
+        },
+    ]);
+    return [$times['second'] / 1e3, $times['first'] / 1e3];
+}
+
+/**
+ * Tokens a second.
+ *
+ * @return array{float, float} of `BATCH` prompts together, and one at a time
+ */
+function batch(string $model): array
+{
+    $generator = TextGenerator::load($model);
+    $prompts = array_map(static fn(int $at): string => "{$at}. Once upon a time, there", range(1, BATCH));
+    $count = static fn(string $prompt): int => $generator->complete($prompt, maxNewTokens: NEW_TOKENS)->newTokens;
+    $tokens = 1e6 * array_sum(array_map($count, $prompts));
+    $times = inTurns([
+        'batch' => static fn(): float => timeSteps(static fn(): array => $generator->generateBatch(
+            $prompts,
+            NEW_TOKENS,
+        ), 1),
+        'single' => static fn(): float => timeSteps(static fn(): array => array_map($count, $prompts), 1),
+    ]);
+    return [$tokens / $times['batch'], $tokens / $times['single']];
 }
 
 /**
@@ -128,6 +172,8 @@ foreach (explode(',', $options['models'] ?? throw new ValueError('--models must 
             'write', 'read' => throughput($model, $peer, $row === 'write'),
             'perplexity' => perplexity($model, $peer),
             'memory' => footprint($model),
+            'turn' => secondTurn($model),
+            'batch' => batch($model),
             default => throw new ValueError("there is no workload '{$row}'"),
         };
         match ($row) {
@@ -145,6 +191,20 @@ foreach (explode(',', $options['models'] ?? throw new ValueError('--models must 
                 $first / $size,
                 $second,
                 $second / $size,
+            ),
+            'turn' => printf(
+                "%-10s %9.1f ms  the first %9.1f ms %6.2f of it\n",
+                $row,
+                $first,
+                $second,
+                $first / $second,
+            ),
+            'batch' => printf(
+                "%-10s %9.1f tokens/s  singly %9.1f tokens/s %6.2fx\n",
+                $row,
+                $first,
+                $second,
+                $first / $second,
             ),
             default => printf(
                 "%-10s %9.1f tokens/s  llama.cpp %9.1f tokens/s %6.2fx\n",
