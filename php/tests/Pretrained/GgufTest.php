@@ -130,6 +130,7 @@ final class GgufTest extends PublishedCase
             $key('llama.attention.head_count_kv', 3, '4 cannot be shared by 3 heads'),
             $key('llama.attention.clamp_kqv', 8.0, 'attention.clamp_kqv 8.0'),
             $key('llama.expert_count', 8, 'expert_count 8'),
+            $key('llama.rope.freq_base', NAN, 'llama.rope.freq_base must be a finite number, not NAN'),
             $key('llama.rope.dimension_count', 4, 'rope.dimension_count 4'),
             $key('llama.rope.scaling.type', 'yarn', "rope.scaling.type 'yarn'"),
             $key('llama.vocab_size', 7, 'vocab_size 7'),

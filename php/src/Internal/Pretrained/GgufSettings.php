@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained;
 use Talario\Exception\FileException;
 use Talario\Internal\GgufFile;
 use Talario\Internal\Handle;
+use Talario\Internal\Support\Show;
 
 /**
  * A GGUF file's metadata, as the settings that transformers would have. The defaults are llama.cpp's.
@@ -44,6 +45,11 @@ final class GgufSettings
         private readonly Handle $file,
     ) {
         $this->metadata = GgufFile::metadata($file);
+        foreach ($this->metadata as $key => $value) {
+            if (is_float($value) && !is_finite($value)) {
+                throw new FileException("its {$key} must be a finite number, not " . Show::value($value));
+            }
+        }
         $this->under('general')->expect(['type' => 'model']);
     }
 

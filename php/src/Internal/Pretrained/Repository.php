@@ -123,7 +123,7 @@ final class Repository
     /** A JSON file. An optional one that is absent is empty. */
     public function config(string $file = 'config.json', bool $isRequired = true): Config
     {
-        $advice = $file === Export::CONFIG ? '. If it has GGUF files, name one with file:' : '';
+        $advice = $file === Export::CONFIG ? ". For a generator's GGUF files, name one with file:" : '';
         $json = $this->text($file) ?? ($isRequired ? throw new FileException("it has no {$file}{$advice}") : '{}');
         return $this->configs[$file] ??= Config::parse($json, $file);
     }
