@@ -222,7 +222,9 @@ final class TextGenerator
                 throw new ArgumentException("generateBatch: prompt '{$key}': {$error->getMessage()}", previous: $error);
             }
         }
-        $start = fn(Request $request): Reply => $this->start($request, $maxNewTokens, $processor);
+        // A batch's cache is large, so it does not outlive the call.
+        $contexts = new ContextPool();
+        $start = fn(Request $request): Reply => $this->start($request, $maxNewTokens, $processor, $contexts);
         $isSingle = $search !== null || $this->model->spec->encoder !== null;
         foreach (array_chunk($requests, $isSingle ? 1 : max(1, $batchSize)) as $batch) {
             /** @var non-empty-list<Reply> $replies */
@@ -412,8 +414,12 @@ final class TextGenerator
         };
     }
 
-    private function start(Request $request, int $maxNewTokens, LogitsProcessor $processor): Reply
-    {
+    private function start(
+        Request $request,
+        int $maxNewTokens,
+        LogitsProcessor $processor,
+        ?ContextPool $contexts = null,
+    ): Reply {
         [$prompt, $constraint] = [$this->encode($request), $request->constraint($this->config->endIds)];
         $source = $this->model->source(new Tokens(Tensor::from([$prompt])));
         $first = $source === null ? $prompt : $this->config->startIds;
@@ -431,7 +437,8 @@ final class TextGenerator
             $this->config->endIds,
             $process,
             $source,
-            $this->contexts,
+            // A decoder's keys depend on its encoder's output, so no later call could use them.
+            $source === null ? $contexts ?? $this->contexts : new ContextPool(),
         );
         $decoder = new StreamingDecoder($this->tokenizer, $first, [...$request->stops, ...$this->config->stops]);
         return new Reply($prompt, $generation, $decoder, $constraint, $request->format);

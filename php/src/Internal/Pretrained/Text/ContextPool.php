@@ -19,7 +19,8 @@ final class ContextPool
         return $spare?->suits($model, $source) === true ? $spare : new DecodingContext($model, $source);
     }
 
-    public function giveBack(DecodingContext $context): void
+    /** @param ?DecodingContext $context null if it failed */
+    public function giveBack(?DecodingContext $context): void
     {
         $this->spare = $context;
     }

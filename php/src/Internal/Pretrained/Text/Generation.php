@@ -7,6 +7,7 @@ namespace Talario\Internal\Pretrained\Text;
 use Closure;
 use Generator;
 use Talario\Tensor;
+use Throwable;
 
 /**
  * One run of a language model, from a prompt to an end token. `sample()` or a `BeamSearch` chooses the tokens.
@@ -59,26 +60,11 @@ final class Generation
         }
         $context = $runs[0]->contexts->take($runs[0]->model, $runs[0]->source);
         try {
-            for ($logits = $context->start(array_values($texts)), $count = 1;; $count++) {
-                $next = [];
-                foreach (array_keys($texts) as $row => $at) {
-                    $id = $samplers[$at]->pick(($runs[$at]->process)($logits[$row], $texts[$at]));
-                    $context->confirm();
-                    $hasEnded = in_array($id, $runs[$at]->endIds, true);
-                    if (!$hasEnded) {
-                        yield $at => $id;
-                    }
-                    if ($hasEnded || $runs[$at]->isStopped || $count === $runs[$at]->maxNewTokens) {
-                        unset($texts[$at]);
-                    } else {
-                        [$texts[$at][], $next[$row]] = [$id, $id];
-                    }
-                }
-                if ($next === []) {
-                    return;
-                }
-                $logits = $context->step(array_values($next), array_keys($next));
-            }
+            yield from self::steps($context, $runs, $samplers, $texts);
+        } catch (Throwable $error) {
+            // Its cache may be half written, or have outgrown the memory limit.
+            $context = null;
+            throw $error;
         } finally {
             $runs[0]->contexts->giveBack($context);
         }
@@ -103,5 +89,35 @@ final class Generation
         $result = $search($context);
         $this->contexts->giveBack($context);
         return $result;
+    }
+
+    /**
+     * @param list<self> $runs
+     * @param list<Sampler> $samplers
+     * @param non-empty-array<int, list<int>> $texts the prompts of the runs that take part
+     * @return Generator<int, int>
+     */
+    private static function steps(DecodingContext $context, array $runs, array $samplers, array $texts): Generator
+    {
+        for ($logits = $context->start(array_values($texts)), $count = 1;; $count++) {
+            $next = [];
+            foreach (array_keys($texts) as $row => $at) {
+                $id = $samplers[$at]->pick(($runs[$at]->process)($logits[$row], $texts[$at]));
+                $context->confirm();
+                $hasEnded = in_array($id, $runs[$at]->endIds, true);
+                if (!$hasEnded) {
+                    yield $at => $id;
+                }
+                if ($hasEnded || $runs[$at]->isStopped || $count === $runs[$at]->maxNewTokens) {
+                    unset($texts[$at]);
+                } else {
+                    [$texts[$at][], $next[$row]] = [$id, $id];
+                }
+            }
+            if ($next === []) {
+                return;
+            }
+            $logits = $context->step(array_values($next), array_keys($next));
+        }
     }
 }
