@@ -7,6 +7,7 @@ namespace Talario;
 use Override;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
+use Talario\Internal\Data\Extents;
 use Talario\Internal\Data\RowKeys;
 use Talario\Internal\Data\Schema;
 use Talario\Internal\Support\TypeCheck;
@@ -17,6 +18,7 @@ use Throwable;
  * Transformers and then an estimator, which are fitted, used and saved as one.
  *
  * @mago-expect lint:too-many-methods It stands in for every kind of estimator.
+ * @mago-expect lint:cyclomatic-complexity It may lack an estimator, a fit or split keys.
  */
 final class Pipeline implements Classifier, Explainable, Incremental, Transformer
 {
@@ -27,6 +29,9 @@ final class Pipeline implements Classifier, Explainable, Incremental, Transforme
 
     /** Null until it is fitted. */
     private ?Schema $schema = null;
+
+    /** @var array<array-key, mixed> What `Extents` noted of the training set. */
+    private array $extents = [];
 
     /**
      * @param array<Transformer> $transformers
@@ -151,6 +156,7 @@ final class Pipeline implements Classifier, Explainable, Incremental, Transforme
             'estimator' => $this->estimator,
             'isFitted' => $this->schema !== null,
             ...($this->schema?->toSaved() ?? ['schema' => null]),
+            ...array_filter(['extents' => $this->extents]),
         ];
     }
 
@@ -162,6 +168,7 @@ final class Pipeline implements Classifier, Explainable, Incremental, Transforme
         $steps = TypeCheck::like(array_intersect_key($saved, $shape), $shape, 'a pipeline');
         $pipeline = new self($steps['transformers'], $steps['estimator']);
         $pipeline->schema = $steps['isFitted'] ? Schema::fromSaved($saved) : null;
+        $pipeline->extents = TypeCheck::like($saved['extents'] ?? [], [], 'extents');
         return $pipeline;
     }
 
@@ -181,14 +188,13 @@ final class Pipeline implements Classifier, Explainable, Incremental, Transforme
     /** @param callable(Dataset): ?Estimator $finish */
     private function learn(Dataset $data, callable $finish): static
     {
-        [$before, $features] = [$this->copies(), $data];
+        [$before, $features, $extents] = [$this->copies(), $data, Extents::of($data)];
         try {
             foreach ($this->transformers as $transformer) {
+                $next = $transformer->fit($features)->transform($features);
                 // A user's transformer may make a new dataset, which would not know the rows' groups or times.
-                $features = Dataset::of(
-                    $transformer->fit($features)->transform($features)->source(),
-                    $data->splitKeys(),
-                );
+                $keys = $next->splitKeys() ?? (count($next) === count($features) ? $features->splitKeys() : null);
+                $features = Dataset::of($next->source(), $keys);
             }
             $finish($features);
         } catch (Throwable $error) {
@@ -196,7 +202,7 @@ final class Pipeline implements Classifier, Explainable, Incremental, Transforme
             $this->transformers = $before;
             throw $error;
         }
-        $this->schema = Schema::of($data);
+        [$this->schema, $this->extents] = [Schema::of($data), $extents];
         return $this;
     }
 

@@ -113,6 +113,21 @@ final class DecisionTest extends TestCase
         self::assertThrows(ArgumentException::class, 'not fitted', $pipeline->classes(...));
     }
 
+    public function testTheyExplainByTheClassifierInside(): void
+    {
+        $data = Decisions::labelled('two');
+        $model = new FixedThresholdClassifier(new CalibratedClassifier(self::logistic(), ensemble: false));
+        self::assertSame(
+            self::logistic()->fit($data)->explain($data->head(2)),
+            $model->fit($data)->explain($data->head(2)),
+        );
+        self::assertThrows(
+            ArgumentException::class,
+            'ensemble: false',
+            static fn() => (new CalibratedClassifier(self::logistic()))->fit($data)->explain($data),
+        );
+    }
+
     public function testScoresThatSeparateOrNeverVaryAreCalibratedToo(): void
     {
         $labels = array_map(static fn(int $row): bool => ($row % 4) === 0, range(0, 99));

@@ -48,6 +48,46 @@ final class SavedPipelineTest extends StoreCase
         self::assertLessThan(1e9, $result['peakBytes']);
     }
 
+    public function testTheForecastBeatsRepeatingLastYear(): void
+    {
+        [$status, $output] = self::php([self::ROOT . '/examples/sales-forecast.php', $this->dir]);
+        self::assertSame(
+            [0, 1],
+            [
+                $status,
+                preg_match(
+                    '/last year +([\d.]+)%.*the model +([\d.]+)%.*"2015-08-01":\{"Austin":3\d{3}/s',
+                    $output,
+                    $errors,
+                ),
+            ],
+            $output,
+        );
+        self::assertLessThan(0.7 * $errors[1], $errors[2]);
+    }
+
+    public function testTheCreditExampleCalibratesAndRefuses(): void
+    {
+        mt_srand(1);
+        $lines = ['Status,Records,Home,Job,Seniority,Time,Expenses,Income,Assets,Debt,Amount,Price'];
+        for ($loan = 0; $loan < 2000; $loan++) {
+            [$hasRecords, $numbers] = [($loan % 5) === 0, array_map(static fn(): int => mt_rand(0, 2000), range(1, 8))];
+            $status = mt_rand(1, 100) <= ($hasRecords ? 60 : 5) ? 'bad' : 'good';
+            $lines[] = implode(',', [$status, $hasRecords ? 'yes' : 'no', 'rent', 'fixed', ...$numbers]);
+        }
+        mkdir($this->dir);
+        file_put_contents("{$this->dir}/loans.csv", implode("\n", $lines));
+        [$status, $output] = self::php([
+            self::ROOT . '/examples/credit-decision.php',
+            "{$this->dir}/loans.csv",
+            $this->dir,
+        ]);
+        $pattern = '/^([\d.]+) of.*balanced +([\d.]+).*calibrated +([\d.]+).*"refuse".*"reasons":\["Records"/s';
+        self::assertSame([0, 1], [$status, preg_match($pattern, $output, $rates)], $output);
+        self::assertGreaterThan($rates[1] + 0.1, $rates[2]);
+        self::assertEqualsWithDelta((float) $rates[1], (float) $rates[3], 0.02);
+    }
+
     public function testTheExamplesRun(): void
     {
         $endings = [

@@ -180,6 +180,7 @@ final class SplitTest extends TestCase
         ], 'same');
         $cases = [
             "there is no column 'who'" => static fn() => $data->split(0.5, groups: 'who'),
+            "the columns are ['g', 't', 'gaps', 'same']" => static fn() => $data->splitBy('g')->sort('who'),
             "'g' has type string" => static fn() => $data->timeFolds('g', 2),
             "the time 'gaps' is missing in 1 of the rows" => static fn() => $data->split(0.5, time: 'gaps'),
             '3 folds need as many groups, and there are 2' => static fn() => $data->folds(3, groups: 'g'),

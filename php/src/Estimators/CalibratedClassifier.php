@@ -7,6 +7,7 @@ namespace Talario\Estimators;
 use Override;
 use Talario\Classifier;
 use Talario\Dataset;
+use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Estimators\Base\Saved;
 use Talario\Internal\Estimators\Base\Seeded;
@@ -53,6 +54,17 @@ final class CalibratedClassifier extends BaseMetaClassifier
     public function estimators(): array
     {
         return array_map(static fn(Classifier $one): Classifier => clone $one, $this->fitted()->model->estimators());
+    }
+
+    #[Override]
+    protected function inner(): Classifier
+    {
+        $estimators = $this->fitted()->model->estimators();
+        return count($estimators) === 1
+            ? $estimators[0]
+            : throw new ArgumentException(
+                'CalibratedClassifier: a mean of several classifiers has no exact contributions; fit it with ensemble: false',
+            );
     }
 
     #[Override]

@@ -104,9 +104,9 @@ abstract class ConsoleCase extends StoreCase
     }
 
     /** Saves a model that answers 'high' for an x above 4. */
-    protected function trainThreshold(): string
+    protected function trainThreshold(string ...$flags): string
     {
         $file = $this->table('x,y', 40, static fn(int $i): string => ($i % 10) . (($i % 10) > 4 ? ',high' : ',low'));
-        return $this->train($file, 'y');
+        return $this->train($file, 'y', ...$flags);
     }
 }

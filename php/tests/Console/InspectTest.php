@@ -42,7 +42,7 @@ final class InspectTest extends ConsoleCase
 
     public function testAPipelineShowsItsStepsColumnsAndClasses(): void
     {
-        $this->train(self::PENGUINS, 'species');
+        $this->train(self::PENGUINS, 'species', '--estimator=linear');
         $output = $this->succeed('inspect', 'model');
         $size = array_sum(array_map(filesize(...), glob("{$this->dir}/model/*"))) / 1024;
         self::assertStringStartsWith(sprintf("model: Pipeline, %.4h KiB\n", $size), $output);

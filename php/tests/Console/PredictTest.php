@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Tests\Console;
 
 use Talario\Dataset;
+use Talario\Estimators\CalibratedClassifier;
 use Talario\Estimators\LinearRegression;
 use Talario\Estimators\LogisticRegression;
 use Talario\ModelStore;
@@ -12,7 +13,9 @@ use Talario\NN\Linear;
 use Talario\Pipeline;
 use Talario\Transformers\OneHotEncoder;
 use Talario\Transformers\SimpleImputer;
+use Talario\Transformers\StandardScaler;
 
+/** @mago-expect lint:kan-defect Each test loops over its cases. */
 final class PredictTest extends ConsoleCase
 {
     public function testItAnswersAsThePipelineDoesInPhp(): void
@@ -140,7 +143,7 @@ final class PredictTest extends ConsoleCase
 
     public function testAFileIsReplacedWholeOrNotAtAll(): void
     {
-        $this->trainThreshold();
+        $this->trainThreshold('--estimator=linear');
         $out = "{$this->dir}/" . $this->file('out.csv', 'old');
         chmod($out, 0o640);
         symlink($out, "{$this->dir}/link.csv");
@@ -178,10 +181,82 @@ final class PredictTest extends ConsoleCase
         $this->assertFails("line 3, column 'x': 'ten'", ['predict', 'model', $this->file('new.csv', "x\n1\nten\n2\n")]);
         $this->assertFails("line 3, column 'X': 'ten'", ['predict', 'model', $this->file('new.csv', "X\n1\nten\n2\n")]);
         $this->assertFails('a model is a folder', ['predict', 'data.csv', 'model']);
-        ModelStore::save(new Linear(1, 1), "{$this->dir}/model");
-        $this->assertFails('has no estimator', ['predict', 'model', 'data.csv']);
+        $this->assertFails(
+            'takes no --query or --column',
+            ['predict', 'model', 'data.csv', '--query=a', '--column=x'],
+            2,
+        );
+        $this->assertFails('name one table', ['predict', 'model'], 2);
         ModelStore::save(new LinearRegression(), "{$this->dir}/model");
         $this->assertFails('before it was trained', ['predict', 'model', 'data.csv']);
+    }
+
+    public function testAFileThatDoesNotFitIsRefusedByItsColumn(): void
+    {
+        $line = static fn(int $i): string => implode(',', [
+            ['male', 'female'][$i % 2],
+            3000 + (9 * $i),
+            $i === 7 ? 'x' : '',
+            "some words {$i}",
+            ($i % 2) + ($i / 20),
+        ]);
+        $file = $this->table('sex,grams,ticked,note,y', 100, $line);
+        $new = fn(string $line, int $rows = 40): string => $this->table(
+            'sex,grams,ticked,note',
+            $rows,
+            static fn(): string => $line,
+            'new.csv',
+        );
+        foreach (['trees', 'linear'] as $estimator) {
+            $this->train($file, 'y', "--estimator={$estimator}", '--holdout=0');
+            $cases = [
+                "column 'sex' has only categories that the model has not seen, such as M, where it knows female, male" => 'M,3100,,words',
+                "column 'sex' is empty in every row; column 'grams' is empty" => ',,,words',
+                "column 'grams' is from 3.1 to 3.1, and was from 3000 to 3891" => 'male,3.1,,words',
+                "column 'note' has no word" => 'male,3100,,andere Sprache',
+            ];
+            foreach ($cases as $cause => $cells) {
+                $this->assertFails($cause, ['predict', 'model', $new($cells), '--header']);
+            }
+            self::assertCount(40, $this->predict($new('MALE,9000,,words'), '--header'));
+        }
+        self::assertCount(40, $this->predict($new('M,,,words'), '--header', '--force'));
+        self::assertCount(2, $this->predict($new('M,,,words', 2), '--header'));
+    }
+
+    public function testAClassifierAroundAPipelineIsSeenThrough(): void
+    {
+        $pipeline = new Pipeline([
+            new SimpleImputer(),
+            new StandardScaler(),
+            new OneHotEncoder(),
+        ], new LogisticRegression());
+        $data = Dataset::load(self::PENGUINS, 'species')->select(['species', 'island', 'body_mass_g']);
+        ModelStore::save((new CalibratedClassifier($pipeline, cv: 2))->fit($data), "{$this->dir}/model");
+        self::assertRow(['OneHotEncoder', 'island'], $this->succeed('inspect', 'model'));
+        self::assertCount(344, $this->predict(self::PENGUINS, '--probabilities'));
+        $file = $this->table('island,body_mass_g', 5, static fn(int $i): string => "Isle {$i},4000");
+        $this->assertFails("column 'island' has only categories", ['predict', 'model', $file]);
+    }
+
+    public function testModulesAndTransformersGiveTheirOutputs(): void
+    {
+        $file = $this->file('new.csv', "a,b,note\n1,2,x\n3,6,y\n");
+        $data = Dataset::load("{$this->dir}/{$file}")->drop('note');
+        $layer = new Linear(2, 3);
+        ModelStore::save($layer, "{$this->dir}/model");
+        $rows = $this->predict($file, '--column=a', '--column=b');
+        self::assertEqualsWithDelta(
+            $layer($data->samples())[1]->toArray(),
+            array_map(floatval(...), array_values(array_slice($rows[1], 3))),
+            1e-5,
+        );
+        self::assertSame('prediction_2', array_key_last($rows[1]));
+        $this->assertFails('name its inputs with --column', ['predict', 'model', $file, '--column=a']);
+        foreach ([new StandardScaler(), new Pipeline([new StandardScaler()])] as $transformer) {
+            ModelStore::save($transformer->fit($data), "{$this->dir}/model");
+            self::assertSame("a,b,note,a_2,b_2\n1,2,x,-1,-1\n3,6,y,1,1\n", $this->succeed('predict', 'model', $file));
+        }
     }
 
     public function testAHeaderAloneGivesAHeader(): void

@@ -17,11 +17,11 @@ final class ProgramTest extends ConsoleCase
         $train = ['train', 'data.csv', '--label=y', '--output=model'];
         return [
             ['"trian" is not defined', 'trian'],
-            ['missing: "data"', 'predict', 'model'],
+            ['missing: "model"', 'predict'],
             ['"--fast" option does not exist', ...$train, '--fast'],
             ['with --label', 'train', 'data.csv', '--output=model'],
             ['with --output', 'train', 'data.csv', '--label=y'],
-            ["one of linear, mlp, neighbors, not 'forest'", ...$train, '--estimator=forest'],
+            ["one of trees, linear, mlp, neighbors, not 'forest'", ...$train, '--estimator=forest'],
             ["less than 1, not '20'", ...$train, '--holdout=20'],
             ["a whole number, not '1.5'", ...$train, '--seed=1.5'],
             ['--ignore names the label', ...$train, '--ignore=y'],

@@ -35,7 +35,7 @@ final class TrainTest extends ConsoleCase
     {
         $noise = static fn(int $i): string => "token{$i} filler," . ((crc32("row {$i}") % 7) > 3 ? 'a' : 'b');
         $file = $this->table('text,y', 300, $noise);
-        self::assertMatchesRegularExpression('/accuracy +0\.[3-6]/', $this->train($file, 'y'));
+        self::assertMatchesRegularExpression('/accuracy +0\.[3-6]/', $this->train($file, 'y', '--force'));
         self::assertCount(241, $this->model()->transformers()[0]->vocabulary()['text']);
         self::assertStringNotContainsString('accuracy', $this->train($file, 'y', '--holdout=0'));
         self::assertCount(301, $this->model()->transformers()[0]->vocabulary()['text']);
@@ -45,7 +45,10 @@ final class TrainTest extends ConsoleCase
     {
         $file = $this->table('x,stars', 50, static fn(int $i): string => ($i % 5) . '.5,' . (($i % 5) + 1));
         self::assertRow(['classes', '1, 2, 3, 4, 5'], $this->train($file, 'stars'));
-        self::assertRow(['estimator', 'Ridge'], $this->train($file, 'stars', '--task=regression'));
+        self::assertRow(
+            ['estimator', 'Ridge'],
+            $this->train($file, 'stars', '--task=regression', '--estimator=linear'),
+        );
         self::assertEqualsWithDelta([3.5], $this->model()->predict([['x' => 3]]), 0.05);
     }
 
@@ -107,7 +110,13 @@ final class TrainTest extends ConsoleCase
             ['yes', 'no', 'yes', ''][$i % 4],
             (5 * (($i % 3) === 0)) + (10 * (($i % 4) === 3)) + ($i / 100),
         ]);
-        $output = $this->train($this->table('day,product_id,ticked,paid,y', 300, $line), 'y', '--holdout=0');
+        $output = $this->train(
+            $this->table('day,product_id,ticked,paid,y', 300, $line),
+            'y',
+            '--holdout=0',
+            '--no-groups',
+            '--estimator=linear',
+        );
         self::assertStringNotContainsString('left out', $output);
         $row = ['day' => 101, 'product_id' => 'new', 'ticked' => null, 'paid' => true];
         $rows = [$row, ['ticked' => 1] + $row, ['paid' => null] + $row];
@@ -129,7 +138,7 @@ final class TrainTest extends ConsoleCase
     public function testARareClassIsNotLostToTheHoldout(): void
     {
         $file = $this->table('x,y', 40, static fn(int $i): string => "{$i}.5," . ($i < 6 ? "rare{$i}" : 'usual'));
-        $this->train($file, 'y', '--holdout=0.5');
+        $this->train($file, 'y', '--holdout=0.5', '--force');
         self::assertCount(7, $this->model()->classes());
     }
 

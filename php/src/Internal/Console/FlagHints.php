@@ -27,6 +27,7 @@ final class FlagHints
         'the delimiter must be' => '--delimiter must be',
         'maxFeatures must be' => '--max-features must be',
         "which types: 'float' allows" => 'which --type=COLUMN=float allows',
+        'too few rows, groups or times' => 'too few rows, groups or times; pass --threshold=0.5',
         'use a regressor, or cast it to string' => 'pass --task=regression, or --type=COLUMN=string',
         'use a SimpleImputer, or drop such rows' => 'this model fills no missing cells, so fill it or remove the row',
     ];

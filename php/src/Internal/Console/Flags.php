@@ -87,7 +87,7 @@ final class Flags
     }
 
     /** Refuses a URL, which PHP's file functions would fetch. */
-    private static function local(string $path): string
+    public static function local(string $path): string
     {
         return $path === '' || str_contains($path, '://')
             ? throw new InvalidOptionException("'{$path}' is not a local path")

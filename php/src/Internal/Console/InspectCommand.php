@@ -12,6 +12,7 @@ use Symfony\Component\Console\Output\OutputInterface;
 use Talario\Internal\Support\Show;
 use Talario\Internal\Transformers\ColumnTransformer;
 use Talario\NN\Module;
+use Talario\Search\Index;
 
 /** @internal */
 final class InspectCommand extends Command
@@ -64,10 +65,12 @@ final class InspectCommand extends Command
         Terminal::print(
             "{$saved->folder}: " . Show::className($saved->model) . ", {$size}" . ($isFitted ? '' : ', not trained'),
         );
-        Terminal::section('Steps', array_map(
-            self::step(...),
-            array_values(array_filter([...$saved->transformers(), $saved->estimator()])),
-        ));
+        Terminal::section('Steps', array_map(self::step(...), $saved->steps()));
+        $task = PublishedTask::of($saved->model);
+        Terminal::section('Use', [
+            ...($task === null ? [] : [['task', $task->value]]),
+            ...($saved->model instanceof Index ? [['documents', number_format(count($saved->model))]] : []),
+        ]);
         if ($saved->model instanceof Module) {
             Terminal::print('', ...explode("\n", rtrim((string) $saved->model)));
         }

@@ -58,7 +58,6 @@ final class Program extends Application
             new DoctorCommand(),
             new InspectCommand(),
             new PredictCommand(),
-            new RunCommand(),
             new TrainModelCommand(),
         ];
     }

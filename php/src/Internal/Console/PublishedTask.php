@@ -5,7 +5,9 @@ declare(strict_types=1);
 namespace Talario\Internal\Console;
 
 use LogicException;
+use Symfony\Component\Console\Command\Command;
 use Symfony\Component\Console\Exception\InvalidOptionException;
+use Symfony\Component\Console\Input\InputOption;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
 use Talario\Pretrained\ImageEmbedder;
@@ -19,7 +21,7 @@ use Talario\Pretrained\ZeroShotClassifier;
 use Talario\Search\Index;
 
 /**
- * The tasks of `run`: the flags that each takes, and the call that it makes.
+ * The tasks of the published models in `predict`: the flags that each takes, and the call that it makes.
  *
  * @internal
  */
@@ -45,8 +47,45 @@ enum PublishedTask: string
         return array_map(static fn(self $task): string => $task->value, self::cases());
     }
 
-    /** Refuses a flag that the task would ignore, and the lack of one that it needs. */
-    public function check(Flags $flags): void
+    /** The task of a model that was saved. */
+    public static function of(object $model): ?self
+    {
+        return match ($model::class) {
+            Embedder::class => self::Embed,
+            Index::class => self::Search,
+            TextClassifier::class => self::Classify,
+            ZeroShotClassifier::class => self::ZeroShot,
+            TokenClassifier::class => self::Entities,
+            QuestionAnswerer::class => self::Answer,
+            ImageClassifier::class => self::ClassifyImage,
+            default => null,
+        };
+    }
+
+    public static function addOptions(Command $command): void
+    {
+        [$one, $many] = [InputOption::VALUE_REQUIRED, InputOption::VALUE_REQUIRED | InputOption::VALUE_IS_ARRAY];
+        $command
+            ->addOption(
+                'task',
+                null,
+                $one,
+                'For a model that Talario did not save: one of ' . implode(', ', self::names()),
+            )
+            ->addOption('file', null, $many, 'A UTF-8 file whose whole text is one input')
+            ->addOption('revision', null, $one, 'A branch, a tag or a commit on the hub')
+            ->addOption('query', null, $one, 'The question to answer, or to rank the inputs by')
+            ->addOption('label', null, $many, 'A label to choose from, in zero-shot classification')
+            ->addOption('top-k', null, $one, 'How many labels or documents to print')
+            ->addOption('max-new-tokens', null, $one, 'The most tokens to generate')
+            ->addOption('num-beams', null, $one, 'The width of the beam search')
+            ->addOption('language', null, $one, "The recording's language; by default, it is detected")
+            ->addOption('segments', null, InputOption::VALUE_NONE, 'Transcribe into segments with times')
+            ->addOption('translate', null, InputOption::VALUE_NONE, 'Transcribe into English');
+    }
+
+    /** @return list<string> which of those flags are given, apart from the task */
+    public static function given(Flags $flags): array
     {
         $given = array_filter(
             [
@@ -63,9 +102,15 @@ enum PublishedTask: string
             ],
             static fn(mixed $value): bool => !in_array($value, [null, [], false], true),
         );
-        [$required, $optional] = $this->flags();
-        $missing = array_diff($required, array_keys($given));
-        $unused = array_diff(array_keys($given), $required, $optional, $this === self::Search ? [] : ['revision']);
+        return array_keys($given);
+    }
+
+    /** Refuses a flag that the task would ignore, and the lack of one that it needs. */
+    public function check(Flags $flags): void
+    {
+        [$given, [$required, $optional]] = [self::given($flags), $this->flags()];
+        $missing = array_diff($required, $given);
+        $unused = array_diff($given, $required, $optional, $this === self::Search ? [] : ['revision']);
         if ($missing !== [] || $unused !== []) {
             $fault = $missing === []
                 ? 'takes no --' . implode(' or --', $unused)

@@ -13,10 +13,20 @@ use Symfony\Component\Console\Input\InputOption;
 use Symfony\Component\Console\Output\OutputInterface;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Support\Show;
+use Talario\Internal\Console\Train\ClassShares;
+use Talario\Internal\Console\Train\Evaluation;
+use Talario\Internal\Console\Train\Holdout;
+use Talario\Internal\Console\Train\Importances;
+use Talario\Internal\Console\Train\LearningTask;
+use Talario\Internal\Console\Train\Preprocessing;
+use Talario\Internal\Console\Train\Recipe;
+use Talario\Internal\Console\Train\SplitPlan;
 use Talario\Pipeline;
 
-/** @internal */
+/**
+ * @internal
+ * @mago-expect lint:cyclomatic-complexity Each flag is checked.
+ */
 final class TrainModelCommand extends Command
 {
     /** The largest float32. */
@@ -28,12 +38,17 @@ final class TrainModelCommand extends Command
         $value = InputOption::VALUE_REQUIRED;
         $this
             ->setName('train')
-            ->setDescription('Train a model on a CSV file, score it and save it')
-            ->addArgument('data', InputArgument::REQUIRED, 'The CSV file')
+            ->setDescription('Train a model on a table, score it and save it')
+            ->addArgument('data', InputArgument::REQUIRED, 'The table')
             ->addOption('label', null, $value, 'The column to predict (required)')
             ->addOption('output', 'o', $value, 'The folder to save the model in (required)')
             ->addOption('task', null, $value, 'classification or regression; by default, what the label suggests')
-            ->addOption('estimator', null, $value, 'linear, mlp or neighbors', 'linear')
+            ->addOption(
+                'estimator',
+                null,
+                $value,
+                'trees, linear, mlp or neighbors; by default, trees unless there is free text',
+            )
             ->addOption('ignore', null, $value | InputOption::VALUE_IS_ARRAY, 'A column to leave out')
             ->addOption(
                 'class',
@@ -43,10 +58,14 @@ final class TrainModelCommand extends Command
             )
             ->addOption('max-features', null, $value, 'The most terms to keep of each column of free text')
             ->addOption('holdout', null, $value, 'The share of rows that is kept back for the score', '0.2')
-            ->addOption('seed', null, $value, 'Decides the held-out rows and the first weights', '0');
+            ->addOption('seed', null, $value, 'Decides the held-out rows and the first weights', '0')
+            ->addOption('threshold', null, $value, 'The probability from which the rarer of two classes is the answer')
+            ->addOption('force', null, InputOption::VALUE_NONE, 'Save a model that does not beat the baseline');
+        SplitPlan::addOptions($this);
         TableFile::addOptions($this);
     }
 
+    /** @mago-expect lint:halstead It reads the flags, and runs the steps in order. */
     #[Override]
     protected function execute(InputInterface $input, OutputInterface $output): int
     {
@@ -55,9 +74,8 @@ final class TrainModelCommand extends Command
         $label = $flags->text('label') ?? throw new InvalidOptionException('name the column to predict with --label');
         $folder = $flags->output() ?? throw new InvalidOptionException('name a folder for the model with --output');
         $wanted = $flags->choice('task', [LearningTask::Classification->value, LearningTask::Regression->value]);
-        $kind = (string) $flags->choice('estimator', LearningTask::ESTIMATORS);
         [$ignored, $share, $seed] = [$flags->texts('ignore'), $flags->share('holdout'), (int) $flags->integer('seed')];
-        [$classes, $maxFeatures] = [$flags->texts('class'), $flags->integer('max-features')];
+        [$classes, $recipe] = [$flags->texts('class'), new Recipe($flags)];
         if (in_array($label, $ignored, true)) {
             throw new InvalidOptionException("--ignore names the label, '{$label}'");
         }
@@ -71,25 +89,42 @@ final class TrainModelCommand extends Command
             throw new ArgumentException("{$file->path} has no row with a value for the label '{$label}'");
         }
         $task = LearningTask::of($data, $wanted);
-        $preprocessing = new Preprocessing($all, $file->types, $ignored);
+        $plan = new SplitPlan(
+            SplitPlan::withIgnoredTypes($all, $file, $flags->bool('no-time') ? [] : $ignored)->dropMissing($label),
+            $task,
+            $flags,
+        );
+        $preprocessing = new Preprocessing(
+            $plan->withSeriesAsText($all, $file->types),
+            $file->types,
+            $ignored,
+            $plan->groups,
+        );
         self::describe($file->path, count($all), count($data), $preprocessing);
 
         $used = self::finite($preprocessing->usedColumns()->dropMissing($label));
-        $holdout = new Holdout($used->withLabel($label, $classes === [] ? null : $classes), $task, $share, $seed);
-        $model = (new Pipeline(
-            $preprocessing->transformers($maxFeatures),
-            $task->estimator($kind, $seed),
-        ))->fit($holdout->train);
-        $report = $holdout->report($model);
-        $model->save($folder);
+        $used = $plan->apply($used->withLabel($label, $classes === [] ? null : $classes));
+        $shares = $task === LearningTask::Classification ? new ClassShares($used) : null;
+        $fit = static fn(Dataset $rows): Pipeline => $recipe->fit($preprocessing, $rows, $shares);
+        $evaluation = new Evaluation($used, new Holdout($used, $task, $share, $seed), $shares, $fit);
+        $isKept = $evaluation->beatsBaseline() || $flags->bool('force') === true;
+        $model = $isKept ? $evaluation->finalModel() : $evaluation->model;
+        if ($isKept) {
+            $model->save($folder);
+        }
         Terminal::section('Model', [
             ['label', $label],
             ['task', $task->value],
-            ...($task === LearningTask::Classification ? [['classes', Format::list($model->classes())]] : []),
-            ['estimator', Show::className($model->estimator())],
-            ...$report,
-            ['saved in', $folder],
+            ...Recipe::report($model),
+            ...$evaluation->report($plan),
+            ...($isKept ? [['trained on', $evaluation->trainedOn()], ['saved in', $folder]] : []),
         ]);
+        if (!$isKept) {
+            throw new ArgumentException(
+                'the model does not beat the baseline, so it was not saved; try other columns or another --estimator, or pass --force',
+            );
+        }
+        Importances::print($evaluation, $seed);
         return self::SUCCESS;
     }
 

@@ -93,7 +93,13 @@ final class SplitKeys
      */
     public function through(Handle $table, Closure $operation): array
     {
-        [$result, $roles] = [$operation(Tables::join($table, $this->frame)), $this->roles()];
+        try {
+            [$result, $roles] = [$operation(Tables::join($table, $this->frame)), $this->roles()];
+        } catch (ArgumentException $error) {
+            // Without the keys, so that a message that lists the columns has only the user's.
+            $operation($table);
+            throw $error;
+        }
         return [Frames::drop($result, $roles), new self(Frames::select($result, $roles), $this->origins)];
     }
 

@@ -30,7 +30,7 @@ final class Export
     public const WEIGHTS = 'model.safetensors';
 
     /** The file that records the model's class, an id of the save, and which of the model's files exist. */
-    private const RECORD = 'talario-export.json';
+    public const RECORD = 'talario-export.json';
 
     private const COMMITTED = '.talario-committed';
 
@@ -115,6 +115,15 @@ final class Export
             }
         }
         return Lock::hold("{$this->dir}/" . Folder::LOCK, LOCK_SH, $read);
+    }
+
+    /** @return list<string> the files that `write()` saved */
+    public function names(): array
+    {
+        return array_values(array_filter(
+            [self::RECORD, ...array_keys(array_filter($this->files($this->dir)))],
+            $this->has(...),
+        ));
     }
 
     /** Where one of the model's files is, or null if it has none of this name. */

@@ -29,7 +29,18 @@ final class Scorer
         $named = self::named();
         if (is_string($scoring) && (array_key_exists($scoring, $named) || !is_callable($scoring))) {
             Check::oneOf($method, 'scoring', $scoring, array_keys($named));
-            return $named[$scoring];
+            return static function (Estimator $estimator, Dataset $data) use ($named, $scoring): float {
+                try {
+                    return $named[$scoring]($estimator, $data);
+                } catch (ArgumentException $error) {
+                    throw str_ends_with($error->getMessage(), 'with posLabel')
+                        ? new ArgumentException(
+                            "{$error->getMessage()} in a scoring function of your own",
+                            previous: $error,
+                        )
+                        : $error;
+                }
+            };
         }
 
         $function = $scoring ?? static fn(Estimator $estimator, Dataset $data): float => $estimator->score($data);

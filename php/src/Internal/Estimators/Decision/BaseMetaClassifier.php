@@ -11,6 +11,7 @@ use Talario\Classifier;
 use Talario\Dataset;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
+use Talario\Explainable;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Data\Splitter;
 use Talario\Internal\Estimators\Base\BaseClassifier;
@@ -27,7 +28,7 @@ use Talario\Tensor;
  * @template M of Model
  * @extends BaseClassifier<M>
  */
-abstract class BaseMetaClassifier extends BaseClassifier
+abstract class BaseMetaClassifier extends BaseClassifier implements Explainable
 {
     /** @param bool $isPrefit whether the estimator is fitted already, and stays as it is */
     public function __construct(
@@ -44,6 +45,21 @@ abstract class BaseMetaClassifier extends BaseClassifier
             );
         }
     }
+
+    /** Those of the classifier inside, whose score is then calibrated or compared with the threshold. */
+    #[Override]
+    public function explain(Dataset|Tensor|iterable $samples, null|bool|int|float|string $class = null): array
+    {
+        $inner = $this->inner();
+        return $inner instanceof Explainable
+            ? $inner->explain($samples, $class)
+            : throw new ArgumentException(
+                Show::className($this) . ': ' . Show::className($inner) . ' has no explain()',
+            );
+    }
+
+    /** The one fitted classifier that it rests on. */
+    abstract protected function inner(): Classifier;
 
     #[Override]
     protected function probabilities(Tensor $scores): Tensor

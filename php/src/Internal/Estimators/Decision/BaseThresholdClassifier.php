@@ -24,6 +24,12 @@ abstract class BaseThresholdClassifier extends BaseMetaClassifier
     }
 
     #[Override]
+    protected function inner(): Classifier
+    {
+        return $this->fitted()->model->estimator;
+    }
+
+    #[Override]
     protected function decide(Tensor $scores): Tensor
     {
         return $this->fitted()->model->decide($scores);

@@ -2,14 +2,16 @@
 
 declare(strict_types=1);
 
-namespace Talario\Internal\Console;
+namespace Talario\Internal\Console\Train;
 
 use Talario\Dataset;
+use Talario\Internal\Console\ColumnSummary;
 
 /**
  * Decides how `train` uses a column, from its type, its name and its cells.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each sign of an id is a few conditions.
  */
 final class RoleDetector
 {
@@ -21,7 +23,7 @@ final class RoleDetector
     /** The fewest rows in which all-distinct values suggest an id. In fewer, that may be chance. */
     private const FEWEST_IDS = 10;
 
-    private const ID_NAME = '/(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z](Id|ID)$/D';
+    private const ID_NAME = '/(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^index$|^__index_level_\d+__$|^unnamed: 0$)|[a-z](Id|ID)$/D';
     private const COUNTER_NAME = '/^[\W\d]*$|(^|[\W_])(n|no|nr|num|number|row|rownames|idx|serial)\.?$/Di';
     private const WITHOUT_SPACES = '/[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4}/u';
     private const SEVERAL_WORDS = '/[\pL\pN][\pL\pM\pN].*\s.*[\pL\pN][\pL\pM\pN]/su';
@@ -79,9 +81,19 @@ final class RoleDetector
             preg_match(self::COUNTER_NAME, $column->name) === 1
             && $rows >= self::FEWEST_IDS
             && $column->distinct === $rows
-            && in_array([$column->min, $column->max], [[0.0, $rows - 1.0], [1.0, (float) $rows]], true)
+            && (
+                in_array([$column->min, $column->max], [[0.0, $rows - 1.0], [1.0, (float) $rows]], true)
+                || self::isUnnamedIndex($column, $data)
+            )
             && $data->source()->width() > 1
         );
+    }
+
+    /** pandas and R write their index first, with no name, and it has gaps after a filter. */
+    private static function isUnnamedIndex(ColumnSummary $column, Dataset $data): bool
+    {
+        [$first, $second] = [...array_keys($data->schema()), null];
+        return (string) $first === $column->name && in_array($first, ['', 0, 'rownames'], true) && is_string($second);
     }
 
     /** @return list<string> the first 200 characters of evenly spaced cells */

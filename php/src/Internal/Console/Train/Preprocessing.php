@@ -2,10 +2,12 @@
 
 declare(strict_types=1);
 
-namespace Talario\Internal\Console;
+namespace Talario\Internal\Console\Train;
 
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Console\ColumnSummary;
+use Talario\Internal\Console\Format;
 use Talario\Internal\Transformers\ColumnTransformer;
 use Talario\Transformer;
 use Talario\Transformers\DateFeatures;
@@ -21,7 +23,10 @@ use Talario\Transformers\TfidfVectorizer;
  */
 final class Preprocessing
 {
-    private const DATE_PARTS = ['year', 'month', 'day', 'dayOfWeek'];
+    private const DATE_PARTS = ['timestamp', 'day'];
+
+    /** As one number each, these could not show a season. */
+    private const SEASONS = ['month', 'dayOfWeek'];
 
     /** Past this many cells, all one-hot columns are kept sparse. */
     private const DENSE_CELLS = 10_000_000;
@@ -35,17 +40,25 @@ final class Preprocessing
     /**
      * @param array<array-key, string> $declared the types that the user gave
      * @param list<string> $ignored
+     * @param ?ColumnSummary $groups the column that the rows are split by
      */
     public function __construct(
         private readonly Dataset $data,
         array $declared,
         array $ignored,
+        ?ColumnSummary $groups,
     ) {
         foreach (ColumnSummary::all($data->drop((string) $data->label())) as $column) {
             $this->columns[$column->name] = $column;
             $this->roles[$column->name] = in_array($column->name, $ignored, true)
                 ? Role::Ignored
                 : RoleDetector::of($column, $data, array_key_exists($column->name, $declared));
+        }
+        // The score is for new ids, of which the id tells nothing. A measure or a text that repeats still may.
+        if ($groups !== null && !array_key_exists($groups->name, $declared)) {
+            $role = $this->roles[$groups->name];
+            $isId = $role === Role::Category || $role === Role::Number && GroupDetector::isNamed($groups);
+            $this->roles[$groups->name] = $isId && count($this->used()) > 1 ? Role::Group : $role;
         }
     }
 
@@ -70,7 +83,7 @@ final class Preprocessing
     /** The label and the columns that are used, so that the model will need no others. */
     public function usedColumns(): Dataset
     {
-        $used = array_keys(array_filter($this->roles, static fn(Role $role): bool => $role->isUsed()));
+        $used = $this->used();
         return (
             $used === []
                 ? throw new ArgumentException(
@@ -80,32 +93,59 @@ final class Preprocessing
         );
     }
 
+    /** The share of the used columns that are free text. */
+    public function shareOfText(): float
+    {
+        return count([...$this->named(Role::Words), ...$this->named(Role::Characters)]) / count($this->used());
+    }
+
     /**
      * @param ?int $maxFeatures the most terms to keep of each column of free text
+     * @param bool $forTrees which take all other columns as they are
      * @return list<Transformer>
      */
-    public function transformers(?int $maxFeatures): array
+    public function transformers(?int $maxFeatures, bool $forTrees): array
     {
-        [$numbers, $dates] = [$this->named(Role::Number), []];
+        $steps = [
+            ...($forTrees ? [] : $this->encoders()),
+            new TfidfVectorizer($this->named(Role::Words), maxFeatures: $maxFeatures),
+            new TfidfVectorizer($this->named(Role::Characters), [1, 2], 'char', maxFeatures: $maxFeatures),
+        ];
+        return array_values(array_filter($steps, static fn(ColumnTransformer $step): bool => $step->columns !== []));
+    }
+
+    /** @return list<ColumnTransformer> */
+    private function encoders(): array
+    {
+        [$numbers, $dates] = [
+            $this->named(Role::Number),
+            [new SimpleImputer([...$this->named(Role::Date), ...$this->named(Role::Time)])],
+        ];
         foreach ([Role::Date, Role::Time] as $role) {
-            $parts = $role === Role::Time ? [...self::DATE_PARTS, 'hour'] : self::DATE_PARTS;
-            $dates[] = new DateFeatures($this->named($role), $parts);
+            $seasons = $role === Role::Time ? [...self::SEASONS, 'hour'] : self::SEASONS;
+            $dates[] = new DateFeatures($this->named($role), self::DATE_PARTS, $seasons);
             foreach ($this->named($role) as $name) {
-                array_push($numbers, ...array_map(static fn(string $part): string => "{$name}_{$part}", $parts));
+                array_push($numbers, ...array_map(
+                    static fn(string $part): string => "{$name}_{$part}",
+                    self::DATE_PARTS,
+                ));
             }
         }
         $categories = $this->named(Role::Category);
         $width = array_sum(array_map(fn(string $name): int => $this->columns[$name]->distinct, $categories));
-        $steps = [
+        return [
             ...$dates,
             new SimpleImputer($numbers, 'median'),
             new StandardScaler($numbers),
             new SimpleImputer($this->named(Role::Boolean)),
             new OneHotEncoder($categories, sparseOutput: ($width * count($this->data)) > self::DENSE_CELLS),
-            new TfidfVectorizer($this->named(Role::Words), maxFeatures: $maxFeatures),
-            new TfidfVectorizer($this->named(Role::Characters), [1, 2], 'char', maxFeatures: $maxFeatures),
         ];
-        return array_values(array_filter($steps, static fn(ColumnTransformer $step): bool => $step->columns !== []));
+    }
+
+    /** @return list<int|string> */
+    private function used(): array
+    {
+        return array_keys(array_filter($this->roles, static fn(Role $role): bool => $role->isUsed()));
     }
 
     /** @return list<string> */

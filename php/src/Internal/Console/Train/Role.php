@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-namespace Talario\Internal\Console;
+namespace Talario\Internal\Console\Train;
 
 /**
  * How `train` uses a column. The values are shown to the user.
@@ -19,12 +19,13 @@ enum Role: string
     case Words = 'text, by words';
     case Characters = 'text, by characters';
     case Id = 'left out: it looks like an id';
+    case Group = 'left out: it names the groups';
     case Constant = 'left out: it never varies';
     case Blank = 'left out: it is empty';
     case Ignored = 'left out: --ignore';
 
     public function isUsed(): bool
     {
-        return !in_array($this, [self::Id, self::Constant, self::Blank, self::Ignored], true);
+        return !in_array($this, [self::Id, self::Group, self::Constant, self::Blank, self::Ignored], true);
     }
 }
