@@ -59,7 +59,6 @@ final class Program extends Application
             new DoctorCommand(),
             new InspectCommand(),
             new PredictCommand(),
-            new RunCommand(),
             new TrainModelCommand(),
         ];
     }
