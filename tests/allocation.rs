@@ -95,6 +95,19 @@ fn count(model: &Sequential, device: &Device) -> Result<[(usize, u64); 2]> {
     Ok([run(8)?, run(80)?])
 }
 
+/// The calls to the heap in a warm pass whose leaf shares the gradient that it is given.
+fn count_with_given_gradient(device: &Device) -> Result<usize> {
+    let (leaf, mut before) = (Tensor::ones_with(1 << 15, None, device, true)?, 0);
+    for _ in 0..8 {
+        before = CALLS.load(Relaxed);
+        let given = Tensor::ones(1 << 15, device)?;
+        device.synchronize()?;
+        leaf.zero_grad();
+        leaf.backward_with(Some(&given), false)?;
+    }
+    Ok(CALLS.load(Relaxed) - before)
+}
+
 fn main() -> Result<()> {
     talario::set_threads(3)?;
     let devices = talario::devices();
@@ -110,6 +123,7 @@ fn main() -> Result<()> {
             assert!(cold.0 > 0 && cold.1 > 0, "the counters do not count");
             assert_eq!(warm, (0, 0), "on {}", info.id);
         }
+        assert_eq!(count_with_given_gradient(&device)?, 0, "on {}", info.id);
         println!("a warm step allocates nothing on {} ({})", info.id, info.name);
     }
     Ok(())

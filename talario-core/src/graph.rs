@@ -63,9 +63,11 @@ impl Graph {
         self.device.flush()?;
         for Captured { plan, stream, written } in &self.segments {
             stream.pinned.iter().try_for_each(|pinned| pinned.storage.expect_unpoisoned())?;
-            let bound = self.device.bind(plan, stream)?;
-            written.iter().for_each(|&slot| stream.pinned[slot].storage.note_write());
-            self.device.run(plan, stream, bound)?;
+            for storage in written.iter().map(|&slot| &stream.pinned[slot].storage) {
+                storage.prepare_for_write()?;
+                storage.note_write();
+            }
+            self.device.run(plan, stream, self.device.bind(plan, stream)?)?;
         }
         self.device.report_fault()
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::arena::Shared;
 use crate::kernel::zero_if_blank;
 use crate::{Array, DType, Device, Result, Shape};
 
@@ -23,20 +24,20 @@ pub struct Original {
 
 impl Original {
     /// Panics unless `array` is the only view of its storage.
-    pub fn new(array: Array, cache: Option<(Rc<dyn SharedCache>, usize)>) -> Result<Rc<Self>> {
+    pub fn new(array: Array, cache: Option<(Rc<dyn SharedCache>, usize)>) -> Result<Shared<Self>> {
         assert!(array.owns_storage());
         zero_if_blank(&array)?;
         if array.storage().slot.get().is_some() {
             array.device().flush()?;
         }
-        Ok(Rc::new(Self { array, cache }))
+        Ok(Shared::new(Self { array, cache }))
     }
 
     /// An array that reads the same memory until it is written, and then gets its own.
-    pub fn lend(self: &Rc<Self>) -> Result<Array> {
-        let lent = Array::unwritten(*self.array.shape(), self.array.dtype(), self.array.device())?;
+    pub fn lend(this: &Shared<Self>) -> Result<Array> {
+        let lent = Array::unwritten(*this.array.shape(), this.array.dtype(), this.array.device())?;
         if lent.byte_len() > 0 {
-            lent.storage().stand_for(self.clone())?;
+            lent.storage().stand_for(this.clone())?;
         }
         Ok(lent)
     }

@@ -5,6 +5,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use crate::arena::Shared;
 use crate::backend::Buffer;
 use crate::kernel::{LastUse, Rounded};
 use crate::memory::Memory;
@@ -20,7 +21,7 @@ pub(crate) struct Storage {
     /// What keeps the buffer alive, if that did not come from the pool.
     lender: Option<Rc<dyn Any>>,
     /// For copy-on-write storage, the original whose buffer it reads until its first write.
-    original: RefCell<Option<Rc<Original>>>,
+    original: RefCell<Option<Shared<Original>>>,
     /// Whether work that was to write it never finished.
     pub is_poisoned: Cell<bool>,
     /// Whether it stands for zeros that no kernel has been asked to write yet.
@@ -59,7 +60,7 @@ impl Storage {
     }
 
     /// Gives new storage the buffer of an original of its size.
-    pub fn stand_for(&self, original: Rc<Original>) -> Result<()> {
+    pub fn stand_for(&self, original: Shared<Original>) -> Result<()> {
         self.buffer.set(Some(original.array.storage().buffer()?));
         self.original.replace(Some(original));
         Ok(())
@@ -85,7 +86,7 @@ impl Storage {
     }
 
     /// The original that it stands for the whole of.
-    pub fn original(&self) -> Option<Rc<Original>> {
+    pub fn original(&self) -> Option<Shared<Original>> {
         self.original.borrow().clone().filter(|original| original.array.storage().len == self.len)
     }
 

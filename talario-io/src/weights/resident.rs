@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use memmap2::MmapRaw;
 use talario_autograd::Tensor;
+use talario_core::arena::Shared;
 use talario_core::limits::Limits;
 use talario_core::original::{Original, SharedCache};
 use talario_core::{Array, Device, Result};
@@ -17,7 +18,7 @@ use crate::shared_cache::SharedFolder;
 const MIN_SHARED_BYTES: u64 = 1 << 20;
 
 /// On the CPU, processes that hold the same file share its pages, and those of its packed and quantised weights.
-pub struct Resident(Vec<(String, Rc<Original>)>);
+pub struct Resident(Vec<(String, Shared<Original>)>);
 
 impl Resident {
     /// Gives `None` if the file has changed since it was opened. With `in_place` the file itself is mapped. Otherwise a
@@ -51,8 +52,9 @@ impl Resident {
 
     /// Tensors that may be used like any others. Writing to one changes no other.
     pub fn lend(&self) -> Result<Vec<(String, Tensor)>> {
-        Limits::current()
-            .try_collect(self.0.iter().map(|(name, original)| Ok((name.clone(), Tensor::new(original.lend()?)))))
+        Limits::current().try_collect(
+            self.0.iter().map(|(name, original)| Ok((name.clone(), Tensor::new(Original::lend(original)?)))),
+        )
     }
 }
 
