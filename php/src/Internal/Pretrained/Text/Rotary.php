@@ -43,6 +43,9 @@ final class Rotary
         $context = 'original_max_position_embeddings';
         $this->base = $rope->float('rope_theta', $base);
         $this->factor = $type === 'default' ? null : $rope->float('factor');
+        if ($this->factor !== null && $this->factor <= 0) {
+            throw $rope->unsupported('factor', 'it must be above 0');
+        }
         $this->band = $type === 'llama3'
             ? [
                 'low' => $rope->float('low_freq_factor'),
