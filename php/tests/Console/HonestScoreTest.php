@@ -138,6 +138,21 @@ final class HonestScoreTest extends ConsoleCase
         }
     }
 
+    public function testALinearModelLearnsATrendWithinAYearAndSeasonsAcrossYears(): void
+    {
+        $trend = static fn(int $i): string => self::day($i) . ',' . ($i + self::noise("e{$i}"));
+        $seasons = static fn(int $i): string => (
+            self::day(7 * $i) . ',' . (abs((int) substr(self::day(7 * $i), 5, 2) - 6) + 0.5)
+        );
+        foreach ([$trend, $seasons] as $line) {
+            self::assertGreaterThan(0.95, self::score('R²', $this->train(
+                $this->table('date,y', 400, $line),
+                'y',
+                '--estimator=linear',
+            )));
+        }
+    }
+
     public function testAnIndexWithGapsIsNoFeature(): void
     {
         foreach (['', '__index_level_0__'] as $name) {

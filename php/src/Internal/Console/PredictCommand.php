@@ -13,8 +13,8 @@ use Symfony\Component\Console\Input\InputOption;
 use Symfony\Component\Console\Output\OutputInterface;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Console\Predict\Inputs;
 use Talario\Internal\Console\Predict\Misfits;
+use Talario\Internal\Console\Predict\PredictInputs;
 use Talario\Internal\Console\Predict\Predictions;
 use Talario\Internal\Console\Predict\TablePredictor;
 use Talario\Internal\Console\Predict\TaskPredictor;
@@ -59,7 +59,7 @@ final class PredictCommand extends Command
         $flags = new Flags($input);
         /** @var list<string> $arguments */
         $arguments = $input->getArgument('inputs');
-        [$source, $inputs] = [$flags->path('model'), new Inputs($arguments, $flags)];
+        [$source, $inputs] = [$flags->path('model'), new PredictInputs($arguments, $flags)];
         $asked = PublishedTask::tryFrom((string) $flags->choice('task', PublishedTask::names()));
         $asked?->check($flags);
         Installation::expectExtension();
@@ -111,7 +111,7 @@ final class PredictCommand extends Command
         self::writeTable($predictions, $samples, $file->loadAsWritten(), $destination);
     }
 
-    private static function runTask(TaskPredictor $predictor, Inputs $inputs, OutputFile $destination): void
+    private static function runTask(TaskPredictor $predictor, PredictInputs $inputs, OutputFile $destination): void
     {
         if ($inputs->areTable()) {
             $written = $inputs->table()->loadAsWritten();

@@ -89,11 +89,7 @@ final class TrainModelCommand extends Command
             throw new ArgumentException("{$file->path} has no row with a value for the label '{$label}'");
         }
         $task = LearningTask::of($data, $wanted);
-        $plan = new SplitPlan(
-            SplitPlan::withIgnoredTypes($all, $file, $flags->bool('no-time') ? [] : $ignored)->dropMissing($label),
-            $task,
-            $flags,
-        );
+        $plan = new SplitPlan(SplitPlan::withIgnoredTypes($all, $file, $flags)->dropMissing($label), $task, $flags);
         $preprocessing = new Preprocessing(
             $plan->withSeriesAsText($all, $file->types),
             $file->types,

@@ -25,9 +25,6 @@ final class Preprocessing
 {
     private const DATE_PARTS = ['timestamp', 'day'];
 
-    /** As one number each, these could not show a season. */
-    private const SEASONS = ['month', 'dayOfWeek'];
-
     /** Past this many cells, all one-hot columns are kept sparse. */
     private const DENSE_CELLS = 10_000_000;
 
@@ -121,15 +118,9 @@ final class Preprocessing
             $this->named(Role::Number),
             [new SimpleImputer([...$this->named(Role::Date), ...$this->named(Role::Time)])],
         ];
-        foreach ([Role::Date, Role::Time] as $role) {
-            $seasons = $role === Role::Time ? [...self::SEASONS, 'hour'] : self::SEASONS;
-            $dates[] = new DateFeatures($this->named($role), self::DATE_PARTS, $seasons);
-            foreach ($this->named($role) as $name) {
-                array_push($numbers, ...array_map(
-                    static fn(string $part): string => "{$name}_{$part}",
-                    self::DATE_PARTS,
-                ));
-            }
+        foreach ([...$this->named(Role::Date), ...$this->named(Role::Time)] as $name) {
+            $dates[] = new DateFeatures($name, self::DATE_PARTS, $this->seasons($name));
+            array_push($numbers, ...array_map(static fn(string $part): string => "{$name}_{$part}", self::DATE_PARTS));
         }
         $categories = $this->named(Role::Category);
         $width = array_sum(array_map(fn(string $name): int => $this->columns[$name]->distinct, $categories));
@@ -140,6 +131,17 @@ final class Preprocessing
             new SimpleImputer($this->named(Role::Boolean)),
             new OneHotEncoder($categories, sparseOutput: ($width * count($this->data)) > self::DENSE_CELLS),
         ];
+    }
+
+    /**
+     * The parts that get a column for each value. Until months come round again, theirs would only take over the trend.
+     *
+     * @return list<string>
+     */
+    private function seasons(string $name): array
+    {
+        $hasYears = TimeDetector::years($this->data->select($name)->dropMissing()) >= 2;
+        return ['dayOfWeek', ...($hasYears ? ['month'] : []), ...($this->roles[$name] === Role::Time ? ['hour'] : [])];
     }
 
     /** @return list<int|string> */

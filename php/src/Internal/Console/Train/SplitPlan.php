@@ -13,6 +13,7 @@ use Talario\Exception\FileException;
 use Talario\Internal\Console\ColumnSummary;
 use Talario\Internal\Console\Flags;
 use Talario\Internal\Console\TableFile;
+use Talario\Internal\Console\Terminal;
 use Talario\Internal\Splits;
 use Talario\Internal\Tables;
 
@@ -53,24 +54,28 @@ final class SplitPlan
         $this->groups = $named ?? ($this->series === null ? $found : null);
     }
 
-    /**
-     * Ignored columns were read as text, but one may still say when each row happened. So each that could is read again.
-     *
-     * @param list<string> $ignored
-     */
-    public static function withIgnoredTypes(Dataset $all, TableFile $file, array $ignored): Dataset
+    /** Ignored columns were read as text, but one may still say when each row happened. Each that could is read again. */
+    public static function withIgnoredTypes(Dataset $all, TableFile $file, Flags $flags): Dataset
     {
-        foreach ($ignored as $name) {
-            $cells = array_map(strval(...), $all->select($name)->dropMissing()->head(1)->column($name));
+        $time = $flags->text('time');
+        foreach ($flags->bool('no-time') ? [] : $flags->texts('ignore') as $name) {
+            $first = (string) ($all->select($name)->dropMissing()->head(1)->column($name)[0] ?? '');
+            $mayBeTime =
+                ColumnName::Time->fits($name) || preg_match('/^\w{1,9}[ .\/-]\w{1,9}[ .,\/-]+\d{1,4}\b/', $first) === 1;
+            if ($time === null ? !$mayBeTime : $name !== $time) {
+                continue;
+            }
             try {
-                $others = array_fill_keys(array_diff(array_keys($all->schema()), [$name]), 'string');
-                $typed = preg_grep('/\d/', $cells) === [] ? $all : $file->load($others);
+                $typed = $file->load(array_fill_keys(array_diff(array_keys($all->schema()), [$name]), 'string'));
                 $all = $all->withFrame(Tables::join($all->source()->frame(), $typed->select($name)->source()->frame()));
             } catch (FileException $error) {
-                // Such a column must not be lost as the time without a word. Any other may have bad cells.
-                if (ColumnName::Time->fits($name) && !ColumnName::Birth->fits($name)) {
+                // A bad cell in an ignored column is no error, but the time must not be lost without a word.
+                if ($time !== null) {
                     throw $error;
                 }
+                Terminal::print(
+                    "'{$name}' cannot be read as a time; to split by it, pass --time and correct what that names",
+                );
             }
         }
         return $all;

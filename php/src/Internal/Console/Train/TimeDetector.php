@@ -49,6 +49,14 @@ final class TimeDetector
         return $best;
     }
 
+    /** The latest year less the earliest, in a table of one column of dates. */
+    public static function years(Dataset $dates): int
+    {
+        $name = (string) array_key_first($dates->schema());
+        $sorted = $dates->sort($name);
+        return (int) $sorted->slice(-1)->column($name)[0] - (int) $sorted->head(1)->column($name)[0];
+    }
+
     /** @param bool $hasSeasons whether a column such as `month` is there, beside which even a few years are a time axis */
     private static function mayBeTime(ColumnSummary $column, bool $hasSeasons): bool
     {
@@ -77,8 +85,7 @@ final class TimeDetector
 
     private static function spansLives(ColumnSummary $column, Dataset $dates): bool
     {
-        $sorted = $dates->sort($column->name);
-        $years = (int) $sorted->slice(-1)->column($column->name)[0] - (int) $sorted->head(1)->column($column->name)[0];
+        $years = self::years($dates);
         return $years > self::GENERATION && $column->distinct < (200 * $years);
     }
 

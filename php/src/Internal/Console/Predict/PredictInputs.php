@@ -15,7 +15,7 @@ use Talario\Internal\Console\TableFile;
  *
  * @internal
  */
-final class Inputs
+final class PredictInputs
 {
     private const TABLE = '/\.(csv|tsv|json|jsonl|ndjson|xlsx|xls|ods|parquet)(\.gz)?$/Di';
 
