@@ -1463,20 +1463,24 @@ final class Tables
      * @param array<array-key, string> $types
      * @param array<array-key, float|int|string> $missing
      */
-    public static function read(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, array $missing = [], int|null $yearsFrom = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null): \Talario\Internal\Handle {}
+    public static function read(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, array $missing = [], int|null $yearsFrom = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null, string|int|null $sheet = null): \Talario\Internal\Handle {}
     /**
      * The same, with text for each column that is not in `types`.
      * @param array<array-key, string> $types
      * @param array<array-key, float|int|string> $missing
      */
-    public static function readText(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, array $missing = [], int|null $yearsFrom = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null): \Talario\Internal\Handle {}
+    public static function readText(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, array $missing = [], int|null $yearsFrom = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null, string|int|null $sheet = null): \Talario\Internal\Handle {}
     /**
      * A table, or the names, samples, labels and provenance of an all-numeric one.
      * @param array<array-key, string> $types
      * @param array<array-key, float|int|string> $missing
      * @return \Talario\Internal\Handle|array{list<string>, \Talario\Tensor, ?\Talario\Tensor, \Talario\Internal\Handle}
      */
-    public static function readNumbers(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, array $missing = [], int|null $yearsFrom = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null): \Talario\Internal\Handle|array {}
+    public static function readNumbers(string $path, array $types, string|null $decimal = null, string|null $dateFormat = null, array $missing = [], int|null $yearsFrom = null, string|null $label = null, string|null $delimiter = null, string|null $encoding = null, bool|null $header = null, string|int|null $sheet = null): \Talario\Internal\Handle|array {}
+    /**
+     * Replaces a file by a table, as CSV or Parquet.
+     */
+    public static function write(string $path, \Talario\Internal\Handle $frame): void {}
     /**
      * Reads an NPY file onto the default device.
      */
@@ -1493,9 +1497,10 @@ final class Tables
      */
     public static function addRow(\Talario\Internal\Handle $builder, array $row, int $number, bool $refuseObjects): bool {}
     /**
-     * The table of those rows.
+     * The table of those rows, with the types of more columns.
+     * @param array<array-key, string> $types
      */
-    public static function finish(\Talario\Internal\Handle $builder): \Talario\Internal\Handle {}
+    public static function finish(\Talario\Internal\Handle $builder, array $types = []): \Talario\Internal\Handle {}
     /**
      * The keys that those rows have.
      * @return list<string>
@@ -1698,6 +1703,31 @@ final class Frames
      * @return array{\Talario\Tensor, \Talario\Tensor}
      */
     public static function partition(\Talario\Internal\Handle|int $rows, int|null $seed, int $size, int|null $fold = null): array {}
+    /**
+     * A row for each key.
+     * @param array<array-key, int|string> $keys
+     * @param array<array-key, mixed> $aggregates
+     */
+    public static function agg(\Talario\Internal\Handle $frame, array $keys, array $aggregates): \Talario\Internal\Handle {}
+    /**
+     * With the matching rows of another.
+     * @param array<array-key, int|string> $on
+     * @param array<array-key, int|string> $otherOn
+     */
+    public static function join(\Talario\Internal\Handle $frame, \Talario\Internal\Handle $other, array $on, array $otherOn, string $how, string $suffix): \Talario\Internal\Handle {}
+    /**
+     * With earlier cells of a column.
+     * @param array<array-key, int|string> $orderBy
+     * @param array<array-key, int|string> $by
+     * @param list<int> $lags
+     */
+    public static function lag(\Talario\Internal\Handle $frame, string $column, array $orderBy, array $by, string $ties, array $lags): \Talario\Internal\Handle {}
+    /**
+     * With an aggregate of earlier cells of a column.
+     * @param array<array-key, int|string> $orderBy
+     * @param array<array-key, int|string> $by
+     */
+    public static function rolling(\Talario\Internal\Handle $frame, string $column, array $orderBy, array $by, string $ties, int $window, string $aggregate, int $minPeriods): \Talario\Internal\Handle {}
 }
 }
 
@@ -1790,8 +1820,10 @@ final class Encodings
      * Replaces columns of dates by these parts of them.
      * @param array<array-key, int|string> $columns
      * @param array<array-key, int|string> $parts
+     * @param array<array-key, int|string> $oneHot
+     * @param array<array-key, int|string> $cyclical
      */
-    public static function dateParts(\Talario\Internal\Handle $frame, array $columns, array $parts): \Talario\Internal\Handle {}
+    public static function dateParts(\Talario\Internal\Handle $frame, array $columns, array $parts, array $oneHot, array $cyclical): \Talario\Internal\Handle {}
     /**
      * Prepares a vocabulary for use.
      * @param array<array-key, int|string> $terms

@@ -9,6 +9,7 @@ use Generator;
 use ReflectionClass;
 use ReflectionFunctionAbstract;
 use ReflectionParameter;
+use SplFileInfo;
 use Talario\Dataset;
 use Talario\Exception\InternalException;
 use Talario\ModelStore;
@@ -91,6 +92,7 @@ final class TableRobustnessTest extends TestCase
                 static fn() => [self::pick(self::NAMES) => $cell()],
             ])(),
             'Traversable' => new ArrayIterator($this->value('array')),
+            'SplFileInfo' => new SplFileInfo('/nonexistent/table.csv'),
             'Closure' => static fn() => mt_rand(0, 1) === 1,
             Dataset::class => self::pick($this->pool),
             default => $cell(),

@@ -72,14 +72,14 @@ trait Editing
      */
     public function withColumn(string $name, Closure|iterable $values, ?string $type = null): Dataset
     {
-        if ($values instanceof Closure) {
-            $values = (function () use ($values): Generator {
-                foreach ($this->rows() as $row) {
-                    yield $values($row);
-                }
-            })();
-        }
-        return $this->withFrame(Tables::join($this->source()->frame(), ColumnReader::read($name, $values, $type)));
+        $derive = function (Closure $function): Generator {
+            foreach ($this->rows() as $row) {
+                yield $function($row);
+            }
+        };
+        /** @var iterable<mixed> $cells */
+        $cells = $values instanceof Closure ? $derive($values) : $values;
+        return $this->withFrame(Tables::join($this->source()->frame(), ColumnReader::read($name, $cells, $type)));
     }
 
     /**
