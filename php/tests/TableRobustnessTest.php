@@ -93,6 +93,7 @@ final class TableRobustnessTest extends TestCase
             ])(),
             'Traversable' => new ArrayIterator($this->value('array')),
             'SplFileInfo' => new SplFileInfo('/nonexistent/table.csv'),
+            Tensor::class => Tensor::arange(mt_rand(2, 4)),
             'Closure' => static fn() => mt_rand(0, 1) === 1,
             Dataset::class => self::pick($this->pool),
             default => $cell(),
