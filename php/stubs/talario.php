@@ -1584,6 +1584,13 @@ final class Tables
      */
     public static function conformRows(\Talario\Internal\Handle $builder, array $types, array|null $formats = null): \Talario\Internal\Handle {}
     /**
+     * The same for a few plain arrays, or else null.
+     * @param array<array-key, mixed> $rows
+     * @param array<array-key, string> $types
+     * @param array<array-key, mixed>|null $formats
+     */
+    public static function conformFewRows(array $rows, array $types, array|null $formats = null): \Talario\Internal\Handle|null {}
+    /**
      * Whether tensors hold what a model would read.
      * @param array<array-key, string> $own
      * @param array<array-key, string> $types
@@ -1991,6 +1998,11 @@ final class Trees
      * The margins of shape [rows, classes], with 0 before a single one.
      */
     public static function scores(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples): \Talario\Tensor {}
+    /**
+     * The first class with the highest of those scores, for each row.
+     * @return list<int>
+     */
+    public static function classes(\Talario\Internal\Handle $trees, \Talario\Internal\Handle $samples): array {}
     /**
      * Each row's base, and its contributions by column.
      * @param list<int>|null $classes

@@ -78,7 +78,7 @@ impl IsolationForest {
         let (mut nodes, max_depth) = (vec![Node::PENDING], size.next_power_of_two().ilog2() as usize);
         let mut pending: Vec<(usize, Range<usize>, usize)> = vec![(0, 0..size, 0)];
         while let Some((at, range, depth)) = pending.pop() {
-            let (rows, first) = (&mut rows[range.clone()], nodes.len());
+            let rows = &mut rows[range.clone()];
             let leaf = Node::Leaf(vec![per_level * (depth as f64 + expected_depth(rows.len()))]);
             nodes[at] = (leaf, rows.len() as f32);
             for tried in 0..if depth < max_depth && rows.len() > 1 { wanted } else { 0 } {
@@ -92,8 +92,17 @@ impl IsolationForest {
                 let sides = rows.iter().copied().zip(values.iter().map(|&value| passes(&test, missing_left, value)));
                 let (left, right): (Vec<_>, Vec<_>) = sides.partition(|own| own.1);
                 rows.iter_mut().zip(left.iter().chain(&right)).for_each(|(row, own)| *row = own.0);
-                nodes[at].0 = Node::Split(Split { feature, test, missing_left, children: [first, first + 1] });
-                limits.reserve(&mut nodes, 2)?;
+                limits.reserve(&mut nodes, 4)?;
+                let (mut at, count) = (at, rows.len() as f32);
+                if matches!(test, Test::Among(_)) && !values.iter().any(|value| value.is_nan()) {
+                    // A category that training did not have is set apart at once, by a split that adds no depth.
+                    let (test, children) = (Test::AtMost(f64::INFINITY), [nodes.len(), nodes.len() + 1]);
+                    nodes[at].0 = Node::Split(Split { feature, test, missing_left: false, children });
+                    nodes.extend([Node::PENDING, (Node::Leaf(vec![per_level * (depth + 1) as f64]), 0.0)]);
+                    at = children[0];
+                }
+                let first = nodes.len();
+                nodes[at] = (Node::Split(Split { feature, test, missing_left, children: [first, first + 1] }), count);
                 nodes.extend([Node::PENDING; 2]);
                 let middle = range.start + left.len();
                 pending.extend([(first, range.start..middle, depth + 1), (first + 1, middle..range.end, depth + 1)]);
@@ -138,14 +147,13 @@ fn split_numbers(values: &[f64], random: &mut Random) -> Option<(Test, bool)> {
     Some((Test::AtMost(threshold), if has_missing { random.below(2) == 0 } else { is_left_larger }))
 }
 
-/// One category against the rest, where missing counts as one. An unseen category is rare, so it takes the smaller side.
+/// One category against the rest, where missing counts as one.
 fn split_categories(values: &[f64], random: &mut Random) -> Option<(Test, bool)> {
     let mut codes = Vec::from_iter(values.iter().map(|&value| (!value.is_nan()).then_some(value as u32)));
     codes.sort_unstable();
     let runs = Vec::from_iter(codes.chunk_by(|a, b| a == b));
     let run = runs.get(random.below(runs.len())).filter(|_| runs.len() > 1)?;
-    let missing_left = if codes[0].is_none() { run[0].is_none() } else { 2 * run.len() < codes.len() };
-    Some((Test::Among(run[0].into_iter().collect()), missing_left))
+    Some((Test::Among(run[0].into_iter().collect()), run[0].is_none()))
 }
 
 /// The mean depth of a leaf in a random binary tree on this many rows.

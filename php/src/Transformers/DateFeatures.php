@@ -5,7 +5,9 @@ declare(strict_types=1);
 namespace Talario\Transformers;
 
 use Override;
+use Talario\Internal\Data\Schema;
 use Talario\Internal\Encodings;
+use Talario\Internal\Frames;
 use Talario\Internal\Handle;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Transformers\ColumnTransformer;
@@ -43,10 +45,11 @@ final class DateFeatures extends ColumnTransformer
     {
         $origins = [];
         foreach ($this->learned() as $column) {
-            $origins += array_fill_keys(
-                array_map(static fn(string $part): string => "{$column}_{$part}", $this->parts),
-                $column,
-            );
+            $alone = Schema::fromSaved(['schema' => [$column => 'date']])
+                ->empty()
+                ->source()
+                ->frame();
+            $origins += array_fill_keys(array_keys(Frames::schema($this->apply($alone, [$column]))), $column);
         }
         return $origins;
     }

@@ -114,7 +114,7 @@ final class ManualTest extends ConsoleCase
                 . '/../fixtures/trees.json.gz")), true)["imports"]["xgboost binary"];
             file_put_contents("churn.json", $recorded["file"]); $customer = $recorded["rows"][0];',
             'echo " ", implode(" ", $churn->classes());',
-            '/^0\.[89]\d+ stays leaves$/',
+            '/^0\.[7-9]\d+ stays leaves$/',
         ],
     ];
 

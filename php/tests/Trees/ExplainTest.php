@@ -134,7 +134,10 @@ final class ExplainTest extends TreeCase
             [5 => ['city_Oslo' => 1] + self::flats(1)[0]],
         ];
         foreach ([false, true] as $isSparse) {
-            $dates = new Pipeline([new DateFeatures(), new OneHotEncoder('day_dayOfWeek', sparseOutput: $isSparse)]);
+            $dates = new Pipeline([
+                new DateFeatures(oneHot: ['quarter'], cyclical: ['dayOfYear']),
+                new OneHotEncoder('day_dayOfWeek', sparseOutput: $isSparse),
+            ]);
             $model = (new Pipeline([
                 $dates,
                 new SimpleImputer(),

@@ -221,6 +221,48 @@ final class FittingTest extends TreeCase
         self::assertSame(40, (new HistGradientBoostingRegressor(maxIter: 40))->fit($noise->head(10_000))->nIter());
     }
 
+    public function testTheLatestRowsAreLearntAfterTheyDecideWhenToStop(): void
+    {
+        $row = static fn(int $at): array => [
+            't' => $at,
+            'x' => $at % 2,
+            'y' => (10 * ($at % 2)) + ($at >= 920 ? 100 : 0),
+        ];
+        $data = Dataset::fromRows(array_map($row, range(0, 999)), 'y')->splitBy(time: 't');
+        $model = (new HistGradientBoostingRegressor(earlyStopping: true))->fit($data);
+        self::assertEqualsWithDelta([100, 110], $model->predict([$row(1000), $row(1001)]), 5);
+    }
+
+    public function testAnUnseenCategoryIsAnOutlierAmongCommonOnes(): void
+    {
+        $rows = array_map(static fn(int $at): array => ['a' => $at, 'c' => ['p', 'q'][$at % 2]], range(1, 300));
+        $forest = (new IsolationForest(randomState: 1))->fit(Dataset::fromRows($rows));
+        [$known, $unseen] = $forest->scoreSamples([['a' => 150, 'c' => 'p'], ['a' => 150, 'c' => 'new']]);
+        self::assertLessThan($known - 0.2, $unseen);
+    }
+
+    public function testAFewRowsAreReadAsManyAre(): void
+    {
+        $rows = [...self::flats(100), ['floor' => -9] + self::flats(1)[0]];
+        $odd = [
+            ['floor' => -9],
+            ['floor' => 2.5],
+            ['floor' => '3'],
+            ['area' => 70],
+            ['area' => NAN],
+            ['city' => 7],
+            ['floor' => true],
+        ];
+        $queries = array_map(static fn(array $change): array => array_reverse($change + self::FLAT), $odd);
+        foreach ([[], [-9]] as $missing) {
+            $pipeline = (new Pipeline([]))->fit(Dataset::fromRows($rows, 'rent', missing: $missing));
+            foreach ($queries as $query) {
+                $many = $pipeline->transform(array_fill(0, 50, $query))->head(2);
+                self::assertSame([...$many->rows()], [...$pipeline->transform([$query, $query])->rows()]);
+            }
+        }
+    }
+
     public function testAConstrainedDateIsNotUndoneByItsWeekday(): void
     {
         $model = (new HistGradientBoostingRegressor(maxIter: 20, monotonicCst: ['day' => 1]))->fit(self::rents(500));

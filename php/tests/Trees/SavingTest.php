@@ -25,9 +25,20 @@ final class SavingTest extends TreeCase
         }
     }
 
+    public function testAFittedModelSurvivesSerialize(): void
+    {
+        $model = (new HistGradientBoostingClassifier(maxIter: 2))->fit(self::bands(100, [1, 2, 3]));
+        $copy = unserialize(serialize($model));
+        self::assertSame([2, $model->predictProba(self::flats(3))], [
+            $copy->nIter(),
+            $copy->predictProba(self::flats(3)),
+        ]);
+    }
+
     public function testTreesThatDoNotFitTheRestOfTheModelAreRefused(): void
     {
-        $saved = (new HistGradientBoostingClassifier(maxIter: 2))->fit(self::bands(100, [1, 2, 3]))->toSaved();
+        // No other test loads these trees, which the process would then have kept whole.
+        $saved = (new HistGradientBoostingClassifier(maxIter: 7))->fit(self::bands(100, [1, 2, 3]))->toSaved();
         [$flipped, $fewer] = [$saved, $saved];
         $flipped['fit']['model']['trees'] = $saved['fit']['model']['trees']->flip([0]);
         $fewer['fit']['target']['classes'] = [1, 2];

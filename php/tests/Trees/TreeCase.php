@@ -26,7 +26,10 @@ abstract class TreeCase extends StoreCase
         [$random, $rows] = [new Randomizer(new Mt19937(1)), []];
         for ($row = 0; $row < $count; $row++) {
             [$area, $day] = [$random->getInt(200, 1200) / 10, 1_700_000_000 + (86_400 * $random->getInt(0, 700))];
-            [$city, $floor] = [array_keys(self::RENTS)[$random->getInt(0, 4)], [null, 1, 2, 3, 4, 5][$random->getInt(0, 5)]];
+            [$city, $floor] = [
+                array_keys(self::RENTS)[$random->getInt(0, 4)],
+                [null, 1, 2, 3, 4, 5][$random->getInt(0, 5)],
+            ];
             $extra = (gmdate('D', $day) === 'Sat' ? 400 : 0) + ($floor === null ? 500 : 0) + $random->getInt(-50, 50);
             $rent = 1000 + (10 * $area) + self::RENTS[$city] + $extra;
             $rows[] = [

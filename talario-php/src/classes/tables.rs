@@ -1,5 +1,6 @@
 //! `Talario\Internal\Tables`: making tables from files, rows and tensors, and reading them back.
 
+mod few_rows;
 mod formats;
 mod schemas;
 

@@ -56,6 +56,8 @@ pub fn methods() -> Vec<Method> {
         })
         .returning("list<float>|list<list<float>>"),
         on_samples("scores", Type::TENSOR, "The margins of shape [rows, classes], with 0 before a single one.", scores),
+        on_samples("classes", Type::ARRAY, "The first class with the highest of those scores, for each row.", classes)
+            .returning("list<int>"),
         on_samples("explain", Type::ARRAY, "Each row's base, and its contributions by column.", explain)
             .may_take("classes", Type::ARRAY)
             .of("list<int>")
@@ -114,6 +116,19 @@ fn scores(trees: &Ensemble, call: &Call<'_>) -> Result<Reply> {
     let mut scores = Limits::current().filled(0.0, rows * width)?;
     scores.iter_mut().skip(step - 1).step_by(step).zip(margins).for_each(|(score, margin)| *score = margin as f32);
     Ok(Tensor::from_slice(&scores, [rows, width], &settings::device(None)?)?.into())
+}
+
+fn classes(trees: &Ensemble, call: &Call<'_>) -> Result<Reply> {
+    let samples = samples(call.input(1))?;
+    let shape = Shape::new(&[samples.rows()])?;
+    expect_room(&shape, "a result", 3)?;
+    let class = |margins: &[f64]| match *margins {
+        [margin] => usize::from(margin as f32 > 0.0),
+        _ => (1..margins.len()).fold(0, |best, at| if margins[at] as f32 > margins[best] as f32 { at } else { best }),
+    };
+    let margins = trees.margins(samples)?;
+    let classes = Limits::current().collect(margins.chunks(trees.outputs()).map(|own| class(own) as i64))?;
+    Ok(Reply::Nested(shape, Elements::Ints(classes)))
 }
 
 /// `classes` says which output to explain in each row. The first of two classes that share one gets its negative.

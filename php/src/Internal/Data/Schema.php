@@ -153,6 +153,12 @@ final class Schema
     /** @param iterable<mixed> $rows */
     private function readRows(iterable $rows): Dataset
     {
+        $few = is_array($rows) && $this->types !== null
+            ? Tables::conformFewRows($rows, $this->types, $this->formats)
+            : null;
+        if ($few !== null) {
+            return Dataset::of(new FrameSource($few, null));
+        }
         $rows = $this->types === null ? RowReader::inOneOrder($rows) : $rows;
         $builder = RowReader::read($rows, Tables::begin([]), $this->types);
         $types = $this->types ?? array_fill_keys(Tables::keys($builder), 'float');

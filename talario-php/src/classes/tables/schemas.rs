@@ -7,7 +7,7 @@ use talario::Result;
 
 use talario_data::{ColumnType, DataFrame, Field, Format, Provenance};
 
-use super::{formats, take_builder};
+use super::{few_rows, formats, take_builder};
 use crate::classes::cells::{self, TYPES, count, entries, on_frame};
 use crate::method::{Method, Type};
 use crate::value::{Input, Outcome, Reply, reply};
@@ -61,6 +61,18 @@ pub fn methods() -> Vec<Method> {
                 |call| reply(take_builder(call)?.conform(&Schema::new(call, 1)?.fields())),
             )
             .takes("builder", Type::HANDLE),
+        ),
+        with_schema(
+            Method::new_static(
+                "conformFewRows",
+                maybe_handle,
+                "The same for a few plain arrays, or else null.",
+                |call| {
+                    Ok(few_rows::read(call.input(0), &Schema::new(call, 1)?.fields())?.map_or(Reply::Null, Reply::from))
+                },
+            )
+            .takes("rows", Type::ARRAY)
+            .of("array<array-key, mixed>"),
         ),
         with_schema(
             Method::new_static(

@@ -29,9 +29,11 @@ final class Features
     public static function of(Dataset $data): Handle|Tensor
     {
         [$source, $label] = [$data->source(), $data->label()];
-        return $source instanceof TensorSource
-            ? self::finite($source->samples->detach())
-            : Frames::drop($source->frame(), $label === null ? [] : [$label]);
+        return match (true) {
+            $source instanceof TensorSource => self::finite($source->samples->detach()),
+            $label === null => $source->frame(),
+            default => Frames::drop($source->frame(), [$label]),
+        };
     }
 
     /** As a table. A tensor gives a column for each feature, or one sparse column if that would be too many columns. */

@@ -65,18 +65,21 @@ final class Boosting
             [$rows, $heldOut] = $stops === true
                 ? Splitter::validation($data, $settings->validationFraction, $set->classes)
                 : [null, null];
-            return new TreeModel(Trees::boost(
-                $categorical === [] ? TreeModel::samples($data) : TreeModel::table($data),
-                [
-                    ...Constructor::argumentsOf($settings),
-                    ...$set->options,
-                    'categorical' => $categorical,
-                    'directions' => $this->directions($set),
-                    'rows' => $rows,
-                    'heldOut' => $heldOut,
-                    'seed' => Splitter::randomSeed(),
-                ],
-            ));
+            $samples = $categorical === [] ? TreeModel::samples($data) : TreeModel::table($data);
+            $options = [
+                ...Constructor::argumentsOf($settings),
+                ...$set->options,
+                'categorical' => $categorical,
+                'directions' => $this->directions($set),
+                'seed' => Splitter::randomSeed(),
+            ];
+            $model = new TreeModel(Trees::boost($samples, [...$options, 'rows' => $rows, 'heldOut' => $heldOut]));
+            // The latest rows are the ones that a forecast needs most, so they only decide the number of iterations.
+            return (
+                count($heldOut ?? []) > 0 && $data->splitKeys()?->time() !== null
+                    ? new TreeModel(Trees::boost($samples, [...$options, 'maxIter' => max(1, $model->iterations)]))
+                    : $model
+            );
         });
     }
 

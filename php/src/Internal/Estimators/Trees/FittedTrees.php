@@ -35,13 +35,11 @@ final class FittedTrees
     public function predict(Dataset|Tensor|iterable $samples): array
     {
         $encoder = $this->fit->target;
-        return (
-            $encoder instanceof LabelEncoder
-                ? $this->fit->predict($samples, static fn(Tensor $scores): array => $encoder->decode($scores->argmax(
-                    1,
-                )))
-                : $this->byRow($samples, Trees::predict(...))
-        );
+        if (!$encoder instanceof LabelEncoder) {
+            return $this->byRow($samples, Trees::predict(...));
+        }
+        $label = static fn(int $class): bool|int|float|string => $encoder->classes[$class];
+        return array_map($label, $this->byRow($samples, Trees::classes(...)));
     }
 
     /**

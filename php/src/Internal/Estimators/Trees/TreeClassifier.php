@@ -26,6 +26,12 @@ abstract class TreeClassifier extends BaseClassifier implements Explainable
     use Inspection;
 
     #[Override]
+    public function predict(Dataset|Tensor|iterable $samples): array
+    {
+        return (new FittedTrees($this->fitted()))->predict($samples);
+    }
+
+    #[Override]
     public function predictProba(Dataset|Tensor|iterable $samples): array
     {
         return (new FittedTrees($this->fitted()))->probabilities($samples, $this->fitted()->target->names);

@@ -38,14 +38,23 @@ final class TreeModel implements Model
         $this->iterations = intdiv($count, $outputs);
     }
 
+    /** @return array<string, mixed> */
+    public function __serialize(): array
+    {
+        return $this->toSaved();
+    }
+
+    /** @param array<string, mixed> $fields */
+    public function __unserialize(array $fields): void
+    {
+        $model = self::read(new Saved($fields));
+        [$this->trees, $this->offset] = [$model->trees, $model->offset];
+        [$this->iterations, $this->classes] = [$model->iterations, $model->classes];
+    }
+
     public static function fromSaved(Saved $saved, ?LabelEncoder $encoder = null): self
     {
-        $digest = $saved->like('digest', '');
-        if (strlen($digest) !== 64) {
-            throw new ArgumentException('digest must be a SHA-256 in hexadecimal');
-        }
-        $trees = Trees::load($saved->tensor('trees'), $digest);
-        $model = new self($trees, $saved->has('offset') ? $saved->like('offset', 0.0) : null);
+        $model = self::read($saved);
         $classes = count($encoder ?? []);
         return $model->classes === $classes
             ? $model
@@ -93,6 +102,16 @@ final class TreeModel implements Model
     public function explain(Dataset $rows, ?array $classes): array
     {
         return Trees::explain($this->trees, self::samples($rows), $classes);
+    }
+
+    private static function read(Saved $saved): self
+    {
+        $digest = $saved->like('digest', '');
+        if (strlen($digest) !== 64) {
+            throw new ArgumentException('digest must be a SHA-256 in hexadecimal');
+        }
+        $trees = Trees::load($saved->tensor('trees'), $digest);
+        return new self($trees, $saved->has('offset') ? $saved->like('offset', 0.0) : null);
     }
 
     private static function matrix(Dataset $data): Tensor

@@ -39,7 +39,9 @@ final class Underscores
         if ($names === []) {
             return $schema;
         }
-        $renamed = array_map(static fn(int|string $saved): int|string => array_key_exists($saved, $names) ? $names[$saved] : $saved, array_keys($types));
+        $renamed = array_map(static fn(int|string $saved): int|string => array_key_exists($saved, $names)
+            ? $names[$saved]
+            : $saved, array_keys($types));
         return Schema::fromSaved(['schema' => array_combine($renamed, $types)] + $schema->toSaved());
     }
 }
