@@ -92,6 +92,15 @@ final class FormatsTest extends FileCase
         $this->assertUnreadable('row 5 has the totals', self::xlsx(['A' => $totals]));
     }
 
+    public function testANoteBelowATableIsNotTakenForARow(): void
+    {
+        $rows = [1 => ['n', 'city'], 2 => [1, 'Oslo'], 3 => [2, 'Lima'], 5 => ['Source: our survey'], 6 => ['Draft']];
+        $this->assertUnreadable('cell A5 may be a note below the table', self::xlsx(['A' => $rows]));
+        $kept = $this->read(self::xlsx(['A' => $rows]), types: ['n' => 'string']);
+        self::assertSame(['string', '1', '2', 'Source: our survey', 'Draft'], $kept['n']);
+        self::assertCount(6, $this->read(self::xlsx(['A' => $rows + [7 => ['x', 'Rome']]]))['city']);
+    }
+
     public function testTheDatesOfAWorkbookAreDates(): void
     {
         $cell = static fn($style, $serial) => " s=\"{$style}\"><v>{$serial}</v>";

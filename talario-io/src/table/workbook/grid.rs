@@ -40,6 +40,10 @@ pub(super) struct Grid<'a> {
     /// Those that have a name or a value, by their place in the sheet.
     columns: BTreeMap<u32, SheetColumn>,
     lines: Lines,
+    /// The number of the last row that is surely data.
+    table_end: Option<u32>,
+    /// The first of the lone texts that have followed an empty row, with nothing else after them.
+    note: Option<(u32, u32)>,
 }
 
 impl<'a> Grid<'a> {
@@ -54,6 +58,8 @@ impl<'a> Grid<'a> {
             text_bytes: 0,
             columns,
             lines,
+            table_end: None,
+            note: None,
         }
     }
 
@@ -84,8 +90,17 @@ impl<'a> Grid<'a> {
 
     pub fn finish(mut self) -> Result<DataFrame> {
         self.flush()?;
-        let Self { options, limits, columns, lines, .. } = self;
+        let Self { options, limits, columns, lines, note, .. } = self;
         let names = distinct_names(&Vec::from_iter(columns.values().map(|column| column.name.as_str())));
+        if let Some(place) = note {
+            let name = &names[columns.range(..place.1).count()];
+            ensure!(
+                names.len() == 1 || options.types.iter().any(|(declared, _)| declared == name),
+                File,
+                "{} may be a note below the table; remove it, or keep it as a row with types: ['{name}' => 'string']",
+                cell_name(place)
+            );
+        }
         let builder = options.builder().with_columns(&names)?;
         self.expansion.add((lines.rows() * names.len()) as u64)?;
         let mut collected = Vec::new();
@@ -143,6 +158,12 @@ impl<'a> Grid<'a> {
 
     fn add(&mut self, row: Row) -> Result<()> {
         let above = self.lines.rows();
+        match (&row.cells[..], self.table_end) {
+            ([(column, value)], Some(end)) if row.number > end + 1 && is_word(value) => {
+                self.note.get_or_insert((row.number, *column));
+            }
+            _ => (self.table_end, self.note) = (Some(row.number), None),
+        }
         for (at, value) in row.cells {
             expect_computed((row.number, at), &value)?;
             let column = self.columns.entry(at).or_default();
@@ -163,9 +184,12 @@ impl<'a> Grid<'a> {
     }
 }
 
+fn is_word(value: &Value) -> bool {
+    matches!(value.cell(), Cell::Text(text) if !is_number(text))
+}
+
 /// In a sheet no delimiter can be wrong, so rows of one cell above a row of several words are surely titles.
 fn count_titles(rows: &[Row], records: &[Record]) -> usize {
-    let is_word = |(_, value): &(u32, Value)| matches!(value.cell(), Cell::Text(text) if !is_number(text));
     let single = rows.iter().take_while(|row| row.cells.len() == 1).count();
     let are_titles = match &rows[single..] {
         // pandas names the second column and leaves the first, its index, unnamed.
@@ -175,7 +199,7 @@ fn count_titles(rows: &[Row], records: &[Record]) -> usize {
         {
             false
         }
-        [header, _, ..] => header.cells.iter().all(is_word),
+        [header, _, ..] => header.cells.iter().all(|(_, value)| is_word(value)),
         _ => false,
     };
     header::count_titles(records).max(if are_titles { single } else { 0 })
