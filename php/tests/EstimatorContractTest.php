@@ -16,7 +16,11 @@ use Talario\Tensor;
 use Talario\Tests\Saved\Houses;
 use Talario\Tests\Saved\StoreCase;
 
-/** What every class in `Talario\Estimators` must do. */
+/**
+ * What every class in `Talario\Estimators` must do.
+ *
+ * @mago-expect lint:kan-defect Each test loops over its cases.
+ */
 final class EstimatorContractTest extends StoreCase
 {
     /** The first release's distances between sparse rows cancelled. These are scikit-learn's results for its rows. */

@@ -44,7 +44,10 @@ final class TreeModel implements Model
         return $this->toSaved();
     }
 
-    /** @param array<string, mixed> $fields */
+    /**
+     * @param array<string, mixed> $fields
+     * @mago-expect analysis:invalid-property-write(4) No constructor has run, so these are the first writes.
+     */
     public function __unserialize(array $fields): void
     {
         $model = self::read(new Saved($fields));
@@ -107,7 +110,7 @@ final class TreeModel implements Model
     private static function read(Saved $saved): self
     {
         $digest = $saved->like('digest', '');
-        if (strlen($digest) !== 64) {
+        if (preg_match('/^[0-9a-f]{64}$/D', $digest) !== 1) {
             throw new ArgumentException('digest must be a SHA-256 in hexadecimal');
         }
         $trees = Trees::load($saved->tensor('trees'), $digest);
