@@ -15,6 +15,14 @@ final class Compatibility
         'Talario\Estimators\LogisticRegression::__construct' => ['$maxIter = 1000' => '$maxIter = 5000'],
     ];
 
+    /** The same for the command line, whose facts are whole lines. */
+    private const CORRECTED_COMMANDS = [
+        // Its errors were up to half as large again as those of trees. The table now decides.
+        'talario train --estimator="linear"' => 'talario train --estimator=null',
+        // The table is now one of the kinds of input.
+        'talario predict MODEL DATA' => 'talario predict MODEL INPUTS',
+    ];
+
     /**
      * @param list<string> $old
      * @param list<string> $new
@@ -22,6 +30,7 @@ final class Compatibility
      */
     public static function breaks(array $old, array $new): array
     {
+        $old = array_map(static fn(string $line): string => self::CORRECTED_COMMANDS[$line] ?? $line, $old);
         [$before, $now, $breaks] = [self::bySubject($old), self::bySubject($new), []];
         foreach ($before as $subject => $line) {
             [$current, $line] = [$now[$subject] ?? null, strtr($line, self::CORRECTED_DEFAULTS[$subject] ?? [])];
