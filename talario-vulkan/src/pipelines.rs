@@ -58,7 +58,7 @@ shaders! {
 }
 
 impl Shader {
-    fn uses_matrix_units(self) -> bool {
+    pub fn uses_matrix_units(self) -> bool {
         matches!(self, Self::GemmFloat16 | Self::GemmBFloat16 | Self::AttentionFloat16 | Self::AttentionBFloat16)
     }
 }

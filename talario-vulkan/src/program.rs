@@ -26,6 +26,10 @@ use crate::timestamps::Timestamps;
 /// driver's watchdog resets it.
 const MAX_WORK_PER_SUBMIT: u64 = 1 << 35;
 
+/// Matrix units do about this much more work in the same time. If their submissions were no larger, those in flight would
+/// end before the host had recorded the next step.
+const MATRIX_UNITS_SPEEDUP: u64 = 4;
+
 /// The workgroups along one axis that every device can take.
 const MAX_GROUPS_PER_AXIS: usize = 65_535;
 
@@ -66,6 +70,7 @@ impl Program {
             let Launch { shader, constants, program, params, program_at, bindings, groups, work, steps } =
                 kernels::launch(&plan.steps[first..], limits, &mut session.faults);
             first += steps;
+            let work = if shader.uses_matrix_units() { work / MATRIX_UNITS_SPEEDUP } else { work };
             let is_full = |batch: &Batch| {
                 batch.work.saturating_add(work) > MAX_WORK_PER_SUBMIT || batch.table.len() + params.len() > TABLE_BYTES
             };

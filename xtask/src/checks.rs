@@ -69,7 +69,12 @@ fn lint_php() -> Result<()> {
 
 fn lint_c() -> Result<()> {
     let includes = Command::new(php_config()).arg("--includes").read()?.replace("-I", "-isystem ");
-    let files = ["talario-php/src/zend/accesses.c", "talario-php/src/zend/shim.c", "php/tests/Serving/failing_loader.c", "tests/blas/double.c"];
+    let files = [
+        "talario-php/src/zend/accesses.c",
+        "talario-php/src/zend/shim.c",
+        "php/tests/Serving/failing_loader.c",
+        "tests/blas/double.c",
+    ];
     Command::new("cc")
         .args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror"])
         .args(includes.split_whitespace())

@@ -44,7 +44,11 @@ final class LoadingTest extends PublishedCase
                 'timm',
                 ['model_args' => ['stem_type' => 'deep']],
             ],
-            'it must be above 0' => [TextGenerator::class, 'llama', ['rope_scaling' => ['type' => 'linear', 'factor' => -2]]],
+            'it must be above 0' => [
+                TextGenerator::class,
+                'llama',
+                ['rope_scaling' => ['type' => 'linear', 'factor' => -2]],
+            ],
             "the rope_type 'yarn'" => [TextGenerator::class, 'llama', ['rope_scaling' => ['rope_type' => 'yarn']]],
             "no tensor 'bert.encoder.layer.2.attention.self.query.weight'" => [
                 Embedder::class,
