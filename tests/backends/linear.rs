@@ -112,8 +112,8 @@ fn so_do_ragged_tiles_and_long_rows() {
 fn a_row_has_the_same_bits_in_any_batch_and_on_any_threads() -> Result<()> {
     let (x, weight) = (Tensor::randn([261, 512], &cpu())?, Tensor::randn([203, 512], &cpu())?);
     let (matrix, halves) = (QuantizedMatrix::quantize(&weight, BlockFormat::Q8_0)?, weight.to_dtype(DType::Float16)?);
-    let layers: [&dyn Fn(&Tensor) -> Result<Tensor>; 2] = [&|x| matrix.linear(x, None), &|x| F::linear(x, &halves)];
-    for layer in layers {
+    for is_quantized in [true, false] {
+        let layer = |x: &Tensor| if is_quantized { matrix.linear(x, None) } else { F::linear(x, &halves) };
         let all = layer(&x)?.tanh()?;
         for (threads, first, count) in [(1, 0, 261), (7, 0, 261), (3, 260, 1), (2, 5, 2), (7, 9, 7), (2, 100, 33)] {
             talario::set_threads(threads)?;

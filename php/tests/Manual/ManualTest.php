@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Tests\Manual;
 
+use Talario\Pretrained\TextClassifier;
 use Talario\Tests\Console\ConsoleCase;
 
 /** Runs each page's PHP from top to bottom. Laravel's page has a test among Laravel's, and Rust's is a doctest. */
@@ -166,6 +167,7 @@ final class ManualTest extends ConsoleCase
         $this->setTheScene();
         copy(self::PENGUINS, "{$this->dir}/new.csv");
         $this->file('messages.txt', "Zoë lives in Oslo.\n");
+        TextClassifier::load(__DIR__ . '/../fixtures/published/distilbert')->save("{$this->dir}/models/tickets");
         $program =
             escapeshellarg(PHP_BINARY) . ' -dextension="$TALARIO_TEST_EXTENSION" ' . escapeshellarg(self::PROGRAM);
         $script = str_replace('vendor/bin/talario', $program, implode('', Page::blocks('docs/command-line.md', 'sh')));
