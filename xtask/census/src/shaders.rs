@@ -44,6 +44,8 @@ fn features(module: &[u8]) -> Result<Vec<&'static str>> {
             Some(Capability::CooperativeMatrixKHR) => "cooperativeMatrix",
             Some(Capability::BFloat16TypeKHR) => "shaderBFloat16Type",
             Some(Capability::BFloat16CooperativeMatrixKHR) => "shaderBFloat16CooperativeMatrix",
+            Some(Capability::DotProduct) => "shaderIntegerDotProduct",
+            Some(Capability::DotProductInput4x8BitPacked) => return Ok(None),
             other => bail!("name the Vulkan feature of the capability {other:?} here, and require it in adapter.rs"),
         }))
     };
