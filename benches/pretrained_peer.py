@@ -61,8 +61,8 @@ def words(count: int, tokens: int, least: int | None = None) -> list[str]:
 @cache
 def onnx_encoder(name: str, mode: str) -> Any:
     if name == MINILM:
-        file = "model_quantized" if mode == "int8" else "model"
-        return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx"))
+        stem = "model_quantized" if mode == "int8" else "model"
+        return session(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{stem}.onnx"))
     path = EXPORTS / f"{Path(name).name}.onnx"
     if not path.exists():
         model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, attn_implementation="eager")

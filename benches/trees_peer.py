@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import lightgbm
 import numpy as np
@@ -14,7 +15,7 @@ from safetensors.numpy import load_file
 
 THREADS = int(sys.argv[2])
 
-Model = lightgbm.LGBMModel | xgboost.XGBModel
+Model: TypeAlias = lightgbm.LGBMModel | xgboost.XGBModel
 
 
 def resident(field: str) -> int:
