@@ -43,12 +43,22 @@ class Llama extends TextFamily
         'pretraining_tp',
     ];
 
+    /** @var array<string, bool> Settings that may have only this value. */
+    protected const FIXED = ['is_causal' => true, 'rope_interleaved' => false];
+
+    /** @var int The context if config.json has none. */
+    protected const MAX_TOKENS = 2048;
+
+    /** @var ?int The width of a head if config.json has none. Null shares the model's width among the heads. */
+    protected const HEAD_WIDTH = null;
+
     #[Override]
     protected function spec(Config $config): TransformerSpec
     {
-        $config->expect(['is_causal' => true, 'rope_interleaved' => false]);
+        $config->expect(static::FIXED);
         [$width, $heads] = [$config->size('hidden_size'), $config->size('num_attention_heads')];
-        $maxTokens = $config->size('max_position_embeddings', 2048);
+        $maxTokens = $config->size('max_position_embeddings', static::MAX_TOKENS);
+        [$bias, $outputBias] = $this->biases($config);
         return new TransformerSpec(
             vocabulary: $config->size('vocab_size'),
             maxTokens: $maxTokens,
@@ -64,12 +74,26 @@ class Llama extends TextFamily
             isCausal: true,
             rotary: $this->rotary($config, $maxTokens),
             window: $this->window($config),
-            headWidth: $config->size('head_dim', intdiv($width, $heads)),
+            globalLayers: $this->layersWithoutWindow($config),
+            headWidth: $config->size('head_dim', static::HEAD_WIDTH ?? intdiv($width, $heads)),
             keyValueHeads: $config->size('num_key_value_heads', $heads),
-            attentionBias: $config->flag('attention_bias'),
+            attentionBias: $bias,
+            attentionOutputBias: $outputBias,
             feedForwardBias: $config->flag('mlp_bias'),
             tiesOutput: $config->flag('tie_word_embeddings'),
         );
+    }
+
+    /** @return array{bool, bool} whether attention's inputs have biases, and whether its output has one */
+    protected function biases(Config $config): array
+    {
+        return [$config->flag('attention_bias'), $config->flag('attention_bias')];
+    }
+
+    /** @return list<int> the exceptions to `window()` */
+    protected function layersWithoutWindow(Config $config): array
+    {
+        return [];
     }
 
     protected function rotary(Config $config, int $maxTokens): Rotary

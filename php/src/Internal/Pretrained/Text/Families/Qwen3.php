@@ -25,6 +25,6 @@ final class Qwen3 extends Qwen2
     #[Override]
     protected function biases(Config $config): array
     {
-        return [$config->flag('attention_bias'), $config->flag('attention_bias')];
+        return Llama::biases($config);
     }
 }
