@@ -1,0 +1,1 @@
+//! Talario's training on many processes, over Open MPI.

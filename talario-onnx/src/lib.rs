@@ -1,0 +1,1 @@
+//! Talario's importer of ONNX models.
