@@ -21,7 +21,8 @@ impl Identity {
         path.metadata().ok().map(|metadata| Self::of(&metadata))
     }
 
-    pub(crate) fn of(file: &Metadata) -> Self {
+    /// The identity of the file that has this metadata.
+    pub fn of(file: &Metadata) -> Self {
         let changed = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
         Self { device: file.dev(), inode: file.ino(), bytes: file.len(), changed }
     }

@@ -38,7 +38,7 @@ pub use identity::Identity;
 pub use idx::read_idx;
 pub use npy::read_npy;
 pub use table::{Sheet, Table, TableOptions, read_numeric_table, read_table, write_table};
-pub use weights::{Resident, WeightsFile};
+pub use weights::{Region, Resident, WeightsFile};
 
 /// Opening a pipe could block for good, and a rename would replace a device.
 fn expect_regular_file(metadata: &std::fs::Metadata) -> std::io::Result<()> {

@@ -2,9 +2,11 @@
 
 mod conversion;
 mod file;
+mod regions;
 mod resident;
 
 pub(crate) use conversion::Conversion;
 pub use file::WeightsFile;
 pub(crate) use file::{Entry, blame, unreadable};
+pub use regions::Region;
 pub use resident::Resident;

@@ -45,7 +45,8 @@ impl Resident {
                 }
                 _ => source.array(entry, pages.as_ref(), device),
             };
-            Original::new(array?, folder.clone().map(|folder| (folder as Rc<dyn SharedCache>, at)))
+            // Two ONNX models may list different tensors of one file, so a tensor goes by its place.
+            Original::new(array?, folder.clone().map(|folder| (folder as Rc<dyn SharedCache>, entry.start as usize)))
         })?;
         Ok(source.is_unchanged().then_some(Self(originals)))
     }
