@@ -4,20 +4,20 @@ declare(strict_types=1);
 
 namespace Talario;
 
+use ArrayAccess;
 use Psr\Log\LoggerInterface;
+use Talario\Data\DataLoader;
 use Talario\Exception\ArgumentException;
-use Talario\Internal\Data\FrameSource;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Training\Captures;
 use Talario\Internal\Training\Criterion;
-use Talario\Internal\Training\DatasetBatches;
-use Talario\Internal\Training\DatasetEncoder;
 use Talario\Internal\Training\Evaluator;
 use Talario\Internal\Training\ExtraParameters;
 use Talario\Internal\Training\MetricSet;
 use Talario\Internal\Training\OptimizerStep;
 use Talario\Internal\Training\Reporter;
 use Talario\Internal\Training\RunConfig;
+use Talario\Internal\Training\TrainerData;
 use Talario\Internal\Training\TrainingLoop;
 use Talario\NN\Module;
 use Talario\Optim\LRScheduler\LRScheduler;
@@ -31,12 +31,11 @@ final class Trainer
     private Evaluator $evaluator;
     private OptimizerStep $step;
     private Reporter $reporter;
-
-    /** The columns and classes of the first training set, which all later data is matched to. */
-    private ?DatasetEncoder $encoder = null;
+    private TrainerData $data;
 
     /**
-     * @param callable $loss takes a batch's outputs and labels, and returns its mean loss
+     * @param callable $loss takes a batch's outputs and labels, and returns its mean loss. Without labels, it takes only
+     *     the outputs.
      * @param array<array-key, string|callable> $metrics 'accuracy', 'mae', 'mse', 'rmse' or 'r2'; or, under a name, a
      *     function from all the outputs and labels to a number
      * @param string $schedulerInterval 'step', 'epoch', or 'auto': each step for `OneCycleLR`, and else each epoch
@@ -62,11 +61,14 @@ final class Trainer
         $this->evaluator = new Evaluator($model, new Criterion($loss(...)), new MetricSet($metrics));
         $this->step = new OptimizerStep($optimizer, $scheduler, $schedulerInterval, $clipGradNorm, $clipGradValue);
         $this->reporter = new Reporter($logger, $progress);
+        $this->data = new TrainerData();
     }
 
     /**
      * Trains the model, and leaves it in evaluation mode.
      *
+     * @param Dataset|ArrayAccess<int, mixed>|iterable<mixed> $train a `DataLoader`, or what one takes
+     * @param Dataset|ArrayAccess<int, mixed>|iterable<mixed>|null $validation
      * @param int $epochs the total, including those in the checkpoint
      * @param ?string $checkpoint a file that the run is saved to, and resumed from if it is there
      * @param ?int $checkpointEvery how many steps lie between saves, if not an epoch
@@ -75,10 +77,10 @@ final class Trainer
      * @throws Exception\NonFiniteException if a loss or a weight becomes NaN or infinite
      */
     public function fit(
-        Dataset $train,
+        Dataset|ArrayAccess|iterable $train,
         int $epochs = 1,
         int $batchSize = 32,
-        ?Dataset $validation = null,
+        Dataset|ArrayAccess|iterable|null $validation = null,
         bool $shuffle = true,
         bool $dropLast = false,
         ?EarlyStopping $earlyStopping = null,
@@ -87,37 +89,54 @@ final class Trainer
         ?callable $onEpoch = null,
     ): History {
         Check::atLeast('fit', 1, ['batchSize' => $batchSize]);
-        DatasetEncoder::expectLabelled($train, 'fit: the training set');
-        $encoder = $this->encoder ?? new DatasetEncoder($train);
+        if ($train instanceof DataLoader) {
+            if ([$batchSize, $shuffle, $dropLast] !== [32, true, false]) {
+                throw new ArgumentException('fit: a DataLoader has its own batchSize, shuffle and dropLast');
+            }
+            $batchSize = (int) ($train->batcher()->settings()['batchSize'] ?? $batchSize);
+        }
+        // A fit that is refused must not leave its columns and classes behind.
+        $data = clone $this->data;
         $config = new RunConfig(
-            new DatasetBatches($train, $encoder, $batchSize, $shuffle, $dropLast),
-            $validation === null ? null : $this->batches($validation, $encoder, $batchSize, 'fit: the validation set'),
+            $data->training($this->evaluator, $train, $batchSize, $shuffle, $dropLast),
+            $validation === null
+                ? null
+                : $data->batches($this->evaluator, $validation, 'fit: the validation set', $batchSize),
             $epochs,
             $earlyStopping,
             checkpoint: $checkpoint,
             checkpointEvery: $checkpointEvery,
         );
         $loop = new TrainingLoop($this->evaluator, $this->step, $config, $this->reporter);
-        $this->encoder = $encoder;
+        $this->data = $data;
         return $loop->run($onEpoch === null ? null : $onEpoch(...));
     }
 
     /**
      * The mean loss and each metric, in evaluation mode.
      *
+     * @param Dataset|ArrayAccess<int, mixed>|iterable<mixed> $data
      * @return array<string, float>
      */
-    public function evaluate(Dataset $data, int $batchSize = 256): array
+    public function evaluate(Dataset|ArrayAccess|iterable $data, int $batchSize = 256): array
     {
         Check::atLeast('evaluate', 1, ['batchSize' => $batchSize]);
-        return $this->evaluator->evaluate($this->batches($data, $this->encoder, $batchSize, 'evaluate: the dataset'));
+        return $this->evaluator->evaluate($this->data->batches(
+            $this->evaluator,
+            $data,
+            'evaluate: the dataset',
+            $batchSize,
+        ));
     }
 
-    /** The model's outputs for all the samples, in evaluation mode. */
-    public function predict(Dataset|Tensor $samples, int $batchSize = 256): Tensor
+    /**
+     * The model's outputs for all the samples, in evaluation mode.
+     *
+     * @param Dataset|Tensor|ArrayAccess<int, mixed>|iterable<mixed> $samples
+     */
+    public function predict(Dataset|Tensor|ArrayAccess|iterable $samples, int $batchSize = 256): Tensor
     {
-        $data = $samples instanceof Tensor ? Dataset::fromTensors($samples) : $samples;
-        return $this->evaluator->predict($this->encoder?->samples($data) ?? $data, $batchSize);
+        return $this->evaluator->predict($this->data->samples($this->evaluator, $samples, $batchSize));
     }
 
     /** A clone has its own copies of the model, the optimizer and the schedule. */
@@ -138,24 +157,5 @@ final class Trainer
         }
         $this->evaluator = new Evaluator($copy, $criterion, $metrics);
         [$this->step, $this->reporter] = [$this->step->cloneFor($copies), clone $this->reporter];
-    }
-
-    /** The batches of a dataset to evaluate on. */
-    private function batches(Dataset $data, ?DatasetEncoder $encoder, int $batchSize, string $subject): DatasetBatches
-    {
-        DatasetEncoder::expectLabelled($data, $subject);
-        $batches = new DatasetBatches($data, $encoder ?? new DatasetEncoder($data), $batchSize);
-        if ($data->source() instanceof FrameSource && $encoder?->classes === null && $data->classes() !== null) {
-            // Without a training set, the table numbers its own classes. That is right only if it has them all.
-            $outputs = $this->evaluator->predict($encoder?->samples($data->head(1)) ?? $data->head(1), 1);
-            [$found, $wanted] = [count($data->classes() ?? []), max(2, $outputs->numel())];
-            if ($found !== $wanted) {
-                throw new ArgumentException(
-                    "{$subject} has {$found} classes and the model has {$wanted}, and the trainer has not seen how they"
-                    . ' were numbered; pass $data->materialize($classes) with the classes of the training set',
-                );
-            }
-        }
-        return $batches;
     }
 }

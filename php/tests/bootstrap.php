@@ -12,6 +12,7 @@ require_once __DIR__ . '/Pretrained/PublishedCase.php';
 require_once __DIR__ . '/Pretrained/ChatCase.php';
 require_once __DIR__ . '/Pretrained/MediaCase.php';
 require_once __DIR__ . '/Pretrained/SeededGguf.php';
+require_once __DIR__ . '/Loading/LoadingCase.php';
 require_once __DIR__ . '/Manual/Page.php';
 require_once __DIR__ . '/Console/ConsoleCase.php';
 require_once __DIR__ . '/Tables/FileCase.php';

@@ -4,6 +4,8 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Data;
 
+use HashContext;
+use stdClass;
 use Talario\Dataset;
 use Talario\Internal\Digest;
 use Talario\Internal\Frames;
@@ -18,6 +20,9 @@ use Talario\Tensor;
 final class Fingerprint
 {
     private const SAMPLED_ROWS = 16;
+
+    /** An array may contain itself. */
+    private const MAX_DEPTH = 16;
 
     /** @return array<string, string> in parts, so that an error can say which part differs */
     public static function of(Dataset $data): array
@@ -43,6 +48,17 @@ final class Fingerprint
         return self::type($tensor) . ' ' . Digest::tensor($tensor);
     }
 
+    /** Arrays of scalars and tensors are hashed. Any other object is known only by its class. */
+    public static function ofValue(mixed $value): string
+    {
+        if (is_object($value) && !$value instanceof Tensor) {
+            return get_debug_type($value);
+        }
+        $hash = hash_init('xxh128');
+        self::feed($hash, $value, self::MAX_DEPTH);
+        return hash_final($hash);
+    }
+
     /**
      * The shapes and a hash of 16 rows, which is all that the oldest checkpoints record of their data.
      *
@@ -64,5 +80,19 @@ final class Fingerprint
     public static function type(Tensor $tensor): string
     {
         return $tensor->dtype()->value . ' ' . Show::value($tensor->shape());
+    }
+
+    private static function feed(HashContext $hash, mixed $value, int $depth): void
+    {
+        $items = $depth > 0 && (is_array($value) || $value instanceof stdClass) ? (array) $value : [];
+        hash_update($hash, match (true) {
+            $value instanceof Tensor => self::ofTensor($value),
+            is_float($value) => pack('e', $value),
+            is_scalar($value) => serialize($value),
+            default => get_debug_type($value) . serialize(array_keys($items)),
+        });
+        foreach (array_keys($items) as $key) {
+            self::feed($hash, $items[$key], $depth - 1);
+        }
     }
 }

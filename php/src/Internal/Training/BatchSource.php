@@ -4,14 +4,18 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Training;
 
+use Closure;
 use Countable;
-use Talario\Tensor;
 
 /**
- * The data that the training loop runs over. A batch is the model's input and the loss's target, which has a row for
- * each sample. `count()` is the number of batches in a training epoch.
+ * The data that the training loop runs over. `count()` is the number of batches in a training epoch, or 0 if that is
+ * not known.
+ *
+ * `$spans` gives, for a batch's number of rows, the start and the length of each shard that is wanted. Only those rows
+ * are read. It may be called ahead of time, and more than once. Without it, a batch is one shard.
  *
  * @internal
+ * @psalm-import-type Spans from ShardedBatch
  */
 interface BatchSource extends Countable
 {
@@ -20,23 +24,21 @@ interface BatchSource extends Countable
      * can draw the same order again.
      *
      * @param int $skip how many batches to leave out at the start
-     * @return iterable<array{mixed, Tensor}>
+     * @param ?Spans $spans
+     * @return iterable<ShardedBatch>
      */
-    public function epoch(int $skip): iterable;
+    public function epoch(int $skip, ?Closure $spans = null): iterable;
 
     /**
      * Every sample once and in a fixed order, for evaluation.
      *
-     * @return iterable<array{mixed, Tensor}>
+     * @param ?Spans $spans
+     * @return iterable<ShardedBatch>
      */
-    public function inOrder(): iterable;
+    public function inOrder(?Closure $spans = null): iterable;
 
-    /**
-     * One batch of samples from all over the data. It is the same on every call.
-     *
-     * @return array{mixed, Tensor}
-     */
-    public function sample(): array;
+    /** One batch of the data, which is the same on every call. */
+    public function sample(): Batch;
 
     /**
      * Values that differ if any of the data does.

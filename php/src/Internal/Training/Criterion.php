@@ -6,6 +6,7 @@ namespace Talario\Internal\Training;
 
 use Closure;
 use ReflectionFunction;
+use ReflectionMethod;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
@@ -43,10 +44,19 @@ final class Criterion
         };
     }
 
-    public function loss(mixed $outputs, Tensor $target): Tensor
+    /** Whether it cannot be called with the outputs alone. */
+    public function needsLabels(): bool
+    {
+        $function = new ReflectionFunction($this->function);
+        $owner = $function->getClosureThis();
+        $isForward = $owner instanceof Module && $function->name === '__invoke';
+        return ($isForward ? new ReflectionMethod($owner, 'forward') : $function)->getNumberOfRequiredParameters() > 1;
+    }
+
+    public function loss(mixed $outputs, ?Tensor $target): Tensor
     {
         /** @var mixed $loss */
-        $loss = ($this->function)($outputs, $target);
+        $loss = $target === null ? ($this->function)($outputs) : ($this->function)($outputs, $target);
         if (!$loss instanceof Tensor) {
             throw new ArgumentException('Trainer: the loss must be a tensor, not ' . get_debug_type($loss));
         }

@@ -4,8 +4,8 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Training;
 
+use Closure;
 use Generator;
-use Iterator;
 use NoRewindIterator;
 use Override;
 use Talario\Dataset;
@@ -14,9 +14,10 @@ use Talario\Internal\Data\Fingerprint;
 use Talario\Tensor;
 
 /**
- * The batches of a labelled `Dataset`.
+ * The batches of a `Dataset`, for a model that takes one tensor.
  *
  * @internal
+ * @psalm-import-type Spans from ShardedBatch
  */
 final class DatasetBatches implements BatchSource
 {
@@ -44,32 +45,30 @@ final class DatasetBatches implements BatchSource
     }
 
     #[Override]
-    public function epoch(int $skip): iterable
+    public function epoch(int $skip, ?Closure $spans = null): iterable
     {
-        /** @var Generator<int, array{Tensor, Tensor}> $batches */
         $batches = $this->encoded->batches($this->batchSize, $this->shuffle, $this->dropLast);
         for ($skipped = 0; $skipped < $skip; $skipped++) {
             $batches->next();
         }
         // foreach would try to rewind a generator that has started.
-        /** @var Iterator<int, array{Tensor, Tensor}> */
-        return new NoRewindIterator($batches);
+        return self::cut(new NoRewindIterator($batches), $spans);
     }
 
     #[Override]
-    public function inOrder(): iterable
+    public function inOrder(?Closure $spans = null): iterable
     {
-        /** @var Generator<int, array{Tensor, Tensor}> */
-        return $this->encoded->batches($this->batchSize);
+        return self::cut($this->encoded->batches($this->batchSize), $spans);
     }
 
     #[Override]
-    public function sample(): array
+    public function sample(): Batch
     {
         [$count, $size] = [count($this->data), min($this->batchSize, count($this->data))];
         $rows = Tensor::arange($size, device: 'cpu')->mul($count)->div($size, 'floor');
-        /** @var array{Tensor, Tensor} */
-        return Dataset::of($this->encoded->source()->take($rows))->batches($size)->current();
+        /** @var array{Tensor, ?Tensor} $batch */
+        $batch = Dataset::of($this->encoded->source()->take($rows))->batches($size)->current();
+        return new Batch([$batch[0]], $batch[1], $size);
     }
 
     #[Override]
@@ -85,5 +84,22 @@ final class DatasetBatches implements BatchSource
     public function settings(): array
     {
         return ['batchSize' => $this->batchSize, 'shuffle' => $this->shuffle, 'dropLast' => $this->dropLast];
+    }
+
+    /**
+     * @param iterable<array{Tensor, ?Tensor}> $batches
+     * @param ?Spans $spans
+     * @return Generator<ShardedBatch>
+     */
+    private static function cut(iterable $batches, ?Closure $spans): Generator
+    {
+        foreach ($batches as [$samples, $labels]) {
+            $rows = count($samples);
+            yield ShardedBatch::of($rows, $spans, static fn(int $start, int $length): Batch => (
+                $length === $rows
+                    ? new Batch([$samples], $labels, $rows)
+                    : new Batch([$samples->narrow(0, $start, $length)], $labels?->narrow(0, $start, $length), $length)
+            ));
+        }
     }
 }

@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Talario\Internal\Training;
 
 use Talario\Dataset;
-use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\FrameSource;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Data\Schema;
@@ -31,37 +30,28 @@ final class DatasetEncoder
         $this->classes = $classes === null ? null : new LabelEncoder($classes);
     }
 
-    public static function expectLabelled(Dataset $data, string $subject): void
-    {
-        if (count($data) === 0) {
-            throw new ArgumentException("{$subject} has no samples");
-        }
-        if ($data->label() === null) {
-            throw new ArgumentException("{$subject} has no labels; an autoencoder takes its samples as labels too");
-        }
-    }
-
     /** The samples without their labels, which may be missing or unknown when predicting. */
     public function samples(Dataset $data): Dataset
     {
         return $this->columns(self::unlabelled($data));
     }
 
-    public function encode(Dataset $data): Dataset
+    /** @param bool $keepsColumns whether a table stays one, so that each column keeps its type */
+    public function encode(Dataset $data, bool $keepsColumns = false): Dataset
     {
         $source = $data->source();
         if ($source instanceof TensorSource && $source->classes === null) {
             return $this->columns($data);
         }
         $data = $this->columns($this->schema->conformLabel($data));
-        $labels = $this->classes?->encode($data);
+        $labels = $data->label() === null ? null : $this->classes?->encode($data);
         if ($labels === null) {
             return $data;
         }
         [$samples, $label] = [self::unlabelled($data), (string) $data->label()];
         // A sparse table stays one, and is made dense a batch at a time.
         return Dataset::of(
-            $this->schema->isSparse() && $source instanceof FrameSource
+            ($keepsColumns || $this->schema->isSparse()) && $source instanceof FrameSource
                 ? new FrameSource(
                     Tables::join($samples->source()->frame(), Tables::fromMatrix($labels->unsqueeze(1), [$label])),
                     $label,

@@ -5,7 +5,6 @@ declare(strict_types=1);
 namespace Talario\Internal\Training;
 
 use Closure;
-use Talario\Dataset;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\NN\Module;
@@ -41,16 +40,13 @@ final class Evaluator
         return Engine::noGrad(fn(): array => $this->pass($data));
     }
 
-    public function predict(Dataset $data, int $batchSize): Tensor
+    /** @param iterable<Batch> $batches */
+    public function predict(iterable $batches): Tensor
     {
-        return $this->inEvaluationMode(function () use ($data, $batchSize): Tensor {
+        return $this->inEvaluationMode(function () use ($batches): Tensor {
             $outputs = [];
-            // An empty dataset is run as one empty batch, because only the model knows the shape of its outputs.
-            $batches = count($data) === 0
-                ? [[$data->samples()->to(Engine::defaultDevice())]]
-                : $data->batches($batchSize);
-            foreach ($batches as [$samples]) {
-                $outputs[] = self::tensor(($this->model)($samples));
+            foreach ($batches as $batch) {
+                $outputs[] = self::tensor($batch->outputs($this->model));
             }
             return Tensor::cat($outputs);
         });
@@ -85,18 +81,20 @@ final class Evaluator
     {
         [$meter, $criterion, $kept] = [new LossMeter(), $this->criterion, []];
         $weights = new BatchWeights($criterion);
-        // @mago-expect analysis:mixed-assignment(2) Only the model and the loss have to understand these.
-        foreach ($data->inOrder() as [$input, $target]) {
-            [$outputs, $size] = [($this->model)($input), count($target)];
+        foreach ($data->inOrder() as $shards) {
+            $batch = $shards->whole();
+            /** @var mixed $outputs */
+            $outputs = $batch->outputs($this->model);
+            [$target, $size] = [$batch->target, $batch->size];
             $meter->add(
                 $criterion->mean($criterion->loss($outputs, $target), $size),
                 $size,
-                count($data) > 1 ? $weights->of($outputs, $target) : null,
+                $target !== null && count($data) !== 1 ? $weights->of($outputs, $target) : null,
             );
             if ($meter->isFull()) {
                 $meter->read();
             }
-            if ($this->metrics->modes !== []) {
+            if ($target !== null && $this->metrics->modes !== []) {
                 $kept[] = [self::tensor($outputs), $target];
             }
         }

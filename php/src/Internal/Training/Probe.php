@@ -90,13 +90,13 @@ final class Probe
     private static function compute(Evaluator $evaluator, BatchSource $data, array $variables): array
     {
         $generator = Engine::getRngState();
-        // @mago-expect analysis:mixed-assignment(2) Only the model and the loss have to understand these.
-        [$input, $target] = $data->sample();
-        $outputs = ($evaluator->model)($input);
-        $loss = static fn(Tensor $labels): float => (float) $evaluator->criterion->loss($outputs, $labels)->item();
+        $batch = $data->sample();
+        /** @var mixed $outputs */
+        $outputs = $batch->outputs($evaluator->model);
+        $loss = static fn(?Tensor $labels): float => (float) $evaluator->criterion->loss($outputs, $labels)->item();
         // A trained model's errors are small, where losses such as MSE and Huber agree. Reversed labels give large
         // errors, which tell them apart.
-        $losses = [$loss($target), $loss($target->flip([0]))];
+        $losses = [$loss($batch->target), $loss($batch->target?->flip([0]))];
         // The second call must draw the same numbers.
         Engine::setRngState($generator);
         return [

@@ -16,7 +16,7 @@ use Talario\Training\EarlyStopping;
  */
 final class RunConfig
 {
-    /** How many batches an epoch has. */
+    /** How many batches an epoch has, or 0 if that is not known. */
     public readonly int $batches;
 
     /**
@@ -38,6 +38,11 @@ final class RunConfig
             throw new ArgumentException('fit: checkpointEvery needs a checkpoint to write to');
         }
         $this->batches = count($train);
+        if ($checkpoint !== null && $this->batches === 0) {
+            throw new ArgumentException(
+                'fit: a checkpoint needs to know how long an epoch is; make the data Countable',
+            );
+        }
     }
 
     /**

@@ -7,7 +7,6 @@ namespace Talario\Internal\Training;
 use Closure;
 use Talario\Engine;
 use Talario\Exception\NonFiniteException;
-use Talario\Tensor;
 use Talario\Training\History;
 
 /**
@@ -130,12 +129,16 @@ final class TrainingLoop
         }
         [$model, $criterion] = [$this->evaluator->model->train(), $this->evaluator->criterion];
         $this->reporter->epochStarts($this->state->meter);
-        // @mago-expect analysis:mixed-assignment Only the model has to understand its input.
-        foreach ($this->batches() as [$input, $target]) {
-            [$loss, $size] = [$criterion->loss($model($input), $target), count($target)];
-            $this->state->meter->add($criterion->mean($loss, $size), $size);
+        foreach ($this->batches() as $shards) {
+            $batch = $shards->whole();
+            $loss = $criterion->loss($batch->outputs($model), $batch->target);
+            $this->state->meter->add($criterion->mean($loss, $batch->size), $batch->size);
             $this->step->take($loss);
             $this->afterStep();
+        }
+        if ($this->config->batches === 0) {
+            // A stream's last step was not known to be the last.
+            $this->expectFiniteWeights();
         }
     }
 
@@ -162,7 +165,7 @@ final class TrainingLoop
         return $measures + ['lr' => $this->state->lr];
     }
 
-    /** @return iterable<array{mixed, Tensor}> */
+    /** @return iterable<ShardedBatch> */
     private function batches(): iterable
     {
         if ($this->state->meter->batches === 0) {
@@ -215,9 +218,8 @@ final class TrainingLoop
 
     private function divergence(string $what, int $step): NonFiniteException
     {
-        return new NonFiniteException(
-            "fit: {$what} epoch {$this->epoch()}, step {$step} of {$this->config->batches}. " . self::ADVICE,
-        );
+        $ofAll = $this->config->batches === 0 ? '' : " of {$this->config->batches}";
+        return new NonFiniteException("fit: {$what} epoch {$this->epoch()}, step {$step}{$ofAll}. " . self::ADVICE);
     }
 
     /** The number of the current epoch, from 1. */

@@ -4,13 +4,16 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Estimators\NeuralNetwork;
 
+use Closure;
 use Generator;
 use Override;
 use Talario\Dataset;
 use Talario\Internal\Data\Fingerprint;
 use Talario\Internal\Estimators\Base\Matrix;
 use Talario\Internal\Estimators\Base\Spans;
+use Talario\Internal\Training\Batch;
 use Talario\Internal\Training\BatchSource;
+use Talario\Internal\Training\ShardedBatch;
 use Talario\Tensor;
 
 /**
@@ -36,22 +39,23 @@ final class MatrixBatches implements BatchSource
     }
 
     #[Override]
-    public function epoch(int $skip): iterable
+    public function epoch(int $skip, ?Closure $spans = null): iterable
     {
-        return $this->batches($this->rows->indexSelect(0, Tensor::randperm(count($this->rows))), $skip);
+        return $this->batches($this->rows->indexSelect(0, Tensor::randperm(count($this->rows))), $skip, $spans);
     }
 
     #[Override]
-    public function inOrder(): iterable
+    public function inOrder(?Closure $spans = null): iterable
     {
-        return $this->batches($this->rows, 0);
+        return $this->batches($this->rows, 0, $spans);
     }
 
     #[Override]
-    public function sample(): array
+    public function sample(): Batch
     {
-        /** @var array{Matrix, Tensor} */
-        return $this->batches($this->rows, 0)->current();
+        /** @var ShardedBatch $first */
+        $first = $this->batches($this->rows, 0, null)->current();
+        return $first->whole();
     }
 
     #[Override]
@@ -66,13 +70,19 @@ final class MatrixBatches implements BatchSource
         return ['batchSize' => $this->batchSize];
     }
 
-    /** @return Generator<int, array{Matrix, Tensor}> */
-    private function batches(Tensor $order, int $skip): Generator
+    /**
+     * @param ?Closure(int): array<int, array{int, int}> $spans
+     * @return Generator<int, ShardedBatch>
+     */
+    private function batches(Tensor $order, int $skip, ?Closure $spans): Generator
     {
         $labels = $this->labels->indexSelect(0, $order);
-        foreach (Spans::of(count($order), $this->batchSize) as $index => [$start, $length]) {
+        foreach (Spans::of(count($order), $this->batchSize) as $index => [$first, $rows]) {
             if ($index >= $skip) {
-                yield [$this->samples->take($order->narrow(0, $start, $length)), $labels->narrow(0, $start, $length)];
+                yield ShardedBatch::of($rows, $spans, fn(int $start, int $length): Batch => Batch::labelled(
+                    $this->samples->take($order->narrow(0, $first + $start, $length)),
+                    $labels->narrow(0, $first + $start, $length),
+                ));
             }
         }
     }

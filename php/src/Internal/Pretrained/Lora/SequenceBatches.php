@@ -4,11 +4,14 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Lora;
 
+use Closure;
 use Generator;
 use Override;
 use Talario\Engine;
 use Talario\Internal\Pretrained\Text\Tokens;
+use Talario\Internal\Training\Batch;
 use Talario\Internal\Training\BatchSource;
+use Talario\Internal\Training\ShardedBatch;
 use Talario\Tensor;
 
 /**
@@ -35,21 +38,21 @@ final class SequenceBatches implements BatchSource
     }
 
     #[Override]
-    public function epoch(int $skip): iterable
+    public function epoch(int $skip, ?Closure $spans = null): iterable
     {
         /** @var list<int> $order */
         $order = Tensor::randperm(count($this->sequences), device: 'cpu')->toArray();
-        return $this->batches(array_slice($order, $skip * $this->batchSize));
+        return $this->batches(array_slice($order, $skip * $this->batchSize), $spans);
     }
 
     #[Override]
-    public function inOrder(): iterable
+    public function inOrder(?Closure $spans = null): iterable
     {
-        return $this->batches(array_keys($this->sequences));
+        return $this->batches(array_keys($this->sequences), $spans);
     }
 
     #[Override]
-    public function sample(): array
+    public function sample(): Batch
     {
         [$count, $size] = [count($this->sequences), min($this->batchSize, count($this->sequences))];
         return $this->batch(array_map(static fn(int $at): int => intdiv($at * $count, $size), range(0, $size - 1)));
@@ -73,20 +76,19 @@ final class SequenceBatches implements BatchSource
 
     /**
      * @param list<int> $order
-     * @return Generator<int, array{array{Tokens, Tensor}, Tensor}>
+     * @param ?Closure(int): array<int, array{int, int}> $spans
+     * @return Generator<int, ShardedBatch>
      */
-    private function batches(array $order): Generator
+    private function batches(array $order, ?Closure $spans): Generator
     {
-        for ($start = 0; $start < count($order); $start += $this->batchSize) {
-            yield $this->batch(array_slice($order, $start, $this->batchSize));
+        for ($first = 0; $first < count($order); $first += $this->batchSize) {
+            $part = fn(int $start, int $length): Batch => $this->batch(array_slice($order, $first + $start, $length));
+            yield ShardedBatch::of(min($this->batchSize, count($order) - $first), $spans, $part);
         }
     }
 
-    /**
-     * @param list<int> $rows
-     * @return array{array{Tokens, Tensor}, Tensor}
-     */
-    private function batch(array $rows): array
+    /** @param list<int> $rows */
+    private function batch(array $rows): Batch
     {
         $sequences = array_map(fn(int $row): string => $this->sequences[$row], $rows);
         // A sequence's last token is only a target.
@@ -103,6 +105,6 @@ final class SequenceBatches implements BatchSource
         $places = $next->ge(0)->nonzero()->flatten();
         $device = Engine::defaultDevice();
         $tokens = new Tokens($ids->to($device), padding: $ids->numel() - (int) array_sum($lengths));
-        return [[$tokens, $places->to($device)], $next->indexSelect(0, $places)->to($device)];
+        return Batch::labelled([$tokens, $places->to($device)], $next->indexSelect(0, $places)->to($device));
     }
 }

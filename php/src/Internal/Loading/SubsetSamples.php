@@ -1,0 +1,54 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Loading;
+
+use Generator;
+use Override;
+use Talario\Internal\Data\Fingerprint;
+use Talario\Tensor;
+
+/**
+ * Some of another's samples.
+ *
+ * @internal
+ */
+final class SubsetSamples extends Samples
+{
+    public function __construct(
+        public readonly Samples $whole,
+        public readonly Tensor $positions,
+    ) {}
+
+    #[Override]
+    public function count(): int
+    {
+        return count($this->positions);
+    }
+
+    #[Override]
+    public function sample(int $index): mixed
+    {
+        return $this->whole->sample((int) $this->positions->select(0, $index)->item());
+    }
+
+    #[Override]
+    public function isRandom(): bool
+    {
+        return $this->whole->isRandom();
+    }
+
+    #[Override]
+    public function fingerprint(): array
+    {
+        $whole = $this->whole->fingerprint();
+        return ['subset' => Fingerprint::ofValue([$this->positions, $whole['subset'] ?? null])] + $whole;
+    }
+
+    #[Override]
+    public function batches(Epoch $epoch, Generator $spans): Generator
+    {
+        return $this->whole->batches($epoch->through($this->positions), $spans);
+    }
+}

@@ -1,0 +1,190 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Training;
+
+use ArrayAccess;
+use Generator;
+use Talario\Data\DataLoader;
+use Talario\Dataset;
+use Talario\Engine;
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Data\FrameSource;
+use Talario\Internal\Loading\Columns;
+use Talario\Internal\Loading\DatasetSamples;
+use Talario\Internal\Loading\MapBatcher;
+use Talario\Internal\Loading\Samples;
+use Talario\Internal\Loading\SubsetSamples;
+use Talario\Tensor;
+
+/**
+ * Turns what a `Trainer` is given into batches. All data is matched to the columns and classes of the first training set.
+ *
+ * @internal
+ * @psalm-type Data = Dataset|ArrayAccess<int, mixed>|iterable<mixed>
+ * @mago-expect lint:cyclomatic-complexity,kan-defect Each kind of data is matched in its own way.
+ */
+final class TrainerData
+{
+    private ?DatasetEncoder $encoder = null;
+
+    /** The inputs of the training table, if it had named ones. */
+    private ?Columns $columns = null;
+
+    /** Whether what is read now is the first training set. */
+    private bool $isLearning = false;
+
+    /** @param Data $data */
+    public function training(
+        Evaluator $evaluator,
+        mixed $data,
+        int $batchSize,
+        bool $shuffle,
+        bool $dropLast,
+    ): BatchSource {
+        $this->isLearning = true;
+        try {
+            return $this->batches($evaluator, $data, 'fit: the training set', $batchSize, $shuffle, $dropLast);
+        } finally {
+            $this->isLearning = false;
+        }
+    }
+
+    /** @param Data $data */
+    public function batches(
+        Evaluator $evaluator,
+        mixed $data,
+        string $subject,
+        int $batchSize,
+        bool $shuffle = false,
+        bool $dropLast = false,
+    ): BatchSource {
+        $forward = new ForwardSignature($evaluator->model);
+        $withoutLabels = match (true) {
+            $evaluator->criterion->needsLabels() => "{$subject} has no labels, but the loss takes them. An autoencoder"
+                . ' takes its samples as labels too, and a loss of one argument needs none',
+            $evaluator->metrics->modes !== [] => "{$subject} has no labels, but the metrics take them",
+            default => null,
+        };
+        if ($data instanceof Dataset && count($data) === 0) {
+            throw new ArgumentException("{$subject} has no samples");
+        }
+        if ($data instanceof Dataset && $data->label() === null && $withoutLabels !== null) {
+            throw new ArgumentException($withoutLabels);
+        }
+        if ($data instanceof Dataset && $this->inputs($forward) === null) {
+            $batches = new DatasetBatches($data, $this->encoderOf($data), $batchSize, $shuffle, $dropLast);
+            $this->expectEveryClass($evaluator, $data, $subject);
+            return $batches;
+        }
+        $loader = $data instanceof DataLoader
+            ? $data
+            : new DataLoader($data, $batchSize, $shuffle, dropLast: $dropLast);
+        $batcher = $loader->batcher();
+        if ($batcher instanceof MapBatcher && $batcher->collate === null) {
+            $batcher = $batcher->over($this->match($batcher->samples, $evaluator, $subject));
+        }
+        return new LoaderBatches($batcher, $forward, $subject, $withoutLabels);
+    }
+
+    /**
+     * The batches to predict for. Their labels may be missing or unknown.
+     *
+     * @param Data $data
+     * @return Generator<Batch>
+     */
+    public function samples(Evaluator $evaluator, mixed $data, int $batchSize): Generator
+    {
+        $forward = new ForwardSignature($evaluator->model);
+        $data = $data instanceof Tensor ? Dataset::fromTensors($data) : $data;
+        if ($data instanceof Dataset && $this->inputs($forward) === null) {
+            $data = $this->encoder?->samples($data) ?? $data;
+            // An empty dataset is run as one empty batch, because only the model knows the shape of its outputs.
+            $batches = count($data) === 0
+                ? [[$data->samples()->to(Engine::defaultDevice())]]
+                : $data->batches($batchSize);
+            foreach ($batches as [$samples]) {
+                yield new Batch([$samples], null, count($samples));
+            }
+            return;
+        }
+        $batcher = ($data instanceof DataLoader ? $data : new DataLoader($data, $batchSize))->batcher();
+        if ($batcher instanceof MapBatcher && $batcher->order->forEvaluation()->isRandom()) {
+            throw new ArgumentException('predict: with a random sampler, no output could be matched to its sample');
+        }
+        if ($batcher instanceof MapBatcher && $batcher->collate === null) {
+            $batcher = $batcher->over($this->match($batcher->samples, $evaluator, subject: null));
+        }
+        foreach ((new LoaderBatches($batcher, $forward, 'predict: the data', null))->inOrder() as $shards) {
+            yield $shards->whole();
+        }
+    }
+
+    /** @param ?string $subject null if the labels are not wanted */
+    private function match(Samples $samples, Evaluator $evaluator, ?string $subject): Samples
+    {
+        return match (true) {
+            $samples instanceof SubsetSamples => new SubsetSamples(
+                $this->match($samples->whole, $evaluator, $subject),
+                $samples->positions,
+            ),
+            $samples instanceof DatasetSamples => $this->matchTable($samples, $evaluator, $subject),
+            default => $samples,
+        };
+    }
+
+    private function matchTable(DatasetSamples $samples, Evaluator $evaluator, ?string $subject): DatasetSamples
+    {
+        $columns = $samples->columns ?? $this->inputs(new ForwardSignature($evaluator->model));
+        $data = $columns?->select($samples->data) ?? $samples->data;
+        if ($subject === null) {
+            return new DatasetSamples($this->encoder?->samples($data) ?? $data, $columns);
+        }
+        if ($this->isLearning && $this->encoder === null) {
+            $this->columns = $columns;
+        }
+        $encoded = new DatasetSamples($this->encoderOf($data)->encode($data, keepsColumns: true), $columns);
+        $this->expectEveryClass(
+            $evaluator,
+            $data,
+            $subject,
+            new DataLoader($data->head(1), columns: $columns?->inputs),
+        );
+        return $encoded;
+    }
+
+    /** The columns for a model that takes several tensors: those of its training, or else its parameters' names. */
+    private function inputs(ForwardSignature $forward): ?Columns
+    {
+        return $this->columns ?? (count($forward->required) > 1 ? new Columns($forward->required) : null);
+    }
+
+    private function encoderOf(Dataset $data): DatasetEncoder
+    {
+        return $this->isLearning
+            ? ($this->encoder ??= new DatasetEncoder($data))
+            : $this->encoder ?? new DatasetEncoder($data);
+    }
+
+    /** Without a training set, a table numbers its own classes. That is right only if it has them all. */
+    private function expectEveryClass(
+        Evaluator $evaluator,
+        Dataset $data,
+        string $subject,
+        ?DataLoader $first = null,
+    ): void {
+        if ($this->isLearning || !$data->source() instanceof FrameSource || $this->encoder?->classes !== null) {
+            return;
+        }
+        $found = count($data->classes() ?? []);
+        $outputs = $found === 0 ? null : $evaluator->predict($this->samples($evaluator, $first ?? $data->head(1), 1));
+        $wanted = $outputs === null ? 0 : max(2, $outputs->numel());
+        if ($found !== $wanted) {
+            throw new ArgumentException(
+                "{$subject} has {$found} classes and the model has {$wanted}, and the trainer has not seen how they"
+                . ' were numbered; pass $data->materialize($classes) with the classes of the training set',
+            );
+        }
+    }
+}
