@@ -89,6 +89,8 @@ pub struct Preferences {
     pub enough_outputs: usize,
     /// The length of the runs that the first pass of its sort gives.
     pub first_run: usize,
+    /// Whether it can find the key of one rank without sorting.
+    pub selects: bool,
     /// A sum down this many columns keeps it busy, however long they are.
     pub enough_columns: usize,
     /// The bytes of the largest buffer that it can allocate.
@@ -135,6 +137,7 @@ pub trait Backend {
             channels_in_lanes: false,
             enough_outputs: 0,
             first_run: crate::kernel::FIRST_RUN,
+            selects: false,
             enough_columns: usize::MAX,
             largest_buffer: usize::MAX,
             segment_bytes: 1 << 30,

@@ -44,4 +44,4 @@ pub use graph::Graph;
 pub use layout::{Layout, MAX_ELEMENTS, broadcast_shapes};
 pub use memory::host_vec;
 #[doc(hidden)]
-pub use process::{HUGE_PAGE, advise_huge_pages, generation, with_signals_blocked};
+pub use process::{HUGE_PAGE, advise_huge_pages, cores, generation, set_cores, with_signals_blocked};

@@ -1,8 +1,25 @@
-//! Signals, forks and pages of the host process.
+//! Cores, signals, forks and pages of the host process.
 #![allow(unsafe_code)]
 
 use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+/// 0 until it is known.
+static CORES: AtomicUsize = AtomicUsize::new(0);
+
+/// The cores that this process works on. By default it respects the affinity mask and the cgroup's quota.
+pub fn cores() -> usize {
+    if CORES.load(Relaxed) == 0 {
+        let available = std::thread::available_parallelism().map_or(1, usize::from);
+        _ = CORES.compare_exchange(0, available, Relaxed, Relaxed);
+    }
+    CORES.load(Relaxed).max(1)
+}
+
+/// Sets the cores that this process has to itself, when it shares a host. 0 goes back to the default.
+pub fn set_cores(count: usize) {
+    CORES.store(count, Relaxed);
+}
 
 /// A number that is different in a forked child. Unlike the process id, it takes no system call to read.
 pub fn generation() -> u32 {

@@ -42,6 +42,11 @@ pub fn set_rng_state(state: [u8; RNG_STATE_BYTES]) {
     GENERATOR.set(Some(Generator { seed, draws }));
 }
 
+/// Whether this thread has seeded or used its generator.
+pub fn is_seeded() -> bool {
+    GENERATOR.get().is_some()
+}
+
 /// Goes back to an unpredictable seed.
 pub fn forget_seed() {
     GENERATOR.set(None);

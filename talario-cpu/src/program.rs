@@ -62,6 +62,7 @@ impl Executor {
             channels_in_lanes: true,
             enough_outputs: 1 << 16,
             first_run: kernels::FIRST_RUN,
+            selects: true,
             enough_columns: 2,
             largest_buffer: usize::MAX,
             segment_bytes: 1 << 30,

@@ -12,7 +12,7 @@ use std::hint::spin_loop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use talario_core::{Result, ensure, with_signals_blocked};
@@ -42,12 +42,8 @@ pub fn set_threads(count: usize) -> Result<()> {
 
 /// How many threads run this thread's CPU kernels.
 pub fn threads() -> usize {
-    static CORES: OnceLock<usize> = OnceLock::new();
     match REQUESTED.get() {
-        // This respects the affinity mask and the cgroup's quota.
-        0 => {
-            *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS)))
-        }
+        0 => talario_core::cores().min(MAX_THREADS),
         count => count,
     }
 }

@@ -59,6 +59,8 @@ int64_t apply_int(uint op, int64_t a, int64_t b, int64_t c) {
     case INT_AND: return a & b;
     case INT_OR: return a | b;
     case INT_XOR: return a ^ b;
+    case INT_SHIFT_LEFT: return uint64_t(b) < 64ul ? a << (b & 63l) : 0l;
+    case INT_SHIFT_RIGHT: return a >> min(uint64_t(b), 63ul);
     case INT_DIV: return quotient(a, b);
     case INT_REM: return b == 0 ? 0l : a - quotient(a, b) * b;
     case INT_FLOAT_REM: return float_rem(uint(a), uint(b));

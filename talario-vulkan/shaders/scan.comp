@@ -1,5 +1,5 @@
 #version 460
-// Running sums and products. Each invocation goes through one chunk of one line.
+// Running sums, products and extremes. Each invocation goes through one chunk of one line.
 
 #include "common.glsl"
 #include "arithmetic.glsl"

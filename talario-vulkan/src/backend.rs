@@ -144,6 +144,7 @@ impl Backend for Vulkan {
             channels_in_lanes: false,
             enough_outputs,
             first_run: talario_core::kernel::FIRST_RUN,
+            selects: false,
             enough_columns: usize::MAX,
             largest_buffer: Buffer::largest(self.gpu),
             segment_bytes: (self.info.memory / 8).max(1 << 30),

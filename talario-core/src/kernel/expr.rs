@@ -2,6 +2,8 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
+use arrayvec::ArrayVec;
+
 use super::{Input, Op, Program};
 use crate::math::{Class, IntOp, WordOp};
 use crate::random::Key;
@@ -100,9 +102,15 @@ impl<'p> Expr<'p> {
         Self::computed(self.program, self.program.emit(op, args), dtype)
     }
 
-    /// The value as a float32.
+    /// What an instruction from words to a word gives for these float32 values.
+    pub fn of(op: Op, args: &[Self]) -> Self {
+        let words: ArrayVec<u8, 3> = args.iter().map(|arg| arg.word()).collect();
+        args[0].apply(op, &words, DType::Float32)
+    }
+
+    /// The position of the instruction that gives the value as a float32.
     #[inline]
-    fn word(self) -> u8 {
+    pub fn word(self) -> u8 {
         if let Value::Computed { id, dtype: DType::Float32 } = self.value { id } else { self.converted_word() }
     }
 
@@ -191,6 +199,32 @@ impl<'p> Expr<'p> {
         sin => Sin;
         /// The cosine.
         cos => Cos;
+        /// The tangent.
+        tan => Tan;
+        /// The arcsine.
+        asin => Asin;
+        /// The arccosine.
+        acos => Acos;
+        /// The angle of the point whose y is this value.
+        atan2(x) => Atan2;
+        /// The root of the sum of the squares, without their overflow.
+        hypot(other) => Hypot;
+        /// The hyperbolic sine.
+        sinh => Sinh;
+        /// The hyperbolic cosine.
+        cosh => Cosh;
+        /// 2 to this power.
+        exp2 => Exp2;
+        /// `1 - erf(x)`, accurate in the tail.
+        erfc => Erfc;
+        /// The logarithm of the magnitude of the gamma function.
+        lgamma => Lgamma;
+        /// The derivative of `lgamma`.
+        digamma => Digamma;
+        /// Hurwitz's zeta function, the sum of `(self + k)^-order` over k from 0 on, for a whole order from 2 to 64.
+        zeta(order) => Zeta;
+        /// This magnitude with the sign bit of `other`.
+        copysign(other) => CopySign;
         /// The nearest integer, or the even one of two.
         round => Round;
         /// The largest integer that is no larger.
@@ -302,6 +336,16 @@ impl<'p> Expr<'p> {
     /// The quotient of two integers, truncated. A divisor of 0 gives 0.
     pub fn quotient(self, divisor: impl IntoExpr<'p>) -> Self {
         self.on_ints(IntOp::Div, divisor)
+    }
+
+    /// An integer's bits moved up. By less than 0 or more than 63, it gives 0.
+    pub fn shift_left(self, by: impl IntoExpr<'p>) -> Self {
+        self.on_ints(IntOp::ShiftLeft, by)
+    }
+
+    /// An integer's bits moved down, keeping its sign. Less than 0 or more than 63 counts as 63.
+    pub fn shift_right(self, by: impl IntoExpr<'p>) -> Self {
+        self.on_ints(IntOp::ShiftRight, by)
     }
 
     fn on_ints(self, op: IntOp, other: impl IntoExpr<'p>) -> Self {

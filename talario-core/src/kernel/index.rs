@@ -63,6 +63,10 @@ pub enum ScatterOp {
     Add,
     /// Multiplies the target by it, likewise.
     Multiply,
+    /// Keeps the larger of the two, or NaN if either is, likewise.
+    Max,
+    /// Keeps the smaller.
+    Min,
     /// Writes it. Of several for one place, the last stays.
     Assign,
     /// Writes it, where no index occurs twice in a line. All can then be written at once.
@@ -75,6 +79,8 @@ impl ScatterOp {
         match self {
             Self::Add => Some(ReduceOp::Sum),
             Self::Multiply => Some(ReduceOp::Prod),
+            Self::Max => Some(ReduceOp::Max),
+            Self::Min => Some(ReduceOp::Min),
             Self::Assign | Self::AssignDistinct => None,
         }
     }

@@ -45,7 +45,7 @@ pub use reverse::reverse;
 pub(crate) use rounding::Rounded;
 pub use rounding::saved_factor;
 pub use scan::{SCAN_CHUNK, scan};
-pub use sort::{FIRST_RUN, Sort, argsort, search};
+pub use sort::{FIRST_RUN, Sort, argselect, argsort, search};
 pub use winograd::{Correlation, TileTransform, Winograd};
 
 use crate::{Array, Result, ensure, stream::Launch};

@@ -157,6 +157,17 @@ impl Program {
         Expr::computed(self, self.emit(Op::Index, &[]), DType::Int64)
     }
 
+    /// The instructions so far, and the bits of their scalars.
+    pub fn listing(&self) -> (ArrayVec<Instruction, MAX_INSTRUCTIONS>, ArrayVec<u64, MAX_SCALARS>) {
+        let draft = self.0.borrow();
+        (draft.code.clone(), draft.scalars.clone())
+    }
+
+    /// The word that the instruction at this position gives, as a float32.
+    pub fn word(&self, position: u8) -> Expr<'_> {
+        Expr::computed(self, position, DType::Float32)
+    }
+
     /// Appends an instruction that computes with the values `args`, unless the program has it already. So writing a
     /// conversion or a subexpression twice is free.
     #[inline]

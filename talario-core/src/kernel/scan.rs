@@ -1,4 +1,4 @@
-//! Running sums and products.
+//! Running sums, products and extremes.
 //!
 //! A line is cut into chunks of [`SCAN_CHUNK`], and each is accumulated from its first element on. The chunks'
 //! totals are scanned in the same way, and each element is then combined with the total of the chunks before its own.
@@ -9,9 +9,9 @@ use crate::{Array, DType, Result, Shape};
 /// Short enough for a long line to fill a GPU, and long enough for most lines to need one kernel.
 pub const SCAN_CHUNK: usize = 256;
 
-/// The running sum or product of a float32 or int64 array along a dimension.
+/// The running reduction of a float32 or int64 array along a dimension.
 pub fn scan(input: &Array, op: ReduceOp, dim: usize) -> Result<Array> {
-    assert!(matches!(input.dtype(), DType::Float32 | DType::Int64) && matches!(op, ReduceOp::Sum | ReduceOp::Prod));
+    assert!(matches!(input.dtype(), DType::Float32 | DType::Int64));
     let shape = *input.shape();
     let Some(&len @ 2..) = shape.get(dim).filter(|_| !shape.contains(&0)) else { return input.copy() };
     let lines = Shape::new(&[shape[..dim].iter().product(), len, shape[dim + 1..].iter().product()])?;
@@ -28,7 +28,13 @@ pub fn scan(input: &Array, op: ReduceOp, dim: usize) -> Result<Array> {
             let (chunks, program) = (output.view(chunks), Program::default());
             let before = program.input(&totals.view(totals.layout().slice(1, first, count, 1).unsqueeze(2)?));
             let own = program.input(&chunks);
-            program.assign([(&chunks, if op == ReduceOp::Sum { before + own } else { before * own })], false)?;
+            let combined = match op {
+                ReduceOp::Sum => before + own,
+                ReduceOp::Prod => before * own,
+                ReduceOp::Max => before.max(own),
+                ReduceOp::Min => before.min(own),
+            };
+            program.assign([(&chunks, combined)], false)?;
         }
     }
     output.reshape(shape)

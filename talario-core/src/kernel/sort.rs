@@ -17,11 +17,23 @@ pub struct Sort {
     pub merged_run: Option<usize>,
     /// How many of the smallest keys are wanted.
     pub keep: usize,
+    /// Whether it is the only pass, over whole lines, and need write only the position of the last key that is kept.
+    pub selects: bool,
 }
 
 /// The positions along `dim` of its first `keep` elements in sorted order. NaN is the largest, and equal elements
 /// stay in their order.
 pub fn argsort(input: &Array, dim: usize, descending: bool, keep: usize) -> Result<Array> {
+    first_positions(input, dim, descending, keep, false)?.contiguous()
+}
+
+/// The position along `dim` that an ascending [`argsort`] has at `rank`. That dimension is left with size 1.
+pub fn argselect(input: &Array, dim: usize, rank: usize) -> Result<Array> {
+    let positions = first_positions(input, dim, false, rank + 1, input.device().preferences().selects)?;
+    positions.view(positions.layout().slice(dim, rank, 1, 1)).copy()
+}
+
+fn first_positions(input: &Array, dim: usize, descending: bool, keep: usize, selects: bool) -> Result<Array> {
     let last = input.shape().len() - 1;
     let across = input.view(input.layout().transpose(dim, last));
     let keys = map([&across], DType::Int64, |[x]| if descending { x.number(-1) - x.sort_key() } else { x.sort_key() })?;
@@ -32,15 +44,15 @@ pub fn argsort(input: &Array, dim: usize, descending: bool, keep: usize) -> Resu
     let pass = |merged_run, inputs: &[Array]| -> Result<[Array; 2]> {
         let output = || Array::unwritten(lines, DType::Int64, input.device());
         let outputs = [output()?, output()?];
-        record(&Launch::new(Kernel::Sort(Sort { merged_run, keep }), inputs, &outputs))?;
+        record(&Launch::new(Kernel::Sort(Sort { merged_run, keep, selects }), inputs, &outputs))?;
         Ok(outputs)
     };
     let (mut runs, mut run) = (pass(None, &[keys.reshape(lines)?])?, input.device().preferences().first_run);
-    while run < len {
+    while run < len && !selects {
         (runs, run) = (pass(Some(run), &runs)?, 2 * run);
     }
     let positions = runs[1].reshape(shape)?;
-    positions.view(positions.layout().slice(last, 0, keep, 1).transpose(dim, last)).contiguous()
+    Ok(positions.view(positions.layout().slice(last, 0, keep, 1).transpose(dim, last)))
 }
 
 /// For each needle, how many keys of its line are no larger. Both are int64 matrices with as many rows, and each

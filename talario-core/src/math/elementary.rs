@@ -25,13 +25,58 @@ fn exp_of_sum<M: Machine>(x: Word<M>, correction: Option<Word<M>>) -> Word<M> {
     }
     // (e^r - 1 - r) / r^2 on [-0.35, 0.35]
     let tail = r.polynomial([0.49999994, 0.16666517, 0.04166828, 0.008369248, 0.0013820789]);
-    let mantissa = (r * r).fma(tail, r) + 1.0;
-    // 2^n in two factors, since n can be 128. The shifts push out the rounder's own bits.
-    let first = ((rounded >> 1) << 23).wrapping_add(1.0);
-    let second = (rounded.wrapping_sub(rounded >> 1) << 23).wrapping_add(1.0);
-    let result = mantissa * first * second;
+    let result = times_power_of_two((r * r).fma(tail, r) + 1.0, rounded);
     // The lower bound is the last input whose result is not subnormal.
     x.lt(-87.33654).select(0.0, x.gt(89.0).select(f32::INFINITY, result))
+}
+
+/// `mantissa` times 2^n, where `rounded` is n plus the rounder.
+#[inline(always)]
+fn times_power_of_two<M: Machine>(mantissa: Word<M>, rounded: Word<M>) -> Word<M> {
+    // It takes two factors, since n can be 128. The shifts push out the rounder's own bits.
+    let first = ((rounded >> 1) << 23).wrapping_add(1.0);
+    let second = (rounded.wrapping_sub(rounded >> 1) << 23).wrapping_add(1.0);
+    mantissa * first * second
+}
+
+#[inline(always)]
+pub(super) fn exp2<M: Machine>(x: Word<M>) -> Word<M> {
+    let rounded = x + ROUNDER;
+    // 2^r on [-0.5, 0.5]
+    let mantissa = (x - (rounded - ROUNDER)).polynomial([
+        1.0,
+        LN_2,
+        0.24022648,
+        0.055503596,
+        0.009618499,
+        0.001339097,
+        0.0001532931,
+    ]);
+    x.lt(-126.0).select(0.0, x.gt(128.0).select(f32::INFINITY, times_power_of_two(mantissa, rounded)))
+}
+
+/// e^a / 2 and e^-a / 2 for a magnitude. The first is finite a little further than e^a.
+#[inline(always)]
+fn half_exponentials<M: Machine>(a: Word<M>) -> (Word<M>, Word<M>) {
+    /// e^32 / 2. Subtracting 32 from a larger float is exact.
+    const HALF_EXP_32: f32 = 3.948148e13;
+    let is_large = a.gt(64.0);
+    let rising = exp(is_large.select(a - 32.0, a)) * is_large.select(HALF_EXP_32, a.constant(0.5));
+    (rising, a.constant(0.25) / rising)
+}
+
+#[inline(always)]
+pub(super) fn sinh<M: Machine>(x: Word<M>) -> Word<M> {
+    let (a, square) = (x.abs(), x * x);
+    let (rising, falling) = half_exponentials(a);
+    let tail = square.polynomial([1.0 / 6.0, 1.0 / 120.0, 1.0 / 5040.0, 1.0 / 362_880.0]);
+    a.lt(1.0).select((square * tail).fma(a, a), rising - falling) | (x & SIGN)
+}
+
+#[inline(always)]
+pub(super) fn cosh<M: Machine>(x: Word<M>) -> Word<M> {
+    let (rising, falling) = half_exponentials(x.abs());
+    rising + falling
 }
 
 #[inline(always)]
@@ -171,6 +216,28 @@ pub(super) fn erf<M: Machine>(x: Word<M>) -> Word<M> {
 }
 
 #[inline(always)]
+pub(super) fn erfc<M: Machine>(x: Word<M>) -> Word<M> {
+    let (a, square) = (x.abs(), x * x);
+    // (1 + 2a) e^(a^2) erfc(a) - 1 in (a - 2) / (a + 2), for a in [0, 9.3]
+    let excess = ((a - 2.0) / (a + 2.0)).polynomial([
+        0.2769784,
+        -0.092763826,
+        -0.16603154,
+        0.16405267,
+        -0.05420597,
+        -0.008048758,
+        0.008644795,
+        0.0013031883,
+        -0.0012510864,
+        -0.00040864895,
+    ]);
+    let bell = exp_of_sum(-square, Some((-x).fma(x, square)));
+    // The bound is where the result becomes subnormal.
+    let tail = a.gt(9.19455).select(0.0, excess.fma(bell, bell) / a.fma(2.0, 1.0));
+    x.lt(0.0).select(x.constant(2.0) - tail, tail)
+}
+
+#[inline(always)]
 pub(super) fn erfinv<M: Machine>(x: Word<M>) -> Word<M> {
     let w = -log((-x).fma(x, 1.0));
     // erfinv(x) / x in w - 2.5, on w in [0, 5]
@@ -219,6 +286,9 @@ mod tests {
 
     #[test]
     fn their_relatives_are_within_their_bounds() {
+        assert_ulps(exp2, f64::exp2, 1.1);
+        assert_ulps(sinh, f64::sinh, 3.0);
+        assert_ulps(cosh, f64::cosh, 3.0);
         assert_ulps(expm1, f64::exp_m1, 2.0);
         assert_ulps(log1p, f64::ln_1p, 2.0);
         assert_ulps(|x| scaled_log(x, std::f64::consts::LOG2_E), f64::log2, 0.6);
@@ -247,6 +317,11 @@ mod tests {
     #[test]
     fn erf_is_within_its_bound() {
         assert_ulps(erf, libm::erf, 1.5);
+    }
+
+    #[test]
+    fn erfc_is_within_its_bound() {
+        assert_ulps(erfc, libm::erfc, 5.0);
     }
 
     #[test]

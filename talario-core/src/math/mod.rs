@@ -7,6 +7,8 @@
 mod activations;
 mod elementary;
 mod formats;
+mod gamma;
+mod inverse;
 mod machine;
 mod ops;
 mod rounding;

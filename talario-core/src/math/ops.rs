@@ -3,7 +3,7 @@
 use std::f64::consts::{LOG2_E, LOG10_E};
 
 use super::machine::{Machine, SIGN, Word};
-use super::{activations, elementary, formats, rounding, trigonometry};
+use super::{activations, elementary, formats, gamma, inverse, rounding, trigonometry};
 
 /// The two kinds of value in a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +116,19 @@ word_ops! {
     Log10(a) = elementary::scaled_log(a, LOG10_E);
     Sin(a) = trigonometry::sin(a);
     Cos(a) = trigonometry::cos(a);
+    Tan(a) = trigonometry::tan(a);
+    Asin(a) = inverse::asin(a);
+    Acos(a) = inverse::acos(a);
+    Atan2(a, b) = inverse::atan2(a, b);
+    Hypot(a, b) = inverse::hypot(a, b);
+    Sinh(a) = elementary::sinh(a);
+    Cosh(a) = elementary::cosh(a);
+    Exp2(a) = elementary::exp2(a);
+    Erfc(a) = elementary::erfc(a);
+    Lgamma(a) = gamma::lgamma(a);
+    Digamma(a) = gamma::digamma(a);
+    Zeta(a, order) = gamma::zeta(a, order);
+    CopySign(a, b) = a.abs() | (b & SIGN);
     CosTurns(a) = trigonometry::cos_turns(a);
     Round(a) = rounding::round(a);
     Floor(a) = rounding::floor(a);
@@ -170,6 +183,8 @@ int_ops! {
     And(a: Int, b: Int) -> Int = a & b;
     Or(a: Int, b: Int) -> Int = a | b;
     Xor(a: Int, b: Int) -> Int = a ^ b;
+    ShiftLeft(a: Int, b: Int) -> Int = if (b as u64) < 64 { a << b } else { 0 };
+    ShiftRight(a: Int, b: Int) -> Int = a >> (b as u64).min(63);
     Div(a: Int, b: Int) -> Int = if b == 0 { 0 } else { a.wrapping_div(b) };
     Rem(a: Int, b: Int) -> Int = a.checked_rem(b).unwrap_or(0);
     FloatRem(a: Word, b: Word) -> Word = rounding::float_rem(a as u32, b as u32).into();

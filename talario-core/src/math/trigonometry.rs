@@ -1,4 +1,4 @@
-//! Sines and cosines.
+//! Sines, cosines and tangents.
 
 use std::f32::consts::{FRAC_2_PI, FRAC_PI_2};
 
@@ -6,7 +6,7 @@ use super::machine::{Machine, SIGN, Word};
 use super::rounding::{ROUNDER, round};
 
 /// pi / 2 minus `FRAC_PI_2`, which is that constant's rounding error.
-const FRAC_PI_2_LOW: f32 = (std::f64::consts::FRAC_PI_2 - FRAC_PI_2 as f64) as f32;
+pub(super) const FRAC_PI_2_LOW: f32 = (std::f64::consts::FRAC_PI_2 - FRAC_PI_2 as f64) as f32;
 
 /// What those two lack of it.
 const FRAC_PI_2_LOWEST: f32 = -1.7150994e-15;
@@ -93,13 +93,19 @@ fn reduce_large<M: Machine>(a: Word<M>) -> Angle<M> {
     Angle { quadrant: whole, rest, rest_low }
 }
 
+/// The sine and cosine of the remainder.
 #[inline(always)]
-fn sine<M: Machine>(Angle { quadrant, rest, rest_low }: Angle<M>) -> Word<M> {
+fn of_remainder<M: Machine>(&Angle { rest, rest_low, .. }: &Angle<M>) -> (Word<M>, Word<M>) {
     let square = rest * rest;
     let odd = square.polynomial([-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
     let sine = (rest * square).fma(odd, rest_low) + rest;
     let even = square.polynomial([-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 3_628_800.0]);
-    let cosine = square.fma(even, -rest * rest_low) + 1.0;
+    (sine, square.fma(even, -rest * rest_low) + 1.0)
+}
+
+#[inline(always)]
+fn sine<M: Machine>(angle @ Angle { quadrant, .. }: Angle<M>) -> Word<M> {
+    let (sine, cosine) = of_remainder(&angle);
     (quadrant & 1).below(1u32).select(sine, cosine) ^ ((quadrant << 30) & SIGN)
 }
 
@@ -112,6 +118,13 @@ pub(super) fn sin<M: Machine>(x: Word<M>) -> Word<M> {
 pub(super) fn cos<M: Machine>(x: Word<M>) -> Word<M> {
     let angle = reduce(x.abs());
     sine(Angle { quadrant: angle.quadrant.wrapping_add(1u32), ..angle })
+}
+
+#[inline(always)]
+pub(super) fn tan<M: Machine>(x: Word<M>) -> Word<M> {
+    let angle = reduce(x.abs());
+    let ((sine, cosine), is_even) = (of_remainder(&angle), (angle.quadrant & 1).below(1u32));
+    (is_even.select(sine, -cosine) / is_even.select(cosine, sine)) ^ (x & SIGN)
 }
 
 /// cos(2 pi x), for x in [0, 1].
@@ -131,6 +144,11 @@ mod tests {
     fn sin_and_cos_are_within_their_bound() {
         assert_ulps(sin, f64::sin, 1.5);
         assert_ulps(cos, f64::cos, 1.5);
+    }
+
+    #[test]
+    fn tan_is_within_its_bound() {
+        assert_ulps(tan, f64::tan, 3.0);
     }
 
     #[test]

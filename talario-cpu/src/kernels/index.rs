@@ -8,6 +8,7 @@ use talario_core::backend::Fault;
 use talario_core::kernel::{Indexed, Lines, Scatter, ScatterOp};
 use talario_core::plan::{Step, View};
 
+use super::lanes::{larger, smaller};
 use super::picks::{Picks, TABLE_ENTRIES};
 use super::strided::{convert_run, for_each_run, inner_stride};
 use super::{Context, Scratch, Stage, Task, pieces};
@@ -261,6 +262,10 @@ impl Stage for ScatterStage {
                 (ScatterOp::Add, ..) => self.scatter(task, context, |sum: f32, value| sum + value),
                 (ScatterOp::Multiply, DType::Int64, _) => self.scatter(task, context, i64::wrapping_mul),
                 (ScatterOp::Multiply, ..) => self.scatter(task, context, |product: f32, value| product * value),
+                (ScatterOp::Max, DType::Int64, _) => self.scatter(task, context, i64::max),
+                (ScatterOp::Max, ..) => self.scatter(task, context, larger),
+                (ScatterOp::Min, DType::Int64, _) => self.scatter(task, context, i64::min),
+                (ScatterOp::Min, ..) => self.scatter(task, context, smaller),
                 (.., 1) => self.scatter(task, context, |_, value: u8| value),
                 (.., 2) => self.scatter(task, context, |_, value: u16| value),
                 (.., 4) => self.scatter(task, context, |_, value: u32| value),

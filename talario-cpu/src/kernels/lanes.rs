@@ -74,6 +74,27 @@ pub(super) fn compute<S: Isa, const OP: usize>(simd: S, [a, b, c]: [S::f32s; 3])
     op.apply([Word::new(machine, a), Word::new(machine, b), Word::new(machine, c)]).raw()
 }
 
+/// [`WordOp::Max`] on one pair. It has no branch, which the data would make unpredictable.
+#[inline(always)]
+pub(super) fn larger(a: f32, b: f32) -> f32 {
+    let chosen = flushed(if b > a { b } else { a });
+    f32::from_bits(chosen | u32::from(b.is_nan()).wrapping_neg())
+}
+
+/// [`WordOp::Min`], likewise.
+#[inline(always)]
+pub(super) fn smaller(a: f32, b: f32) -> f32 {
+    let chosen = flushed(if b < a { b } else { a });
+    f32::from_bits(chosen | u32::from(b.is_nan()).wrapping_neg())
+}
+
+/// The bits of a float, with a subnormal as zero.
+#[inline(always)]
+fn flushed(value: f32) -> u32 {
+    let bits = value.to_bits();
+    std::hint::select_unpredictable(bits & f32::INFINITY.to_bits() == 0, bits & (-0f32).to_bits(), bits)
+}
+
 /// Two of a machine's values as one. An elementary function is a long run of dependent instructions, and two such runs
 /// side by side hide each other's latency.
 #[derive(Clone, Copy)]

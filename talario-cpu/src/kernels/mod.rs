@@ -82,6 +82,7 @@ pub(crate) fn stages(step: &Step, instruction_set: InstructionSet) -> Vec<Box<dy
         Kernel::Scatter(kernel) => Box::new(index::ScatterStage::new(*kernel, step)),
         Kernel::Scan(op) => Box::new(scan::Scan::new(*op, step)),
         Kernel::Reverse => Box::new(reverse::Reverse::new(step)),
+        Kernel::Sort(kernel) if kernel.selects => Box::new(sort::Selection::new(*kernel, step)),
         Kernel::Sort(kernel) => Box::new(sort::SortPass::new(*kernel, step)),
         Kernel::Search => Box::new(sort::Search::new(step)),
     }]

@@ -1,4 +1,4 @@
-//! Running sums and products, within each chunk of a line.
+//! Running sums, products and extremes, within each chunk of a line.
 
 use std::ops::{Add, Mul};
 
@@ -6,6 +6,7 @@ use talario_core::DType;
 use talario_core::kernel::{ReduceOp, SCAN_CHUNK};
 use talario_core::plan::{Step, View};
 
+use super::lanes::{larger, smaller};
 use super::{Context, Scratch, Stage, Task};
 
 /// Each step along a line waits for the one before, so this many chunks of consecutive elements advance together.
@@ -88,9 +89,13 @@ impl Stage for Scan {
         unsafe {
             match (self.output.dtype, self.op) {
                 (DType::Int64, ReduceOp::Sum) => self.accumulate(task, context, i64::wrapping_add),
-                (DType::Int64, _) => self.accumulate(task, context, i64::wrapping_mul),
+                (DType::Int64, ReduceOp::Prod) => self.accumulate(task, context, i64::wrapping_mul),
+                (DType::Int64, ReduceOp::Max) => self.accumulate(task, context, i64::max),
+                (DType::Int64, ReduceOp::Min) => self.accumulate(task, context, i64::min),
                 (_, ReduceOp::Sum) => self.accumulate(task, context, <f32 as Add>::add),
-                _ => self.accumulate(task, context, <f32 as Mul>::mul),
+                (_, ReduceOp::Prod) => self.accumulate(task, context, <f32 as Mul>::mul),
+                (_, ReduceOp::Max) => self.accumulate(task, context, larger),
+                (_, ReduceOp::Min) => self.accumulate(task, context, smaller),
             }
         }
     }

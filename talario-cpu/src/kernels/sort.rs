@@ -1,4 +1,4 @@
-//! The passes of a merge sort, and binary search.
+//! The passes of a merge sort, selection, and binary search.
 
 use talario_core::kernel::Sort;
 use talario_core::plan::{Step, View};
@@ -61,7 +61,7 @@ impl Vectorized for Sorting<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, _: S) {
         let Self { pass, task, context, entries } = self;
-        let (Sort { merged_run, keep }, (len, run)) = (pass.kernel, pass.lengths());
+        let (Sort { merged_run, keep, .. }, (len, run)) = (pass.kernel, pass.lengths());
         let runs = len.div_ceil(run);
         let start_of = |view: &View| context.start::<i64>(view);
         let (all_keys, outputs) = (start_of(&pass.inputs[0]), [start_of(&pass.outputs[0]), start_of(&pass.outputs[1])]);
@@ -160,6 +160,45 @@ fn drop_larger(entries: &mut [i128], keep: usize) -> i128 {
 #[inline(never)]
 fn sort(entries: &mut [i128]) {
     entries.sort_unstable();
+}
+
+/// Finds the key of one rank in each line, in time that is linear in its length.
+pub(super) struct Selection {
+    rank: usize,
+    /// The keys, room for a copy of them, and the positions.
+    operands: [View; 3],
+}
+
+impl Selection {
+    pub fn new(kernel: Sort, step: &Step) -> Self {
+        Self { rank: kernel.keep - 1, operands: [step.inputs[0], step.outputs[0], step.outputs[1]] }
+    }
+}
+
+impl Stage for Selection {
+    fn cycles(&self) -> usize {
+        self.operands[0].layout.shape.numel() * 12
+    }
+
+    unsafe fn run(&self, task: Task, context: &Context<'_>, _: &mut Scratch) {
+        let [lines, len] = [0, 1].map(|dim| self.operands[0].layout.shape[dim]);
+        let [keys, copies, positions] = self.operands.each_ref().map(|view| context.start::<i64>(view));
+        let own = task.share(lines);
+        for line in own.clone() {
+            // SAFETY: the operands are contiguous and do not overlap, and the lines are this task's own.
+            unsafe {
+                let keys = std::slice::from_raw_parts(keys.add(line * len), len);
+                // The task's first line of room stays in the cache.
+                let copy = std::slice::from_raw_parts_mut(copies.add(own.start * len), len);
+                copy.copy_from_slice(keys);
+                let (before, &mut wanted, _) = copy.select_nth_unstable(self.rank);
+                // A stable sort leaves equal keys in their order.
+                let earlier = before.iter().filter(|&&key| key == wanted).count();
+                let position = (0..len).filter(|&at| keys[at] == wanted).nth(earlier).unwrap_or(0);
+                positions.add(line * len + self.rank).write(position as i64);
+            }
+        }
+    }
 }
 
 pub(super) struct Search {

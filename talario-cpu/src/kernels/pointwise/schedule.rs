@@ -287,6 +287,9 @@ pub(super) fn cycles(op: Op) -> usize {
         Op::Word(WordOp::Gelu | WordOp::GeluGradient) => 16,
         Op::Word(WordOp::Exp | WordOp::Expm1 | WordOp::Log | WordOp::Log1p | WordOp::Tanh | WordOp::Erf) => 16,
         Op::Word(WordOp::Pow | WordOp::RandomBits | WordOp::Sin | WordOp::Cos) => 48,
+        Op::Word(WordOp::Asin | WordOp::Acos | WordOp::Atan2 | WordOp::Hypot | WordOp::Exp2) => 16,
+        Op::Word(WordOp::Sinh | WordOp::Cosh | WordOp::Erfc) => 24,
+        Op::Word(WordOp::Tan | WordOp::Lgamma | WordOp::Digamma | WordOp::Zeta) => 48,
         Op::Int(_) => 8,
         _ => 2,
     }
