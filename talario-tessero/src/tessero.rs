@@ -6,7 +6,11 @@ use talario_core::{Result, bail};
 
 use crate::{Blas, Description, Gemm, Library};
 
+#[cfg(not(target_os = "macos"))]
 pub(crate) const FILES: &[&str] = &["libtessero.so.2", "libtessero.so"];
+#[cfg(target_os = "macos")]
+pub(crate) const FILES: &[&str] =
+    &["libtessero.dylib", "/opt/homebrew/lib/libtessero.dylib", "/usr/local/lib/libtessero.dylib"];
 
 const ABI: c_int = 2;
 const FLOAT32: c_int = 1;

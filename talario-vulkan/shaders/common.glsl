@@ -40,6 +40,7 @@ layout(push_constant) uniform Push {
     Params params;
     Faults faults;
     uint64_t first_program;
+    uint first_workgroup;
 };
 
 void report_fault(uint source, int64_t index, uint extent) {
@@ -68,9 +69,9 @@ void main() {
     }
 }
 
-// Workgroups are numbered over two axes, since one may hold only 65,535. The last row can have spare ones.
+// A kernel may be cut into several dispatches.
 uint workgroup() {
-    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    return first_workgroup + gl_WorkGroupID.x;
 }
 
 // An element of 1, 2, 4 or 8 bytes, as bits.

@@ -54,7 +54,7 @@ pub(crate) struct Abilities {
     pub queue_family: u32,
     pub float_controls: FloatControls,
     pub portability_subset: bool,
-    pub max_allocation: u64,
+    pub largest_buffer: u64,
     pub matrices: Option<MatrixUnits>,
     pub integer_dot: bool,
     pub timestamp_bits: u32,
@@ -108,7 +108,8 @@ impl Adapter {
         (self.is_gpu(), self.is_discrete(), self.heap_bytes(), std::cmp::Reverse(self.index))
     }
 
-    pub(crate) fn is_discrete(&self) -> bool {
+    /// Whether it is a card with memory of its own.
+    pub fn is_discrete(&self) -> bool {
         self.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU
     }
 
@@ -124,6 +125,10 @@ impl Adapter {
 
     pub(crate) fn matrices(&self) -> Option<MatrixUnits> {
         self.abilities.ok()?.matrices
+    }
+
+    pub(crate) fn largest_buffer(&self) -> u64 {
+        self.abilities.map_or(0, |abilities| abilities.largest_buffer)
     }
 
     pub(crate) fn has_integer_dot(&self) -> bool {
@@ -166,6 +171,8 @@ impl Abilities {
         let mut dot = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default();
         let (mut limits11, mut limits12) =
             (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
+        // A driver that is too old to state this limit has none.
+        let mut buffers = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
         // SAFETY: the handle is this instance's, the device has Vulkan 1.2, and the chains point to locals.
         let (extensions, families, int64) = unsafe {
             let extensions = api.enumerate_device_extension_properties(handle).unwrap_or_default();
@@ -180,6 +187,9 @@ impl Abilities {
             api.get_physical_device_features2(handle, &mut features);
             let mut properties =
                 vk::PhysicalDeviceProperties2::default().push_next(&mut limits11).push_next(&mut limits12);
+            if offers(&extensions, ash::khr::maintenance4::NAME) {
+                properties = properties.push_next(&mut buffers);
+            }
             api.get_physical_device_properties2(handle, &mut properties);
             (extensions, api.get_physical_device_queue_family_properties(handle), features.features.shader_int64)
         };
@@ -199,13 +209,9 @@ impl Abilities {
             .ok_or("a compute queue")?;
         Ok(Self {
             queue_family: queue_family as u32,
-            float_controls: FloatControls {
-                preserve_special_values: limits12.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
-                flush_subnormals: limits12.shader_denorm_flush_to_zero_float32 == vk::TRUE,
-                fused_fma: fma.flags[1] == vk::TRUE,
-            },
+            float_controls: FloatControls::of(&limits12, fma.flags[1] == vk::TRUE),
             portability_subset: offers(&extensions, ash::khr::portability_subset::NAME),
-            max_allocation: limits11.max_memory_allocation_size,
+            largest_buffer: limits11.max_memory_allocation_size.min(buffers.max_buffer_size),
             matrices: MatrixUnits::find(instance, handle, &extensions, limits11.subgroup_size as usize),
             integer_dot: dot.shader_integer_dot_product == vk::TRUE,
             timestamp_bits: families[queue_family].timestamp_valid_bits,

@@ -5,12 +5,10 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use ash::vk;
 use talario_core::backend::{self, Backend, DeviceInfo, Executable, Fault};
 use talario_core::plan::Plan;
-use talario_core::{Device, Result};
+use talario_core::{Device, Result, ensure};
 
-use crate::Adapter;
 use crate::buffer::{Buffer, Place};
 use crate::faults::Faults;
 use crate::frames::{Frames, STAGING_BYTES};
@@ -18,64 +16,7 @@ use crate::gpu::Gpu;
 use crate::instance::expect_no_validation_error;
 use crate::matrices::MatrixUnits;
 use crate::program::Program;
-
-/// What the backend may ask of a device.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub(crate) shared_bytes: u32,
-    pub(crate) invocations: u32,
-    /// The memory types that both the GPU and the host use directly. With none, transfers are staged.
-    unified_types: u32,
-    /// Whether long loops are worth the time that unrolling them takes to compile.
-    pub(crate) unroll: bool,
-    /// A long product with fewer outputs is split along k.
-    enough_outputs: usize,
-    pub(crate) matrices: Option<MatrixUnits>,
-    /// Whether shaders may use the dot product of four bytes.
-    pub(crate) integer_dot: bool,
-}
-
-impl Limits {
-    /// No more than Vulkan guarantees of every device, and so few cores that no product is split.
-    pub fn minimum(adapter: &Adapter) -> Self {
-        Self {
-            shared_bytes: 16 << 10,
-            invocations: 128,
-            unified_types: 0,
-            enough_outputs: 0,
-            matrices: None,
-            integer_dot: false,
-            ..Self::of(adapter)
-        }
-    }
-
-    /// What a device has.
-    pub fn of(adapter: &Adapter) -> Self {
-        use vk::MemoryPropertyFlags as Flags;
-        let (limits, memory) = (&adapter.properties.limits, &adapter.memory);
-        let is_unified = |kind: &vk::MemoryType| {
-            kind.property_flags.contains(Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
-                && memory.memory_heaps[kind.heap_index as usize].size == adapter.heap_bytes()
-                // A card's memory may be visible too, but the host reads it very slowly.
-                && !adapter.is_discrete()
-        };
-        Self {
-            unroll: adapter.is_gpu(),
-            // About two of the largest tiles for each core of a large GPU.
-            enough_outputs: 1 << 22,
-            matrices: adapter.matrices(),
-            integer_dot: adapter.has_integer_dot(),
-            shared_bytes: limits.max_compute_shared_memory_size,
-            invocations: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
-            unified_types: memory
-                .memory_types_as_slice()
-                .iter()
-                .enumerate()
-                .map(|(index, kind)| u32::from(is_unified(kind)) << index)
-                .sum(),
-        }
-    }
-}
+use crate::{Adapter, Limits};
 
 /// The state that the backend shares with its programs. `frames` comes first, since dropping it waits for the GPU.
 pub(crate) struct Session {
@@ -146,13 +87,15 @@ impl Backend for Vulkan {
             first_run: talario_core::kernel::FIRST_RUN,
             selects: false,
             enough_columns: usize::MAX,
-            largest_buffer: Buffer::largest(self.gpu),
+            largest_buffer: self.limits.largest_buffer,
             segment_bytes: (self.info.memory / 8).max(1 << 30),
         }
     }
 
     fn allocate(&self, bytes: usize) -> Result<backend::Buffer> {
         self.gpu.expect_alive()?;
+        let most = self.limits.largest_buffer;
+        ensure!(bytes <= most, Memory, "{bytes} bytes are more than the {most} that this GPU can hold in one tensor");
         let buffer = Buffer::new(
             self.gpu,
             bytes,
@@ -197,7 +140,7 @@ impl Backend for Vulkan {
 
     unsafe fn download(&self, buffer: &backend::Buffer, offset: usize, data: &mut [u8]) -> Result<()> {
         let session = &mut *self.session.borrow_mut();
-        if self.is_unified() {
+        if self.limits.unified_is_cached {
             session.frames.finish_all()?;
             data.copy_from_slice(&session.buffer(buffer).bytes()[offset..offset + data.len()]);
             return expect_no_validation_error();

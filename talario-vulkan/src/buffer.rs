@@ -5,13 +5,10 @@ use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use gpu_allocator::{AllocationError, MemoryLocation};
 use talario_core::backend::ALIGNMENT;
-use talario_core::{Result, ensure, error};
+use talario_core::{Error, Result, error};
 
 use crate::Checked;
 use crate::gpu::Gpu;
-
-/// Some drivers compute a shader's byte offsets in 32 bits.
-const MAX_BYTES: u64 = 1 << 32;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
@@ -30,14 +27,7 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    /// The most bytes that one can have.
-    pub fn largest(gpu: &Gpu) -> usize {
-        gpu.abilities.max_allocation.min(MAX_BYTES) as usize
-    }
-
     pub fn new(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
-        let most = Self::largest(gpu);
-        ensure!(bytes <= most, Memory, "{bytes} bytes are more than the {most} that this GPU can hold in one tensor");
         let usage = vk::BufferUsageFlags::STORAGE_BUFFER
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::TRANSFER_SRC
@@ -67,12 +57,7 @@ impl Buffer {
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
         let allocation = gpu.allocator().allocate(&wanted);
-        buffer.allocation = allocation.map_err(|cause| match cause {
-            AllocationError::OutOfMemory => {
-                error!(Memory, "out of memory on the GPU: the driver refused {bytes} bytes")
-            }
-            _ => error!(Device, "cannot allocate {bytes} bytes on the GPU: {cause}"),
-        })?;
+        buffer.allocation = allocation.map_err(|cause| refusal(&cause, bytes))?;
         // SAFETY: the allocation meets the buffer's requirements, and is its own.
         unsafe {
             gpu.api
@@ -95,6 +80,20 @@ impl Buffer {
     }
 }
 
+fn refusal(cause: &AllocationError, bytes: usize) -> Error {
+    let is_shortage = match cause {
+        // Mapping fails for want of the host's memory or of addresses.
+        AllocationError::OutOfMemory | AllocationError::FailedToMap(_) => true,
+        // The allocator passes this status on only as text.
+        AllocationError::Internal(status) => status.contains("ERROR_OUT_OF_HOST_MEMORY"),
+        _ => false,
+    };
+    match is_shortage {
+        true => error!(Memory, "out of memory on the GPU: the driver refused {bytes} bytes"),
+        false => error!(Device, "cannot allocate {bytes} bytes on the GPU: {cause}"),
+    }
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
         if self.gpu.instance.expect_same_process().is_ok() {
@@ -103,5 +102,19 @@ impl Drop for Buffer {
             // This fails only for an allocation that is not the allocator's.
             _ = self.gpu.allocator().free(std::mem::take(&mut self.allocation));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use talario_core::ErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn a_shortage_on_the_host_is_a_memory_error_too() {
+        let kind = |status| refusal(&AllocationError::Internal(format!("in vkAllocateMemory: {status:?}")), 1).kind();
+        assert_eq!(kind(vk::Result::ERROR_OUT_OF_HOST_MEMORY), ErrorKind::Memory);
+        assert_eq!(kind(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE), ErrorKind::Device);
     }
 }

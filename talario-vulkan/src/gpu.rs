@@ -57,7 +57,8 @@ impl Gpu {
             .vulkan_memory_model_device_scope(abilities.matrices.is_some())
             // glslang declares this for bfloat16 too.
             .shader_float16(abilities.matrices.is_some());
-        let MatrixFeatures { mut matrices, mut subgroups, mut bfloat16 } = MatrixFeatures::wanted();
+        let MatrixFeatures { mut matrices, mut subgroups, mut bfloat16 } =
+            MatrixFeatures::wanted(abilities.matrices.is_some_and(|units| units.requires_size));
         let mut fma = NewerFeatures::new(FMA_FEATURES, [false, true, false]);
         let mut dot = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default().shader_integer_dot_product(true);
         let mut info = vk::DeviceCreateInfo::default()
@@ -93,8 +94,7 @@ impl Gpu {
                 .with_max_device_memblock_size(DEVICE_BLOCKS[1]),
         })
         .map_err(|cause| error!(Device, "cannot manage the memory of {}: {cause}", adapter.id()))?;
-        let pipelines =
-            Pipelines::new(&api, abilities.float_controls, !adapter.is_gpu(), DiskCache::open(adapter.driver()))?;
+        let pipelines = Pipelines::new(&api, &abilities, !adapter.is_gpu(), DiskCache::open(adapter.driver()))?;
         Ok(Self {
             instance,
             api,

@@ -11,6 +11,12 @@ use crate::Checked;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
+/// macOS searches neither Homebrew's folders nor that of LunarG's SDK.
+const OTHER_LOADERS: &[&str] = match cfg!(target_os = "macos") {
+    true => &["/opt/homebrew/lib/libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib"],
+    false => &[],
+};
+
 pub(crate) struct Instance {
     pub api: ash::Instance,
     /// Keeps the loader open.
@@ -40,8 +46,11 @@ impl Instance {
 
     fn create() -> Result<Self> {
         // SAFETY: loading the system's Vulkan loader runs its initialisers, which is what it is for.
-        let entry =
-            unsafe { ash::Entry::load() }.map_err(|cause| error!(Device, "there is no Vulkan loader: {cause}"))?;
+        let entry = unsafe {
+            let elsewhere = || OTHER_LOADERS.iter().find_map(|file| ash::Entry::load_from(file).ok());
+            ash::Entry::load().or_else(|cause| elsewhere().ok_or(cause))
+        };
+        let entry = entry.map_err(|cause| error!(Device, "there is no Vulkan loader: {cause}"))?;
         let validate =
             std::env::var_os("TALARIO_VULKAN_VALIDATE").is_some_and(|value| !value.is_empty() && value != "0");
         // SAFETY: a query with no arguments.

@@ -28,6 +28,7 @@ mod frames;
 mod gpu;
 mod instance;
 mod kernels;
+mod limits;
 mod matrices;
 mod pipelines;
 mod probe;
@@ -36,7 +37,8 @@ mod spirv;
 mod timestamps;
 
 pub use adapter::{Adapter, adapters};
-pub use backend::{Limits, Vulkan};
+pub use backend::Vulkan;
+pub use limits::Limits;
 
 use ash::vk;
 use talario_core::{Error, Result, error};

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use talario_core::{Error, Result};
 
 use crate::Checked;
+use crate::adapter::Abilities;
 use crate::disk_cache::DiskCache;
 use crate::instance::expect_no_validation_error;
 use crate::spirv::{FloatControls, Linked, with_float_controls, with_program};
@@ -63,8 +64,9 @@ impl Shader {
     }
 }
 
-/// The push constants of every shader: the addresses of its parameters, of the table's header, and of its program's operands.
-pub(crate) type Push = [u64; 3];
+/// The push constants of every shader: the addresses of its parameters, of the table's header and of its program's operands,
+/// and the number of its first workgroup.
+pub(crate) type Push = [u64; 4];
 
 /// The number of that constant in `common.glsl`.
 const CHECKS_LOOPS: u32 = 100;
@@ -75,6 +77,8 @@ type Recipe = (Shader, Vec<u32>, Linked);
 pub(crate) struct Pipelines {
     pub layout: vk::PipelineLayout,
     float_controls: FloatControls,
+    /// The size of subgroup that shaders on matrix units ask for.
+    matrix_subgroup: Option<u32>,
     /// Whether shaders check that the driver ran their loops to the end.
     checks_loops: bool,
     on_disk: Option<DiskCache>,
@@ -84,7 +88,7 @@ pub(crate) struct Pipelines {
 impl Pipelines {
     pub fn new(
         api: &ash::Device,
-        float_controls: FloatControls,
+        abilities: &Abilities,
         checks_loops: bool,
         on_disk: Option<DiskCache>,
     ) -> Result<Self> {
@@ -99,7 +103,8 @@ impl Pipelines {
         };
         Ok(Self {
             layout: layout.checked("vkCreatePipelineLayout")?,
-            float_controls,
+            float_controls: abilities.float_controls,
+            matrix_subgroup: abilities.matrices.filter(|units| units.requires_size).map(|units| units.subgroup as u32),
             checks_loops,
             on_disk,
             made: Mutex::default(),
@@ -134,7 +139,8 @@ impl Pipelines {
         let constants = &[constants, &[self.checks_loops.into()]].concat()[..];
         let specialization =
             vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(constants));
-        let stage = vk::PipelineShaderStageCreateInfo::default()
+        let mut subgroup = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .flags(if shader.uses_matrix_units() {
                 vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS
@@ -144,6 +150,10 @@ impl Pipelines {
             .module(module)
             .name(c"main")
             .specialization_info(&specialization);
+        if let Some(size) = self.matrix_subgroup.filter(|_| shader.uses_matrix_units()) {
+            subgroup.required_subgroup_size = size;
+            stage = stage.push_next(&mut subgroup);
+        }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         let entry = self.on_disk.as_ref().map(|cache| cache.entry([&code, constants]));
         let saved = entry.as_ref().and_then(|entry| entry.read());

@@ -14,7 +14,8 @@ use talario_core::Result;
 use talario_core::backend::{Bindings, Executable, Timing};
 use talario_core::plan::Plan;
 
-use crate::backend::{Limits, Session};
+use crate::Limits;
+use crate::backend::Session;
 use crate::faults::Header;
 use crate::frames::{Recorder, TABLE_BYTES};
 use crate::gpu::Gpu;
@@ -22,16 +23,9 @@ use crate::kernels::{self, Binding, Launch};
 use crate::pipelines::Push;
 use crate::timestamps::Timestamps;
 
-/// A submission ends once it has this much work: about a tenth of a second on a slow GPU, far below the time at which a
-/// driver's watchdog resets it.
-const MAX_WORK_PER_SUBMIT: u64 = 1 << 35;
-
 /// Matrix units do about this much more work in the same time. If their submissions were no larger, those in flight would
 /// end before the host had recorded the next step.
 const MATRIX_UNITS_SPEEDUP: u64 = 4;
-
-/// The workgroups along one axis that every device can take.
-const MAX_GROUPS_PER_AXIS: usize = 65_535;
 
 /// About what the parameters of a dispatch take.
 const USUAL_PARAMS_BYTES: usize = 640;
@@ -57,7 +51,7 @@ struct Dispatch {
     params_at: usize,
     program_at: usize,
     steps: Range<usize>,
-    groups: usize,
+    groups: Range<usize>,
     barrier: bool,
 }
 
@@ -71,30 +65,40 @@ impl Program {
                 kernels::launch(&plan.steps[first..], limits, &mut session.faults);
             first += steps;
             let work = if shader.uses_matrix_units() { work / MATRIX_UNITS_SPEEDUP } else { work };
-            let is_full = |batch: &Batch| {
-                batch.work.saturating_add(work) > MAX_WORK_PER_SUBMIT || batch.table.len() + params.len() > TABLE_BYTES
-            };
-            if batches.last().is_none_or(is_full) {
-                session.batches += 1;
-                batches.push(Batch::new(session.batches, 1 + plan.steps.len() - first));
+            let pipeline = gpu.pipelines.get(&gpu.api, shader, constants, program)?;
+            for (groups, work) in slices(groups, work, limits) {
+                let is_full = |batch: &Batch| {
+                    batch.work.saturating_add(work) > limits.submission_work.min(limits.kernel_work)
+                        || batch.table.len() + params.len() > TABLE_BYTES
+                };
+                if batches.last().is_none_or(is_full) {
+                    session.batches += 1;
+                    batches.push(Batch::new(session.batches, 1 + plan.steps.len() - first));
+                }
+                let batch = batches.last_mut().expect("there is a batch");
+                let params_at = batch.table.len();
+                batch.dispatches.push(Dispatch {
+                    pipeline,
+                    params_at,
+                    program_at: params_at + program_at,
+                    steps: first - steps..first,
+                    barrier: step.barrier && groups.start == 0 && !batch.dispatches.is_empty(),
+                    groups,
+                });
+                batch.patches.extend(bindings.iter().map(|&(at, binding)| (params_at + at, binding)));
+                batch.table.extend_from_slice(&params);
+                batch.table.resize(batch.table.len().next_multiple_of(16), 0);
+                batch.work = batch.work.saturating_add(work);
             }
-            let batch = batches.last_mut().expect("there is a batch");
-            let (params_at, barrier) = (batch.table.len(), step.barrier && !batch.dispatches.is_empty());
-            batch.dispatches.push(Dispatch {
-                pipeline: gpu.pipelines.get(&gpu.api, shader, constants, program)?,
-                params_at,
-                program_at: params_at + program_at,
-                steps: first - steps..first,
-                groups,
-                barrier,
-            });
-            batch.patches.extend(bindings.into_iter().map(|(at, binding)| (params_at + at, binding)));
-            batch.table.extend(params);
-            batch.table.resize(batch.table.len().next_multiple_of(16), 0);
-            batch.work = batch.work.saturating_add(work);
         }
         Ok(Self { gpu, session, batches })
     }
+}
+
+/// A kernel's workgroups in even runs that a dispatch and a watchdog allow, each with its share of the work.
+fn slices(groups: usize, work: u64, limits: Limits) -> impl Iterator<Item = (Range<usize>, u64)> {
+    let count = groups.div_ceil(limits.workgroups).max(work.div_ceil(limits.kernel_work).min(groups as u64) as usize);
+    (0..count).map(move |slice| (groups * slice / count..groups * (slice + 1) / count, work / count as u64))
 }
 
 impl Batch {
@@ -123,18 +127,18 @@ impl Batch {
         unsafe {
             recorder.copy((frame.staging.handle, 0), (frame.table.handle, 0), self.table.len());
             recorder.barrier();
-            for (at, &Dispatch { pipeline, params_at, program_at, groups, barrier, .. }) in
+            for (at, &Dispatch { pipeline, params_at, program_at, ref groups, barrier, .. }) in
                 self.dispatches.iter().enumerate()
             {
                 if barrier || clock.is_some() {
                     recorder.compute_barrier();
                 }
                 clock.inspect(|clock| clock.mark(recorder, at));
-                let push: Push = [params_at, 0, program_at].map(|at| frame.table.address + at as u64);
-                let rows = groups.div_ceil(MAX_GROUPS_PER_AXIS);
+                let [params, header, program] = [params_at, 0, program_at].map(|at| frame.table.address + at as u64);
+                let push: Push = [params, header, program, groups.start as u64];
                 api.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
                 api.cmd_push_constants(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, bytemuck::bytes_of(&push));
-                api.cmd_dispatch(commands, groups.div_ceil(rows) as u32, rows as u32, 1);
+                api.cmd_dispatch(commands, groups.len() as u32, 1, 1);
             }
             clock.inspect(|clock| clock.mark(recorder, self.dispatches.len()));
         }
@@ -180,6 +184,12 @@ impl Executable for Program {
             };
             timings.extend(batch.dispatches.iter().zip(clock.read()?.windows(2)).map(time));
         }
+        // The slices of a kernel count as one run.
+        timings.dedup_by(|next: &mut Timing, earlier| {
+            let is_slice = next.steps == earlier.steps;
+            earlier.duration += if is_slice { next.duration } else { Duration::ZERO };
+            is_slice
+        });
         Ok(timings)
     }
 }

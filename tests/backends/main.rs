@@ -7,6 +7,7 @@ mod errors;
 mod kernels;
 mod linear;
 mod ops;
+mod other_gpus;
 mod planner;
 mod precision;
 mod products;

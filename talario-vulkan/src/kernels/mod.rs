@@ -35,6 +35,7 @@ const WORKGROUP: usize = 128;
 const WORK_PER_ELEMENT: u64 = 32;
 
 /// A parameter that changes from run to run.
+#[derive(Clone, Copy)]
 pub(crate) enum Binding {
     Address { slot: usize, byte_offset: isize },
     Scalar(usize),

@@ -43,5 +43,7 @@ pub(super) fn launch(Pool { pass, pooling }: &Pool, step: &Step) -> Launch {
     let mut constants = [[pass, rule], pair(kernel), pair(pooling.stride), pair(pooling.dilation)].concat();
     constants.extend([pooling.is_adaptive, positions.is_some()].map(u32::from));
     let views = [&step.inputs[0], &step.outputs[0]].into_iter().chain(positions);
-    Launch::new(Shader::Pool, constants, params, views, count.div_ceil(WORKGROUP))
+    let launch = Launch::new(Shader::Pool, constants, params, views, count.div_ceil(WORKGROUP));
+    let windows = (count as u64).saturating_mul((kernel[0] * kernel[1]) as u64);
+    Launch { work: launch.work.saturating_add(windows), ..launch }
 }

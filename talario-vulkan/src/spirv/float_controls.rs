@@ -1,5 +1,7 @@
 //! Asking for the arithmetic that exact results need.
 
+use ash::vk;
+
 use super::{HEADER_WORDS, OP_ENTRY_POINT, OP_EXT_INST, emit, instructions};
 
 const OP_EXTENSION: u32 = 10;
@@ -21,6 +23,18 @@ pub(crate) struct FloatControls {
     pub flush_subnormals: bool,
     /// `OpFmaKHR`, which unlike GLSL's `fma` must be fused.
     pub fused_fma: bool,
+}
+
+impl FloatControls {
+    pub fn of(device: &vk::PhysicalDeviceVulkan12Properties<'_>, fused_fma: bool) -> Self {
+        // Where all widths share one mode, float32 alone may not ask for it. The probe then finds what the device does.
+        let is_independent = device.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
+        Self {
+            preserve_special_values: device.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
+            flush_subnormals: is_independent && device.shader_denorm_flush_to_zero_float32 == vk::TRUE,
+            fused_fma,
+        }
+    }
 }
 
 /// `module` has one entry point, and imports no instruction set but GLSL's.
@@ -62,6 +76,19 @@ mod tests {
     fn a_device_without_controls_gets_the_module_unchanged() {
         let module = Shader::Gemm.spirv();
         assert_eq!(with_float_controls(&module, FloatControls::default()), module);
+    }
+
+    #[test]
+    fn float32_asks_to_flush_only_where_its_mode_is_its_own() {
+        use vk::ShaderFloatControlsIndependence as Independence;
+        let modes = [Independence::ALL, Independence::TYPE_32_ONLY, Independence::NONE].map(|independence| {
+            let device = vk::PhysicalDeviceVulkan12Properties::default()
+                .shader_denorm_flush_to_zero_float32(true)
+                .denorm_behavior_independence(independence);
+            let patched = with_float_controls(&Shader::Gemm.spirv(), FloatControls::of(&device, false));
+            instructions(&patched).filter(|(op, operands)| *op == OP_EXECUTION_MODE && operands[1] == 4460).count()
+        });
+        assert_eq!(modes, [1, 1, 0]);
     }
 
     #[test]
