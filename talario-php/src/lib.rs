@@ -20,7 +20,7 @@ use talario_core::limits::CountedHeap;
 use talario_cpu::InstructionSet;
 
 #[global_allocator]
-static HEAP: CountedHeap = CountedHeap;
+static HEAP: CountedHeap<{ zend::IS_THREAD_SAFE }> = CountedHeap;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

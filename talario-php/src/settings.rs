@@ -7,8 +7,8 @@ use phper::ini::{Policy, ini_get};
 use phper::modules::Module;
 use talario::{Device, Result};
 
-use crate::zend::is_command_line;
 use crate::zend::lifecycle::declare_size;
+use crate::zend::{self, is_command_line};
 
 const BLAS: &str = "talario.blas";
 const DEVICE: &str = "talario.device";
@@ -87,7 +87,7 @@ fn default_device() -> Result<Device> {
     // A GPU that was lost is opened again.
     let known = known.map(|known| if known.is_lost() { talario::device(&known.info().id) } else { Ok(known) });
     known.unwrap_or_else(|| {
-        let variable = std::env::var_os("TALARIO_DEVICE").unwrap_or_default();
+        let variable = zend::variable("TALARIO_DEVICE").unwrap_or_default();
         let name = [variable.as_encoded_bytes(), ini, b"auto"].into_iter().find(|name| !name.is_empty());
         device(name).inspect(|device| DEFAULT_DEVICE.set(DefaultDevice::Configured(ini.to_vec(), device.clone())))
     })

@@ -7,7 +7,7 @@ use talario::{Device, Result};
 use talario_core::limits::{self, is_past_memory_limit, memory_limit, used_bytes};
 
 use crate::zend::lifecycle::{self, FiberId};
-use crate::{classes, settings, warm};
+use crate::{classes, settings, warm, zend};
 
 /// The working memory that is kept for the next request.
 const SPARE_BYTES: usize = 64 << 20;
@@ -22,6 +22,9 @@ pub fn install() {
 }
 
 pub fn start_request() {
+    if zend::IS_THREAD_SAFE {
+        limits::open_account();
+    }
     limits::set_timer(lifecycle::timeout_flag);
     restore_modes();
 }

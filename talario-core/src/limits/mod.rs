@@ -20,7 +20,7 @@ mod deadline;
 mod heap;
 
 pub use deadline::{Deadline, Timer, set_timer};
-pub use heap::{CountedHeap, is_past_memory_limit, memory_limit, set_memory_limit, used_bytes};
+pub use heap::{CountedHeap, is_past_memory_limit, memory_limit, open_account, set_memory_limit, used_bytes};
 
 use crate::{Result, arena, device, ensure};
 
@@ -29,6 +29,7 @@ use crate::{Result, arena, device, ensure};
 pub struct Limits {
     deadline: Deadline,
     memory: usize,
+    account: Option<heap::Account>,
     /// The arena's free room, which is on the heap but does not count.
     uncounted: usize,
 }
@@ -36,10 +37,15 @@ pub struct Limits {
 impl Limits {
     /// The calling thread's limits.
     pub fn current() -> Self {
-        Self { deadline: Deadline::current(), memory: memory_limit(), uncounted: arena::spare_bytes() }
+        Self {
+            deadline: Deadline::current(),
+            memory: memory_limit(),
+            account: heap::own_account(),
+            uncounted: arena::spare_bytes(),
+        }
     }
 
-    /// Fails if time is up, or if there is no room for this many more bytes. It costs two loads.
+    /// Fails if time is up, or if there is no room for this many more bytes. It costs a few loads.
     #[inline]
     pub fn check(self, bytes: usize) -> Result<()> {
         if self.needed(bytes) > self.memory {
@@ -50,7 +56,7 @@ impl Limits {
 
     #[inline]
     fn needed(self, bytes: usize) -> usize {
-        heap::heap_bytes().saturating_sub(self.uncounted).saturating_add(bytes)
+        heap::bytes_of(self.account).saturating_sub(self.uncounted).saturating_add(bytes)
     }
 
     #[cold]

@@ -10,7 +10,8 @@ use super::proxy::Proxies;
 /// Where the hub and its cache are.
 #[derive(Clone)]
 pub struct Settings {
-    pub(super) cache: PathBuf,
+    /// The folder that holds all repositories.
+    pub cache: PathBuf,
     pub(super) endpoint: String,
     pub(super) token: Option<String>,
     pub(super) offline: bool,
@@ -68,10 +69,5 @@ impl Settings {
             uses_symlinks: !flag("HF_HUB_DISABLE_SYMLINKS"),
             shows_progress: !flag("HF_HUB_DISABLE_PROGRESS_BARS"),
         })
-    }
-
-    /// The folder that holds all repositories.
-    pub fn cache(&self) -> &std::path::Path {
-        &self.cache
     }
 }

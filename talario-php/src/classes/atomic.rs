@@ -33,7 +33,7 @@ pub fn methods() -> Vec<Method> {
 }
 
 fn begin(call: &Call<'_>) -> Outcome {
-    let file = Replacement::begin(path(call, "write")?).map_err(|cause| error!(File, "{cause}"))?;
+    let file = Replacement::begin(&path(call, "write")?).map_err(|cause| error!(File, "{cause}"))?;
     let draft = Reply::Bytes(file.draft_path().as_os_str().as_bytes().into());
     Ok(Reply::List(vec![Reply::handle(Pending::new(Some(file))), draft]))
 }

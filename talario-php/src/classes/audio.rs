@@ -26,7 +26,7 @@ pub fn methods() -> Vec<Method> {
 fn open(call: &Call<'_>) -> Outcome {
     let rate = u32::try_from(count(call, 2)).unwrap_or(u32::MAX);
     let recording = match call.flag(1) {
-        true => Recording::open(path(call, "read")?, rate)?,
+        true => Recording::open(&path(call, "read")?, rate)?,
         false => Recording::from_bytes(call.bytes(0).unwrap_or_default(), rate)?,
     };
     Ok(Reply::handle(RefCell::new(recording)))

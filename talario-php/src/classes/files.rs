@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use talario::{Device, Result, Tensor, safetensors};
 use talario_core::error;
@@ -63,20 +63,20 @@ fn read_idx(call: &Call<'_>) -> Outcome {
 }
 
 /// The first argument, if the script may use that path.
-pub fn path<'a>(call: &Call<'a>, verb: &str) -> Fallible<&'a Path> {
+pub fn path(call: &Call<'_>, verb: &str) -> Fallible<PathBuf> {
     allowed(call.bytes(0).unwrap_or_default(), verb)
 }
 
-pub fn allowed<'a>(bytes: &'a [u8], verb: &str) -> Fallible<&'a Path> {
+pub fn allowed(bytes: &[u8], verb: &str) -> Fallible<PathBuf> {
     let refuse = |cause| error!(File, "cannot {verb} {}: {cause}", String::from_utf8_lossy(bytes));
     if !zend::may_open(&CString::new(bytes).map_err(|_| refuse("the path has a NUL byte"))?)? {
         return Err(refuse("it is outside open_basedir, or its path is too long").into());
     }
-    Ok(Path::new(OsStr::from_bytes(bytes)))
+    Ok(zend::resolve(Path::new(OsStr::from_bytes(bytes))))
 }
 
 fn load(call: &Call<'_>) -> Outcome {
-    let (path, device) = (path(call, "read")?, settings::device(call.bytes(1))?);
+    let (path, device) = (&path(call, "read")?, settings::device(call.bytes(1))?);
     keyed(read(&safetensors::open(path)?, &device, call.flag(2))?)
 }
 
@@ -92,7 +92,7 @@ fn read(file: &WeightsFile, device: &Device, mmap: bool) -> Result<Vec<(String, 
 /// Like `load`, through the warm models. The third argument is called before a file is read, to check it. The fourth
 /// has the format to quantise a matrix to, by the ending of its name.
 fn load_weights(call: &Call<'_>) -> Outcome {
-    let (path, device, mmap) = (path(call, "read")?, settings::device(None)?, call.flag(1));
+    let (path, device, mmap) = (&path(call, "read")?, settings::device(None)?, call.flag(1));
     let formats = cells::entries(call.input(3), |format| cells::text_of(format)?.parse())?;
     let formats: Vec<_> = formats.into_iter().map(|(ending, format)| (ending.into_owned(), format)).collect();
     let kept = Identity::at(path).and_then(|identity| warm::Weights::new(path, identity, &device, mmap));

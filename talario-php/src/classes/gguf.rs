@@ -21,7 +21,7 @@ pub fn methods() -> Vec<Method> {
     };
     vec![
         Method::new_static("open", Type::HANDLE, "Reads and checks the header.", |call| {
-            Ok(Reply::handle(Gguf::open(path(call, "read")?)?))
+            Ok(Reply::handle(Gguf::open(&path(call, "read")?)?))
         })
         .takes("path", Type::STRING),
         on_file("metadata", "The value of each key. A list is given as a text that describes it.", metadata)

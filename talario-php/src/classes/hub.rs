@@ -9,7 +9,7 @@ use super::cells::{entries, name, text_of};
 use super::files::allowed;
 use crate::method::{Method, Type};
 use crate::value::{Outcome, Reply};
-use crate::zend::Call;
+use crate::zend::{self, Call};
 
 pub fn methods() -> Vec<Method> {
     vec![
@@ -27,11 +27,14 @@ pub fn methods() -> Vec<Method> {
 /// The third argument has values for the variables that the environment lacks.
 fn open(call: &Call<'_>) -> Outcome {
     let defaults = entries(call.input(2), text_of)?;
-    let settings = Settings::from_variables(|variable| {
+    let mut settings = Settings::from_variables(|variable| {
         let default = || defaults.iter().find(|(name, _)| name == variable).map(|(_, value)| value.to_string());
-        std::env::var(variable).ok().filter(|value| !value.is_empty()).or_else(default)
+        zend::variable(variable)
+            .and_then(|value| value.into_string().ok())
+            .filter(|value| !value.is_empty())
+            .or_else(default)
     })?;
-    allowed(settings.cache().as_os_str().as_bytes(), "use the cache of models in")?;
+    settings.cache = allowed(settings.cache.as_os_str().as_bytes(), "use the cache of models in")?;
     Ok(Reply::handle(Repository::new(name(call, 0)?, name(call, 1)?, settings)?))
 }
 

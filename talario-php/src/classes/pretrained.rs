@@ -178,7 +178,7 @@ fn image(call: &Call<'_>) -> Outcome {
     let preprocessor =
         Preprocessor { resize, filter, crop, rounds_to_even: call.flag(5), matches_pillow: call.flag(6) };
     let planes = match call.flag(1) {
-        true => preprocessor.read(path(call, "read")?)?,
+        true => preprocessor.read(&path(call, "read")?)?,
         false => preprocessor.decode(call.bytes(0).unwrap_or_default())?,
     };
     let [height, width] = crop.map(|length| length as usize);

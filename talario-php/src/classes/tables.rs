@@ -37,12 +37,12 @@ pub fn methods() -> Vec<Method> {
     };
     let mut methods = vec![
         reader("read", Type::HANDLE, "Reads a table.", |call| {
-            reply(talario_io::read_table(path(call, "read")?, &options(call)?))
+            reply(talario_io::read_table(&path(call, "read")?, &options(call)?))
         }),
         reader("readText", Type::HANDLE, "The same, with text for each column that is not in `types`.", |call| {
             let mut options = options(call)?;
             options.as_text = true;
-            reply(talario_io::read_table(path(call, "read")?, &options))
+            reply(talario_io::read_table(&path(call, "read")?, &options))
         }),
         reader(
             "readNumbers",
@@ -52,12 +52,12 @@ pub fn methods() -> Vec<Method> {
         )
         .returning("\\Talario\\Internal\\Handle|array{list<string>, \\Talario\\Tensor, ?\\Talario\\Tensor, \\Talario\\Internal\\Handle}"),
         Method::new_static("write", Type::VOID, "Replaces a file by a table, as CSV or Parquet.", |call| {
-            reply(talario_io::write_table(path(call, "write")?, call.held(1)?))
+            reply(talario_io::write_table(&path(call, "write")?, call.held(1)?))
         })
         .takes("path", Type::STRING)
         .takes("frame", Type::HANDLE),
         Method::new_static("readNpy", Type::TENSOR, "Reads an NPY file onto the default device.", |call| {
-            reply(talario_io::read_npy(path(call, "read")?, &settings::device(None)?))
+            reply(talario_io::read_npy(&path(call, "read")?, &settings::device(None)?))
         })
         .takes("path", Type::STRING),
         typed(Method::new_static("begin", Type::HANDLE, "Starts a table that is given row by row.", |call| {
@@ -187,7 +187,7 @@ fn options(call: &Call<'_>) -> Result<TableOptions> {
 }
 
 fn read_numbers(call: &Call<'_>) -> Outcome {
-    Ok(match talario_io::read_numeric_table(path(call, "read")?, &options(call)?, &settings::device(None)?)? {
+    Ok(match talario_io::read_numeric_table(&path(call, "read")?, &options(call)?, &settings::device(None)?)? {
         Table::Frame(frame) => frame.into(),
         Table::Tensors { names, samples, labels, provenance } => {
             let names = Reply::List(names.into_iter().map(Reply::from).collect());

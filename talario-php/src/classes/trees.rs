@@ -177,7 +177,7 @@ fn load(call: &Call<'_>) -> Outcome {
 }
 
 fn import(call: &Call<'_>) -> Outcome {
-    let (path, given) = (path(call, "read")?, cells::entries(call.input(1), |list| cells::values(list, cells::cell))?);
+    let (path, given) = (&path(call, "read")?, cells::entries(call.input(1), |list| cells::values(list, cells::cell))?);
     let identity = Identity::at(path).filter(Identity::is_settled);
     let name = identity.map(|identity| format!("file {identity} {given:?}"));
     if let Some(kept) = name.as_deref().and_then(warm::trees) {

@@ -17,8 +17,10 @@ mod read;
 mod register;
 mod write;
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
 
 pub use accesses::member_accesses;
 pub use call::{Call, Owned, call_function};
@@ -41,7 +43,12 @@ unsafe extern "C" {
     fn talario_refuse_unknown_names(frame: *const sys::zend_execute_data) -> bool;
     safe fn talario_exception_is_pending() -> bool;
     safe fn talario_memory_left() -> i64;
+    safe fn talario_script_folder() -> *const c_char;
+    safe fn talario_lock_environment(is_locked: bool);
 }
+
+/// Whether this PHP may serve requests on several threads of one process.
+pub const IS_THREAD_SAFE: bool = sys::USING_ZTS != 0;
 
 /// Runs Zend calls that may bail out. Nothing in `body` may have a destructor, or panic.
 fn guarded<T: Copy, F: FnOnce() -> T + Copy>(body: F) -> Fallible<T> {
@@ -82,6 +89,24 @@ pub fn memory_left() -> Option<usize> {
 pub fn may_open(path: &CStr) -> Fallible<bool> {
     // SAFETY: the path is a C string, and 0 asks for no warning.
     guarded(|| unsafe { sys::php_check_open_basedir_ex(path.as_ptr(), 0) } == 0)
+}
+
+/// The path as the script means it. A thread-safe PHP has a working folder for each request, which is not the process's.
+pub fn resolve(path: &Path) -> PathBuf {
+    let folder = talario_script_folder();
+    if folder.is_null() || path.as_os_str().is_empty() {
+        return path.into();
+    }
+    // SAFETY: it is a C string, which only this thread changes.
+    Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(folder) }.to_bytes())).join(path)
+}
+
+/// An environment variable, read while no other thread's `putenv()` can move it.
+pub fn variable(name: &str) -> Option<OsString> {
+    talario_lock_environment(true);
+    let value = std::env::var_os(name);
+    talario_lock_environment(false);
+    value
 }
 
 /// Whether PHP is running a command-line script, and not serving requests.

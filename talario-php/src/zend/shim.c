@@ -50,6 +50,23 @@ int64_t talario_memory_left(void) {
     return PG(memory_limit) < 0 ? -1 : MAX(PG(memory_limit) - (int64_t)zend_memory_usage(true), 0);
 }
 
+/* The request's own working folder, or NULL if it uses the process's. */
+const char *talario_script_folder(void) {
+#ifdef VIRTUAL_DIR
+    return CWDG(cwd).cwd_length > 0 ? CWDG(cwd).cwd : NULL;
+#else
+    return NULL;
+#endif
+}
+
+void talario_lock_environment(bool is_locked) {
+    if (is_locked) {
+        tsrm_env_lock();
+    } else {
+        tsrm_env_unlock();
+    }
+}
+
 /* The flag that max_execution_time raises, or NULL if there is no such limit. */
 const void *talario_timeout_flag(void) {
     _Static_assert(sizeof(EG(timed_out)) == 1, "the flag is read as one byte");
