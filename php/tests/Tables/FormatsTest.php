@@ -92,6 +92,65 @@ final class FormatsTest extends FileCase
         $this->assertUnreadable('row 5 has the totals', self::xlsx(['A' => $totals]));
     }
 
+    public function testATitleMayReachTheLastColumn(): void
+    {
+        $expected = [
+            'name' => ['string', 'Al', 'Bo'],
+            'city' => ['string', 'Oslo', 'Lima'],
+            'team' => ['string', 'red', 'blue'],
+        ];
+        $rows = [
+            1 => ['People', null, 'Draft'],
+            3 => ['name', 'city', 'team'],
+            4 => ['Al', 'Oslo', 'red'],
+            5 => ['Bo', 'Lima', 'blue'],
+        ];
+        self::assertSame($expected, $this->read(self::xlsx(['A' => $rows])));
+        self::assertSame($expected, $this->read("People,,Draft\n\nname,city,team\nAl,Oslo,red\nBo,Lima,blue\n"));
+    }
+
+    public function testAMergedCellHasItsValueWhereverItIsShown(): void
+    {
+        $expected = [
+            'region' => ['string', 'North', 'North', 'South'],
+            'a' => ['int', 1, 3, 4],
+            'b' => ['int', 2, 3, null],
+        ];
+        $text = static fn($place, $text) => "<c r=\"{$place}\" t=\"inlineStr\"><is><t>{$text}</t></is></c>";
+        $number = static fn($place, $number) => "<c r=\"{$place}\"><v>{$number}</v></c>";
+        // Column D only widens column C.
+        $sheet =
+            "<worksheet><sheetData><row>{$text('A1', 'region')}{$text('B1', 'a')}{$text('C1', 'b')}</row>"
+            . "<row>{$text('A2', 'North')}{$number('B2', 1)}{$number('C2', 2)}</row><row>{$number('B3', 3)}</row>"
+            . "<row>{$text('A4', 'South')}{$number('B4', 4)}</row></sheetData><mergeCells><mergeCell ref=\"A2:A3\"/>"
+            . '<mergeCell ref="B3:C3"/><mergeCell ref="C2:D2"/><mergeCell ref="A4:A900000"/></mergeCells></worksheet>';
+        self::assertSame($expected, $this->read(self::xlsx(['A' => []], ['xl/0.xml' => $sheet])));
+
+        $text = static fn(
+            $text,
+            $span = '',
+        ) => "<cell {$span} office:value-type=\"string\"><text:p>{$text}</text:p></cell>";
+        $number = static fn(
+            $number,
+            $span = '',
+        ) => "<cell {$span} office:value-type=\"float\" office:value=\"{$number}\"/>";
+        [$down, $across, $covered] = [
+            'table:number-rows-spanned="2"',
+            'table:number-columns-spanned="2"',
+            '<table:covered-table-cell/>',
+        ];
+        self::assertSame(
+            $expected,
+            $this->read(self::ods(
+                "<row>{$text('region')}{$text('a')}{$text('b')}</row><row>{$text('North', $down)}{$number(1)}{$number(
+                    2,
+                    $across,
+                )}</row>"
+                . "<row>{$covered}{$number(3, $across)}{$covered}</row><row>{$text('South')}{$number(4)}</row>",
+            )),
+        );
+    }
+
     public function testANoteBelowATableIsNotTakenForARow(): void
     {
         $rows = [1 => ['n', 'city'], 2 => [1, 'Oslo'], 3 => [2, 'Lima'], 5 => ['Source: our survey'], 6 => ['Draft']];

@@ -62,21 +62,30 @@ pub(super) fn count_titles(rows: &[Record]) -> usize {
     // A sentence may have as many commas as the table.
     let has_tight_rows = rows.last().is_some_and(|last| !last.is_prose);
     let with_prose = count(&|row| row.extent() != width || row.is_prose && has_tight_rows);
-    count(&|row| row.extent() != width).or(with_prose).unwrap_or(0)
+    // A title on the left may have a date on the far right. The empty line below tells it from a header with gaps.
+    let has_gap = |row: &Record| row.cells().take(row.extent()).skip(1).any(str::is_empty);
+    let with_gaps = count(&|row| row.extent() != width || has_gap(row)).filter(|&count| is_set_off(rows, count));
+    count(&|row| row.extent() != width).or(with_prose).or(with_gaps).unwrap_or(0)
 }
 
 fn are_titles(rows: &[Record], count: usize, width: usize) -> bool {
-    let (titles @ [.., last], [header, below @ ..]) = rows.split_at(count) else { return false };
-    let Some(first) = below.first() else { return false };
+    let (titles @ [_, ..], [header, below @ ..]) = rows.split_at(count) else { return false };
+    if below.is_empty() {
+        return false;
+    }
 
     let is_named =
         numbers(header).all(|(_, cell)| is_year(cell)) && !is_all_numbers(header) || is_series(header, below);
-    let is_set_off = last.lines.end < header.lines.start && header.lines.end == first.lines.start;
     // Above two columns, one word may instead be the header of a single column whose cells contain the delimiter.
     let is_short = |title: &Record| 2 * title.extent() <= width && (width > 2 || title.cells[0].contains(' '));
-    let is_clear =
-        words_over_numbers(header, below) > 0 || (is_set_off || titles.iter().all(is_short)) && !recurs(header, below);
+    let is_clear = words_over_numbers(header, below) > 0
+        || (is_set_off(rows, count) || titles.iter().all(is_short)) && !recurs(header, below);
     is_named && is_clear
+}
+
+/// Whether this row has an empty line above it, and none below.
+fn is_set_off(rows: &[Record], at: usize) -> bool {
+    rows[at - 1].lines.end < rows[at].lines.start && rows[at].lines.end == rows[at + 1].lines.start
 }
 
 /// Whether a title is really the upper row of a two-row header, which names the columns that the lower row leaves

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use calamine::Dimensions;
 use talario_core::limits::Limits;
 use talario_core::{Error, Result, bail, ensure, error};
 use talario_data::{Cell, Collected, ColumnType, DataFrame, MAX_CELL_BYTES, MAX_COLUMNS, RawColumn, is_number};
 
 use super::damaged;
+use super::merges::Merges;
 use super::value::Value;
 use crate::table::guard::Expansion;
 use crate::table::header::{self, Header, distinct_names};
@@ -39,6 +41,7 @@ pub(super) struct Grid<'a> {
     text_bytes: usize,
     /// Those that have a name or a value, by their place in the sheet.
     columns: BTreeMap<u32, SheetColumn>,
+    merges: Merges,
     lines: Lines,
     /// The number of the last row that is surely data.
     table_end: Option<u32>,
@@ -48,7 +51,7 @@ pub(super) struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     pub fn new(options: &'a TableOptions, expansion: &'a Expansion) -> Self {
-        let (waiting, columns, lines) = Default::default();
+        let (waiting, columns, merges, lines) = Default::default();
         Self {
             options,
             expansion,
@@ -57,10 +60,17 @@ impl<'a> Grid<'a> {
             is_header_known: false,
             text_bytes: 0,
             columns,
+            merges,
             lines,
             table_end: None,
             note: None,
         }
+    }
+
+    /// Takes the sheet's merged ranges, before its cells.
+    pub fn merge(&mut self, ranges: &[Dimensions]) -> Result<()> {
+        self.merges = Merges::new(ranges, self.limits)?;
+        Ok(())
     }
 
     pub fn push(&mut self, (row, column): (u32, u32), value: Option<Value>) -> Result<()> {
@@ -156,7 +166,7 @@ impl<'a> Grid<'a> {
         Ok(skipped)
     }
 
-    fn add(&mut self, row: Row) -> Result<()> {
+    fn add(&mut self, mut row: Row) -> Result<()> {
         let above = self.lines.rows();
         match (&row.cells[..], self.table_end) {
             ([(column, value)], Some(end)) if row.number > end + 1 && is_word(value) => {
@@ -164,6 +174,7 @@ impl<'a> Grid<'a> {
             }
             _ => (self.table_end, self.note) = (Some(row.number), None),
         }
+        self.fill_merged(&mut row)?;
         for (at, value) in row.cells {
             expect_computed((row.number, at), &value)?;
             let column = self.columns.entry(at).or_default();
@@ -180,6 +191,22 @@ impl<'a> Grid<'a> {
             }
         }
         self.lines.push(u64::from(row.number) + 1);
+        Ok(())
+    }
+
+    /// Gives a merged value to each column of the table that it covers. One that a merge only widens stays out.
+    fn fill_merged(&mut self, row: &mut Row) -> Result<()> {
+        let mut covered = BTreeMap::new();
+        for (columns, value) in self.merges.enter(row.number, &row.cells) {
+            let len = if let Cell::Text(text) = value.cell() { text.len() as u64 } else { 0 };
+            for (&column, _) in self.columns.range(columns) {
+                self.expansion.add(1 + len)?;
+                self.limits.check(len as usize)?;
+                covered.insert(column, value.clone());
+            }
+        }
+        row.cells.iter().for_each(|(column, _)| drop(covered.remove(column)));
+        row.cells.extend(covered);
         Ok(())
     }
 }

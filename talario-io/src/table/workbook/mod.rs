@@ -2,6 +2,7 @@
 
 mod choice;
 mod grid;
+mod merges;
 mod survey;
 mod value;
 mod watch;
@@ -17,7 +18,7 @@ use talario_data::DataFrame;
 
 use self::choice::{Contents, choose};
 use self::grid::Grid;
-use self::survey::Kind;
+use self::survey::{Kind, OdsSheets};
 use self::value::{Epoch, Value};
 use self::watch::Watch;
 use super::TableOptions;
@@ -32,8 +33,8 @@ pub(super) fn frame(path: &Path, options: &TableOptions) -> Result<DataFrame> {
         let kind = survey::survey(&mut file, &expansion, &watch)?;
         file.rewind().map_err(unreadable)?;
         match kind {
-            Kind::Xlsx => read_xlsx(file, options, &mut grid),
-            Kind::Ods { uncomputed } => read_ods(file, options, &uncomputed, &mut grid),
+            Kind::Xlsx { has_merges } => read_xlsx(file, options, has_merges, &mut grid),
+            Kind::Ods(found) => read_ods(file, options, &found, &mut grid),
         }
     });
     watch.outcome().and(read)?;
@@ -45,7 +46,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 /// The sheet is read a cell at a time, so one far cell does not make a range of billions.
-fn read_xlsx(file: impl Read + Seek, options: &TableOptions, grid: &mut Grid<'_>) -> Result<()> {
+fn read_xlsx(file: impl Read + Seek, options: &TableOptions, has_merges: bool, grid: &mut Grid<'_>) -> Result<()> {
     let mut book = Xlsx::new(file).map_err(damaged)?;
     let sheets = book.sheets_metadata().to_vec();
     let epoch = if book.has_1904_epoch() { Epoch::Of1904 } else { Epoch::Of1900 };
@@ -54,6 +55,10 @@ fn read_xlsx(file: impl Read + Seek, options: &TableOptions, grid: &mut Grid<'_>
         let cells = std::iter::from_fn(|| cells.next_cell().map_err(damaged).transpose());
         Contents::of(cells.map(|cell| cell.map(|cell| (cell.get_position().0, cell.get_value().clone().into()))))
     })?;
+    // They are listed after the cells, so finding them takes another pass.
+    if has_merges {
+        grid.merge(&book.merge_cells_by_sheet_name(&sheets[chosen].name).map_err(damaged)?)?;
+    }
     let mut cells = book.worksheet_cells_reader(&sheets[chosen].name).map_err(damaged)?;
     while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
         let is_uncomputed = cell.formula.is_some() && cell.value == DataRef::Empty;
@@ -62,12 +67,7 @@ fn read_xlsx(file: impl Read + Seek, options: &TableOptions, grid: &mut Grid<'_>
     Ok(())
 }
 
-fn read_ods(
-    file: impl Read + Seek,
-    options: &TableOptions,
-    uncomputed: &[(usize, (u32, u32))],
-    grid: &mut Grid<'_>,
-) -> Result<()> {
+fn read_ods(file: impl Read + Seek, options: &TableOptions, found: &OdsSheets, grid: &mut Grid<'_>) -> Result<()> {
     let mut book = Ods::new(file).map_err(|cause| match cause {
         calamine::OdsError::Password => error!(File, "it is a workbook with a password"),
         _ => damaged(cause),
@@ -77,9 +77,11 @@ fn read_ods(
         let range = book.worksheet_range(name).map_err(damaged)?;
         Contents::of(range.used_cells().map(|(row, _, cell)| Ok((row as u32, cell.clone()))))
     })?;
-    if let Some(&(_, place)) = uncomputed.iter().find(|&&(sheet, _)| sheet == chosen) {
+    if let Some(&(_, place)) = found.uncomputed.iter().find(|&&(sheet, _)| sheet == chosen) {
         return Err(grid::uncomputed(place));
     }
+    let merges = found.merges.iter().filter(|(sheet, _)| *sheet == chosen).map(|&(_, range)| range);
+    grid.merge(&Vec::from_iter(merges))?;
     let range = book.worksheet_range(&sheets[chosen].name).map_err(damaged)?;
     drop(book);
     let (top, left) = range.start().unwrap_or_default();

@@ -5,7 +5,9 @@
 
 use std::io::{self, BufReader, Read, Seek};
 
+use calamine::Dimensions;
 use quick_xml::events::{BytesStart, Event};
+use talario_core::limits::Limits;
 use talario_core::{Result, bail, ensure};
 use zip::ZipArchive;
 
@@ -25,11 +27,16 @@ const STYLE_BYTES: u64 = size_of::<calamine::Style>() as u64;
 const ODS_COPIES: u64 = 4;
 
 pub(super) enum Kind {
-    Xlsx,
-    /// With the first cell of each sheet that has a formula and no value, which calamine shows as empty.
-    Ods {
-        uncomputed: Vec<(usize, (u32, u32))>,
-    },
+    Xlsx { has_merges: bool },
+    Ods(OdsSheets),
+}
+
+/// What calamine does not tell of an ods file, each with the number of its sheet.
+#[derive(Default)]
+pub(super) struct OdsSheets {
+    /// The first cell of a sheet that has a formula and no value.
+    pub uncomputed: Vec<(usize, (u32, u32))>,
+    pub merges: Vec<(usize, Dimensions)>,
 }
 
 /// Tells what a zip archive is, and refuses it if reading it would pass a limit.
@@ -63,7 +70,7 @@ pub(super) fn survey(file: impl Read + Seek, expansion: &Expansion, watch: &Watc
     }
     expansion.add(references.bytes())?;
     watch.limits.check((references.bytes() + ODS_COPIES * repeats.bytes) as usize)?;
-    Ok(if is_ods { Kind::Ods { uncomputed: repeats.uncomputed } } else { Kind::Xlsx })
+    Ok(if is_ods { Kind::Ods(repeats.found) } else { Kind::Xlsx { has_merges: references.has_merges } })
 }
 
 /// Goes through a part as far as it is XML. calamine has the same parser, and gets no further.
@@ -90,6 +97,7 @@ struct References {
     in_earlier_parts: u64,
     sheets: u64,
     longest_path: u64,
+    has_merges: bool,
 }
 
 impl References {
@@ -100,6 +108,7 @@ impl References {
             self.longest.get_or_insert(0);
             match tag.local_name().as_ref() {
                 "xf" | "font" | "fill" | "border" => self.styles += 1,
+                "mergeCell" => self.has_merges = true,
                 "sheet" => self.sheets += 1,
                 "Relationship" => self.longest_path = self.longest_path.max(len),
                 _ => {}
@@ -122,7 +131,7 @@ impl References {
 #[derive(Default)]
 struct Repeats {
     bytes: u64,
-    uncomputed: Vec<(usize, (u32, u32))>,
+    found: OdsSheets,
     sheets: usize,
     sheet: Extent,
     cell: Option<OpenCell>,
@@ -144,6 +153,8 @@ struct OpenCell {
     has_formula: bool,
     has_children: bool,
     text: u64,
+    /// The rows and the columns that it is merged over.
+    span: [u64; 2],
 }
 
 impl Repeats {
@@ -182,8 +193,9 @@ impl Repeats {
         let is_within = rows.end <= MAX_ROWS && columns.end <= MAX_COLUMNS;
         ensure!(is_within, File, "a sheet is past the limit of {MAX_ROWS} rows and {MAX_COLUMNS} columns");
         let sheet = self.sheets.saturating_sub(1);
-        if !cell.has_value && !cell.has_children && self.uncomputed.last().is_none_or(|&(last, _)| last != sheet) {
-            self.uncomputed.push((sheet, (rows.start as u32, columns.start as u32)));
+        if !cell.has_value && !cell.has_children && self.found.uncomputed.last().is_none_or(|&(last, _)| last != sheet)
+        {
+            self.found.uncomputed.push((sheet, (rows.start as u32, columns.start as u32)));
         }
         *width = columns.end.max(*width);
         let before = std::mem::replace(area, (rows.end - *first_row.get_or_insert(rows.start)) * *width);
@@ -191,13 +203,22 @@ impl Repeats {
         let bytes = cell.text.saturating_mul(copies).saturating_add((*area - before) * CELL_BYTES);
         expansion.add(bytes)?;
         self.bytes += bytes;
+        if cell.span != [1, 1] {
+            let last = |first: u64, span: u64| first.saturating_add(span - 1).min(MAX_ROWS) as u32;
+            for (row, column) in rows.clone().flat_map(|row| columns.clone().map(move |column| (row, column))) {
+                let range =
+                    Dimensions::new((row as u32, column as u32), (last(row, cell.span[0]), last(column, cell.span[1])));
+                Limits::current().push(&mut self.found.merges, (sheet, range))?;
+            }
+        }
         Ok(())
     }
 }
 
 impl OpenCell {
     fn new(tag: &BytesStart<'_>) -> Result<Self> {
-        let mut cell = Self::default();
+        let span = [repeats(tag, "table:number-rows-spanned")?, repeats(tag, "table:number-columns-spanned")?];
+        let mut cell = Self { span, ..Self::default() };
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(damaged)?;
             let key: &str = attribute.key.as_ref();

@@ -14,6 +14,7 @@ pub(super) enum Epoch {
     Of1904,
 }
 
+#[derive(Clone)]
 pub(super) enum Value {
     Typed(Cell<'static>),
     Text(String),
