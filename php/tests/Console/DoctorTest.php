@@ -4,6 +4,9 @@ declare(strict_types=1);
 
 namespace Talario\Tests\Console;
 
+use Talario\Internal\Console\KernelCheck;
+use Talario\Tensor;
+
 final class DoctorTest extends ConsoleCase
 {
     public function testAMachineWithoutVulkanIsWell(): void
@@ -37,8 +40,23 @@ final class DoctorTest extends ConsoleCase
         $device = self::vulkan();
         $output = $this->succeed('doctor');
         $verdict = $device['exact'] ? 'with the same bits as the CPU' : '(with the same bits|within)';
-        self::assertMatchesRegularExpression("/{$device['id']} +ok +trained a small network, {$verdict}/", $output);
+        self::assertMatchesRegularExpression(
+            "/{$device['id']} +ok +ran the kernels and trained a small network, {$verdict}/",
+            $output,
+        );
         self::assertSame(!$device['gpu'], preg_match("/{$device['id']} .*it runs in software/", $output) === 1);
+    }
+
+    public function testOneBitOfDifferenceFailsOnlyAnExactDevice(): void
+    {
+        $expected = Tensor::from([1.0, -2.0]);
+        $agrees = static fn($value, $isExact) => KernelCheck::agree(Tensor::from([$value, -2.0]), $expected, $isExact);
+        self::assertSame([true, false], [$agrees(1.0, true), $agrees(1 + 2 ** (-23), true)]);
+        self::assertSame([true, false, false], [
+            $agrees(1 + 2 ** (-23), false),
+            $agrees(1.01, false),
+            $agrees(NAN, false),
+        ]);
     }
 
     /** @dataProvider faults */

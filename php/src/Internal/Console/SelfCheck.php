@@ -49,7 +49,11 @@ final class SelfCheck
 
     public function agreesWithCpu(string $device, bool $isExact): string
     {
-        $learned = $this->learns($device);
+        $failures = KernelCheck::failures($device, $isExact);
+        if ($failures !== []) {
+            throw new RuntimeException("these differ from the CPU's: " . implode(', ', $failures));
+        }
+        $learned = "ran the kernels and {$this->learns($device)}";
         $gap = $this->gap($this->model($device), $this->model('cpu'));
         return match (true) {
             $gap === 0.0 => "{$learned}, with the same bits as the CPU",
