@@ -106,6 +106,10 @@ fn with_version(mut files: Files) -> Result<Files> {
     let manifest = files.get_mut("composer.json").context("git does not track composer.json")?;
     let mut fields: Value = serde_json::from_slice(manifest)?;
     fields["version"] = VERSION.into();
+    // That would send PIE to look for the archive that it already has.
+    if let Some(extension) = fields.get_mut("php-ext").and_then(Value::as_object_mut) {
+        extension.remove("download-url-method");
+    }
     *manifest = serde_json::to_vec_pretty(&fields)?;
     Ok(files)
 }
