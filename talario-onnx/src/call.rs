@@ -90,7 +90,7 @@ impl<'a> Call<'a> {
 
     /// An input on the device, as float32.
     pub fn float(&self, at: usize) -> Result<Tensor> {
-        self.tensor(at)?.float()
+        self.input(at)?.float(self.device)
     }
 
     /// [`Self::float`] of an optional input.
@@ -116,10 +116,15 @@ impl<'a> Call<'a> {
         self.get(at).map(Value::ints).transpose()
     }
 
+    /// Whether these inputs, where they are given, stay the same from one run to the next.
+    pub fn are_fixed(&self, inputs: &[usize]) -> bool {
+        inputs.iter().all(|&at| self.get(at).is_none() || (self.is_fixed)(at))
+    }
+
     /// What `derive` makes of the inputs `from`, such as weights in another order. If those are weights that have not
     /// changed, it is kept under its name from one run to the next.
     pub fn once(&self, name: &'static str, from: &[usize], derive: impl FnOnce() -> Result<Tensor>) -> Result<Tensor> {
-        if !from.iter().all(|&at| self.get(at).is_none() || (self.is_fixed)(at)) {
+        if !self.are_fixed(from) {
             return derive();
         }
         if let Some((_, tensor)) = self.kept.borrow().iter().find(|(own, _)| *own == name) {

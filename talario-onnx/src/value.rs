@@ -21,7 +21,8 @@ pub type List<T> = SmallVec<[T; HOST_LEN]>;
 /// An input or an output of a node.
 #[derive(Clone)]
 pub enum Value {
-    /// A tensor on the model's device, in the dtype that holds its type. Only int8 may also be its bytes, as uint8.
+    /// A tensor on the model's device, in the dtype that holds its type. Only int8 may also be its bytes, as uint8,
+    /// and int32 may be float32 that holds it exactly.
     Tensor(Tensor, ElementType),
     /// A few numbers that are known without waiting for the device, such as a shape.
     Host(Shared<Host>),
@@ -154,9 +155,22 @@ impl Value {
             Self::Tensor(bytes, ElementType::INT8) if bytes.dtype() == DType::UInt8 => {
                 bytes.bitwise_xor(128)?.long()?.sub(128)
             }
+            Self::Tensor(tensor, ElementType::INT32) => tensor.long(),
             Self::Tensor(tensor, _) => Ok(tensor.clone()),
             Self::Host(host) => host.upload(device),
             _ => Err(self.unexpected("a tensor of numbers")),
+        }
+    }
+
+    /// The elements as float32. Those that are not held as int64 do not go through it, since it is slow.
+    pub fn float(&self, device: &Device) -> Result<Tensor> {
+        match self {
+            Self::Tensor(bytes, ElementType::INT8) if bytes.dtype() == DType::UInt8 => {
+                let unsigned = bytes.float()?;
+                unsigned.sub_with(&unsigned.ge(128.0)?.float()?, 256.0)
+            }
+            Self::Tensor(tensor, _) => tensor.float(),
+            _ => self.tensor(device)?.float(),
         }
     }
 
