@@ -172,6 +172,39 @@ final class EntitiesTest extends PublishedCase
         }
     }
 
+    public function testOffsetsThatMayCountCharactersAreRefusedUntilAnEntitySettlesIt(): void
+    {
+        $classifier = TokenClassifier::load(self::MODELS . '/bert-entities');
+        $example = static fn($text, $start, $end, $more = []) => [
+            'text' => $text,
+            'entities' => [['label' => 'NEW', 'start' => $start, 'end' => $end] + $more],
+        ];
+        $plain = $example('the cat', 4, 7);
+        $cases = [
+            ['éééé met Ann',           9, 12, 'met', 'Ann'],
+            ['🙂🙂 met Ann',           9, 12, 'met', 'Ann'],
+            ['我在北京的一家公司工作', 6, 9,  '北',  '家公司'],
+        ];
+        foreach ($cases as [$text, $start, $end, $inBytes, $inCharacters]) {
+            $examples = [$plain, $example($text, $start, $end)];
+            self::assertThrows(
+                ArgumentException::class,
+                "example '1' is '{$inBytes}' in bytes, but '{$inCharacters}' in characters",
+                static fn() => $classifier->fineTune($examples),
+            );
+        }
+        $doubtful = $example('éééé met Ann', 9, 12);
+        $settled = [
+            [$example('éééé met Ann', 9, 12, ['text' => 'met'])],
+            [$doubtful, $example('Zoë met Ann today', 9, 12)],
+            [$doubtful, $example('Zoë', 0, 4)],
+            [$example('Ann met Zoë', 0, 3), ['text' => 'é b', 'entities' => 'O B-NEW']],
+        ];
+        foreach ($settled as $examples) {
+            self::assertSame(0.0, $classifier->score($examples));
+        }
+    }
+
     public function testABadAnnotationIsRefusedAndTheModelStaysAsItWas(): void
     {
         $classifier = TokenClassifier::load(self::MODELS . '/bert-entities');

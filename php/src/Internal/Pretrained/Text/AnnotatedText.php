@@ -28,6 +28,7 @@ final class AnnotatedText
     private function __construct(
         public readonly string $text,
         public readonly array $entities,
+        private readonly ?EntityOffsets $offsets = null,
     ) {}
 
     /**
@@ -39,7 +40,7 @@ final class AnnotatedText
     {
         if (!$data instanceof Dataset) {
             $examples = TaskInputs::keyed($data);
-            return array_map(self::ofExample(...), array_values($examples), array_keys($examples));
+            return self::inBytes(array_map(self::ofExample(...), array_values($examples), array_keys($examples)));
         }
         $label = $data->label() ?? throw new ArgumentException(
             'the dataset has no label, which would have its entities',
@@ -60,7 +61,7 @@ final class AnnotatedText
             'row ' . ($row + 1),
             isCell: true,
         );
-        return array_map($ofRow, array_keys($columns[0]));
+        return self::inBytes(array_map($ofRow, array_keys($columns[0])));
     }
 
     /**
@@ -103,6 +104,19 @@ final class AnnotatedText
         return array_values($tagged);
     }
 
+    /**
+     * @param list<self> $texts
+     * @return list<self>
+     */
+    private static function inBytes(array $texts): array
+    {
+        EntityOffsets::expectBytes(array_filter(array_map(
+            static fn(self $text): ?EntityOffsets => $text->offsets,
+            $texts,
+        )));
+        return $texts;
+    }
+
     private static function ofExample(mixed $example, int|string $key): self
     {
         [$subject, $shape] = ["example '{$key}'", ['text' => '', 'entities' => null]];
@@ -138,15 +152,19 @@ final class AnnotatedText
         $check = static fn(mixed $entity): array => self::entity($text, $entity, "an entity of {$subject}", $isCell);
         $list = array_map($check, $list);
         usort($list, static fn(array $a, array $b): int => $a['start'] <=> $b['start']);
+        $offsets = new EntityOffsets($text, $list, $subject);
+        foreach ($list as $at => $entity) {
+            [$list[$at]['start'], $list[$at]['end']] = TokenizedText::trim($text, $entity['start'], $entity['end']);
+        }
         foreach (array_slice($list, 1) as $before => $entity) {
             if ($entity['start'] < $list[$before]['end']) {
                 throw new ArgumentException("two entities of {$subject} overlap at byte {$entity['start']}");
             }
         }
-        return new self($text, $list);
+        return new self($text, $list, $offsets);
     }
 
-    /** @return array{label: string, start: int, end: int} */
+    /** @return array{label: string, start: int, end: int, text?: string} */
     private static function entity(string $text, mixed $given, string $subject, bool $isCell): array
     {
         /** @var array<array-key, mixed> $given */
@@ -162,7 +180,7 @@ final class AnnotatedText
                 "{$subject} is from {$start} to {$end}, which is not {$wanted}; offsets count bytes, as substr() does",
             );
         }
-        $doubt = array_key_exists('text', $given) ? null : self::doubt($text, $start, $end, $isCell);
+        $doubt = array_key_exists('text', $given) ? null : EntityOffsets::doubt($text, $start, $end, $isCell);
         if ($doubt !== null) {
             throw new ArgumentException(
                 "{$subject} is "
@@ -174,27 +192,7 @@ final class AnnotatedText
         if ($label === '' || $label === Entities::OUTSIDE || preg_match('//u', $label) !== 1) {
             throw new ArgumentException("{$subject} cannot have the label " . Show::value($label));
         }
-        [$start, $end] = TokenizedText::trim($text, $start, $end);
-        return ['label' => $label, 'start' => $start, 'end' => $end];
-    }
-
-    /**
-     * Why offsets may be shifted. Scripts without letter cases may not show where their words end, so their entities
-     * are trusted in a text that is as its author had it. In a cell, nothing else would reveal a shift.
-     */
-    private static function doubt(string $text, int $start, int $end, bool $isCell): ?string
-    {
-        $isBetween = static fn(string $class): bool => (
-            preg_match("/\\G(?<={$class}){$class}/u", $text, offset: $start) === 1
-            || preg_match("/\\G(?<={$class}){$class}/u", $text, offset: $end) === 1
-        );
-        return match (true) {
-            $isBetween('[\p{Lu}\p{Ll}\d]') => 'splits a word',
-            !$isCell => null,
-            $isBetween('[\p{L}\p{M}\p{N}]') => 'may split a word',
-            TokenizedText::trim($text, $start, $end) !== [$start, $end] => 'has a space at one end',
-            default => null,
-        };
+        return $entity + (array_key_exists('text', $given) ? ['text' => $part] : []);
     }
 
     /** @return list<array{label: string, start: int, end: int, ...}> */
