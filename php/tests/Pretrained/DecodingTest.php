@@ -6,7 +6,10 @@ namespace Talario\Tests\Pretrained;
 
 use Talario\Engine;
 use Talario\Exception\IndexException;
+use Talario\Internal\Pretrained\Text\ContextPool;
 use Talario\Internal\Pretrained\Text\DecodingContext;
+use Talario\Internal\Pretrained\Text\Generation;
+use Talario\Internal\Pretrained\Text\Sampler;
 use Talario\Pretrained\TextGenerator;
 
 /** The cache, the batches and the graph under generation. Whatever way a token is computed, it has the same bits. */
@@ -68,7 +71,6 @@ final class DecodingTest extends PublishedCase
         $context->start([$first]);
         $context->step([4], [0])->toArray();
         foreach ([[...$first, 4, 5, 6], $first, [...array_slice($first, 0, 70), ...self::ids(9, 3)]] as $turn) {
-            $context->confirm();
             $profile = \Talario\Profile::of(static function () use ($context, $turn, &$logits): void {
                 $logits = $context->start([$turn])[0]->toArray();
             });
@@ -90,21 +92,18 @@ final class DecodingTest extends PublishedCase
             $texts = array_map(static fn($parent, $id) => [...$texts[$parent], $id], $parents, $ids);
             $logits = $context->step($ids, $parents);
         }
-        $context->confirm();
         $next = [...self::ids(40, 4), ...self::ids(1, 0), 7];
         self::assertSame(self::fresh($model, $next), $context->start([$next])[0]->toArray());
     }
 
     public function testAPromptThatFailedIsNotReused(): void
     {
-        $context = new DecodingContext(self::model());
-        foreach ([1, 2] as $attempt) {
-            try {
-                $context->start([[5, 1 << 30, 6]])->toArray();
-                self::fail("attempt {$attempt} succeeded");
-            } catch (IndexException $error) {
-                self::assertStringContainsString((string) (1 << 30), $error->getMessage());
-            }
+        [$model, $contexts] = [self::model(), new ContextPool()];
+        $run = new Generation($model, [5, 1 << 30, 6], 2, [], static fn($scores) => $scores, null, $contexts);
+        $sample = static fn() => [...$run->sample(new Sampler(0.0, null, null, 1))];
+        $search = static fn() => $run->withContext(static fn($context) => $context->start([$run->prompt])->toArray());
+        foreach ([$sample, $sample, $search, $search, $sample] as $attempt) {
+            self::assertThrows(IndexException::class, (string) (1 << 30), $attempt);
         }
     }
 }

@@ -111,7 +111,6 @@ final class BeamSearch
         $best = $scores->topk(min(count($scores), $this->beams * max(2, 1 + count($generation->endIds))));
         /** @var array{list<int>, list<float>} $found */
         $found = [$best[1]->toArray(), $best[0]->toArray()];
-        $context->confirm();
         $candidates = [];
         foreach (array_filter(array_combine($found[0], $found[1]), is_finite(...)) as $at => $score) {
             $parent = intdiv($at, $vocabulary);

@@ -17,7 +17,7 @@ use Talario\Tensor;
  *
  * A table lists each sequence's slots in the cache. So sequences share a common prefix, and reordering beams copies no
  * keys. A step is recorded once, as a graph, and then replayed. The graph and the first sequence's keys outlive a
- * call, so the next turn of a chat reads only what is new.
+ * call, so the next turn of a chat reads only what is new. After an error it must not be used again.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity The table, the cache and the graph must change together.
@@ -33,9 +33,6 @@ final class DecodingContext
 
     /** @var list<int> The tokens whose slots are their positions: the first prompt, and a lone sequence's new tokens. */
     private array $prefix = [];
-
-    /** How many of those are known to have been computed without an error. */
-    private int $confirmed = 0;
 
     private int $usedSlots = 0;
 
@@ -72,12 +69,12 @@ final class DecodingContext
      */
     public function start(array $prompts): Tensor
     {
-        $this->confirmed = min($this->confirmed, self::common($this->prefix, $prompts[0]));
-        [$this->prefix, $this->usedSlots] = [$prompts[0], $this->confirmed];
+        $kept = self::common($this->prefix, $prompts[0]);
+        [$this->prefix, $this->usedSlots] = [$prompts[0], $kept];
         $this->lengths = array_map(count(...), $prompts);
         [$rows, $logits, $width] = [[], [], KeyValueCache::grown($this->table->size(1), max([0, ...$this->lengths]))];
         foreach ($prompts as $at => $prompt) {
-            $shared = $at === 0 ? $this->confirmed : self::common($this->prefix, $prompt);
+            $shared = $at === 0 ? $kept : self::common($this->prefix, $prompt);
             $first = $this->takeSlots(count($prompt) - $shared);
             $positions = Tensor::arange($width, device: $this->device);
             $rows[] = $positions->where($positions->lt($shared), $positions->add($first - $shared));
@@ -111,12 +108,6 @@ final class DecodingContext
         }
         $slots = range($first, $first + count($ids) - 1);
         return $this->run(Tensor::from([$ids, $positions, $slots], device: $this->device));
-    }
-
-    /** Says that the latest logits have been read. An error may show only then, and must leave nothing to be reused. */
-    public function confirm(): void
-    {
-        $this->confirmed = count($this->prefix);
     }
 
     /**

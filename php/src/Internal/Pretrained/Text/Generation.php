@@ -77,7 +77,7 @@ final class Generation
     }
 
     /**
-     * Lends a context to a search that chooses the tokens itself.
+     * Lends a context to a search that chooses the tokens itself. If that fails, the context is dropped.
      *
      * @template T
      * @param Closure(DecodingContext): T $search
@@ -103,7 +103,6 @@ final class Generation
             $next = [];
             foreach (array_keys($texts) as $row => $at) {
                 $id = $samplers[$at]->pick(($runs[$at]->process)($logits[$row], $texts[$at]));
-                $context->confirm();
                 $hasEnded = in_array($id, $runs[$at]->endIds, true);
                 if (!$hasEnded) {
                     yield $at => $id;
