@@ -31,6 +31,7 @@ use Talario\Internal\Pretrained\Text\TextFamily;
 use Talario\Internal\Pretrained\Text\Tokens;
 use Talario\Internal\Pretrained\Text\TransformerModel;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\DefaultDevice;
 use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 use Talario\Training\History;
@@ -108,6 +109,8 @@ final class TextGenerator
      * @param ?int $minLength like `$minNewTokens`, but it also counts the tokens that the decoder starts with
      * @param ?int $forcedBosTokenId the first new token, if the decoder starts with a single one
      * @param ?int $forcedEosTokenId the last token, if the text reaches `$maxNewTokens`
+     * @param ?bool $enableThinking tells the chat template whether the model is to reason before it answers
+     * @throws ArgumentException if the tokens run out while the model reasons
      */
     public function generate(
         string|iterable $prompt,
@@ -126,14 +129,21 @@ final class TextGenerator
         ?int $minNewTokens = null,
         ?int $forcedBosTokenId = null,
         ?int $forcedEosTokenId = null,
+        ?bool $enableThinking = null,
     ): string {
-        // @mago-expect analysis:too-few-arguments stream() begins with the same parameters.
-        return implode('', [...$this->stream(...func_get_args())]);
+        // @mago-expect analysis:too-few-arguments stream() has all of these parameters.
+        $reply = Reply::whole($this->stream(...get_defined_vars()));
+        return $reply->text === '' && $reply->reasoning !== '' && $reply->finishReason === 'length'
+            ? throw new ArgumentException(
+                "generate: the model is still reasoning after {$reply->newTokens} tokens; raise maxNewTokens, or pass "
+                . 'enableThinking: false',
+            )
+            : $reply->text;
     }
 
     /**
      * The same text in pieces of whole characters, as it is generated. Beam search has no text until it is done.
-     * Afterwards, the generator's `getReturn()` has what `complete()` gives, whose arguments the last three are.
+     * Afterwards, the generator's `getReturn()` has what `complete()` gives, whose other arguments it takes too.
      *
      * @param string|iterable<array<string, mixed>> $prompt
      * @param string|list<string> $stop
@@ -161,10 +171,11 @@ final class TextGenerator
         iterable $tools = [],
         string $toolChoice = 'auto',
         array|object|string|null $schema = null,
+        ?bool $enableThinking = null,
     ): Generator {
         Check::atLeast('generate', 0, ['maxNewTokens' => $maxNewTokens]);
         $sampler = $this->config->sampler($temperature, $topK, $topP, $seed);
-        $request = new Request($this->tokenizer, $prompt, (array) $stop, $tools, $toolChoice, $schema);
+        $request = new Request($this->tokenizer, $prompt, (array) $stop, $tools, $toolChoice, $schema, $enableThinking);
         $search = $this->config->beamSearch(
             self::beams($numBeams, $sampler, $request->isConstrained()),
             $lengthPenalty,
@@ -200,6 +211,7 @@ final class TextGenerator
         ?int $numBeams = null,
         ?float $repetitionPenalty = null,
         int $batchSize = 16,
+        ?bool $enableThinking = null,
     ): array {
         Check::atLeast('generateBatch', 0, ['maxNewTokens' => $maxNewTokens]);
         Check::atLeast('generateBatch', 1, ['batchSize' => $batchSize]);
@@ -215,7 +227,12 @@ final class TextGenerator
         foreach (TaskInputs::keyed($prompts) as $key => $prompt) {
             try {
                 $prompt = is_iterable($prompt) ? $prompt : TypeCheck::like($prompt, '', 'it');
-                $requests[$key] = new Request($this->tokenizer, $prompt, (array) $stop);
+                $requests[$key] = new Request(
+                    $this->tokenizer,
+                    $prompt,
+                    (array) $stop,
+                    enableThinking: $enableThinking,
+                );
                 // A bad prompt is refused before any time is spent on the others.
                 $this->encode($requests[$key]);
             } catch (ArgumentException $error) {
@@ -261,22 +278,38 @@ final class TextGenerator
         ?int $seed = null,
         string|array $stop = [],
         ?float $repetitionPenalty = null,
+        ?bool $enableThinking = null,
     ): Completion {
-        $pieces = $this->stream(
-            $prompt,
+        $request = new Request($this->tokenizer, $prompt, (array) $stop, $tools, $toolChoice, $schema, $enableThinking);
+        return Reply::whole($this->parts(
+            $request,
             $maxNewTokens,
             $temperature,
             $topK,
             $topP,
             $seed,
-            $stop,
-            repetitionPenalty: $repetitionPenalty,
-            tools: $tools,
-            toolChoice: $toolChoice,
-            schema: $schema,
-        );
-        iterator_count($pieces);
-        return $pieces->getReturn();
+            $repetitionPenalty,
+        ));
+    }
+
+    /**
+     * @internal What `complete()` gives, after its pieces as `Reply::parts()` gives them.
+     * @return Generator<'reasoning'|'text', string, mixed, Completion>
+     */
+    public function parts(
+        Request $request,
+        int $maxNewTokens,
+        ?float $temperature,
+        ?int $topK,
+        ?float $topP,
+        ?int $seed,
+        ?float $repetitionPenalty,
+    ): Generator {
+        Check::atLeast('generate', 0, ['maxNewTokens' => $maxNewTokens]);
+        $sampler = $this->config->sampler($temperature, $topK, $topP, $seed);
+        $search = $this->config->beamSearch(self::beams(null, $sampler, $request->isConstrained()), null, null);
+        return $this->start($request, $maxNewTokens, $this->config->processor($repetitionPenalty))->parts($search
+        ?? $sampler);
     }
 
     /**
@@ -354,17 +387,21 @@ final class TextGenerator
             $loraDropout,
             $targetModules === null ? null : TaskInputs::keyed($targetModules),
         ];
-        $adapter = $this->adapter?->continued($this->base, ...$settings) ?? Adapter::create($this->base, ...$settings);
+        $adapter = $this->adapter?->continued($this->base, ...$settings) ?? DefaultDevice::with(
+            $this->model->device(),
+            fn(): Adapter => Adapter::create($this->base, ...$settings),
+        );
         $turns = new AssistantTurns($this->tokenizer, $this->config->endIds, $spec->maxTokens);
         $train = $turns->sequences($conversations, 'conversation');
         $held = $validation === null ? null : $turns->sequences($validation, 'validation conversation');
-        $history = (new FineTuning(count($train), $epochs, $batchSize, $lr))->adapt(
+        $tuning = new FineTuning(count($train), $epochs, $batchSize, $lr);
+        $history = DefaultDevice::with($this->model->device(), fn(): History => $tuning->adapt(
             new AssistantLogits($this->base, $adapter),
             new SequenceBatches($train, $batchSize, $spec->maxTokens),
             $held === null ? null : new SequenceBatches($held, $batchSize, $spec->maxTokens),
             $checkpoint,
             $checkpointEvery,
-        );
+        ));
         $this->adopt($adapter->requiresGrad_(false));
         return $history;
     }
@@ -421,14 +458,23 @@ final class TextGenerator
         ?ContextPool $contexts = null,
     ): Reply {
         [$prompt, $constraint] = [$this->encode($request), $request->constraint($this->config->endIds)];
-        $source = $this->model->source(new Tokens(Tensor::from([$prompt])));
+        $reasoning = $request->reasoning();
+        $source = $this->model->source(new Tokens(Tensor::from([$prompt], device: $this->model->device())));
         $first = $source === null ? $prompt : $this->config->startIds;
         $count = min($maxNewTokens, $this->model->spec->maxTokens - count($first));
-        $process = static function (Tensor $scores, array $ids) use ($processor, $constraint, $first, $count): Tensor {
+        $process = static function (Tensor $scores, array $ids) use (
+            $processor,
+            $constraint,
+            $reasoning,
+            $first,
+            $count,
+        ): Tensor {
             /** @var list<int> $ids */
             $step = count($ids) - count($first);
             $scores = $processor->apply($scores, $ids, $step, isLast: $step === ($count - 1));
-            return $constraint?->apply($scores, array_slice($ids, count($first))) ?? $scores;
+            $new = array_slice($ids, count($first));
+            $answer = $reasoning === null ? $new : $reasoning->answer($new);
+            return $answer === null || $constraint === null ? $scores : $constraint->apply($scores, $answer);
         };
         $generation = new Generation(
             $this->model,
@@ -441,6 +487,6 @@ final class TextGenerator
             $source === null ? $contexts ?? $this->contexts : new ContextPool(),
         );
         $decoder = new StreamingDecoder($this->tokenizer, $first, [...$request->stops, ...$this->config->stops]);
-        return new Reply($prompt, $generation, $decoder, $constraint, $request->format);
+        return new Reply($prompt, $generation, $decoder, $constraint, $request->format, $reasoning);
     }
 }

@@ -4,12 +4,14 @@ declare(strict_types=1);
 
 namespace Talario\Tests\Pretrained;
 
+use Talario\Dataset;
 use Talario\Engine;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
 use Talario\Pretrained\Reranker;
 use Talario\Pretrained\TextClassifier;
 use Talario\Pretrained\TextGenerator;
+use Talario\Pretrained\TokenClassifier;
 
 /** Published models give the CPU's results on Vulkan. */
 final class GpuTest extends PublishedCase
@@ -32,6 +34,42 @@ final class GpuTest extends PublishedCase
                 yield basename($name) => [static fn() => $run($name)];
             }
         }
+    }
+
+    public static function tunings(): array
+    {
+        $rows = Dataset::fromRows([['text' => 'a cat', 'is' => 'a'], ['text' => 'the dog', 'is' => 'b']], label: 'is');
+        $talk = [['role' => 'user', 'content' => 'a'], ['role' => 'assistant', 'content' => 'b']];
+        $tagged = [['text' => 'a cat', 'entities' => 'O B-NEW']];
+        return [
+            'text' => [TextClassifier::class, 'distilbert', $rows, static fn($model) => $model->predictProba(['cat'])],
+            'tokens' => [
+                TokenClassifier::class,
+                '../text-models/bert-entities',
+                $tagged,
+                static fn($model) => $model->predict(['cat']),
+            ],
+            'chat' => [TextGenerator::class, '../chat/model', [$talk], static fn($model) => $model->generate('a', 2)],
+        ];
+    }
+
+    /** @dataProvider tunings */
+    public function testAModelIsFineTunedWhereItsWeightsAre(
+        string $class,
+        string $name,
+        mixed $data,
+        callable $use,
+    ): void {
+        $results = [];
+        foreach (['cpu', self::vulkan()['id']] as $default) {
+            Engine::setDefaultDevice('cpu');
+            Engine::manualSeed(1);
+            $model = $class::load(self::TINY . "/{$name}");
+            Engine::setDefaultDevice($default);
+            $results[] = [$model->fineTune($data, epochs: 2, validation: $data)->column('val_loss'), $use($model)];
+            self::assertSame($default, Engine::defaultDevice());
+        }
+        self::assertSame($results[0], $results[1]);
     }
 
     /** @dataProvider runs */

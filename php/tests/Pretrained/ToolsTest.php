@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Tests\Pretrained;
 
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Pretrained\Chat\Reply;
 use Talario\Internal\Pretrained\Chat\Request;
 use Talario\Pretrained\Completion;
 use Talario\Pretrained\TextGenerator;
@@ -163,6 +164,18 @@ final class ToolsTest extends ChatCase
                     ['get_weather', 'city'],
                     ['get_weather', 'city', 'days'],
                 ]);
+            }
+        }
+    }
+
+    public function testAReplyCanBeHeldToOneCall(): void
+    {
+        foreach (['qwen', 'hermes', 'llama', 'list', 'id', 'args'] as $format) {
+            $chat = $this->model($format);
+            $request = new Request($chat->tokenizer(), self::HELLO, [], self::TOOLS, 'required', mayCallSeveral: false);
+            foreach (range(1, 4) as $seed) {
+                $reply = Reply::whole($chat->parts($request, 256, 1.0, null, null, $seed, null));
+                self::assertSame([1, 'tool_calls'], [count($reply->toolCalls), $reply->finishReason], $format);
             }
         }
     }

@@ -10,6 +10,7 @@ use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Persistence\Export;
 use Talario\Internal\Persistence\Exportable;
+use Talario\Internal\Support\DefaultDevice;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -89,6 +90,16 @@ abstract class PublishedModel implements Exportable
     }
 
     /**
+     * @template T
+     * @param Closure(): T $work makes its tensors on the model's device
+     * @return T
+     */
+    protected function onDevice(Closure $work): mixed
+    {
+        return DefaultDevice::with(array_values($this->weights)[0]->device(), $work);
+    }
+
+    /**
      * Runs the model in evaluation mode and without gradients, and then restores its mode.
      *
      * @template T
@@ -102,7 +113,7 @@ abstract class PublishedModel implements Exportable
             $this->model->eval();
         }
         try {
-            return Engine::noGrad($work);
+            return $this->onDevice(static fn(): mixed => Engine::noGrad($work));
         } finally {
             if ($wasTraining) {
                 $this->model->train();

@@ -56,7 +56,7 @@ abstract class TunableModel extends PublishedModel
     public function newHead(array $classes): static
     {
         $labels = LabelEncoder::sorted($classes)->expectSeveral();
-        $head = new Linear($this->model->features, count($labels->classes));
+        $head = $this->onDevice(fn(): Linear => new Linear($this->model->features, count($labels->classes)));
         $this->repository->edit('config.json', $this->labelSettings($labels));
         [$this->model->head, $this->labels] = [$head, $labels];
         $this->weights = [...$this->weights, ...$head->namedParameters($this->headName)];
@@ -104,6 +104,6 @@ abstract class TunableModel extends PublishedModel
         }
         // A head that is kept is also trained as single-label, whatever it was before.
         $this->repository->edit('config.json', $this->labelSettings($labels));
-        return $tuning->run($this->model, $train, $validation, $metrics, $isHeadNew);
+        return $this->onDevice(fn(): History => $tuning->run($this->model, $train, $validation, $metrics, $isHeadNew));
     }
 }

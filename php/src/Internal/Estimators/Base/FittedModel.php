@@ -12,6 +12,7 @@ use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Data\RowKeys;
 use Talario\Internal\Data\Schema;
 use Talario\Internal\Data\TensorSource;
+use Talario\Internal\Support\DefaultDevice;
 use Talario\Tensor;
 
 /**
@@ -46,16 +47,7 @@ final class FittedModel
      */
     public function run(Closure $work): mixed
     {
-        $default = Engine::defaultDevice();
-        if ($default === $this->device) {
-            return Engine::noGrad($work);
-        }
-        try {
-            Engine::setDefaultDevice($this->device);
-            return Engine::noGrad($work);
-        } finally {
-            Engine::setDefaultDevice($default);
-        }
+        return DefaultDevice::with($this->device, static fn(): mixed => Engine::noGrad($work));
     }
 
     /**

@@ -12,7 +12,7 @@ use Talario\Internal\Pretrained\Text\StreamingDecoder;
 use Talario\Pretrained\Completion;
 
 /**
- * Turns the tokens of one generation into its text and its tool calls, as they come.
+ * Turns the tokens of one generation into its reasoning, its text and its tool calls, as they come.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity,kan-defect A reply is text, JSON, or text and then calls.
@@ -30,6 +30,9 @@ final class Reply
 
     private bool $isCalling = false;
 
+    /** Whether the latest token belongs to the reasoning. */
+    private bool $isReasoning = false;
+
     /**
      * @param list<int> $prompt as the model read it. With an encoder, the generation starts from other tokens.
      * @param ?ToolCallFormat $format of the constraint's calls. A constraint without one is to JSON.
@@ -40,27 +43,45 @@ final class Reply
         private readonly StreamingDecoder $decoder,
         private readonly ?Constraint $constraint = null,
         private readonly ?ToolCallFormat $format = null,
+        private readonly ?Reasoning $reasoning = null,
     ) {}
 
-    /** @return Generator<int, string, mixed, Completion> */
+    /**
+     * @template K
+     * @param Generator<K, string, mixed, Completion> $pieces
+     */
+    public static function whole(Generator $pieces): Completion
+    {
+        iterator_count($pieces);
+        return $pieces->getReturn();
+    }
+
+    /** @return Generator<int, string, mixed, Completion> the pieces of the text */
     public function stream(BeamSearch|Sampler $search): Generator
+    {
+        $parts = $this->parts($search);
+        foreach ($parts as $kind => $piece) {
+            if ($kind === 'text' && $piece !== '') {
+                yield $piece;
+            }
+        }
+        return $parts->getReturn();
+    }
+
+    /** @return Generator<'reasoning'|'text', string, mixed, Completion> a piece for each token, which may be empty */
+    public function parts(BeamSearch|Sampler $search): Generator
     {
         $ids = $search instanceof Sampler
             ? $this->generation->sample($search)
-            : $search->run($this->generation, $this->decoder->wouldStop(...));
+            : $search->run($this->generation, $this->wouldStop(...));
         foreach ($ids as $id) {
             $piece = $this->add($id);
-            if ($piece !== '') {
-                yield $piece;
-            }
+            yield $this->isReasoning ? 'reasoning' : 'text' => $piece;
             if ($this->hasEnded()) {
                 break;
             }
         }
-        $rest = $this->finish();
-        if ($rest !== '') {
-            yield $rest;
-        }
+        yield 'text' => $this->finish();
         return $this->completion();
     }
 
@@ -83,11 +104,16 @@ final class Reply
         return array_map(static fn(self $reply): string => $reply->text . $reply->finish(), $replies);
     }
 
-    /** @return string the text that is now certain */
+    /** @return string the text or the reasoning that is now certain */
     public function add(int $id): string
     {
         $this->ids[] = $id;
-        $this->constraint?->follow($this->ids);
+        $answer = $this->answer($this->ids);
+        $this->isReasoning = $answer === [];
+        if ($this->isReasoning) {
+            return $this->reasoning?->add($id) ?? '';
+        }
+        $this->constraint?->follow($answer);
         if ($this->constraint === null) {
             return $this->release($this->decoder->add($id));
         }
@@ -138,11 +164,35 @@ final class Reply
             $calls !== [] => 'tool_calls',
             default => 'stop',
         };
-        return new Completion($this->text, $calls, $reason, count($this->prompt), count($this->ids));
+        return new Completion(
+            $this->text,
+            $calls,
+            $reason,
+            count($this->prompt),
+            count($this->ids),
+            $this->reasoning->text ?? '',
+        );
+    }
+
+    /** @param list<int> $ids */
+    private function wouldStop(array $ids): bool
+    {
+        return $this->decoder->wouldStop($this->answer($ids));
+    }
+
+    /**
+     * @param list<int> $ids
+     * @return list<int> those after the reasoning
+     */
+    private function answer(array $ids): array
+    {
+        return $this->reasoning === null ? $ids : $this->reasoning->answer($ids) ?? [];
     }
 
     private function release(string $piece): string
     {
+        // The template puts back the line breaks that follow the reasoning.
+        $piece = $this->text === '' && $this->answer($this->ids) !== $this->ids ? ltrim($piece, "\n") : $piece;
         $this->text .= $piece;
         return $piece;
     }

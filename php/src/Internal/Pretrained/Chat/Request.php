@@ -13,6 +13,7 @@ use Talario\Pretrained\Tokenizer;
  * What a model is asked: the text of its prompt, and the grammar that its reply must follow.
  *
  * @internal
+ * @mago-expect lint:cyclomatic-complexity Each pair of arguments that conflict is a condition.
  */
 final class Request
 {
@@ -24,6 +25,7 @@ final class Request
 
     private readonly string $text;
     private readonly bool $isChat;
+    private readonly bool $mayReason;
     private readonly ?string $grammar;
 
     /**
@@ -38,22 +40,28 @@ final class Request
         iterable $tools = [],
         string $toolChoice = 'auto',
         mixed $schema = null,
+        ?bool $enableThinking = null,
+        bool $mayCallSeveral = true,
     ) {
         Check::oneOf('generate', 'toolChoice', $toolChoice, ['auto', 'required']);
         [$tools, $template, $this->isChat] = [new Tools($tools), $tokenizer->template(), !is_string($prompt)];
-        $hasTools = $tools->definitions !== [];
+        [$hasTools, $isForced] = [$tools->definitions !== [], $schema !== null || $toolChoice === 'required'];
         $conflict = match (true) {
             $hasTools && is_string($prompt) => 'tools need messages, and not a string',
             $hasTools && $schema !== null => 'give tools or a schema, and not both',
             !$hasTools && $toolChoice === 'required' => "toolChoice 'required' needs tools",
             $schema !== null && $stops !== [] => 'a stop string would cut the JSON off',
+            $enableThinking !== null && is_string($prompt) => 'enableThinking needs messages, and not a string',
+            $enableThinking === true && $isForced
+                => "a schema or toolChoice 'required' leaves no room for enableThinking",
             default => null,
         };
         if ($conflict !== null) {
             throw new ArgumentException("generate: {$conflict}");
         }
         // A model such as Qwen 3 is told that it will not get to think before the JSON.
-        $flags = $schema !== null || $toolChoice === 'required' ? ['enable_thinking' => false] : [];
+        $flags = $isForced || $enableThinking !== null ? ['enable_thinking' => $enableThinking ?? false] : [];
+        $this->mayReason = $this->isChat && !$isForced;
         $this->text = is_string($prompt)
             ? $prompt
             : $template->render(TaskInputs::keyed($prompt), true, $tools->definitions, $flags);
@@ -61,7 +69,12 @@ final class Request
         $this->stops = [...$stops, ...($this->format?->stops() ?? [])];
         // A SentencePiece model begins its reply with a space.
         $this->grammar = $schema === null
-            ? $this->format?->grammar($tools, $tokenizer->vocabulary()->specialTokens(), $toolChoice === 'required')
+            ? $this->format?->grammar(
+                $tools,
+                $tokenizer->vocabulary()->specialTokens(),
+                $toolChoice === 'required',
+                $mayCallSeveral,
+            )
             : 'start: " "? ' . SchemaGrammar::of(new JsonSchema($schema), ['object', 'array']);
     }
 
@@ -75,6 +88,11 @@ final class Request
     {
         // A template writes the special tokens itself.
         return $this->tokenizer->encode($this->text, addSpecialTokens: !$this->isChat, maxLength: $limit);
+    }
+
+    public function reasoning(): ?Reasoning
+    {
+        return $this->mayReason ? Reasoning::after($this->tokenizer, $this->text) : null;
     }
 
     /** @param list<int> $endIds */

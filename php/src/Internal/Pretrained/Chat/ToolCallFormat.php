@@ -60,7 +60,7 @@ enum ToolCallFormat: string
      * @param array<array-key, int> $special the id of each special token
      * @param bool $isRequired whether the reply must be calls, and not text that calls may follow
      */
-    public function grammar(Tools $tools, array $special, bool $isRequired): string
+    public function grammar(Tools $tools, array $special, bool $isRequired, bool $mayCallSeveral): string
     {
         $text = static fn(string $text): string => ChatJson::encode($text, 'a tool');
         $token = static fn(string $name): string => array_key_exists($name, $special)
@@ -84,6 +84,7 @@ enum ToolCallFormat: string
         [$marker, $isLlama] = [$token($this->marker()), $this === self::Llama];
         $opening = $isLlama ? "{$marker}? head" : $marker;
         $afterText = array_key_exists($this->marker(), $special) ? "head | TEXT? {$marker}" : 'head';
+        $more = static fn(string $separator): string => $mayCallSeveral ? " ({$separator} call)*" : '';
         return implode("\n", [
             $isRequired
                 ? "start: {$opening} calls"
@@ -91,10 +92,10 @@ enum ToolCallFormat: string
             'TEXT: /(?s:.*)/',
             'head[lazy]: ' . ($isLlama ? '/' . self::LLAMA_OPENING . '/' : "TEXT {$text($this->marker())}"),
             'calls: ' . match ($this) {
-                self::Hermes => "call (\"\\n\" {$marker} call)*",
+                self::Hermes => 'call' . $more("\"\\n\" {$marker}"),
                 self::Llama => 'call',
-                self::MistralList => '/ ?\[/ call (", " call)* "]"',
-                self::MistralWithId, self::Mistral => "call ({$marker} call)*",
+                self::MistralList => '/ ?\[/ call' . $more('", "') . ' "]"',
+                self::MistralWithId, self::Mistral => 'call' . $more($marker),
             },
             'call: ' . implode(' | ', $calls),
         ]);

@@ -57,6 +57,12 @@ final class Tokens
         return $this->segments === null ? $this->ids : Tensor::stack([$this->ids, $this->segments], 1);
     }
 
+    /** How many there are, without the padding. */
+    public function count(): int
+    {
+        return (int) $this->mask()->sum()->item();
+    }
+
     /** True for tokens, and false for padding. */
     public function mask(): Tensor
     {
