@@ -22,6 +22,9 @@ pub fn test(data: Option<PathBuf>) -> Result<()> {
     let php = Php::build()?;
     let mut phpunit = php.command([which::which("phpunit")?]);
     phpunit.current_dir(workspace::root()).envs(validate).env("TALARIO_DEVICE", "cpu").env("TALARIO_TEST_DATA", data);
+    if can_use_conda() {
+        phpunit.env("TALARIO_TEST_POSTGRESQL", tools::postgresql()?);
+    }
     phpunit.env("TALARIO_TEST_EXTENSION", php.extension).run()
 }
 
@@ -31,7 +34,7 @@ pub fn lint() -> Result<()> {
     clippy(&["--workspace"]).run()?;
     lint_php()?;
     lint_c()?;
-    if which::which("micromamba").is_err() && std::env::var_os("CI").is_none() {
+    if !can_use_conda() {
         eprintln!(
             "note: without micromamba, the shaders, their compiler, the Python and the shell scripts are not linted"
         );
@@ -54,6 +57,11 @@ pub fn lint() -> Result<()> {
         .args([".ci/run", ".ci/release", ".ci/vulkan", ".cargo/cc"])
         .arg("--external-sources")
         .run()
+}
+
+/// CI must have micromamba, so that no check is passed over there.
+fn can_use_conda() -> bool {
+    which::which("micromamba").is_ok() || std::env::var_os("CI").is_some()
 }
 
 fn clippy(selection: &[&str]) -> Command {

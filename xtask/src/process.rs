@@ -38,9 +38,13 @@ impl Run for Command {
     }
 }
 
+pub fn is_root() -> bool {
+    Command::new("id").arg("-u").read().is_ok_and(|user| user == "0")
+}
+
 /// Through sudo, unless this is root already.
 pub fn as_root(program: &str) -> Command {
-    if Command::new("id").arg("-u").read().is_ok_and(|user| user == "0") {
+    if is_root() {
         return Command::new(program);
     }
     let mut sudo = Command::new("sudo");

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::process::Run;
+use crate::process::{Run, is_root};
 use crate::workspace;
 
 const MAGO_VERSION: &str = "1.29.0";
@@ -36,6 +36,13 @@ pub fn use_shaderc(cargo: &mut Command) -> Result<()> {
 /// Debian 12's does not know cooperative matrices.
 pub fn spirv_val() -> Result<Command> {
     Ok(Command::new(conda_environment("shaderc", &["shaderc"], "bin/spirv-val")?.join("bin/spirv-val")))
+}
+
+/// The folder of a PostgreSQL that has pgvector, which Debian 12 lacks.
+pub fn postgresql() -> Result<PathBuf> {
+    // It refuses to run as root, and no other user can read root's cache folder.
+    let place = if is_root() { "/var/cache/talario/postgresql" } else { "postgresql" };
+    conda_environment(place, &["postgresql", "pgvector"], "share/extension/vector.control")
 }
 
 /// A Python that has PyTorch: `python3` if it does, or else conda-forge's.

@@ -65,6 +65,7 @@ pub const TESTS: &[Need] = &[
     required("ca-certificates", "certificates, to download a model", || Path::new("/etc/ssl").exists()),
     required("composer", "Composer", || has_program("composer")),
     required("php-sqlite3", "PHP's SQLite driver", || php::has_module("pdo_sqlite")),
+    required("php-pgsql", "PHP's PostgreSQL driver", || php::has_module("pdo_pgsql")),
     required("php-redis", "PHP's Redis client", || php::has_module("redis")),
     required("redis-server", "Redis", || has_program("redis-server")),
     optional("libapache2-mod-php", "PHP as a module of Apache", || {

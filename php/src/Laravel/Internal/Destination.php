@@ -45,7 +45,7 @@ final class Destination
                 );
             }
         }
-        $changes = array_map($this->stored(...), $values);
+        $changes = array_map(fn(mixed $value): array => $this->stored($connection, $value), $values);
         $connection->transaction(function () use ($connection, $keys, $changes): void {
             foreach ($keys as $at => $key) {
                 $connection->table($this->table)->where($this->key, '=', $key)->update($changes[$at]);
@@ -54,8 +54,11 @@ final class Destination
     }
 
     /** @return array<array-key, mixed> */
-    private function stored(mixed $value): array
+    private function stored(Connection $connection, mixed $value): array
     {
+        if ($value instanceof Tensor && VectorColumn::exists($connection, $this->table, $this->column)) {
+            return [$this->column => VectorColumn::encode($value)];
+        }
         $isCompound = $value instanceof Tensor || is_array($value);
         if ($this->blank === null || $isCompound && !$this->blank->hasCast($this->column)) {
             return [
