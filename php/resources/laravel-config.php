@@ -9,6 +9,7 @@ return [
         // 'churn' => [
         //     'path' => storage_path('app/talario/churn'),
         //     'recipe' => App\Recipes\Churn::class,
+        //     'disk' => null,   // with one such as 's3', the path lies on that disk
         // ],
         //
         // A pretrained model, which `php artisan talario:download` fetches.

@@ -14,10 +14,11 @@ use Talario\Engine;
 use Talario\Internal\Pretrained\Hub;
 use Talario\Internal\Support\Extension;
 use Talario\Internal\Support\TypeCheck;
+use Talario\Laravel\Internal\Ai\Driver;
 use Talario\Laravel\Internal\DownloadCommand;
 use Talario\Laravel\Internal\TrainCommand;
 
-/** Registers the configuration and the commands, and resets the engine between jobs and between requests. */
+/** Registers the configuration, the commands and laravel/ai's driver, and resets the engine between jobs and requests. */
 final class TalarioServiceProvider extends ServiceProvider
 {
     private const CONFIG = __DIR__ . '/../../resources/laravel-config.php';
@@ -33,6 +34,8 @@ final class TalarioServiceProvider extends ServiceProvider
     public function register(): void
     {
         $this->mergeConfigFrom(self::CONFIG, 'talario');
+        // @mago-expect analysis:non-existent-method,no-value The SDK's adapter is checked only where the SDK is.
+        $this->callAfterResolving('Laravel\Ai\AiManager', Driver::register(...));
     }
 
     public function boot(Dispatcher $events): void

@@ -130,6 +130,18 @@ final class Embedder implements Transformer
         return array_combine($found[0], $found[1]);
     }
 
+    /**
+     * @internal How many tokens `embed()` reads.
+     * @param list<string> $texts
+     */
+    public function countTokens(array $texts, ?string $prompt): int
+    {
+        $limit = $this->config->limit($this->vocabulary, $this->model->spec->maxTokens);
+        return $this->vocabulary
+            ->batch(substr_replace($texts, $prompt ?? $this->config->prompt, 0, 0), $limit)
+            ->count();
+    }
+
     /** @internal */
     public function similarity(): Similarity
     {

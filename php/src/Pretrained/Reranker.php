@@ -78,6 +78,15 @@ final class Reranker
         return array_slice($ranked, 0, $topK, preserve_keys: true);
     }
 
+    /**
+     * @internal How many tokens `rank()` reads.
+     * @param list<string> $documents
+     */
+    public function countTokens(string $query, array $documents): int
+    {
+        return $this->vocabulary->batch($documents, $this->maxTokens, $this->prompt . $query)->count();
+    }
+
     /** sentence-transformers has kept this setting in three places. The newest one counts. */
     private static function activation(Config $config, Config $model): Activation
     {

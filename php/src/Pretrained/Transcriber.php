@@ -67,9 +67,9 @@ final class Transcriber
     }
 
     /**
-     * The same segments, as soon as each is known.
+     * The same segments, as soon as each is known. Afterwards, the generator's `getReturn()` has their whole text.
      *
-     * @return Generator<int, array{start: float, end: float, text: string}>
+     * @return Generator<int, array{start: float, end: float, text: string}, mixed, string>
      */
     public function stream(
         string|SplFileInfo $audio,
@@ -88,16 +88,19 @@ final class Transcriber
 
     /**
      * @param iterable<array{float, float, list<int>}> $segments
-     * @return Generator<int, array{start: float, end: float, text: string}>
+     * @return Generator<int, array{start: float, end: float, text: string}, mixed, string>
      */
     private function decoded(iterable $segments): Generator
     {
+        $all = [];
         foreach ($segments as [$start, $end, $ids]) {
+            array_push($all, ...$ids);
             $text = $this->text($ids);
             if ($text !== '') {
                 yield ['start' => $start, 'end' => $end, 'text' => $text];
             }
         }
+        return $this->text($all);
     }
 
     /** @param list<int> $ids */

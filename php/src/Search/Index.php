@@ -15,6 +15,7 @@ use Talario\Internal\Search\Corpus;
 use Talario\Internal\Search\Document;
 use Talario\Internal\Search\EmbedderStore;
 use Talario\Internal\Search\Filter;
+use Talario\Internal\Search\GivenVectors;
 use Talario\Internal\Search\Vectorizer;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\TypeCheck;
@@ -95,7 +96,7 @@ final class Index implements Countable, Persistable
      */
     public function put(int|string $id, string $text, array $metadata = []): static
     {
-        $this->catalog->add([new Document($id, $text, $metadata)], $this->vectorizer);
+        $this->catalog->add([new Document($id, $text, $metadata)], $this->vectorizer->documents(...));
         return $this;
     }
 
@@ -107,7 +108,29 @@ final class Index implements Countable, Persistable
      */
     public function putMany(iterable $textsById, iterable $metadataById = []): static
     {
-        $this->catalog->add(Document::all($textsById, iterator_to_array($metadataById)), $this->vectorizer);
+        $this->catalog->add(
+            Document::all($textsById, iterator_to_array($metadataById)),
+            $this->vectorizer->documents(...),
+        );
+        return $this;
+    }
+
+    /**
+     * @internal Adds documents that have been embedded already, each as one chunk.
+     * @param list<Document> $documents
+     * @param list<array<array-key, mixed>> $vectors
+     */
+    public function putVectors(array $documents, array $vectors): static
+    {
+        $given = new GivenVectors($documents, $vectors, $this->catalog->dimensions(), $this->vectorizer->similarity);
+        $this->catalog->add($documents, $given->documents(...));
+        return $this;
+    }
+
+    /** @internal Removes every document. */
+    public function clear(): static
+    {
+        $this->catalog = new Catalog(Corpus::empty($this->catalog->dimensions()));
         return $this;
     }
 

@@ -103,12 +103,18 @@ abstract class LaravelCase extends TestCase
     /** @return resource */
     protected function startArtisan(array $arguments, array $environment = []): mixed
     {
+        return $this->startPhp([__DIR__ . '/app/artisan.php', ...$arguments], $environment);
+    }
+
+    /** @return resource */
+    protected function startPhp(array $arguments, array $environment = []): mixed
+    {
         $settings = [
             '-dextension=' . getenv('TALARIO_TEST_EXTENSION'),
             '-dauto_prepend_file=' . self::ROOT . '/php/autoload.php',
         ];
         $environment += ['TALARIO_DEVICE' => 'cpu'];
-        return $this->start([PHP_BINARY, ...$settings, __DIR__ . '/app/artisan.php', ...$arguments], $environment);
+        return $this->start([PHP_BINARY, ...$settings, ...$arguments], $environment);
     }
 
     /** @return resource */

@@ -18,8 +18,8 @@ final class ManualTest extends LaravelCase
     {
         $imports = "use App\\Customer;\nuse Illuminate\\Support\\Facades\\{Bus, Route};\nuse Talario\\Laravel\\{AsTensor, Jobs};\n";
         $all = Page::samples('docs/laravel.md', $imports);
-        [, $config, $recipe, $route, $training, $prediction, $cast, $fake] = $all;
-        self::assertCount(8, $all);
+        [, $config, $recipe, $route, $training, $prediction, $cast, , $fake] = $all;
+        self::assertCount(9, $all);
         self::addCustomers(300);
         DB::statement('create table job_batches (id, name, total_jobs int, pending_jobs int, failed_jobs int,
             failed_job_ids, options, cancelled_at, created_at, finished_at)');

@@ -138,7 +138,7 @@ final class NamedModelsTest extends LaravelCase
         [$status, $output] = $this->artisan('talario:download churn mood search');
         self::assertSame(1, $status);
         self::assertMatchesRegularExpression(
-            "~^churn: it has no 'repository' to download\nmood: cannot load .*\nsearch: .* is ready~",
+            "~^churn: it has no 'repository' or 'disk' to download from\nmood: cannot load .*\nsearch: .* is ready~",
             $output,
         );
     }

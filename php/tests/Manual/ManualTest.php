@@ -7,7 +7,7 @@ namespace Talario\Tests\Manual;
 use Talario\Pretrained\TextClassifier;
 use Talario\Tests\Console\ConsoleCase;
 
-/** Runs each page's PHP from top to bottom. Laravel's page has a test among Laravel's, and Rust's is a doctest. */
+/** Runs each page's PHP from top to bottom. The pages on Laravel and the SDKs have tests among theirs, and Rust's is a doctest. */
 final class ManualTest extends ConsoleCase
 {
     /** Tiny models of the same architectures stand in for these, as folders of the same names. */
@@ -132,7 +132,7 @@ final class ManualTest extends ConsoleCase
     public static function pages(): array
     {
         $pages = array_filter(
-            array_diff(Page::all(), ['docs/laravel.md', 'docs/adding-a-model-family.md']),
+            array_diff(Page::all(), ['docs/laravel.md', 'docs/sdks.md', 'docs/adding-a-model-family.md']),
             static fn($page) => Page::blocks($page, 'php') !== [],
         );
         return array_combine($pages, array_map(static fn($page) => [$page], $pages));

@@ -62,7 +62,20 @@ final class Folder
         });
     }
 
-    /** Removes the model, once `Export` has saved a newer one. */
+    /** Whether a model was saved here, in either layout. */
+    public function hasModel(): bool
+    {
+        clearstatcache();
+        return is_file($this->path(self::METADATA)) || is_file($this->path(Export::CONFIG));
+    }
+
+    /** The name of the file with a model's weights. */
+    public static function weightsOf(Manifest $manifest): string
+    {
+        return self::weightsName($manifest->weightsHash);
+    }
+
+    /** Removes the model. The caller holds the lock. */
     public function clear(): void
     {
         if (is_file($this->path(self::METADATA))) {
@@ -95,7 +108,7 @@ final class Folder
     {
         Memory::expect(2 * $this->size(self::METADATA));
         $manifest = Manifest::read((string) file_get_contents($this->path(self::METADATA)));
-        $name = self::weightsName($manifest->weightsHash);
+        $name = self::weightsOf($manifest);
         [$path, $bytes] = [$this->path($name), $this->size($name)];
         $manifest->expectWeights($bytes, null);
         $check = static function () use ($manifest, $path, $bytes, $mmap): void {

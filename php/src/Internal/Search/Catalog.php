@@ -4,12 +4,15 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Search;
 
+use Closure;
 use Talario\Internal\Support\Memory;
+use Talario\Tensor;
 
 /**
  * The changing part of an index: which row of the corpus each id has, and which rows no longer count.
  *
  * @internal
+ * @psalm-type Embed = Closure(list<Document>): array{list<list<array{int, int}>>, Tensor}
  */
 final class Catalog
 {
@@ -32,6 +35,11 @@ final class Catalog
         return $this->corpus->count() - count($this->removed);
     }
 
+    public function dimensions(): int
+    {
+        return $this->corpus->vectors->dimensions();
+    }
+
     /** @return ?array{id: int|string, text: string, metadata: array<array-key, mixed>} */
     public function get(int|string $id): ?array
     {
@@ -47,18 +55,21 @@ final class Catalog
         return new Retrieval($this->corpus, $this->removed, $filter);
     }
 
-    /** @param iterable<Document> $documents all are added, or none */
-    public function add(iterable $documents, Vectorizer $vectorizer): void
+    /**
+     * @param iterable<Document> $documents all are added, or none
+     * @param Embed $embed
+     */
+    public function add(iterable $documents, Closure $embed): void
     {
         $this->rows();
         [$corpus, $ids, $batch, $bytes] = [$this->corpus, [], [], 0];
         foreach ($documents as $document) {
             [$ids[], $batch[], $bytes] = [$document->id, $document, $bytes + strlen($document->text)];
             if (count($batch) === self::BATCH || $bytes >= self::BATCH_BYTES) {
-                [$corpus, $batch, $bytes] = [self::extended($corpus, $batch, $vectorizer), [], 0];
+                [$corpus, $batch, $bytes] = [self::extended($corpus, $batch, $embed), [], 0];
             }
         }
-        $corpus = self::extended($corpus, $batch, $vectorizer);
+        $corpus = self::extended($corpus, $batch, $embed);
 
         // Nothing has changed so far.
         foreach ($ids as $at => $id) {
@@ -96,12 +107,15 @@ final class Catalog
         return $row !== null;
     }
 
-    /** @param list<Document> $documents */
-    private static function extended(Corpus $corpus, array $documents, Vectorizer $vectorizer): Corpus
+    /**
+     * @param list<Document> $documents
+     * @param Embed $embed
+     */
+    private static function extended(Corpus $corpus, array $documents, Closure $embed): Corpus
     {
         // The list of ids doubles as it grows.
         Memory::expect(128 * ($corpus->count() + count($documents)), 'the ids of the index');
-        [$spans, $vectors] = $vectorizer->documents($documents);
+        [$spans, $vectors] = $embed($documents);
         return $corpus->with($documents, $spans, $vectors);
     }
 

@@ -15,6 +15,7 @@ use Talario\Laravel\Testing\TalarioFake;
  * The models that config/talario.php names.
  *
  * @method static object model(string $name)
+ * @method static void save(string $name, object $model)
  * @method static array<array-key, mixed> predict(string $name, \Talario\Dataset|\Talario\Tensor|iterable<mixed> $inputs, mixed ...$arguments)
  * @method static array<array-key, array<array-key, float>> predictProba(string $name, \Talario\Dataset|\Talario\Tensor|iterable<mixed> $inputs, mixed ...$arguments)
  * @method static \Talario\Tensor embed(string $name, string|\SplFileInfo|iterable<mixed> $texts)

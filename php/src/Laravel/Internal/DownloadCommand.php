@@ -6,6 +6,7 @@ namespace Talario\Laravel\Internal;
 
 use Illuminate\Console\Command;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Bridge\PretrainedModel;
 use Talario\TalarioException;
 
 /** @internal */
@@ -13,7 +14,7 @@ final class DownloadCommand extends Command
 {
     protected $signature = 'talario:download {names?* : Models in config/talario.php; by default, all pretrained ones}';
 
-    protected $description = 'Download pretrained models, and check that they load';
+    protected $description = 'Download models from the hub or a disk, and check that they load';
 
     public function handle(ModelConfig $config): int
     {
@@ -26,8 +27,11 @@ final class DownloadCommand extends Command
                 if ($model instanceof PretrainedModel) {
                     $model->load();
                     $this->info("{$name}: {$model->repository} is ready.");
+                } elseif ($model->cache !== null && $names !== []) {
+                    $model->load();
+                    $this->info("{$name}: {$model->place()} is ready.");
                 } elseif ($names !== []) {
-                    throw new ArgumentException("it has no 'repository' to download");
+                    throw new ArgumentException("it has no 'repository' or 'disk' to download from");
                 }
             } catch (TalarioException $error) {
                 $this->error("{$name}: {$error->getMessage()}");

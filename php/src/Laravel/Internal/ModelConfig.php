@@ -7,6 +7,8 @@ namespace Talario\Laravel\Internal;
 use Illuminate\Contracts\Config\Repository;
 use Illuminate\Contracts\Container\Container;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Bridge\Options;
+use Talario\Internal\Bridge\PretrainedModel;
 use Talario\Internal\Support\TypeCheck;
 
 /**
@@ -37,19 +39,27 @@ final class ModelConfig
         /** @var array<array-key, mixed> $entry */
         $entry = TypeCheck::like($entries[$name], [], $subject);
         if (array_key_exists('repository', $entry) || array_key_exists('class', $entry)) {
-            $settings = self::settings($entry, ['class', 'repository', 'revision'], $subject);
-            return new PretrainedModel(
-                $name,
-                $settings['class'] ?? throw new ArgumentException("{$subject} needs a 'class'"),
-                $settings['repository'] ?? throw new ArgumentException("{$subject} needs a 'repository'"),
-                $settings['revision'] ?? null,
-            );
+            $settings = Options::strings($entry, [...PretrainedModel::KEYS, 'disk'], $subject);
+            $cache = DiskCache::of($this->container, $settings['disk'] ?? null, $settings['repository'] ?? '');
+            return PretrainedModel::of($name, $settings, $subject, $cache === null ? null : $cache->load(...));
         }
-        $settings = self::settings($entry, ['path', 'recipe'], $subject);
+        $settings = Options::strings($entry, ['path', 'recipe', 'disk'], $subject);
         $path = $settings['path'] ?? throw new ArgumentException("{$subject} needs a 'path' or a 'repository'");
+        $cache = DiskCache::of($this->container, $settings['disk'] ?? null, $path);
         // A request and a worker have different working folders.
         $path = str_starts_with($path, '/') ? $path : (string) $this->container->make('path.base') . "/{$path}";
-        return new SavedModel($name, $path, $settings['recipe'] ?? null);
+        return new SavedModel($name, $path, $settings['recipe'] ?? null, $cache);
+    }
+
+    /**
+     * The model that an SDK names: one of these, or else a repository or a folder, whose name has a slash.
+     *
+     * @param class-string $class the one that loads a repository
+     */
+    public function load(string $name, string $class): object
+    {
+        $isRepository = str_contains($name, '/') && !array_key_exists($name, $this->entries());
+        return ($isRepository ? new PretrainedModel($name, $class, $name) : $this->find($name))->load();
     }
 
     public function trainable(string $name): SavedModel
@@ -68,22 +78,5 @@ final class ModelConfig
         /** @var Repository $config */
         $config = $this->container->make('config');
         return TypeCheck::like($config->get('talario.models', []), [], "'models' in config/talario.php");
-    }
-
-    /**
-     * @param array<array-key, mixed> $entry
-     * @param list<string> $keys
-     * @return array<array-key, string> those that are set
-     */
-    private static function settings(array $entry, array $keys, string $subject): array
-    {
-        $settings = [];
-        foreach (array_keys($entry) as $key) {
-            if (!in_array($key, $keys, strict: true)) {
-                throw new ArgumentException("{$subject} has '{$key}', and takes only '" . implode("', '", $keys) . "'");
-            }
-            $settings[$key] = TypeCheck::like($entry[$key] ?? '', '', "'{$key}' of {$subject}");
-        }
-        return array_diff($settings, ['']);
     }
 }

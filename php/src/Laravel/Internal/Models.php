@@ -33,6 +33,14 @@ class Models
         return $this->load($name);
     }
 
+    public function save(string $name, object $model): void
+    {
+        $entry = $this->config->find($name);
+        $entry instanceof SavedModel
+            ? $entry->save($model)
+            : throw new ArgumentException("save: the model '{$name}' needs a 'path' in config/talario.php");
+    }
+
     /**
      * @param Dataset|Tensor|iterable<mixed> $inputs
      * @param mixed ...$arguments the model's further ones, here and below

@@ -28,7 +28,7 @@ final class TrainCommand extends Command
     {
         $name = TypeCheck::like($this->argument('name'), '', 'name');
         try {
-            $path = $config->trainable($name)->path;
+            $path = $config->trainable($name)->place();
             if ($this->option('queue') === true) {
                 $bus->dispatch(new TrainModel($name));
                 $this->info("Dispatched a job to train {$name}.");

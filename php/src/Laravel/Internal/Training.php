@@ -49,7 +49,7 @@ final class Training
     {
         $model = $this->config->trainable($name);
         $recipe = $this->recipe($model);
-        $workspace = Workspace::claim($model->path);
+        $workspace = Workspace::claim($model->localFolder());
         if ($workspace === null) {
             return false;
         }
@@ -88,7 +88,7 @@ final class Training
         };
         $checkpoints = $workspace->checkpoints(self::fingerprint($data, $estimator, $workspace->scratch()));
         FitContext::with(new FitContext($checkpoints, $report), static fn(): object => $estimator->fit($data));
-        ModelStore::save($estimator, $model->path);
+        $model->save($estimator);
         return count($data);
     }
 

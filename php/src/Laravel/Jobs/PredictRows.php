@@ -15,12 +15,12 @@ use Illuminate\Database\Eloquent\Relations\Relation;
 use Illuminate\Database\Query\Builder;
 use Illuminate\Queue\InteractsWithQueue;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Bridge\PretrainedModel;
 use Talario\Laravel\Internal\Destination;
 use Talario\Laravel\Internal\JobRecord;
 use Talario\Laravel\Internal\KeyedQuery;
 use Talario\Laravel\Internal\ModelConfig;
 use Talario\Laravel\Internal\Models;
-use Talario\Laravel\Internal\PretrainedModel;
 use Talario\Laravel\Internal\Selection;
 
 /** Writes a model's predictions for one chunk of a query's rows. Running it twice does no harm. */

@@ -41,6 +41,13 @@ final class TalarioFake extends Models
         return $this->load($name);
     }
 
+    #[Override]
+    public function save(string $name, object $model): void
+    {
+        $this->config->find($name);
+        $this->calls[$name][] = [$model];
+    }
+
     /** @return array<array-key, mixed> */
     #[Override]
     public function predict(string $name, Dataset|Tensor|iterable $inputs, mixed ...$arguments): array

@@ -1,0 +1,5 @@
+<?php
+
+declare(strict_types=1);
+
+return ['default' => 'bucket', 'disks' => ['bucket' => ['driver' => 'local', 'root' => base_path('bucket')]]];
