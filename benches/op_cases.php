@@ -5,8 +5,8 @@
  * for them. A method's first argument is its tensor.
  *
  * A string such as `f:8x768` stands for a random tensor of that shape. Its kind is `f` for floats between 0 and 1 that
- * take a gradient, `c` for such floats that take none, `n` for standard normal floats that take one, `b` for bools, or
- * `i` and a bound for ints.
+ * take a gradient, `c` for such floats that take none, `n` for standard normal floats that take one, `l` for floats
+ * between 1 and 2 that take one, `b` for bools, or `i` and a bound for ints.
  */
 
 declare(strict_types=1);
@@ -27,8 +27,13 @@ const IMAGES = 'f:8x64x56x56';
 
 const SIGNALS = 'f:16x64x1000';
 
+const NORMALS = 'n:1024x768';
+
+const VOLUMES = 'f:2x16x16x32x32';
+
 const ALONG_A_DIMENSION = [[ROWS, 1], [ROWS, 0], [LONG_ROWS, 1], [SHORT_ROWS, 1]];
 
+/** @var array<string, list<list<mixed>>> */
 const OP_CASES = [
     'abs ceil cos erf erfinv exp expm1 floor log log10 log1p log2 nanToNum neg reciprocal relu round' => [[ROWS]],
     'rsqrt sigmoid sign sin sqrt square tanh trunc tril triu clone bernoulli isfinite isinf isnan' => [[ROWS]],
@@ -145,4 +150,52 @@ const OP_CASES = [
     ],
     'F.mseLoss F.l1Loss F.smoothL1Loss F.huberLoss F.klDiv' => [[ROWS, 'c:1024x768']],
     'F.binaryCrossEntropy F.binaryCrossEntropyWithLogits' => [[ROWS, 'c:1024x768']],
+    'acos asin atanh logit digamma lgamma' => [[ROWS]],
+    'asinh atan cosh sinh tan erfc exp2 frac signbit F.celu F.hardshrink F.softshrink F.softsign' => [[NORMALS]],
+    'acosh' => [['l:1024x768']],
+    'atan2 copysign fmax fmin hypot logaddexp xlogy F.pairwiseDistance' => [[NORMALS, ROWS]],
+    'bitwiseLeftShift bitwiseRightShift' => [[INDICES, 'i16:1024x768']],
+    'nansum nanmean countNonzero varMean stdMean cummax cummin logcumsumexp median' => [[ROWS, 1], [ROWS, 0]],
+    'aminmax median histc trace diag rot90 diff' => [[ROWS]],
+    'kthvalue' => [[ROWS, 100, 1]],
+    'quantile' => [[ROWS, 0.3, 1], [ROWS, 'c:5', 1]],
+    'unique' => [['i50000:500000']],
+    'isin' => [['i50000:500000', 'i50000:1000']],
+    'diagEmbed' => [['f:64x128']],
+    'tile' => [['f:256x384', [4, 2]]],
+    'tensorSplit' => [[ROWS, 5, 1]],
+    'unfold' => [[ROWS, 1, 8, 4]],
+    'kron' => [['f:32x32', 'f:32x24']],
+    'cross' => [['f:262144x3', 'f:262144x3', 1]],
+    'addmv' => [['f:1024', ROWS, 'f:768']],
+    'baddbmm' => [['f:48x128x128', 'f:48x128x64', 'f:48x64x128']],
+    'cdist' => [['f:1024x64', 'f:768x64'], ['f:256x64', 'f:256x64', 1.0]],
+    'indexCopy' => [[ROWS, 0, 'i1024:256', 'f:256x768']],
+    'indexFill' => [[ROWS, 0, 'i1024:256', 0.0]],
+    'maskedScatter' => [[ROWS, MASK, ROWS]],
+    'takeAlongDim' => [[ROWS, INDICES, 1]],
+    'scatterReduce' => [
+        [ROWS, 1, INDICES, ROWS, 'mean'],
+        [ROWS, 1, INDICES, ROWS, 'amax'],
+        [ROWS, 1, INDICES, ROWS, 'prod'],
+    ],
+    'F.embeddingBag' => [['i30000:512x16', 'f:30000x64']],
+    'F.conv3d' => [[VOLUMES, 'f:32x16x3x3x3', 'f:32', 1, 1]],
+    'F.convTranspose3d' => [['f:2x32x8x16x16', 'f:32x16x4x4x4', 'f:16', 2, 1]],
+    'F.maxPool3d F.avgPool3d' => [[VOLUMES, 2], [VOLUMES, 3, 2, 1]],
+    'F.adaptiveAvgPool3d' => [[VOLUMES, 1], [VOLUMES, 5]],
+    'F.gridSample' => [
+        ['f:8x3x128x128', 'f:8x128x128x2'],
+        ['f:2x64x56x56', 'f:2x56x56x2'],
+        ['f:8x3x128x128', 'f:8x128x128x2', 'bicubic'],
+    ],
+    'F.instanceNorm' => [[IMAGES]],
+    'F.localResponseNorm' => [[IMAGES, 5]],
+    'F.pixelShuffle F.pixelUnshuffle' => [[IMAGES, 2]],
+    'F.unfold' => [['f:8x16x56x56', 3, 1, 1]],
+    'F.poissonNllLoss' => [[ROWS, 'c:1024x768']],
+    'F.gaussianNllLoss' => [[ROWS, 'c:1024x768', ROWS]],
+    'F.marginRankingLoss' => [[ROWS, ROWS, 'c:1024x768']],
+    'F.cosineEmbeddingLoss' => [[ROWS, ROWS, 'i2:1024']],
+    'F.tripletMarginLoss' => [[ROWS, ROWS, ROWS]],
 ];

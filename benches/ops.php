@@ -33,7 +33,7 @@ function argument(mixed $notation, bool $backward): mixed
     if (is_array($notation)) {
         return array_map(static fn(mixed $one): mixed => argument($one, $backward), $notation);
     }
-    if (!is_string($notation) || preg_match('/^([fcnbi])(\d*):(.+)/', $notation, $parts) !== 1) {
+    if (!is_string($notation) || preg_match('/^([fcnlbi])(\d*):(.+)/', $notation, $parts) !== 1) {
         return $notation;
     }
     $shape = array_map(intval(...), explode('x', $parts[3]));
@@ -41,6 +41,7 @@ function argument(mixed $notation, bool $backward): mixed
         'b' => Tensor::rand($shape)->gt(0.5),
         'i' => Tensor::randint(0, (int) $parts[2], $shape),
         'n' => Tensor::randn($shape)->requiresGrad_($backward),
+        'l' => Tensor::rand($shape)->add(1)->requiresGrad_($backward),
         default => Tensor::rand($shape)->requiresGrad_($backward && $parts[1] === 'f'),
     };
 }
@@ -129,9 +130,7 @@ function reportOp(string $op, array $notation, Peer $peer): void
 /** @var array<string, string> $options */
 $options = getopt('', ['python:', 'device:', 'threads:', 'only:']);
 $peer = introduce($options + ['threads' => '1'], 'ops_peer.py', SECONDS_PER_TURN);
-/** @var array<string, list<list<mixed>>> $table */
-$table = OP_CASES;
-foreach ($table as $names => $cases) {
+foreach (OP_CASES as $names => $cases) {
     foreach (array_intersect(explode(' ', $names), explode(',', $options['only'] ?? strtr($names, ' ', ','))) as $op) {
         foreach ($cases as $notation) {
             reportOp($op, $notation, $peer);

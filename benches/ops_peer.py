@@ -17,7 +17,7 @@ DEVICE, THREADS, SECONDS_PER_TURN = sys.argv[1], int(sys.argv[2]), float(sys.arg
 def argument(notation: Any, backward: bool) -> Any:
     if isinstance(notation, list):
         return [argument(one, backward) for one in notation]
-    parts = isinstance(notation, str) and re.match(r"([fcnbi])(\d*):(.+)", notation)
+    parts = isinstance(notation, str) and re.match(r"([fcnlbi])(\d*):(.+)", notation)
     if not parts:
         return notation
     shape = [int(size) for size in parts[3].split("x")]
@@ -25,6 +25,8 @@ def argument(notation: Any, backward: bool) -> Any:
         return torch.randint(int(parts[2]), shape)
     if parts[1] == "n":
         return torch.randn(shape, requires_grad=backward)
+    if parts[1] == "l":
+        return (torch.rand(shape) + 1).requires_grad_(backward)
     return torch.rand(shape) > 0.5 if parts[1] == "b" else torch.rand(shape, requires_grad=backward and parts[1] == "f")
 
 

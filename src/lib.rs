@@ -60,8 +60,8 @@ pub use devices::{default_device, device, devices, set_blas, set_default_device,
 pub use image::read_image;
 pub use profile::{KernelTotal, Profile, profile};
 pub use talario_autograd::{
-    Combine, Index, Ints, Operand, PerAxis, QuantizedMatrix, Rounding, Sizes, Subscript, Tensor, Tensors, enable_grad,
-    is_grad_enabled, no_grad, optim,
+    Combine, ComputeMode, Index, Ints, Operand, PerAxis, QuantileMethod, QuantizedMatrix, Rounding, ScatterReduction,
+    Sizes, SizesOrTensor, Subscript, Tensor, Tensors, enable_grad, is_grad_enabled, no_grad, optim,
 };
 pub use talario_core::backend::DeviceInfo;
 pub use talario_core::kernel::BlockFormat;

@@ -159,6 +159,46 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function lerp_(\Talario\Tensor $end, \Talario\Tensor|int|float|bool $weight): \Talario\Tensor {}
     /**
+     * The square matrix with this vector on a diagonal, or a copy of that diagonal of this matrix.
+     */
+    public function diag(int $diagonal = 0): \Talario\Tensor {}
+    /**
+     * The opposite of `diagonal`: zeros, with the last dimension on a diagonal of two new ones.
+     */
+    public function diagEmbed(int $offset = 0, int $dim1 = -2, int $dim2 = -1): \Talario\Tensor {}
+    /**
+     * The sum of a matrix's diagonal.
+     */
+    public function trace(): \Talario\Tensor {}
+    /**
+     * A copy turned by `k` right angles, from the first of two dimensions towards the second.
+     * @param list<int>|int|null $dims
+     */
+    public function rot90(int $k = 1, array|int|null $dims = null): \Talario\Tensor {}
+    /**
+     * `repeat`, in which the leading dimensions that have no count are not repeated.
+     * @param list<int>|int $dims
+     */
+    public function tile(array|int $dims): \Talario\Tensor {}
+    /**
+     * The Kronecker product: a block for each element, which is `other` times that.
+     */
+    public function kron(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * The cross products of the vectors along `dim`, which by default is the first dimension of size 3.
+     */
+    public function cross(\Talario\Tensor $other, int|null $dim = null): \Talario\Tensor {}
+    /**
+     * Each element less the one before it along a dimension, `n` times over, after `prepend` and `append` are joined on.
+     */
+    public function diff(int $n = 1, int $dim = -1, \Talario\Tensor|null $prepend = null, \Talario\Tensor|null $append = null): \Talario\Tensor {}
+    /**
+     * Views of a dimension in so many pieces, whose sizes differ by at most 1, or cut at a list of indices.
+     * @param \Talario\Tensor|list<int>|int $indicesOrSections
+     * @return list<\Talario\Tensor>
+     */
+    public function tensorSplit(\Talario\Tensor|array|int $indicesOrSections, int $dim = 0): array {}
+    /**
      * `self` where `condition` is true, and `other` elsewhere.
      */
     public function where(\Talario\Tensor $condition, \Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
@@ -302,6 +342,10 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      * Sets every element to zero.
      */
     public function zero_(): \Talario\Tensor {}
+    /**
+     * The distance of order `p` from each row of [.., n, features] to each of [.., m, features], as [.., n, m]. By default, Euclidean distances of more than 25 rows come from a matrix product, which loses digits of close pairs.
+     */
+    public static function cdist(\Talario\Tensor $x1, \Talario\Tensor $x2, float $p = 2.0, string $computeMode = 'use_mm_for_euclid_dist_if_necessary'): \Talario\Tensor {}
     /**
      * `self / other`: in floating point, or rounded in the dtype of the operands.
      */
@@ -548,6 +592,49 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public static function fullLike(\Talario\Tensor $input, int|float|bool $fillValue, \Talario\DType|null $dtype = null, string|null $device = null, bool $requiresGrad = false): \Talario\Tensor {}
     /**
+     * Whether each element has its sign bit set, as -0 has.
+     */
+    public function signbit(): \Talario\Tensor {}
+    /**
+     * The magnitude of each element, with the sign of `other`.
+     */
+    public function copysign(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `copysign`, written back to this tensor.
+     */
+    public function copysign_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * What `trunc` leaves out of each element.
+     */
+    public function frac(): \Talario\Tensor {}
+    /**
+     * `frac`, written back to this tensor.
+     */
+    public function frac_(): \Talario\Tensor {}
+    /**
+     * The larger of each pair of elements, or the one that is not NaN.
+     */
+    public function fmax(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * The smaller of each pair of elements, or the one that is not NaN.
+     */
+    public function fmin(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * `sum`, with NaN as 0.
+     * @param list<int>|int|null $dim
+     */
+    public function nansum(array|int|null $dim = null, bool $keepdim = false, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * The mean of the elements that are not NaN, over some dimensions or over all.
+     * @param list<int>|int|null $dim
+     */
+    public function nanmean(array|int|null $dim = null, bool $keepdim = false, \Talario\DType|null $dtype = null): \Talario\Tensor {}
+    /**
+     * A draw for each element from the gamma distribution with that concentration and a rate of 1. It is at least the smallest normal float, or NaN for a negative concentration.
+     * @internal
+     */
+    public function standardGamma(): \Talario\Tensor {}
+    /**
      * The slices of a dimension at a list of int64 indices, such as some rows of a matrix.
      */
     public function indexSelect(int $dim, \Talario\Tensor $index): \Talario\Tensor {}
@@ -671,6 +758,22 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function bitwiseXor_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
     /**
+     * `self << other`, for integers. A shift by less than 0 or more than 63 gives 0.
+     */
+    public function bitwiseLeftShift(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `bitwiseLeftShift`, written back to this tensor.
+     */
+    public function bitwiseLeftShift_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `self >> other`, for integers. It keeps the sign.
+     */
+    public function bitwiseRightShift(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `bitwiseRightShift`, written back to this tensor.
+     */
+    public function bitwiseRightShift_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
      * The matrix product. A vector counts as a row on the left and a column on the right, and leading dimensions are broadcast.
      */
     public function matmul(\Talario\Tensor $other): \Talario\Tensor {}
@@ -702,6 +805,22 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      * `addmm`, written back to this tensor.
      */
     public function addmm_(\Talario\Tensor $mat1, \Talario\Tensor $mat2, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `addmm` for a matrix times a vector.
+     */
+    public function addmv(\Talario\Tensor $mat, \Talario\Tensor $vec, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `addmv`, written back to this tensor.
+     */
+    public function addmv_(\Talario\Tensor $mat, \Talario\Tensor $vec, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `addmm` for two batches of matrices.
+     */
+    public function baddbmm(\Talario\Tensor $batch1, \Talario\Tensor $batch2, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
+    /**
+     * `baddbmm`, written back to this tensor.
+     */
+    public function baddbmm_(\Talario\Tensor $batch1, \Talario\Tensor $batch2, int|float|bool $beta = 1, int|float|bool $alpha = 1): \Talario\Tensor {}
     /**
      * The largest element over some dimensions, or over all. Ties share the gradient.
      * @param list<int>|int|null $dim
@@ -773,6 +892,46 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function unbind(int $dim = 0): array {}
     /**
+     * The windows of `size` elements that start `step` apart along a dimension. Their elements make a new last dimension. It is a view unless the windows overlap.
+     */
+    public function unfold(int $dimension, int $size, int $step): \Talario\Tensor {}
+    /**
+     * This tensor, with each slice of `source` in place of the slice at its index. Of several for one, the last stays.
+     */
+    public function indexCopy(int $dim, \Talario\Tensor $index, \Talario\Tensor $source): \Talario\Tensor {}
+    /**
+     * `indexCopy`, written back to this tensor.
+     */
+    public function indexCopy_(int $dim, \Talario\Tensor $index, \Talario\Tensor $source): \Talario\Tensor {}
+    /**
+     * This tensor, with `value` in the slices at these indices. A negative index counts from the end.
+     */
+    public function indexFill(int $dim, \Talario\Tensor $index, \Talario\Tensor|int|float|bool $value): \Talario\Tensor {}
+    /**
+     * `indexFill`, written back to this tensor.
+     */
+    public function indexFill_(int $dim, \Talario\Tensor $index, \Talario\Tensor|int|float|bool $value): \Talario\Tensor {}
+    /**
+     * This tensor, with the first elements of `source` one after another where `mask` is true.
+     */
+    public function maskedScatter(\Talario\Tensor $mask, \Talario\Tensor $source): \Talario\Tensor {}
+    /**
+     * `maskedScatter`, written back to this tensor.
+     */
+    public function maskedScatter_(\Talario\Tensor $mask, \Talario\Tensor $source): \Talario\Tensor {}
+    /**
+     * `gather`, with the other dimensions broadcast, or without `dim`, from the flattened tensor. A negative index counts from the end.
+     */
+    public function takeAlongDim(\Talario\Tensor $indices, int|null $dim = null): \Talario\Tensor {}
+    /**
+     * This tensor, with each element that `index` points to along `dim` reduced together with its values from `src`, or without `includeSelf`, replaced by their reduction.
+     */
+    public function scatterReduce(int $dim, \Talario\Tensor $index, \Talario\Tensor $src, string $reduce, bool $includeSelf = true): \Talario\Tensor {}
+    /**
+     * `scatterReduce`, written back to this tensor.
+     */
+    public function scatterReduce_(int $dim, \Talario\Tensor $index, \Talario\Tensor $src, string $reduce, bool $includeSelf = true): \Talario\Tensor {}
+    /**
      * Numbers drawn uniformly from [0, 1).
      * @param list<int>|int $size
      */
@@ -812,6 +971,20 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      * Fills the tensor with numbers drawn from a normal distribution.
      */
     public function normal_(float $mean = 0.0, float $std = 1.0): \Talario\Tensor {}
+    /**
+     * The `k`th smallest element along a dimension, counting from 1, and its index. NaN is the largest.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public function kthvalue(int $k, int $dim = -1, bool $keepdim = false): array {}
+    /**
+     * The middle element, or the lower of two. Given a dimension, those along it and their indices. It is NaN if any element is.
+     * @return ($dim is int ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     */
+    public function median(int|null $dim = null, bool $keepdim = false): \Talario\Tensor|array {}
+    /**
+     * The values that a share `q` of the elements lie below, along a dimension or among all. A list of shares adds a first dimension. It is NaN if any element is.
+     */
+    public function quantile(\Talario\Tensor|int|float|bool $q, int|null $dim = null, bool $keepdim = false, string $interpolation = 'linear'): \Talario\Tensor {}
     /**
      * The sum over some dimensions, or over all. Integers and bools are summed as int64.
      * @param list<int>|int|null $dim
@@ -853,6 +1026,20 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function cumprod_(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
     /**
+     * The largest element so far along a dimension, and the index where it was last seen. NaN is the largest.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public function cummax(int $dim): array {}
+    /**
+     * The smallest element so far along a dimension, and the index where it was last seen. NaN is the smallest.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public function cummin(int $dim): array {}
+    /**
+     * `log(cumsum(exp(self)))` along a dimension, without overflow or underflow.
+     */
+    public function logcumsumexp(int $dim): \Talario\Tensor {}
+    /**
      * 1 with the probability that each element gives, and otherwise 0.
      */
     public function bernoulli(): \Talario\Tensor {}
@@ -889,6 +1076,15 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function indexAdd_(int $dim, \Talario\Tensor $index, \Talario\Tensor $source, int|float|bool $alpha = 1): \Talario\Tensor {}
     /**
+     * Whether each of `elements` is among `testElements`. NaN never is.
+     */
+    public static function isin(\Talario\Tensor|int|float|bool $elements, \Talario\Tensor|int|float|bool $testElements, bool $assumeUnique = false, bool $invert = false): \Talario\Tensor {}
+    /**
+     * The distinct elements, always in ascending order, or the distinct slices of a dimension. In a list after them come, if asked for, where each element or slice is among those, and how often each occurs. It waits for the device, to count them.
+     * @return ($returnInverse is true ? list<\Talario\Tensor> : ($returnCounts is true ? list<\Talario\Tensor> : \Talario\Tensor))
+     */
+    public function unique(bool $sorted = true, bool $returnInverse = false, bool $returnCounts = false, int|null $dim = null): \Talario\Tensor|array {}
+    /**
      * Exponentials that sum to 1 along `dim`.
      */
     public function softmax(int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
@@ -901,6 +1097,66 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      * @param list<int>|int $dim
      */
     public function logsumexp(array|int $dim, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * 2 to the power of each element.
+     */
+    public function exp2(): \Talario\Tensor {}
+    /**
+     * `exp2`, written back to this tensor.
+     */
+    public function exp2_(): \Talario\Tensor {}
+    /**
+     * `1 - erf(self)`, accurate where that is small.
+     */
+    public function erfc(): \Talario\Tensor {}
+    /**
+     * `erfc`, written back to this tensor.
+     */
+    public function erfc_(): \Talario\Tensor {}
+    /**
+     * The logarithm of the magnitude of the gamma function.
+     */
+    public function lgamma(): \Talario\Tensor {}
+    /**
+     * `lgamma`, written back to this tensor.
+     */
+    public function lgamma_(): \Talario\Tensor {}
+    /**
+     * The derivative of `lgamma`.
+     */
+    public function digamma(): \Talario\Tensor {}
+    /**
+     * `digamma`, written back to this tensor.
+     */
+    public function digamma_(): \Talario\Tensor {}
+    /**
+     * The `n`th derivative of `digamma`.
+     */
+    public function polygamma(int $n): \Talario\Tensor {}
+    /**
+     * `polygamma`, written back to this tensor.
+     */
+    public function polygamma_(int $n): \Talario\Tensor {}
+    /**
+     * The inverse of `sigmoid`. With `eps`, each element is first clamped to that far from 0 and 1.
+     */
+    public function logit(float|null $eps = null): \Talario\Tensor {}
+    /**
+     * `logit`, written back to this tensor.
+     */
+    public function logit_(float|null $eps = null): \Talario\Tensor {}
+    /**
+     * `self * log(other)`, which is 0 where `self` is, unless `other` is NaN.
+     */
+    public function xlogy(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `xlogy`, written back to this tensor.
+     */
+    public function xlogy_(\Talario\Tensor|int|float|bool $other): \Talario\Tensor {}
+    /**
+     * `log(exp(self) + exp(other))`, without overflow.
+     */
+    public function logaddexp(\Talario\Tensor $other): \Talario\Tensor {}
     /**
      * The variance over some dimensions, or over all. It divides by the number of elements less `correction`, which is 1 unless `unbiased` is false. A bool in place of `dim` is `unbiased`.
      * @param list<int>|int|bool|null $dim
@@ -916,6 +1172,120 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      * @param list<int>|int|null $dim
      */
     public function norm(float $p = 2.0, array|int|null $dim = null, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * How many elements are not zero, over some dimensions or over all.
+     * @param list<int>|int|null $dim
+     */
+    public function countNonzero(array|int|null $dim = null): \Talario\Tensor {}
+    /**
+     * `amin` and `amax`, along a dimension or over all.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public function aminmax(int|null $dim = null, bool $keepdim = false): array {}
+    /**
+     * `var` and `mean`.
+     * @param list<int>|int|bool|null $dim
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function varMean(\Talario\Tensor $input, array|int|bool|null $dim = null, bool|null $unbiased = null, bool $keepdim = false, float|null $correction = null): array {}
+    /**
+     * `std` and `mean`.
+     * @param list<int>|int|bool|null $dim
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function stdMean(\Talario\Tensor $input, array|int|bool|null $dim = null, bool|null $unbiased = null, bool $keepdim = false, float|null $correction = null): array {}
+    /**
+     * How many elements fall in each of `bins` equal parts of the range from `min` to `max`. If those are equal, the range is that of the elements.
+     */
+    public function histc(int $bins = 100, float $min = 0.0, float $max = 0.0): \Talario\Tensor {}
+    /**
+     * The tangent of each element, in radians.
+     */
+    public function tan(): \Talario\Tensor {}
+    /**
+     * `tan`, written back to this tensor.
+     */
+    public function tan_(): \Talario\Tensor {}
+    /**
+     * The arcsine of each element.
+     */
+    public function asin(): \Talario\Tensor {}
+    /**
+     * `asin`, written back to this tensor.
+     */
+    public function asin_(): \Talario\Tensor {}
+    /**
+     * The arccosine of each element.
+     */
+    public function acos(): \Talario\Tensor {}
+    /**
+     * `acos`, written back to this tensor.
+     */
+    public function acos_(): \Talario\Tensor {}
+    /**
+     * The arctangent of each element.
+     */
+    public function atan(): \Talario\Tensor {}
+    /**
+     * `atan`, written back to this tensor.
+     */
+    public function atan_(): \Talario\Tensor {}
+    /**
+     * The angle of each point whose y is in this tensor and whose x is in `other`, from -pi to pi.
+     */
+    public function atan2(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * `atan2`, written back to this tensor.
+     */
+    public function atan2_(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * `sqrt(self² + other²)`, without overflow.
+     */
+    public function hypot(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * `hypot`, written back to this tensor.
+     */
+    public function hypot_(\Talario\Tensor $other): \Talario\Tensor {}
+    /**
+     * The hyperbolic sine of each element.
+     */
+    public function sinh(): \Talario\Tensor {}
+    /**
+     * `sinh`, written back to this tensor.
+     */
+    public function sinh_(): \Talario\Tensor {}
+    /**
+     * The hyperbolic cosine of each element.
+     */
+    public function cosh(): \Talario\Tensor {}
+    /**
+     * `cosh`, written back to this tensor.
+     */
+    public function cosh_(): \Talario\Tensor {}
+    /**
+     * The inverse hyperbolic sine of each element.
+     */
+    public function asinh(): \Talario\Tensor {}
+    /**
+     * `asinh`, written back to this tensor.
+     */
+    public function asinh_(): \Talario\Tensor {}
+    /**
+     * The inverse hyperbolic cosine of each element.
+     */
+    public function acosh(): \Talario\Tensor {}
+    /**
+     * `acosh`, written back to this tensor.
+     */
+    public function acosh_(): \Talario\Tensor {}
+    /**
+     * The inverse hyperbolic tangent of each element.
+     */
+    public function atanh(): \Talario\Tensor {}
+    /**
+     * `atanh`, written back to this tensor.
+     */
+    public function atanh_(): \Talario\Tensor {}
     /**
      * The same elements under another shape, in which one size may be -1. It copies only if it has to.
      * @param list<int>|int $shape
@@ -1244,6 +1614,11 @@ final class Functional
      */
     public static function adaptiveAvgPool2d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
     /**
+     * The means of a grid of windows that covers each volume. A size of null keeps that side as it is.
+     * @param list<int|float|null>|int|float $outputSize
+     */
+    public static function adaptiveAvgPool3d(\Talario\Tensor $input, array|int|float $outputSize): \Talario\Tensor {}
+    /**
      * The largest elements of `outputSize` windows that cover the last dimension, with their indices if asked for.
      * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
      * @param list<int|float|null>|int|float $outputSize
@@ -1259,6 +1634,10 @@ final class Functional
      * For each query of [.., queries, features], the values weighted by the softmax of its products with the keys. A bool mask is true where a query may attend, and a float one is added to the products. With `enableGqa`, several heads of queries share one of keys and values.
      */
     public static function scaledDotProductAttention(\Talario\Tensor $query, \Talario\Tensor $key, \Talario\Tensor $value, \Talario\Tensor|null $attnMask = null, float $dropoutP = 0.0, bool $isCausal = false, float|null $scale = null, bool $enableGqa = false): \Talario\Tensor {}
+    /**
+     * One vector for each bag of indices into `weight`. The bags are the rows of a matrix, or the runs of a list that start at `offsets`. `paddingIdx` is left out of them, and an empty bag gives zeros.
+     */
+    public static function embeddingBag(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $offsets = null, float|null $maxNorm = null, float $normType = 2.0, bool $scaleGradByFreq = false, string $mode = 'mean', bool $sparse = false, \Talario\Tensor|null $perSampleWeights = null, bool $includeLastOffset = false, int|null $paddingIdx = null): \Talario\Tensor {}
     /**
      * The negative log likelihood of class labels, from log probabilities of shape [batch, classes, ..] or [classes].
      */
@@ -1298,6 +1677,22 @@ final class Functional
      */
     public static function convTranspose2d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|int $padding = 0, array|int $outputPadding = 0, int $groups = 1, array|int $dilation = 1): \Talario\Tensor {}
     /**
+     * The norm of order `p` of `x1 - x2 + eps` along the last dimension.
+     */
+    public static function pairwiseDistance(\Talario\Tensor $x1, \Talario\Tensor $x2, float $p = 2.0, float $eps = 1e-6, bool $keepdim = false): \Talario\Tensor {}
+    /**
+     * By how much `positive` fails to be nearer to `anchor` than `negative` is, by `margin`. With `swap`, the negative's distance is from the nearer of the other two.
+     */
+    public static function tripletMarginLoss(\Talario\Tensor $anchor, \Talario\Tensor $positive, \Talario\Tensor $negative, float $margin = 1.0, float $p = 2.0, float $eps = 1e-6, bool $swap = false, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
+     * By how much `input1` fails to be `margin` above `input2` where the target is 1, or below it where that is -1.
+     */
+    public static function marginRankingLoss(\Talario\Tensor $input1, \Talario\Tensor $input2, \Talario\Tensor $target, float $margin = 0.0, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
+     * One less the cosine of two vectors where the target is 1, and its excess over `margin` where that is -1.
+     */
+    public static function cosineEmbeddingLoss(\Talario\Tensor $input1, \Talario\Tensor $input2, \Talario\Tensor $target, float $margin = 0.0, bool|null $sizeAverage = null, bool|null $reduce = null, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
      * The rows of `weight` at int64 indices of any shape. The row `paddingIdx` gets no gradient. With `maxNorm`, rows that are looked up and are longer are first scaled down in place. With `sparse` and without `scaleGradByFreq`, a float32 weight's gradient holds only the rows that are looked up.
      */
     public static function embedding(\Talario\Tensor $input, \Talario\Tensor $weight, int|null $paddingIdx = null, float|null $maxNorm = null, float $normType = 2.0, bool $scaleGradByFreq = false, bool $sparse = false): \Talario\Tensor {}
@@ -1306,10 +1701,30 @@ final class Functional
      */
     public static function oneHot(\Talario\Tensor $tensor, int $numClasses = -1): \Talario\Tensor {}
     /**
+     * Interpolates [batch, channels, height, width] at the points of a grid of shape [batch, rows, columns, 2]. Each is an x and a y, from -1 to 1 across the input. A volume takes a grid with one more dimension, and a z.
+     */
+    public static function gridSample(\Talario\Tensor $input, \Talario\Tensor $grid, string $mode = 'bilinear', string $paddingMode = 'zeros', bool|null $alignCorners = null): \Talario\Tensor {}
+    /**
      * Adds margins. `pad` has their sizes before and after the last dimension, then the one before it, and so on. A negative size crops.
      * @param list<int>|int $pad
      */
     public static function pad(\Talario\Tensor $input, array|int $pad, string $mode = 'constant', int|float|bool|null $value = null): \Talario\Tensor {}
+    /**
+     * For counts from Poisson distributions whose rates are `exp(input)`, or without `logInput`, `input + eps`. `full` adds Stirling's approximation of `log(target!)`.
+     */
+    public static function poissonNllLoss(\Talario\Tensor $input, \Talario\Tensor $target, bool $logInput = true, bool $full = false, bool|null $sizeAverage = null, float $eps = 1e-8, bool|null $reduce = null, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
+     * For targets from normal distributions with means `input` and variances `var`, which count as at least `eps`. `var` is a number, or broadcasts to the input, or lacks its last dimension. `full` adds the constant term.
+     */
+    public static function gaussianNllLoss(\Talario\Tensor $input, \Talario\Tensor $target, \Talario\Tensor|int|float|bool $var, bool $full = false, float $eps = 1e-6, string $reduction = 'mean'): \Talario\Tensor {}
+    /**
+     * Normalises each channel of each sample of [batch, channels, ..], then scales and shifts it. Running statistics move by `momentum` towards the mean of the samples' own. Without `useInputStats`, it uses those instead.
+     */
+    public static function instanceNorm(\Talario\Tensor $input, \Talario\Tensor|null $runningMean = null, \Talario\Tensor|null $runningVar = null, \Talario\Tensor|null $weight = null, \Talario\Tensor|null $bias = null, bool $useInputStats = true, float $momentum = 0.1, float $eps = 1e-5): \Talario\Tensor {}
+    /**
+     * Divides [batch, channels, ..] by `(k + alpha * mean)^beta`, where the mean is of the squares in `size` neighbouring channels.
+     */
+    public static function localResponseNorm(\Talario\Tensor $input, int $size, float $alpha = 0.0001, float $beta = 0.75, float $k = 1.0): \Talario\Tensor {}
     /**
      * The squared difference between `input` and `target`, which are broadcast.
      */
@@ -1361,6 +1776,22 @@ final class Functional
      */
     public static function batchNorm(\Talario\Tensor $input, \Talario\Tensor|null $runningMean, \Talario\Tensor|null $runningVar, \Talario\Tensor|null $weight = null, \Talario\Tensor|null $bias = null, bool $training = false, float $momentum = 0.1, float $eps = 1e-5): \Talario\Tensor {}
     /**
+     * The patches that `conv2d` would read from [batch, channels, height, width] or from one image, as [batch, channels * taps, patches].
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int $dilation
+     * @param list<int>|int $padding
+     * @param list<int>|int $stride
+     */
+    public static function unfold(\Talario\Tensor $input, array|int $kernelSize, array|int $dilation = 1, array|int $padding = 0, array|int $stride = 1): \Talario\Tensor {}
+    /**
+     * Turns [.., channels * r², height, width] into [.., channels, height * r, width * r].
+     */
+    public static function pixelShuffle(\Talario\Tensor $input, int $upscaleFactor): \Talario\Tensor {}
+    /**
+     * The opposite of `pixelShuffle`.
+     */
+    public static function pixelUnshuffle(\Talario\Tensor $input, int $downscaleFactor): \Talario\Tensor {}
+    /**
      * The largest element of each window, with its index if asked for. The stride is the window's size by default.
      * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
      * @param list<int>|int $kernelSize
@@ -1407,6 +1838,22 @@ final class Functional
      */
     public static function dropout2d(\Talario\Tensor $input, float $p = 0.5, bool $training = true, bool $inplace = false): \Talario\Tensor {}
     /**
+     * Each element if it is positive, and otherwise `alpha * (exp(input / alpha) - 1)`.
+     */
+    public static function celu(\Talario\Tensor $input, float $alpha = 1.0, bool $inplace = false): \Talario\Tensor {}
+    /**
+     * `input / (1 + |input|)`.
+     */
+    public static function softsign(\Talario\Tensor $input): \Talario\Tensor {}
+    /**
+     * Each element, or 0 if its magnitude is at most `lambd`.
+     */
+    public static function hardshrink(\Talario\Tensor $input, float $lambd = 0.5): \Talario\Tensor {}
+    /**
+     * Each element moved towards 0 by up to `lambd`.
+     */
+    public static function softshrink(\Talario\Tensor $input, float $lambd = 0.5): \Talario\Tensor {}
+    /**
      * Exponentials that sum to 1 along `dim`.
      */
     public static function softmax(\Talario\Tensor $input, int $dim, \Talario\DType|null $dtype = null): \Talario\Tensor {}
@@ -1423,6 +1870,37 @@ final class Functional
      * The cosine of the angle between vectors that lie along `dim`. A length below `eps` counts as `eps`.
      */
     public static function cosineSimilarity(\Talario\Tensor $x1, \Talario\Tensor $x2, int $dim = 1, float $eps = 1e-8): \Talario\Tensor {}
+    /**
+     * Slides filters of shape [outChannels, inChannels / groups, depth, height, width] over volumes of shape [batch, inChannels, depth, height, width], or over one volume.
+     * @param list<int>|int $stride
+     * @param list<int>|string|int $padding
+     * @param list<int>|int $dilation
+     */
+    public static function conv3d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|string|int $padding = 0, array|int $dilation = 1, int $groups = 1): \Talario\Tensor {}
+    /**
+     * The adjoint of `conv3d`, which enlarges volumes by `stride`. The weight has shape [inChannels, outChannels / groups, depth, height, width]. `padding` crops both sides, and `outputPadding` extends one.
+     * @param list<int>|int $stride
+     * @param list<int>|int $padding
+     * @param list<int>|int $outputPadding
+     * @param list<int>|int $dilation
+     */
+    public static function convTranspose3d(\Talario\Tensor $input, \Talario\Tensor $weight, \Talario\Tensor|null $bias = null, array|int $stride = 1, array|int $padding = 0, array|int $outputPadding = 0, int $groups = 1, array|int $dilation = 1): \Talario\Tensor {}
+    /**
+     * The largest element of each window, with its row-major position in its volume if asked for. The stride is the window's size by default.
+     * @return ($returnIndices is true ? array{\Talario\Tensor, \Talario\Tensor} : \Talario\Tensor)
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int|null $stride
+     * @param list<int>|int $padding
+     * @param list<int>|int $dilation
+     */
+    public static function maxPool3d(\Talario\Tensor $input, array|int $kernelSize, array|int|null $stride = null, array|int $padding = 0, array|int $dilation = 1, bool $ceilMode = false, bool $returnIndices = false): \Talario\Tensor|array {}
+    /**
+     * The mean of each window. The stride is the window's size by default.
+     * @param list<int>|int $kernelSize
+     * @param list<int>|int|null $stride
+     * @param list<int>|int $padding
+     */
+    public static function avgPool3d(\Talario\Tensor $input, array|int $kernelSize, array|int|null $stride = null, array|int $padding = 0, bool $ceilMode = false, bool $countIncludePad = true, int|null $divisorOverride = null): \Talario\Tensor {}
 }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Functional, Members, Module, init};
+use super::{BagMode, Functional, Members, Module, init};
 use crate::{Device, Result, Tensor};
 
 /// A fully connected layer.
@@ -67,6 +67,69 @@ impl Embedding {
 impl Module for Embedding {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
         Functional::embedding_with(input, &self.weight, self.padding_idx, None, 2.0, false, false)
+    }
+
+    fn members(&self) -> Members<'_> {
+        Members::new().parameter("weight", &self.weight)
+    }
+}
+
+/// A table of vectors that gives one vector for each bag of int64 indices. `forward` takes a bag in each row.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct EmbeddingBag {
+    /// Of shape `[num_embeddings, embedding_dim]`.
+    pub weight: Tensor,
+    /// How a bag's vectors become one. The default is their mean.
+    pub mode: BagMode,
+    padding_idx: Option<i64>,
+}
+
+impl EmbeddingBag {
+    /// A table of standard normal numbers.
+    pub fn new(num_embeddings: usize, embedding_dim: usize, device: &Device) -> Result<Self> {
+        Self::new_with(num_embeddings, embedding_dim, None, device)
+    }
+
+    /// The same, with an index that bags leave out.
+    pub fn new_with(
+        num_embeddings: usize,
+        embedding_dim: usize,
+        padding_idx: impl Into<Option<i64>>,
+        device: &Device,
+    ) -> Result<Self> {
+        let Embedding { weight, padding_idx } =
+            Embedding::new_with(num_embeddings, embedding_dim, padding_idx, device)?;
+        Ok(Self { weight, mode: BagMode::Mean, padding_idx })
+    }
+
+    /// With `offsets`, the bags are the runs of a list that start there. `per_sample_weights` scale the terms of a sum.
+    pub fn forward_with(
+        &self,
+        input: &Tensor,
+        offsets: Option<&Tensor>,
+        per_sample_weights: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        let &Self { ref weight, mode, padding_idx } = self;
+        Functional::embedding_bag_with(
+            input,
+            weight,
+            offsets,
+            None,
+            2.0,
+            false,
+            mode,
+            false,
+            per_sample_weights,
+            false,
+            padding_idx,
+        )
+    }
+}
+
+impl Module for EmbeddingBag {
+    fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        self.forward_with(input, None, None)
     }
 
     fn members(&self) -> Members<'_> {

@@ -11,7 +11,16 @@ pub type Conv1d = Conv<1>;
 /// A convolution over images.
 pub type Conv2d = Conv<2>;
 
-/// [`Conv1d`] or [`Conv2d`].
+/// A convolution over volumes.
+pub type Conv3d = Conv<3>;
+
+/// A transposed convolution over images.
+pub type ConvTranspose2d = ConvTranspose<2>;
+
+/// A transposed convolution over volumes.
+pub type ConvTranspose3d = ConvTranspose<3>;
+
+/// [`Conv1d`], [`Conv2d`] or [`Conv3d`].
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Conv<const N: usize> {
@@ -59,7 +68,7 @@ impl<const N: usize> Conv<N> {
         groups: usize,
         device: &Device,
     ) -> Result<Self> {
-        const { assert!(N == 1 || N == 2) };
+        const { assert!(matches!(N, 1..=3)) };
         let shape = filter_shape([out_channels, in_channels], &kernel_size, groups)?;
         let (weight, bias) = init::weight_and_bias(&shape, out_channels, device)?;
         Ok(Self { weight, bias, stride: [1; N], padding: padding.into(), dilation: [1; N], groups: groups as i64 })
@@ -68,7 +77,7 @@ impl<const N: usize> Conv<N> {
 
 impl<const N: usize> Module for Conv<N> {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        let convolve = if N == 1 { Functional::conv1d_with } else { Functional::conv2d_with };
+        let convolve = [Functional::conv1d_with, Functional::conv2d_with, Functional::conv3d_with][N - 1];
         convolve(input, &self.weight, self.bias.as_ref(), self.stride, self.padding, self.dilation, self.groups)
     }
 
@@ -77,49 +86,51 @@ impl<const N: usize> Module for Conv<N> {
     }
 }
 
-/// A transposed convolution over images, which spreads each pixel over a window of the output.
+/// [`ConvTranspose2d`] or [`ConvTranspose3d`], which spreads each element over a window of the output.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct ConvTranspose2d {
-    /// Of shape `[in_channels, out_channels / groups, rows, columns]`.
+pub struct ConvTranspose<const N: usize> {
+    /// Of shape `[in_channels, out_channels / groups, ..kernel_size]`.
     pub weight: Tensor,
     /// Of shape `[out_channels]`.
     pub bias: Option<Tensor>,
     /// The step between windows. The default is 1.
-    pub stride: [usize; 2],
+    pub stride: [usize; N],
     /// What is cut from each side of the output. The default is 0.
-    pub padding: [usize; 2],
+    pub padding: [usize; N],
     /// What is added to the far side of the output. The default is 0.
-    pub output_padding: [usize; 2],
+    pub output_padding: [usize; N],
     /// The step between taps. The default is 1.
-    pub dilation: [usize; 2],
+    pub dilation: [usize; N],
     groups: i64,
 }
 
-impl ConvTranspose2d {
+impl<const N: usize> ConvTranspose<N> {
     /// A layer with a bias and random square filters.
     pub fn new(in_channels: usize, out_channels: usize, kernel_size: usize, device: &Device) -> Result<Self> {
-        Self::new_with(in_channels, out_channels, [kernel_size; 2], 1, device)
+        Self::new_with(in_channels, out_channels, [kernel_size; N], 1, device)
     }
 
     /// A layer with filters of any size, whose channels are split into groups.
     pub fn new_with(
         in_channels: usize,
         out_channels: usize,
-        kernel_size: [usize; 2],
+        kernel_size: [usize; N],
         groups: usize,
         device: &Device,
     ) -> Result<Self> {
+        const { assert!(N == 2 || N == 3) };
         let shape = filter_shape([in_channels, out_channels], &kernel_size, groups)?;
         let ((weight, bias), groups) = (init::weight_and_bias(&shape, out_channels, device)?, groups as i64);
-        Ok(Self { weight, bias, stride: [1; 2], padding: [0; 2], output_padding: [0; 2], dilation: [1; 2], groups })
+        Ok(Self { weight, bias, stride: [1; N], padding: [0; N], output_padding: [0; N], dilation: [1; N], groups })
     }
 }
 
-impl Module for ConvTranspose2d {
+impl<const N: usize> Module for ConvTranspose<N> {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
         let &Self { ref weight, ref bias, stride, padding, output_padding, dilation, groups } = self;
-        Functional::conv_transpose2d_with(input, weight, bias, stride, padding, output_padding, groups, dilation)
+        let spread = if N == 2 { Functional::conv_transpose2d_with } else { Functional::conv_transpose3d_with };
+        spread(input, weight, bias, stride, padding, output_padding, groups, dilation)
     }
 
     fn members(&self) -> Members<'_> {

@@ -52,10 +52,15 @@ mod pooling;
 mod recurrent;
 
 pub use attention::{Masks, MultiheadAttention, TransformerEncoderLayer};
-pub use basic::{Dropout, Embedding, Linear, Sequential};
-pub use convolution::{Conv, Conv1d, Conv2d, ConvTranspose2d};
+pub use basic::{Dropout, Embedding, EmbeddingBag, Linear, Sequential};
+pub use convolution::{Conv, Conv1d, Conv2d, Conv3d, ConvTranspose, ConvTranspose2d, ConvTranspose3d};
 pub use module::{IncompatibleKeys, Members, Module};
-pub use normalization::{BatchNorm, GroupNorm, LayerNorm, RmsNorm};
-pub use pooling::{AdaptiveAvgPool2d, AvgPool, AvgPool1d, AvgPool2d, MaxPool, MaxPool1d, MaxPool2d};
+pub use normalization::{BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RmsNorm};
+pub use pooling::{
+    AdaptiveAvgPool, AdaptiveAvgPool2d, AdaptiveAvgPool3d, AvgPool, AvgPool1d, AvgPool2d, AvgPool3d, MaxPool,
+    MaxPool1d, MaxPool2d, MaxPool3d,
+};
 pub use recurrent::{Gru, Lstm, Recurrent};
-pub use talario_autograd::{Approximate, Functional, Interpolation, KlReduction, PadMode, Padding, Reduction};
+pub use talario_autograd::{
+    Approximate, BagMode, Functional, GridMode, GridPadding, Interpolation, KlReduction, PadMode, Padding, Reduction,
+};

@@ -13,7 +13,7 @@ fn scale_and_shift(shape: impl Into<Ints> + Copy, device: &Device) -> Result<(Op
     Ok((Some(init::constant(shape, 1.0, device)?), Some(init::constant(shape, 0.0, device)?)))
 }
 
-/// Normalises each channel of `[batch, channels, ..]` over the rest. It is PyTorch's `BatchNorm1d` and `BatchNorm2d`.
+/// Normalises each channel of `[batch, channels, ..]` over the rest. It is PyTorch's `BatchNorm1d`, `2d` and `3d`.
 #[derive(Debug)]
 pub struct BatchNorm {
     /// The scale of each channel.
@@ -76,6 +76,36 @@ impl Module for BatchNorm {
             .buffer("running_var", &self.running_var)
             .buffer("num_batches_tracked", &self.num_batches_tracked)
             .mode(&self.training)
+    }
+}
+
+/// Normalises each channel of each sample of `[batch, channels, ..]`. It is PyTorch's `InstanceNorm1d`, `2d` and `3d`
+/// with `affine`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct InstanceNorm {
+    /// The scale of each channel.
+    pub weight: Option<Tensor>,
+    /// The shift of each channel.
+    pub bias: Option<Tensor>,
+    /// Added to the variance. The default is 1e-5.
+    pub eps: f64,
+}
+
+impl InstanceNorm {
+    /// A layer with no running statistics.
+    pub fn new(num_features: usize, device: &Device) -> Result<Self> {
+        scale_and_shift(num_features, device).map(|(weight, bias)| Self { weight, bias, eps: EPS })
+    }
+}
+
+impl Module for InstanceNorm {
+    fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        Functional::instance_norm_with(input, None, None, &self.weight, &self.bias, true, 0.0, self.eps)
+    }
+
+    fn members(&self) -> Members<'_> {
+        Members::new().parameter("weight", &self.weight).parameter("bias", &self.bias)
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::Ref;
 use talario_core::kernel::Input;
 use talario_core::{Array, DType, Result, Scalar, Shape, bail, ensure};
 
-use crate::{Ints, Tensor};
+use crate::{Ints, Sizes, Tensor};
 
 /// A tensor or a number.
 #[derive(Clone, Copy)]
@@ -107,6 +107,28 @@ pub enum Padding {
 impl<T: Into<Ints>> From<T> for Padding {
     fn from(sizes: T) -> Self {
         Self::Sizes(sizes.into())
+    }
+}
+
+/// One integer or a list of them, which may be in an int64 tensor.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum SizesOrTensor<'a> {
+    /// On the host.
+    Sizes(Sizes<'a>),
+    /// In a tensor, which is waited for.
+    Tensor(&'a Tensor),
+}
+
+impl<'a, T: Into<Sizes<'a>>> From<T> for SizesOrTensor<'a> {
+    fn from(sizes: T) -> Self {
+        Self::Sizes(sizes.into())
+    }
+}
+
+impl<'a> From<&'a Tensor> for SizesOrTensor<'a> {
+    fn from(tensor: &'a Tensor) -> Self {
+        Self::Tensor(tensor)
     }
 }
 

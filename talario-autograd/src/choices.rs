@@ -77,6 +77,74 @@ choices! {
         Multiply = "multiply",
     }
 
+    /// How `scatter_reduce` combines the values for one place.
+    ScatterReduction {
+        /// By adding.
+        Sum = "sum",
+        /// By multiplying.
+        Prod = "prod",
+        /// By averaging. The mean of integers is rounded down.
+        Mean = "mean",
+        /// By taking the largest.
+        Amax = "amax",
+        /// By taking the smallest.
+        Amin = "amin",
+    }
+
+    /// What a quantile is that falls between two elements.
+    QuantileMethod {
+        /// As far between them as its rank is.
+        Linear = "linear",
+        /// The lower.
+        Lower = "lower",
+        /// The higher.
+        Higher = "higher",
+        /// The nearer, or the one of even rank.
+        Nearest = "nearest",
+        /// Their mean.
+        Midpoint = "midpoint",
+    }
+
+    /// How `cdist` finds Euclidean distances.
+    ComputeMode {
+        /// By a matrix product if either side has more than 25 rows.
+        ProductIfLarge = "use_mm_for_euclid_dist_if_necessary",
+        /// By a matrix product.
+        Product = "use_mm_for_euclid_dist",
+        /// From the differences, which is slower and more accurate.
+        Differences = "donot_use_mm_for_euclid_dist",
+    }
+
+    /// How the vectors of a bag of embeddings become one.
+    BagMode {
+        /// By adding.
+        Sum = "sum",
+        /// By averaging.
+        Mean = "mean",
+        /// By taking the largest of each feature.
+        Max = "max",
+    }
+
+    /// How `grid_sample` interpolates.
+    GridMode {
+        /// Linearly, along each axis.
+        Bilinear = "bilinear",
+        /// From the nearest element.
+        Nearest = "nearest",
+        /// By cubic convolution.
+        Bicubic = "bicubic",
+    }
+
+    /// What `grid_sample` finds outside its input.
+    GridPadding {
+        /// Zeros.
+        Zeros = "zeros",
+        /// The element at the edge.
+        Border = "border",
+        /// The mirror image.
+        Reflection = "reflection",
+    }
+
     /// What a margin is filled with.
     PadMode {
         /// One value.

@@ -27,8 +27,11 @@ mod subscript;
 mod tape;
 mod tensor;
 
-pub use arguments::{Operand, Padding};
-pub use choices::{Approximate, Combine, Interpolation, KlReduction, PadMode, Reduction, Rounding};
+pub use arguments::{Operand, Padding, SizesOrTensor};
+pub use choices::{
+    Approximate, BagMode, Combine, ComputeMode, GridMode, GridPadding, Interpolation, KlReduction, PadMode,
+    QuantileMethod, Reduction, Rounding, ScatterReduction,
+};
 #[doc(hidden)]
 pub use custom::with_custom_gradient;
 pub use lists::{Ints, PerAxis, Sizes, Tensors};

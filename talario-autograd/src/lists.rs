@@ -137,6 +137,16 @@ impl Ints {
         Ok(pair.map(|size| size as usize))
     }
 
+    /// The size for a volume's depth and the pair for its planes, from one for all or one each.
+    pub(crate) fn triple(&self, name: &str, least: i64) -> Result<(usize, Self)> {
+        let (depth, planar) = match *self.items()? {
+            [all] => (all, *self),
+            [depth, rows, columns] => (depth, [rows, columns].into()),
+            _ => bail!(Argument, "{name} takes one number or three, not {}", self.items),
+        };
+        Ok((Self::from(depth).pair(name, least)?[0], planar))
+    }
+
     /// The pair for a 1-d op that runs as a 2-d one with a single row: `neutral` for the rows, and this size for the
     /// columns.
     pub(crate) fn as_columns(&self, name: &str, neutral: i64) -> Result<Self> {

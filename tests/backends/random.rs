@@ -34,6 +34,33 @@ fn floats_are_uniform_or_normal() -> Result<()> {
     Ok(())
 }
 
+/// The gamma distribution's function, by its series.
+fn gamma_cdf(alpha: f64, x: f64) -> f64 {
+    let terms = (1..).scan(1.0, |term, k| Some(std::mem::replace(term, *term * x / (alpha + f64::from(k)))));
+    terms.take_while(|&term| term > 1e-17).sum::<f64>() * (alpha * x.ln() - x - libm::lgamma(alpha + 1.0)).exp()
+}
+
+#[test]
+fn gamma_draws_have_their_distribution_and_move_with_their_quantile() -> Result<()> {
+    manual_seed(1);
+    for alpha in [0.125, 0.75, 1.0, 2.5, 30.0, 2000.0] {
+        let concentration = Tensor::full_with(DRAWS, alpha, None, &cpu(), true)?;
+        let draws = concentration.standard_gamma()?;
+        assert_distributed(&draws, |x| gamma_cdf(alpha, x));
+        draws.narrow(0, 0, 500)?.sum()?.backward()?;
+        for (x, slope) in
+            values(&draws).into_iter().map(f64::from).zip(values(&concentration.grad().unwrap())).take(500)
+        {
+            let (density, step) = (((alpha - 1.0) * x.ln() - x - libm::lgamma(alpha)).exp(), 1e-4 * alpha.sqrt());
+            let expected = (gamma_cdf(alpha - step, x) - gamma_cdf(alpha + step, x)) / (2.0 * step) / density;
+            assert!((f64::from(slope) / expected - 1.0).abs() < 1e-4, "{slope} at {x} of {alpha}, not {expected}");
+        }
+    }
+    let edges = values(&Tensor::from_slice(&[0.0, 1e-30, -1.0, f32::NAN], 4, &cpu())?.standard_gamma()?);
+    assert!(edges[..2] == [f32::MIN_POSITIVE; 2] && edges[2..].iter().all(|draw| draw.is_nan()), "{edges:?}");
+    Ok(())
+}
+
 #[test]
 fn integers_cover_their_range_evenly() -> Result<()> {
     manual_seed(1);

@@ -120,6 +120,24 @@ fn pools() -> Result<()> {
 }
 
 #[test]
+fn volumes_and_bags() -> Result<()> {
+    let cpu = &cpu();
+    check(json!(["Conv3d", 2, 2, 2, [2, 1, 1], 1]), Conv3d::new(2, 2, 2, 1, cpu)?, |layer| layer.stride = [2, 1, 1])?;
+    check(json!(["ConvTranspose3d", 2, 1, 2, 2]), ConvTranspose3d::new(2, 1, 2, cpu)?, |layer| layer.stride = [2; 3])?;
+    check(json!(["MaxPool3d", 2]), MaxPool3d::new(2), |_| {})?;
+    check(json!(["AvgPool3d", 2]), AvgPool3d::new(2), |_| {})?;
+    check(json!(["AdaptiveAvgPool3d", [2, null, 2]]), AdaptiveAvgPool3d::new(2), |pool| pool.output_size[1] = 3)?;
+    check(json!(["InstanceNorm2d", 2, {"affine": true}]), InstanceNorm::new(2, cpu)?, |_| {})?;
+    check(json!(["EmbeddingBag", 5, 2, {"padding_idx": 4}]), EmbeddingBag::new_with(5, 2, 4, cpu)?, |_| {})?;
+    check_call(
+        json!(["EmbeddingBag", 5, 2, {"mode": "sum"}]),
+        EmbeddingBag::new(5, 2, cpu)?,
+        |layer| layer.mode = BagMode::Sum,
+        |layer, x| Ok(vec![layer.forward_with(&x[0], Some(&x[1]), Some(&x[2]))?]),
+    )
+}
+
+#[test]
 fn normalisations() -> Result<()> {
     let cpu = &cpu();
     check(json!(["BatchNorm1d", 3]), BatchNorm::new(3, cpu)?, |_| {})?;

@@ -4,11 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\NN;
 
-use Talario\Exception\ShapeException;
-use Talario\Internal\Layers\Layer;
-use Talario\Internal\Modules\Weights;
-use Talario\Internal\Support\Check;
-use Talario\Internal\Support\Show;
+use Talario\Internal\Layers\Lookup;
 use Talario\Tensor;
 
 /**
@@ -16,14 +12,8 @@ use Talario\Tensor;
  *
  * @consistent-constructor
  */
-class Embedding extends Layer
+class Embedding extends Lookup
 {
-    /** Of shape [numEmbeddings, embeddingDim]. */
-    public Tensor $weight;
-
-    /** The row that starts as zeros and gets no gradient. */
-    public readonly ?int $paddingIdx;
-
     public function __construct(
         public readonly int $numEmbeddings,
         public readonly int $embeddingDim,
@@ -36,23 +26,7 @@ class Embedding extends Layer
         bool $_freeze = false,
         ?string $device = null,
     ) {
-        Check::atLeast('Embedding', 0, ['numEmbeddings' => $numEmbeddings, 'embeddingDim' => $embeddingDim]);
-        if ($paddingIdx !== null) {
-            Check::between('Embedding', -$numEmbeddings, $numEmbeddings - 1, ['paddingIdx' => $paddingIdx]);
-            $paddingIdx += $paddingIdx < 0 ? $numEmbeddings : 0;
-        }
-        $this->paddingIdx = $paddingIdx;
-        $shape = [$numEmbeddings, $embeddingDim];
-        if ($_weight !== null && $_weight->shape() !== $shape) {
-            throw new ShapeException(
-                'Embedding: the weight must have shape ' . Show::value($shape) . ', not '
-                    . Show::value($_weight->shape()),
-            );
-        }
-        $this->weight = ($_weight?->detach() ?? Weights::create($shape, $device))->requiresGrad_(!$_freeze);
-        if ($_weight === null) {
-            $this->resetParameters();
-        }
+        parent::__construct($numEmbeddings, $embeddingDim, $paddingIdx, $_weight, $_freeze, $device);
     }
 
     /** A table that shares the elements of `$embeddings`. */
@@ -65,12 +39,7 @@ class Embedding extends Layer
         bool $scaleGradByFreq = false,
         bool $sparse = false,
     ): static {
-        if ($embeddings->dim() !== 2) {
-            throw new ShapeException(
-                'fromPretrained: the embeddings must have 2 dimensions, not shape ' . Show::value($embeddings->shape()),
-            );
-        }
-        [$rows, $columns] = [$embeddings->size(0), $embeddings->size(1)];
+        [$rows, $columns] = self::sizesOf($embeddings);
         return new static(
             $rows,
             $columns,
@@ -82,14 +51,6 @@ class Embedding extends Layer
             $embeddings,
             $freeze,
         );
-    }
-
-    public function resetParameters(): void
-    {
-        Init::normal_($this->weight);
-        if ($this->paddingIdx !== null) {
-            Init::zeros_($this->weight->select(0, $this->paddingIdx));
-        }
     }
 
     public function forward(Tensor $input): Tensor

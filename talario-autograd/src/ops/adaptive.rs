@@ -22,6 +22,19 @@ impl Functional {
         Planes::of_last(2, input, output_size)?.average()
     }
 
+    /// The means of a grid of windows that covers each volume. A size of null keeps that side as it is.
+    #[op(samples("[2,c,d,h,3], (a,None,2)"))]
+    pub fn adaptive_avg_pool3d(input: &Tensor, output_size: PerAxis) -> Result<Tensor> {
+        let result = pooled_shape(input, 3, output_size)?;
+        let (first, mut planes) = (input.dim() - 3, result);
+        if result[first..] == [1; 3] {
+            return Planes::new(input, result, first, first + 1).average();
+        }
+        planes[first] = input.shape()[first];
+        let planes = Planes::new(input, Layout::contiguous(planes)?.shape, first + 1, first + 2).average()?;
+        average_along(&planes, first, result[first])
+    }
+
     /// The largest elements of `output_size` windows that cover the last dimension, and their indices.
     #[op(rust_only)]
     pub fn adaptive_max_pool1d(input: &Tensor, output_size: PerAxis) -> Result<(Tensor, Tensor)> {

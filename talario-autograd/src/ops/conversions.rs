@@ -111,6 +111,11 @@ impl Tensor {
         Ok(self.chain(self.array().copy()?, |gradient| Ok(gradient.clone())))
     }
 
+    /// Other elements of this shape and dtype, which have this tensor's derivatives.
+    pub(super) fn with_value(&self, value: Array) -> Tensor {
+        self.chain(value, |gradient| Ok(gradient.clone()))
+    }
+
     /// This tensor if it has that dtype, else a converted copy. Floats become integers by truncation, saturating
     /// at the ends of int64, with NaN as 0.
     pub fn to_dtype(&self, dtype: DType) -> Result<Tensor> {

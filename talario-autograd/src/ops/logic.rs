@@ -78,6 +78,18 @@ impl Tensor {
         self.bitwise(other, |[a, b]| a ^ b)
     }
 
+    /// `self << other`, for integers. A shift by less than 0 or more than 63 gives 0.
+    #[op(not_differentiable, in_place, samples("int[a], index<9>[a]"))]
+    pub fn bitwise_left_shift(&self, other: Operand<'_>) -> Result<Tensor> {
+        self.bitwise(other, |[a, b]| a.shift_left(b))
+    }
+
+    /// `self >> other`, for integers. It keeps the sign.
+    #[op(not_differentiable, in_place, samples("int[a], index<4>[a]"))]
+    pub fn bitwise_right_shift(&self, other: Operand<'_>) -> Result<Tensor> {
+        self.bitwise(other, |[a, b]| a.shift_right(b))
+    }
+
     fn test(&self, holds: impl for<'p> FnOnce(Expr<'p>) -> Expr<'p>) -> Result<Tensor> {
         map([&*self.array()], BOOL, |[x]| holds(x)).map(Self::new)
     }

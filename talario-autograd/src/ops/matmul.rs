@@ -105,7 +105,34 @@ impl Tensor {
         #[default(1)] beta: Scalar,
         #[default(1)] alpha: Scalar,
     ) -> Result<Tensor> {
-        let product = mat1.mm(mat2)?;
+        self.plus_product(mat1.mm(mat2)?, beta, alpha)
+    }
+
+    /// `addmm` for a matrix times a vector.
+    #[op(in_place, samples("[m], [m,k], [k], 0.2, -0.6"))]
+    pub fn addmv(
+        &self,
+        mat: &Tensor,
+        vec: &Tensor,
+        #[default(1)] beta: Scalar,
+        #[default(1)] alpha: Scalar,
+    ) -> Result<Tensor> {
+        self.plus_product(mat.mv(vec)?, beta, alpha)
+    }
+
+    /// `addmm` for two batches of matrices.
+    #[op(in_place, samples("[b,m,n], [b,m,k], [b,k,n]"))]
+    pub fn baddbmm(
+        &self,
+        batch1: &Tensor,
+        batch2: &Tensor,
+        #[default(1)] beta: Scalar,
+        #[default(1)] alpha: Scalar,
+    ) -> Result<Tensor> {
+        self.plus_product(batch1.bmm(batch2)?, beta, alpha)
+    }
+
+    fn plus_product(&self, product: Tensor, beta: Scalar, alpha: Scalar) -> Result<Tensor> {
         let [beta, alpha] =
             [beta, alpha].map(|factor| if product.dtype().is_float() { factor } else { factor.to_i64().into() });
         let addend = match beta.to_f64() {

@@ -167,7 +167,7 @@ fn trailing(input: &Tensor, shape: Shape, parameters: [Option<&Tensor>; 2]) -> R
 }
 
 /// The number of channels, after checking that each parameter has an element for each.
-fn channels_of<const N: usize>(input: &Tensor, parameters: [(&str, Option<&Tensor>); N]) -> Result<usize> {
+pub(super) fn channels_of<const N: usize>(input: &Tensor, parameters: [(&str, Option<&Tensor>); N]) -> Result<usize> {
     input.expect_floating("the input")?;
     ensure!(input.dim() >= 2, Shape, "the input must have shape [batch, channels, ..], not {}", input.shape());
     let channels = input.shape()[1];

@@ -120,7 +120,7 @@ impl Tensor {
     }
 
     /// `gather`, for positions of which none occurs twice in a line.
-    fn take_distinct(&self, dim: i64, positions: &Tensor) -> Result<Tensor> {
+    pub(super) fn take_distinct(&self, dim: i64, positions: &Tensor) -> Result<Tensor> {
         // A copy, since the caller may write to the positions that it is given.
         let own = if self.is_tracked() { positions.copy()? } else { positions.clone() };
         let own = own.at_least_1d()?.array().clone();

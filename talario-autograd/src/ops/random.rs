@@ -11,7 +11,7 @@ use super::factories::{generate, leaf};
 use crate::{Ints, Operand, Tensor};
 
 /// The Box-Muller transform.
-fn standard_normal(at: Expr<'_>) -> Expr<'_> {
+pub(super) fn standard_normal(at: Expr<'_>) -> Expr<'_> {
     let radius = ((at.number(1.0) - at.random_uniform(Key::draw())).log() * -2.0).sqrt();
     radius * at.random_uniform(Key::draw()).cos_turns()
 }

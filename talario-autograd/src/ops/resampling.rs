@@ -152,7 +152,7 @@ impl Axis {
 }
 
 /// Keys' cubic convolution kernel, with `slope` at a distance of 1.
-fn keys_kernel(distance: Expr<'_>, slope: f64) -> Expr<'_> {
+pub(super) fn keys_kernel(distance: Expr<'_>, slope: f64) -> Expr<'_> {
     let near = (distance.fma(slope + 2.0, -slope - 3.0) * distance).fma(distance, 1.0);
     let far = (distance - 5.0).fma(distance, 8.0).fma(distance, -4.0) * slope;
     distance.le(1.0).select(near, distance.lt(2.0).select(far, 0.0))

@@ -72,13 +72,13 @@ impl Tensor {
             .reshape_to(self.shape())
     }
 
-    fn expect_same_dtype(&self, source: &Tensor) -> Result<()> {
+    pub(super) fn expect_same_dtype(&self, source: &Tensor) -> Result<()> {
         let (own, given) = (self.dtype(), source.dtype());
         ensure!(own == given, DType, "the source is {given}, but the tensor is {own}; convert it with to()");
         Ok(())
     }
 
-    fn scatter_elements(
+    pub(super) fn scatter_elements(
         &self,
         op: ScatterOp,
         dim: i64,

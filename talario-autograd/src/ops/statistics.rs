@@ -189,7 +189,7 @@ impl Functional {
     }
 }
 
-fn correction_of(unbiased: Option<bool>, correction: Option<f64>) -> Result<f64> {
+pub(super) fn correction_of(unbiased: Option<bool>, correction: Option<f64>) -> Result<f64> {
     ensure!(unbiased.is_none() || correction.is_none(), Argument, "it takes unbiased or correction, not both");
     Ok(correction.or(unbiased.map(f64::from)).unwrap_or(1.0))
 }

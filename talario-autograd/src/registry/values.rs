@@ -3,7 +3,7 @@
 use talario_core::{DType, Device, Error, Result, Scalar, error};
 
 use crate::arguments::DimsOrFlag;
-use crate::{Ints, Operand, Padding, PerAxis, Sizes, Tensor};
+use crate::{Ints, Operand, Padding, PerAxis, Sizes, SizesOrTensor, Tensor};
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
@@ -111,6 +111,10 @@ arguments! {
     Sizes<'a>, "an integer or a list of them", INT | INTS {
         Value::Scalar(Scalar::Int(number)) => number.into(),
         Value::Numbers(numbers) => Sizes::of_numbers(numbers, parameter)?,
+    }
+    SizesOrTensor<'a>, "an integer, a list of them or a tensor", INT | INTS | TENSOR {
+        Value::Tensor(tensor) => tensor.into(),
+        sizes @ (Value::Scalar(_) | Value::Numbers(_)) => Sizes::from_value(sizes, parameter)?.into(),
     }
     Ints, "an integer or a list of them", INT | INTS {
         Value::None => Ints::default(),

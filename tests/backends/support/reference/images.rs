@@ -183,6 +183,6 @@ impl Call<'_> {
 }
 
 /// What element `at` covers, of `to` that share `from`.
-fn window(at: usize, from: usize, to: usize) -> std::ops::Range<usize> {
+pub fn window(at: usize, from: usize, to: usize) -> std::ops::Range<usize> {
     at * from / to..((at + 1) * from).div_ceil(to)
 }

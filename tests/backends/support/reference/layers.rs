@@ -113,7 +113,7 @@ impl Call<'_> {
         Some(self.reduced(losses.zip(&weight, |loss, weight| loss * weight), divisor))
     }
 
-    fn reduced(&self, losses: Nd, divisor: Option<f64>) -> Nd {
+    pub(super) fn reduced(&self, losses: Nd, divisor: Option<f64>) -> Nd {
         match () {
             () if self.text("reduction") == "none" => losses,
             () if self.text("reduction") == "sum" => Nd::number(losses.total()),

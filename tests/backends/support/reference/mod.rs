@@ -1,12 +1,17 @@
 //! Each op written out plainly in float64, from PyTorch's documentation and with nothing of Talario's own.
 
 mod arithmetic;
+mod arranging;
 mod images;
 mod layers;
+mod metric;
 mod nd;
 pub mod quantized;
 mod rearranging;
 mod reducing;
+mod special;
+mod statistics;
+mod volumes;
 
 pub use nd::{Nd, coordinates};
 use talario::Scalar;
@@ -26,13 +31,15 @@ impl Call<'_> {
     /// What the op returns, or leaves in its first argument. `None` for an op that is random: `random.rs` tests those.
     pub fn evaluate(&self) -> Option<Vec<Nd>> {
         let name = self.name();
-        let random = ["rand", "uniform", "normal", "bernoulli", "multinomial", "dropout"];
+        let random = ["rand", "uniform", "normal", "bernoulli", "multinomial", "dropout", "standardGamma"];
         if random.iter().any(|start| name.starts_with(start)) && name != "normalize" {
             return None;
         }
         let x = self.tensors(0).into_iter().next().unwrap_or(Nd::number(0.0));
         let one = self
             .arithmetic(&x)
+            .or_else(|| self.special(&x))
+            .or_else(|| self.metric(&x))
             .or_else(|| self.factory(&x))
             .or_else(|| self.reduction(&x))
             .or_else(|| self.rearrangement(&x));
@@ -41,7 +48,10 @@ impl Call<'_> {
             .map(|one| vec![one])
             .or_else(|| self.ordering(&x))
             .or_else(|| self.pieces(&x))
-            .or_else(|| self.image(&x));
+            .or_else(|| self.statistic(&x))
+            .or_else(|| self.arrangement(&x))
+            .or_else(|| self.image(&x))
+            .or_else(|| self.volume(&x));
         Some(several.unwrap_or_else(|| panic!("{name} needs a float64 reference in tests/backends/support/reference")))
     }
 

@@ -192,7 +192,7 @@ fn rolled(x: &Nd, dim: usize, shift: i64) -> Nd {
     x.along(dim, len as usize, |line| (0..len).map(|at| line[(at - shift).rem_euclid(len) as usize]).collect())
 }
 
-fn joined(parts: Vec<Nd>, dim: i64) -> Nd {
+pub fn joined(parts: Vec<Nd>, dim: i64) -> Nd {
     let dim = parts[0].dim(dim);
     let sources: Vec<_> = parts.iter().flat_map(|part| (0..part.shape[dim]).map(move |at| (part, at))).collect();
     Nd::build(&replaced(&parts[0].shape, dim, sources.len()), |at| {

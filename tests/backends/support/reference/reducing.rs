@@ -13,7 +13,7 @@ pub fn norm(items: Vec<f64>, p: f64) -> f64 {
 }
 
 /// The positions of a line in ascending order of `sign` times its elements, and of equal ones in their own order.
-fn order(line: &[f64], sign: f64) -> Vec<usize> {
+pub fn order(line: &[f64], sign: f64) -> Vec<usize> {
     let mut positions: Vec<usize> = (0..line.len()).collect();
     positions.sort_by(|&a, &b| (sign * line[a]).partial_cmp(&(sign * line[b])).unwrap());
     positions
