@@ -24,9 +24,6 @@ use Talario\ModelStore;
  */
 final class DiskCache
 {
-    /** A download fails if a save removes its files meanwhile. */
-    private const ATTEMPTS = 3;
-
     /** @param string $place how messages name the folder on the disk */
     private function __construct(
         private readonly Container $container,
@@ -91,14 +88,15 @@ final class DiskCache
     private function refresh(): ?string
     {
         // It asks under the lock, so that a slow process does not bring an older version back.
-        [$current, $attempt] = [$this->current(), 1];
+        $current = $this->current();
         while ($current !== null) {
             [$version, $download] = $current;
             try {
                 return $this->guard(fn(): string => $this->install($version, $download));
             } catch (FileException $error) {
+                // A newer save may have removed the files meanwhile.
                 $current = $this->current();
-                if ($attempt++ === self::ATTEMPTS || $version === ($current[0] ?? null)) {
+                if ($version === ($current[0] ?? null)) {
                     throw $error;
                 }
             }
