@@ -104,7 +104,7 @@ final class Embedder implements Transformer
             return Tensor::zeros([0, $this->dimensions]);
         }
         $run = fn(array $batch): Tensor => $this->encode($batch, $prompt ?? $this->config->prompt);
-        $rows = Texts::inBatches((array) $texts, $batchSize, $run);
+        $rows = Texts::inBatches((array) $texts, $batchSize, $run, $this->model->device());
         return is_string($texts) ? $rows[0] : $rows;
     }
 

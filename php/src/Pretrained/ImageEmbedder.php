@@ -72,7 +72,7 @@ final class ImageEmbedder
         $list = is_string($texts) ? [$texts] : self::listed($texts, 'embedText');
         $rows = $list === []
             ? Tensor::zeros([0, $clip->dimensions])
-            : Texts::inBatches($list, $batchSize, $clip->texts(...));
+            : Texts::inBatches($list, $batchSize, $clip->texts(...), $this->preprocessor->mean->device());
         return is_string($texts) ? $rows[0] : $rows;
     }
 

@@ -85,7 +85,7 @@ final class QuestionAnswerer extends PublishedModel
             $rows = array_map(static fn(array $ids): array => [$asked, $ids], array_values($batch));
             $logits = array_combine(
                 array_keys($batch),
-                $template->inBatches($rows, self::BATCH, $this->model->tag(...)),
+                $this->onDevice(fn(): array => $template->inBatches($rows, self::BATCH, $this->model->tag(...))),
             );
             foreach ($logits as $start => $own) {
                 $spans->add(

@@ -70,7 +70,7 @@ final class Reranker
         $query = $this->prompt . $query;
         $pairs = fn(array $batch): Tokens => $this->vocabulary->batch($batch, $this->maxTokens, $query);
         $run = fn(array $batch): Tensor => $this->model->forward($pairs($batch));
-        $logits = Texts::inBatches($documents, $batchSize, $run)->flatten();
+        $logits = Texts::inBatches($documents, $batchSize, $run, $this->model->body()->device())->flatten();
         $scores = $this->activation->apply($logits);
         /** @var array<K, float> $ranked */
         $ranked = array_combine(array_keys($documents), (array) $scores->toArray());

@@ -80,7 +80,7 @@ final class TextClassifier extends PublishedClassifier
     protected function run(array $inputs, int $batchSize): Tensor
     {
         $run = fn(array $batch): Tensor => $this->model->forward($this->tokens($batch));
-        return Texts::inBatches($inputs, $batchSize, $run);
+        return Texts::inBatches($inputs, $batchSize, $run, $this->model->body()->device());
     }
 
     #[Override]

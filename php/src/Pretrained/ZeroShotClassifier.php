@@ -170,7 +170,11 @@ final class ZeroShotClassifier extends PublishedModel
                 $pairs[] = $hypotheses->pair($text, $label);
             }
         }
-        $logits = $hypotheses->template->inBatches($pairs, $batchSize, $this->model->forward(...));
+        $logits = $this->onDevice(fn(): array => $hypotheses->template->inBatches(
+            $pairs,
+            $batchSize,
+            $this->model->forward(...),
+        ));
         $logits = Tensor::stack($logits)->reshape([count($texts), count($labels), -1]);
         [$yes, $no] = [$logits->select(2, $this->entailment), $logits->select(2, $this->contradiction)];
         /** @var list<list<float>> $rows */

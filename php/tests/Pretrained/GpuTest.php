@@ -8,10 +8,13 @@ use Talario\Dataset;
 use Talario\Engine;
 use Talario\Pretrained\Embedder;
 use Talario\Pretrained\ImageClassifier;
+use Talario\Pretrained\ImageEmbedder;
+use Talario\Pretrained\QuestionAnswerer;
 use Talario\Pretrained\Reranker;
 use Talario\Pretrained\TextClassifier;
 use Talario\Pretrained\TextGenerator;
 use Talario\Pretrained\TokenClassifier;
+use Talario\Pretrained\ZeroShotClassifier;
 
 /** Published models give the CPU's results on Vulkan. */
 final class GpuTest extends PublishedCase
@@ -70,6 +73,28 @@ final class GpuTest extends PublishedCase
             self::assertSame($default, Engine::defaultDevice());
         }
         self::assertSame($results[0], $results[1]);
+    }
+
+    public function testAModelRunsWhereItsWeightsAre(): void
+    {
+        $uses = [
+            'embedder' => [Embedder::class, static fn($model) => $model->embed(['a', 'b c'])->toArray()],
+            'reranker' => [Reranker::class, static fn($model) => $model->rank('a', ['b', 'c d'])],
+            '../media/clip' => [ImageEmbedder::class, static fn($model) => $model->embedText('a')->toArray()],
+            '../text-models/bert-answers' => [QuestionAnswerer::class, static fn($model) => $model->answer('a', 'b c')],
+            '../text-models/bart-inference' => [
+                ZeroShotClassifier::class,
+                static fn($model) => $model->predictProba(['a'], ['b', 'c']),
+            ],
+            '../text-models/t5' => [TextGenerator::class, static fn($model) => $model->generate('a', 3)],
+        ];
+        foreach ($uses as $name => [$class, $use]) {
+            Engine::setDefaultDevice('cpu');
+            $model = $class::load(self::TINY . "/{$name}");
+            $expected = $use($model);
+            Engine::setDefaultDevice(self::vulkan()['id']);
+            self::assertSame($expected, $use($model), $name);
+        }
     }
 
     /** @dataProvider runs */

@@ -8,6 +8,7 @@ use Closure;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Support\DefaultDevice;
 use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
@@ -39,8 +40,9 @@ final class Texts
      *
      * @param array<array-key, mixed> $texts one or more
      * @param Closure(list<string>): Tensor $run gives a row for each text
+     * @param string $device the encoder's
      */
-    public static function inBatches(array $texts, int $batchSize, Closure $run): Tensor
+    public static function inBatches(array $texts, int $batchSize, Closure $run, string $device): Tensor
     {
         Check::atLeast('a batch', 1, ['batchSize' => $batchSize]);
         $texts = array_values(self::expect($texts));
@@ -49,8 +51,8 @@ final class Texts
         arsort($lengths);
         $order = array_keys($lengths);
         $batches = array_chunk(array_map(static fn(int $at): string => $texts[$at], $order), max(1, $batchSize));
-        return Engine::noGrad(static function () use ($order, $batches, $run): Tensor {
-            $rows = Tensor::cat(array_map($run, $batches));
+        return Engine::noGrad(static function () use ($order, $batches, $run, $device): Tensor {
+            $rows = Tensor::cat(DefaultDevice::with($device, static fn(): array => array_map($run, $batches)));
             asort($order);
             return count($order) === 1
                 ? $rows
