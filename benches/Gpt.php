@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Benches;
 
+use Talario\Autograd;
 use Talario\NN\Embedding;
 use Talario\NN\Functional as F;
 use Talario\NN\LayerNorm;
@@ -16,6 +17,9 @@ final class Gpt extends Module
 {
     public const VOCABULARY = 256;
     public const CONTEXT = 128;
+
+    /** Whether each block's activations are computed again for the backward pass. */
+    public bool $checkpoints = false;
 
     private Embedding $tokens;
     private Embedding $positions;
@@ -52,16 +56,22 @@ final class Gpt extends Module
     /** The logits, with a row for each token of each sequence. */
     public function forward(Tensor $ids): Tensor
     {
-        [$batch, $length] = [$ids->size(0), $ids->size(1)];
-        $heads = fn(Tensor $all): Tensor => $all->view([$batch, $length, $this->heads, -1])->transpose(1, 2);
-        $x = $this->tokens->forward($ids)->add($this->positions->forward(Tensor::arange($length)));
-        foreach ($this->blocks as [$beforeAttention, $qkv, $projection, $beforeMlp, $up, $down]) {
-            /** @var array{Tensor, Tensor, Tensor} $parts */
-            $parts = array_map($heads, $qkv->forward($beforeAttention->forward($x))->chunk(3, -1));
-            $mixed = F::scaledDotProductAttention($parts[0], $parts[1], $parts[2], isCausal: true);
-            $x = $x->add($projection->forward($mixed->transpose(1, 2)->flatten(2)));
-            $x = $x->add($down->forward(F::gelu($up->forward($beforeMlp->forward($x)))));
+        $x = $this->tokens->forward($ids)->add($this->positions->forward(Tensor::arange($ids->size(1))));
+        foreach ($this->blocks as $layers) {
+            $x = $this->checkpoints ? Autograd::checkpoint($this->block(...), $layers, $x) : $this->block($layers, $x);
         }
         return $this->head->forward($this->norm->forward($x))->flatten(0, 1);
+    }
+
+    /** @param array{LayerNorm, Linear, Linear, LayerNorm, Linear, Linear} $layers */
+    private function block(array $layers, Tensor $x): Tensor
+    {
+        [$beforeAttention, $qkv, $projection, $beforeMlp, $up, $down] = $layers;
+        $heads = fn(Tensor $all): Tensor => $all->view([$x->size(0), $x->size(1), $this->heads, -1])->transpose(1, 2);
+        /** @var array{Tensor, Tensor, Tensor} $parts */
+        $parts = array_map($heads, $qkv->forward($beforeAttention->forward($x))->chunk(3, -1));
+        $mixed = F::scaledDotProductAttention($parts[0], $parts[1], $parts[2], isCausal: true);
+        $x = $x->add($projection->forward($mixed->transpose(1, 2)->flatten(2)));
+        return $x->add($down->forward(F::gelu($up->forward($beforeMlp->forward($x)))));
     }
 }

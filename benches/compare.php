@@ -3,7 +3,7 @@
 /**
  * Measures Talario beside its peers, and prints the ratios. `cargo xtask bench` runs this.
  *
- *     compare.php [--python=PROGRAM] [--device=NAME] [--threads=N] [--only=WORKLOAD[:fast|memory|shapes],...]
+ *     compare.php [--python=PROGRAM] [--device=NAME] [--threads=N] [--only=WORKLOAD[:fast|memory|checkpoints|shapes],...]
  */
 
 declare(strict_types=1);
@@ -17,7 +17,7 @@ require __DIR__ . '/report.php';
 
 const EVERYWHERE = 'tabular,mlp,cnn,gpt,tabular-odd,mlp-odd,cnn-odd,gpt-odd,mlp@32,mlp@512,mlp@128+128+37,cnn@32,gpt@4,mobile';
 
-const LAST = 'cnn:memory,gpt:memory,gpt:shapes';
+const LAST = 'cnn:memory,gpt:memory,gpt:checkpoints,gpt:shapes';
 
 const ON_CPU = 'gemm1024,gemv,' . EVERYWHERE . ',resnet@8,' . LAST;
 
@@ -32,10 +32,11 @@ function report(string $row, Peer $peer): void
         'speed' => speed($name, $peer),
         'fast' => fast($name, $peer),
         'memory' => memory($name, $peer),
+        'checkpoints' => $name === 'gpt' ? checkpoints() : throw new ValueError('only gpt has checkpoints'),
         'shapes' => $name === 'gpt' ? shapes() : throw new ValueError('only gpt has changing shapes'),
         default => throw new ValueError("there is no measure '{$measure}'"),
     };
-    printRatios($row, $figures, $measure === 'memory' ? 'MB' : 'us');
+    printRatios($row, $figures, in_array($measure, ['memory', 'checkpoints'], true) ? 'MB' : 'us');
 }
 
 /** @var array<string, string> $options */

@@ -107,6 +107,32 @@ function memory(string $name, Peer $peer): array
 }
 
 /**
+ * The most megabytes that a step of the GPT takes beyond its weights, their gradients and Adam's state, with a checkpoint
+ * around each block and without.
+ *
+ * @return array<string, float>
+ */
+function checkpoints(): array
+{
+    [$figures, $weights] = [[], []];
+    foreach (['Talario' => true, 'plain' => false] as $name => $checkpoints) {
+        Engine::manualSeed(1);
+        $model = new Gpt(256);
+        $model->checkpoints = $checkpoints;
+        $step = training($model, [Tensor::randint(Gpt::VOCABULARY, [16, Gpt::CONTEXT])], Gpt::VOCABULARY);
+        timeSteps($step, 1);
+        Engine::resetPeakMemoryStats();
+        $before = Engine::stats()['usedBytes'];
+        timeSteps($step, 2);
+        $figures[$name] = (Engine::stats()['peakBytes'] - $before) / 1e6;
+        $weights[$name] = array_map(static fn(Tensor $own): string => md5($own->toBytes()), $model->stateDict());
+    }
+    return $weights['Talario'] === $weights['plain']
+        ? $figures
+        : throw new RuntimeException('checkpoints changed a weight');
+}
+
+/**
  * Inference on the GPT where no call has a plan yet, against the same calls when each follows its like.
  *
  * @return array<string, float>

@@ -61,7 +61,7 @@ pub use image::read_image;
 pub use profile::{KernelTotal, Profile, profile};
 pub use talario_autograd::{
     Combine, ComputeMode, Index, Ints, Operand, PerAxis, QuantileMethod, QuantizedMatrix, Rounding, ScatterReduction,
-    Sizes, SizesOrTensor, Subscript, Tensor, Tensors, enable_grad, is_grad_enabled, no_grad, optim,
+    Sizes, SizesOrTensor, Subscript, Tensor, Tensors, autograd, enable_grad, is_grad_enabled, no_grad, optim,
 };
 pub use talario_core::backend::DeviceInfo;
 pub use talario_core::kernel::BlockFormat;

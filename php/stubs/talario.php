@@ -1425,7 +1425,7 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function requiresGrad(): bool {}
     /**
-     * Whether it is not the result of a recorded op. Only leaves keep a gradient.
+     * Whether it is not the result of a recorded op. Others keep a gradient only after retainGrad().
      */
     public function isLeaf(): bool {}
     /**
@@ -1433,7 +1433,7 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function detach(): \Talario\Tensor {}
     /**
-     * The gradient collected in this leaf. Of a sparse one it is a dense copy, which takes its place if written to.
+     * The gradient collected in this tensor. Of a sparse one it is a dense copy, which takes its place if written to.
      */
     public function grad(): \Talario\Tensor|null {}
     /**
@@ -1445,9 +1445,23 @@ final class Tensor implements \ArrayAccess, \Countable, \IteratorAggregate, \Jso
      */
     public function requiresGrad_(bool $requiresGrad = true): \Talario\Tensor {}
     /**
-     * Adds this tensor's gradient to each leaf that it was computed from.
+     * Adds this tensor's gradient to each leaf that it was computed from. With createGraph, those can be differentiated.
      */
-    public function backward(\Talario\Tensor|null $gradient = null, bool $retainGraph = false): void {}
+    public function backward(\Talario\Tensor|null $gradient = null, bool $retainGraph = false, bool $createGraph = false): void {}
+    /**
+     * Makes a computed tensor keep its gradient, as a leaf does.
+     */
+    public function retainGrad(): void {}
+    /**
+     * Whether retainGrad() has made it keep its gradient.
+     */
+    public function retainsGrad(): bool {}
+    /**
+     * Has each backward pass call a function with the gradient. A tensor that it returns takes its place.
+     * @param callable(\Talario\Tensor): mixed $hook
+     * @return \Talario\Autograd\RemovableHandle
+     */
+    public function registerHook(callable $hook): mixed {}
     /**
      * The size of the first dimension.
      */
@@ -3059,18 +3073,45 @@ final class Native
      */
     public static function loadWeights(string $path, bool $mmap, callable|null $check = null, array $formats = []): array {}
     /**
+     * The gradients of outputs with respect to inputs.
+     * @param list<\Talario\Tensor> $outputs
+     * @param list<\Talario\Tensor> $inputs
+     * @param list<?\Talario\Tensor> $gradOutputs
+     * @return list<?\Talario\Tensor>
+     */
+    public static function grad(array $outputs, array $inputs, array $gradOutputs, bool $retainGraph, bool $createGraph, bool $allowUnused): array {}
+    /**
      * Puts outputs on the tape. It returns a ticket, and them.
      * @param list<\Talario\Tensor> $inputs
      * @param list<\Talario\Tensor> $outputs
      * @param list<\Talario\Tensor> $saved
      * @return array{int, list<\Talario\Tensor>}
      */
-    public static function attachGradient(array $inputs, array $outputs, array $saved): array {}
+    public static function attachGradient(array $inputs, array $outputs, array $saved, string $name): array {}
+    /**
+     * Adds a hook. It returns a ticket, and a handle.
+     * @return array{int, \Talario\Internal\Handle}
+     */
+    public static function attachHook(\Talario\Tensor $tensor): array {}
+    /**
+     * Removes the hook of a handle.
+     */
+    public static function removeHook(\Talario\Internal\Handle $handle): void {}
+    /**
+     * Runs a function, and returns the ticket for its second run.
+     * @param callable(): void $function
+     * @param list<\Talario\Tensor> $inputs
+     */
+    public static function checkpoint(callable $function, array $inputs): int {}
+    /**
+     * Whether a checkpoint's function is running again.
+     */
+    public static function isRecomputing(): bool {}
     /**
      * The tickets that the tape has let go of since the last call.
      * @return list<int>
      */
-    public static function releasedGradients(): array {}
+    public static function releasedTickets(): array {}
     /**
      * A handle, and the temporary file to write. Freeing the handle removes that file.
      * @return array{\Talario\Internal\Handle, string}

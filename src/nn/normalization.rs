@@ -62,7 +62,7 @@ impl Module for BatchNorm {
             self.momentum,
             self.eps,
         )?;
-        if training {
+        if training && !crate::autograd::is_recomputing() {
             self.num_batches_tracked.add_(1)?;
         }
         Ok(output)

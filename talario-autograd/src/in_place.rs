@@ -21,18 +21,34 @@ fn sequence(tensor: &Tensor) -> Option<u64> {
     tensor.inner().entry.borrow().as_ref().map(|entry| entry.sequence)
 }
 
-/// Zeros with the layout `whole`, except that its view `part` holds `values`.
+/// The view `whole` of a storage of zeros, whose view `part` holds `values`.
 pub(crate) fn embed(values: &Array, part: Layout, whole: Layout) -> Result<Array> {
-    let storage = fill(Shape::new(&[whole.end()])?, Scalar::Int(0), values.dtype(), values.device())?;
+    let storage = fill(Shape::new(&[whole.end().max(part.end())])?, Scalar::Int(0), values.dtype(), values.device())?;
     // An expanded view has one place for several elements, and that gets their sum.
     let shape = part.dims().map(|(size, stride)| if stride == 0 { size.min(1) } else { size }).collect();
     write(&storage.view(Layout { shape, ..part }), &sum_to(values, &shape)?)?;
     Ok(storage.view(whole))
 }
 
+/// [`embed`] on the tape.
+fn embedded(values: &Tensor, part: Layout, whole: Layout) -> Result<Tensor> {
+    values.linearly(move |values| embed(values, part, whole), move |gradient| embed(gradient, whole, part))
+}
+
+/// The gradients of a write to the view `part` of a tensor: that of the old elements, and that of the written ones.
+fn split_at_write(gradient: &Tensor, part: Layout, whole: Layout) -> Result<[Tensor; 2]> {
+    let kept = embed(&gradient.array(), whole, whole)?;
+    let written = kept.view(part).copy()?;
+    write(&kept.view(part), Input::Scalar(Scalar::Int(0)))?;
+    Ok([
+        gradient.chain(kept, move |gradient| split_at_write(gradient, part, whole).map(|[kept, _]| kept)),
+        gradient.chain(written, move |gradient| embedded(gradient, part, whole)),
+    ])
+}
+
 impl Tensor {
     /// A view of this tensor, with the rule that takes its gradient back.
-    pub(crate) fn viewed(&self, layout: Layout, rule: impl Fn(&Array) -> Result<Array> + 'static) -> Self {
+    pub(crate) fn viewed(&self, layout: Layout, rule: impl Fn(&Self) -> Result<Self> + 'static) -> Self {
         self.adopt(self.chain(self.array().view(layout), rule))
     }
 
@@ -69,10 +85,10 @@ impl Tensor {
             let (part, whole) = (*self.array().layout(), *tensor.array().layout());
             let derive = |edge| {
                 Entry::computed(&self.array(), [Some(edge)], move |gradient, sink| {
-                    sink.give(0, || embed(gradient, part, whole))
+                    sink.give(0, || embedded(gradient, part, whole))
                 })
             };
-            self.inner().entry.replace(tensor.entry().map(derive));
+            self.replace_entry(tensor.entry().map(derive));
             *seen = sequence(tensor);
         }
     }
@@ -94,12 +110,11 @@ impl Tensor {
         let edges = [owner.entry(), source.and_then(Self::entry)];
         write(&self.array(), value.hold().input())?;
         let entry = Entry::computed(&owner.array(), edges, move |gradient, sink| {
-            let laid_out = embed(gradient, whole, whole)?;
-            let written = laid_out.view(part);
-            sink.give(1, || written.copy())?;
-            sink.give(0, || write(&written, Input::Scalar(Scalar::Int(0))).map(|()| laid_out))
+            let [kept, written] = split_at_write(gradient, part, whole)?;
+            sink.give(1, || Ok(written))?;
+            sink.give(0, || Ok(kept))
         });
-        owner.inner().entry.replace(Some(entry));
+        owner.replace_entry(Some(entry));
         Ok(())
     }
 

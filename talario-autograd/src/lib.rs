@@ -41,3 +41,10 @@ pub use subscript::{Index, Subscript};
 pub use tape::set_grad_enabled;
 pub use tape::{enable_grad, is_grad_enabled, no_grad};
 pub use tensor::Tensor;
+
+/// Derivatives of any order, and checkpoints: the functions of `torch.autograd`.
+pub mod autograd {
+    pub use crate::tape::{RemovableHandle, backward, checkpoint, grad, grad_with};
+    #[doc(hidden)]
+    pub use crate::tape::{checkpoint_with, is_recomputing};
+}

@@ -1,13 +1,14 @@
 //! The tensor handle: an array, and its place on the tape.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Ref, RefCell};
+use std::rc::Rc;
 
 use talario_core::arena::Shared;
 use talario_core::{Array, DType, Device, Element, Result, Shape, ensure, host_vec};
 
 use crate::Ints;
 use crate::in_place::Base;
-use crate::tape::{self, Collected, Entry, Sink};
+use crate::tape::{self, Collected, Collector, Entry, RemovableHandle, Sink, Sparse, Watch};
 
 /// An n-dimensional array on a device, which can record how it was computed.
 ///
@@ -23,34 +24,63 @@ pub(crate) struct Inner {
     pub entry: RefCell<Option<Shared<Entry>>>,
     /// What it is a view of.
     pub base: RefCell<Option<Base>>,
-    /// Whether it has stopped requiring a gradient, which tells a frozen parameter from a constant.
-    is_frozen: Cell<bool>,
+    /// Where its gradient is kept. A frozen parameter still has one, which tells it from a constant.
+    collector: RefCell<Option<Collector>>,
 }
 
 impl Tensor {
     #[doc(hidden)]
     pub fn new(array: Array) -> Self {
-        let (entry, base, is_frozen) = Default::default();
-        Self(Shared::new(Inner { array: RefCell::new(array), entry, base, is_frozen }))
+        Self::on_tape(array, None)
     }
 
-    /// A result with a rule for sending its gradient back to `inputs`. The rule is kept only if one needs it.
+    pub(crate) fn on_tape(array: Array, entry: Option<Shared<Entry>>) -> Self {
+        let (array, entry) = (RefCell::new(array), RefCell::new(entry));
+        Self(Shared::new(Inner { array, entry, base: RefCell::new(None), collector: RefCell::new(None) }))
+    }
+
+    /// A result with a rule for sending its gradient back to `inputs`. The rule is kept only if one needs it. It computes
+    /// with ops on tensors, so that it can be differentiated in turn.
     pub(crate) fn with_gradient<const N: usize>(
         array: Array,
         inputs: [Option<&Tensor>; N],
-        rule: impl Fn(&Array, &mut Sink<'_>) -> Result<()> + 'static,
+        rule: impl Fn(&Tensor, &mut Sink<'_>) -> Result<()> + 'static,
     ) -> Self {
-        let edges = inputs.map(|input| input.filter(|_| tape::is_grad_enabled()).and_then(Tensor::entry));
-        let entry = (array.dtype().is_float() && edges.iter().any(Option::is_some))
-            .then(|| Entry::computed(&array, edges, rule));
-        let tensor = Self::new(array);
-        tensor.0.entry.replace(entry);
-        tensor
+        if !tape::is_grad_enabled() || !array.dtype().is_float() {
+            return Self::new(array);
+        }
+        let edges = inputs.map(|input| input.and_then(Tensor::entry));
+        let entry = edges.iter().any(Option::is_some).then(|| Entry::computed(&array, edges, rule));
+        Self::on_tape(array, entry)
     }
 
     /// [`Tensor::with_gradient`] for an op whose only differentiable input is this tensor.
-    pub(crate) fn chain(&self, array: Array, rule: impl Fn(&Array) -> Result<Array> + 'static) -> Self {
+    pub(crate) fn chain(&self, array: Array, rule: impl Fn(&Tensor) -> Result<Tensor> + 'static) -> Self {
         Self::with_gradient(array, [Some(self)], move |gradient, sink| sink.give(0, || rule(gradient)))
+    }
+
+    /// A linear function of this tensor. Its gradient is its adjoint, whose own is the function again.
+    pub(crate) fn linearly<F, A>(&self, function: F, adjoint: A) -> Result<Self>
+    where
+        F: Fn(&Array) -> Result<Array> + Clone + 'static,
+        A: Fn(&Array) -> Result<Array> + Clone + 'static,
+    {
+        let output = function(&self.array())?;
+        Ok(self.chain(output, move |gradient| gradient.linearly(adjoint.clone(), function.clone())))
+    }
+
+    /// This tensor if nothing else can see its elements, and otherwise a copy.
+    pub(crate) fn unshared(self) -> Result<Self> {
+        if Shared::references(&self.0) == 1 && self.array().owns_storage() { Ok(self) } else { self.copy() }
+    }
+
+    /// This tensor if it lies in row-major order from the start of its storage, and otherwise a copy that does.
+    pub(crate) fn packed(&self) -> Result<Self> {
+        if self.is_contiguous() && self.array().layout().offset == 0 { Ok(self.clone()) } else { self.copy() }
+    }
+
+    pub(crate) fn into_detached(self) -> Self {
+        self.detach()
     }
 
     pub(crate) fn inner(&self) -> &Inner {
@@ -71,6 +101,28 @@ impl Tensor {
     pub(crate) fn entry(&self) -> Option<Shared<Entry>> {
         self.follow_base();
         self.0.entry.borrow().clone()
+    }
+
+    pub(crate) fn has_entry(&self, entry: &Shared<Entry>) -> bool {
+        self.0.entry.borrow().as_ref().is_some_and(|own| Shared::ptr_eq(own, entry))
+    }
+
+    /// Gives it a new entry, after a write. A retained gradient is that of the new elements, but hooks stay with the old.
+    pub(crate) fn replace_entry(&self, entry: Option<Shared<Entry>>) {
+        let was_tracked = self.0.entry.replace(entry.clone()).is_some();
+        if let Some((collector, entry)) = self.0.collector.take().filter(|_| was_tracked).zip(entry) {
+            self.0.collector.replace(Some(Collector::new(entry.watched(), collector.with(std::mem::take))));
+        }
+    }
+
+    /// Gives a leaf a new entry or none, and a gradient. Its hooks stay, and earlier graphs no longer reach it.
+    fn renew_leaf(&self, requires_grad: bool, grad: Collected) {
+        let earlier = self.0.collector.take().map(|collector| collector.watch().clone());
+        let outdated = self.0.entry.take().filter(|_| earlier.is_some());
+        outdated.inspect(|entry| entry.unwatch());
+        let watch = earlier.unwrap_or_else(|| Shared::new(Watch::default()));
+        self.0.entry.replace(requires_grad.then(|| Entry::leaf(&self.array(), watch.clone())));
+        self.0.collector.replace(Some(Collector::new(watch, grad)));
     }
 
     /// Whether an op on it now is recorded on the tape.
@@ -157,7 +209,8 @@ impl Tensor {
         self.0.entry.borrow().is_some()
     }
 
-    /// Whether it was made by the user and not by a recorded op. Only leaves keep their gradient.
+    /// Whether it was made by the user and not by a recorded op. Others keep their gradient only after
+    /// [`Tensor::retain_grad`].
     pub fn is_leaf(&self) -> bool {
         self.entry().is_none_or(|entry| entry.is_leaf())
     }
@@ -166,26 +219,30 @@ impl Tensor {
     pub fn requires_grad_(&self, requires_grad: bool) -> Result<&Self> {
         if requires_grad != self.requires_grad() {
             ensure!(self.is_leaf(), Autograd, "requiresGrad_: only a leaf can stop requiring a gradient; use detach()");
-            let dtype = self.dtype();
-            ensure!(
-                dtype.is_float(),
-                DType,
-                "only a floating-point tensor can require a gradient, and this one is {dtype}"
-            );
+            self.expect_differentiable()?;
             self.0.base.take();
-            self.0.entry.replace(requires_grad.then(|| Entry::leaf(&self.array())));
-            self.0.is_frozen.set(!requires_grad);
+            self.renew_leaf(requires_grad, Collected::Nothing);
         }
         Ok(self)
+    }
+
+    fn expect_differentiable(&self) -> Result<()> {
+        let dtype = self.dtype();
+        ensure!(
+            dtype.is_float(),
+            DType,
+            "only a floating-point tensor can require a gradient, and this one is {dtype}"
+        );
+        Ok(())
     }
 
     /// Whether it is a leaf that requires a gradient, or did before it was frozen.
     #[doc(hidden)]
     pub fn is_parameter(&self) -> bool {
-        self.is_leaf() && (self.requires_grad() || self.0.is_frozen.get())
+        self.is_leaf() && (self.requires_grad() || self.0.collector.borrow().is_some())
     }
 
-    /// The gradient that `backward` has collected in this leaf. Of a sparse one it is a dense copy, which takes its place
+    /// The gradient that `backward` has collected in this tensor. Of a sparse one it is a dense copy, which takes its place
     /// if it is written to. If there is no memory for that copy, using it is an error.
     pub fn grad(&self) -> Option<Self> {
         self.try_grad().unwrap_or_else(|_| Some(Self::new(self.array().poisoned_like())))
@@ -221,10 +278,33 @@ impl Tensor {
     }
 
     fn with_collected<T>(&self, work: impl FnOnce(&mut Collected) -> T) -> T {
-        match &*self.0.entry.borrow() {
-            Some(entry) => work(&mut entry.collected.borrow_mut()),
+        match &*self.0.collector.borrow() {
+            Some(collector) => collector.with(work),
             None => work(&mut Collected::Nothing),
         }
+    }
+
+    /// Makes a computed tensor keep its gradient, as a leaf does.
+    pub fn retain_grad(&self) -> Result<()> {
+        let entry = self.expect_entry("retainGrad")?;
+        if !entry.is_leaf() {
+            self.0.collector.borrow_mut().get_or_insert_with(|| Collector::new(entry.watched(), Collected::Nothing));
+        }
+        Ok(())
+    }
+
+    /// Whether [`Tensor::retain_grad`] has made a computed tensor keep its gradient.
+    pub fn retains_grad(&self) -> bool {
+        !self.is_leaf() && self.0.collector.borrow().is_some()
+    }
+
+    /// Has each backward pass call `hook` with this tensor's gradient. A tensor that it returns takes the gradient's place.
+    pub fn register_hook(&self, hook: impl Fn(&Self) -> Result<Option<Self>> + 'static) -> Result<RemovableHandle> {
+        Ok(self.expect_entry("registerHook")?.watched().add_hook(Rc::new(hook)))
+    }
+
+    fn expect_entry(&self, op: &str) -> Result<Shared<Entry>> {
+        self.entry().ok_or_else(|| talario_core::error!(Autograd, "{op}: the tensor does not require a gradient"))
     }
 
     /// A tensor that shares this one's elements and is not on the tape.
@@ -239,7 +319,31 @@ impl Tensor {
 
     /// [`Tensor::backward`] from the gradient of a tensor of any shape, optionally keeping the tape for another pass.
     pub fn backward_with(&self, gradient: Option<&Self>, retain_graph: bool) -> Result<()> {
-        tape::backward(self, gradient, retain_graph).map_err(|error| error.in_op("backward"))
+        tape::backward(std::slice::from_ref(self), &[gradient], Some(retain_graph), false)
+    }
+
+    /// A backward pass that calls `ready` with the position of each of `leaves` as soon as its gradient is whole.
+    #[doc(hidden)]
+    pub fn backward_announcing(
+        &self,
+        gradient: Option<&Self>,
+        leaves: &[Self],
+        ready: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        tape::backward_announcing(self, gradient, leaves, ready)
+    }
+
+    /// Replaces a leaf's gradient with a tensor of its shape and dtype, which it then shares. No hook runs.
+    #[doc(hidden)]
+    pub fn set_grad(&self, gradient: Self) {
+        self.with_collected(|collected| *collected = Collected::Dense(gradient));
+    }
+
+    /// Adds float32 values to some rows of a leaf's gradient. Nothing else may write to either tensor. No hook runs.
+    #[doc(hidden)]
+    pub fn add_sparse_grad(&self, rows: &Self, values: &Self) -> Result<()> {
+        let rows = Sparse::new(rows.array().clone(), values.array().clone());
+        self.with_collected(|collected| collected.add_rows(rows, &self.shape()))
     }
 
     /// Moves a leaf and its gradient, in place, so that optimizers which hold it go on working.
@@ -251,10 +355,15 @@ impl Tensor {
             return Ok(());
         }
         let grad = self.with_collected(|collected| collected.clone()).converted(self.shape(), convert)?;
-        moved.requires_grad_(self.requires_grad())?.with_collected(|collected| *collected = grad);
+        let (requires_grad, is_parameter) = (self.requires_grad(), self.is_parameter());
+        if requires_grad {
+            moved.expect_differentiable()?;
+        }
         self.0.array.swap(&moved.0.array);
-        self.0.entry.swap(&moved.0.entry);
         self.0.base.take();
+        if is_parameter {
+            self.renew_leaf(requires_grad, grad);
+        }
         Ok(())
     }
 

@@ -43,7 +43,7 @@ extern "C" fn end_request() -> sys::zend_result {
     FIBERS_WITHOUT_GRAD.take();
     // A fatal error does not unwind a suspended fiber.
     talario_core::profile::stop();
-    classes::custom::forget_released();
+    classes::callbacks::forget_released();
     classes::progress::clear();
     make_room();
     sys::ZEND_RESULT_CODE_SUCCESS

@@ -2,8 +2,10 @@
 
 mod autograd;
 mod chains;
+mod checkpoints;
 mod decoding;
 mod errors;
+mod higher_order;
 mod kernels;
 mod linear;
 mod ops;

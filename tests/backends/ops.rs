@@ -11,7 +11,7 @@ use crate::support::reference::Call;
 use crate::support::samples::{Arg, Sampled, arguments};
 use crate::support::{Snapshot, assert_agree, config};
 
-fn for_each_sample(cases: u32, wild: bool, check: impl Fn(&Op, &[Arg], &str)) {
+pub fn for_each_sample(cases: u32, wild: bool, check: impl Fn(&Op, &[Arg], &str)) {
     let only = std::env::var("TALARIO_TEST_OP").ok();
     let samples = ops().flat_map(|op| op.samples.iter().map(move |sample| (op, *sample))).enumerate();
     let mut failures = Vec::new();
@@ -28,12 +28,12 @@ fn for_each_sample(cases: u32, wild: bool, check: impl Fn(&Op, &[Arg], &str)) {
 }
 
 /// The weights that turn a result into one number to differentiate.
-fn seed_for(shape: &[usize]) -> crate::support::data::Data {
+pub fn seed_for(shape: &[usize]) -> crate::support::data::Data {
     Random::new(3).floats(shape)
 }
 
 /// The tensors whose gradients are checked, as an argument's position and their own in it.
-fn differentiated(op: &Op, args: &[Arg], results: &[Tensor]) -> Vec<(usize, usize)> {
+pub fn differentiated(op: &Op, args: &[Arg], results: &[Tensor]) -> Vec<(usize, usize)> {
     let wanted = op.differentiable && results.iter().any(|result| result.dtype().is_float());
     let tensors = args
         .iter()
@@ -112,7 +112,7 @@ fn so_do_those_of_infinities_nans_and_subnormals() {
 #[test]
 fn values_match_a_float64_reference() {
     for_each_sample(6, false, |op, args, context| {
-        let Some(expected) = Call { op, args, nudge: None }.evaluate() else { return };
+        let Some(expected) = Call { op, args, nudges: &[] }.evaluate() else { return };
         let results = run(op, args, &cpu()).unwrap().results;
         assert_eq!(results.len(), expected.len(), "{context}");
         for (result, expected) in results.iter().map(Snapshot::of).zip(expected) {
@@ -146,7 +146,7 @@ fn gradients_match_finite_differences_of_that_reference() {
                     .collect();
                 let [Some(above), Some(below)] = [STEP, -STEP].map(|step| {
                     let nudge: Vec<f64> = direction.iter().map(|along| along * step).collect();
-                    Call { op, args, nudge: Some((place, &nudge)) }.evaluate()
+                    Call { op, args, nudges: &[(place, nudge)] }.evaluate()
                 }) else {
                     return;
                 };

@@ -17,7 +17,7 @@ use Talario\Tensor;
  * - `backward(Context $ctx, Tensor ...$gradients)` takes a gradient for each of those tensors. It returns one for
  *   each argument, or null for an argument that has none.
  *
- * Neither is recorded on the tape.
+ * `forward` is not recorded on the tape. `backward` is under `createGraph`, which gives derivatives of higher order.
  */
 abstract class CustomFunction
 {

@@ -6,11 +6,13 @@ namespace Talario\NN;
 
 use Override;
 use Stringable;
+use Talario\Autograd\RemovableHandle;
 use Talario\DType;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Modules\Activations;
 use Talario\Internal\Modules\DeepCopy;
 use Talario\Internal\Modules\DirectMembers;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Modules\Members;
 use Talario\Internal\Modules\Property;
 use Talario\Internal\Modules\StateDict;
@@ -44,19 +46,32 @@ abstract class Module implements Stringable
     /** @var array<class-string, bool> */
     private static array $mayKeepActivations = [];
 
-    /** Runs `forward`, and notes which properties it keeps activations in. */
+    /** Runs `forward` between the hooks, and notes which properties it keeps activations in. */
     public function __invoke(mixed ...$arguments): mixed
     {
         if ($this->callsToWatch > 0) {
             $this->callsToWatch--;
             if (!Property::isBuiltIn(static::class) && !Activations::isWatched($this)) {
-                return Activations::watch($this, $arguments, $this->markedForward(...));
+                return Activations::watch($this, $arguments, $this->hookedForward(...));
             }
+        }
+        if (Hooks::$ofModules?->offsetExists($this)) {
+            return $this->hookedForward(...$arguments);
         }
         // @mago-expect analysis:non-existent-method Declaring it here would fix its signature.
         return (self::$mayKeepActivations[static::class] ??= Activations::arePossible($this))
             ? $this->markedForward(...$arguments)
             : $this->forward(...$arguments);
+    }
+
+    private function hookedForward(mixed ...$arguments): mixed
+    {
+        // @mago-expect analysis:non-existent-method
+        return Hooks::around(
+            $this,
+            Property::isBuiltIn(static::class) ? $this->forward(...) : $this->markedForward(...),
+            $arguments,
+        );
     }
 
     /** Runs `forward`, and marks the activations among this module's own properties. */
@@ -162,7 +177,41 @@ abstract class Module implements Stringable
         return $this;
     }
 
-    /** A module with copies of this one's tensors and modules, tied as these are. */
+    /**
+     * Calls `$hook($module, $arguments)` before each call of the module. What it returns, unless null, replaces the
+     * arguments: an array of them, or the only one.
+     *
+     * @param callable(static, array<mixed>): mixed $hook
+     * @param bool $prepend whether it runs before the hooks that are there already
+     */
+    public function registerForwardPreHook(callable $hook, bool $prepend = false): RemovableHandle
+    {
+        return Hooks::add($this, 'before', $hook, $prepend);
+    }
+
+    /**
+     * Calls `$hook($module, $arguments, $output)` after each call of the module. What it returns, unless null, replaces
+     * the output.
+     *
+     * @param callable(static, array<mixed>, mixed): mixed $hook
+     */
+    public function registerForwardHook(callable $hook, bool $prepend = false): RemovableHandle
+    {
+        return Hooks::add($this, 'after', $hook, $prepend);
+    }
+
+    /**
+     * Calls `$hook($module, $gradInput, $gradOutput)` in the backward pass, with a gradient or null for each argument
+     * and each result. An array that it returns replaces `$gradInput`.
+     *
+     * @param callable(static, array<?Tensor>, array<?Tensor>): mixed $hook
+     */
+    public function registerFullBackwardHook(callable $hook, bool $prepend = false): RemovableHandle
+    {
+        return Hooks::add($this, 'backward', $hook, $prepend);
+    }
+
+    /** A module with copies of this one's tensors and modules, tied as these are. It has no hooks. */
     public function deepCopy(): static
     {
         return DeepCopy::of($this);

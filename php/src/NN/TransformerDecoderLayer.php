@@ -7,6 +7,7 @@ namespace Talario\NN;
 use Closure;
 use Override;
 use Talario\Internal\Layers\TransformerLayer;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Modules\Key;
 use Talario\Tensor;
 
@@ -40,11 +41,13 @@ class TransformerDecoderLayer extends TransformerLayer
         bool $memoryIsCausal = false,
     ): Tensor {
         $x = $this->blockInput($tgt, $this->norm1);
-        [$x] = $this->selfAttn->forward($x, $x, $x, $tgtKeyPaddingMask, false, $tgtMask, isCausal: $tgtIsCausal);
-        $tgt = $this->addBlock($tgt, $this->dropout1->forward($x), $this->norm1);
+        /** @var array{Tensor, null} $attended */
+        $attended = ($this->selfAttn)($x, $x, $x, $tgtKeyPaddingMask, false, $tgtMask, isCausal: $tgtIsCausal);
+        $tgt = $this->addBlock($tgt, Hooks::call($this->dropout1, $attended[0]), $this->norm1);
 
         $x = $this->blockInput($tgt, $this->norm2);
-        [$x] = $this->multiheadAttn->forward(
+        /** @var array{Tensor, null} $attended */
+        $attended = ($this->multiheadAttn)(
             $x,
             $memory,
             $memory,
@@ -53,11 +56,11 @@ class TransformerDecoderLayer extends TransformerLayer
             $memoryMask,
             isCausal: $memoryIsCausal,
         );
-        $tgt = $this->addBlock($tgt, $this->dropout2->forward($x), $this->norm2);
+        $tgt = $this->addBlock($tgt, Hooks::call($this->dropout2, $attended[0]), $this->norm2);
 
-        $x = self::activate($this->activation, $this->linear1->forward($this->blockInput($tgt, $this->norm3)));
-        $x = $this->linear2->forward($this->dropout->forward($x));
-        return $this->addBlock($tgt, $this->dropout3->forward($x), $this->norm3);
+        $x = self::activate($this->activation, Hooks::call($this->linear1, $this->blockInput($tgt, $this->norm3)));
+        $x = Hooks::call($this->linear2, Hooks::call($this->dropout, $x));
+        return $this->addBlock($tgt, Hooks::call($this->dropout3, $x), $this->norm3);
     }
 
     /** @internal */

@@ -7,6 +7,7 @@ namespace Talario\NN;
 use Closure;
 use Override;
 use Talario\Internal\Layers\TransformerLayer;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Modules\Key;
 use Talario\Tensor;
 
@@ -32,12 +33,13 @@ class TransformerEncoderLayer extends TransformerLayer
         bool $isCausal = false,
     ): Tensor {
         $x = $this->blockInput($src, $this->norm1);
-        [$x] = $this->selfAttn->forward($x, $x, $x, $srcKeyPaddingMask, false, $srcMask, isCausal: $isCausal);
-        $src = $this->addBlock($src, $this->dropout1->forward($x), $this->norm1);
+        /** @var array{Tensor, null} $attended */
+        $attended = ($this->selfAttn)($x, $x, $x, $srcKeyPaddingMask, false, $srcMask, isCausal: $isCausal);
+        $src = $this->addBlock($src, Hooks::call($this->dropout1, $attended[0]), $this->norm1);
 
-        $x = self::activate($this->activation, $this->linear1->forward($this->blockInput($src, $this->norm2)));
-        $x = $this->linear2->forward($this->dropout->forward($x));
-        return $this->addBlock($src, $this->dropout2->forward($x), $this->norm2);
+        $x = self::activate($this->activation, Hooks::call($this->linear1, $this->blockInput($src, $this->norm2)));
+        $x = Hooks::call($this->linear2, Hooks::call($this->dropout, $x));
+        return $this->addBlock($src, Hooks::call($this->dropout2, $x), $this->norm2);
     }
 
     /** @internal */

@@ -8,6 +8,7 @@ use Override;
 use SplFileInfo;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\PublishedClassifier;
 use Talario\Internal\Pretrained\Repository;
@@ -74,7 +75,7 @@ final class ImageClassifier extends PublishedClassifier
     protected function run(array $inputs, int $batchSize): Tensor
     {
         $device = $this->preprocessor->mean->device();
-        $run = fn(array $batch): Tensor => $this->model->forward($this->preprocessor->read($batch)->to($device));
+        $run = fn(array $batch): Tensor => Hooks::call($this->model, $this->preprocessor->read($batch)->to($device));
         return Tensor::cat(array_map($run, array_chunk($inputs, max(1, $batchSize), preserve_keys: true)));
     }
 

@@ -7,6 +7,7 @@ namespace Talario\Pretrained;
 use Override;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\LabelConfig;
 use Talario\Internal\Pretrained\PublishedClassifier;
@@ -79,7 +80,7 @@ final class TextClassifier extends PublishedClassifier
     #[Override]
     protected function run(array $inputs, int $batchSize): Tensor
     {
-        $run = fn(array $batch): Tensor => $this->model->forward($this->tokens($batch));
+        $run = fn(array $batch): Tensor => Hooks::call($this->model, $this->tokens($batch));
         return Texts::inBatches($inputs, $batchSize, $run, $this->model->body()->device());
     }
 

@@ -35,6 +35,7 @@ final class ManualTest extends ConsoleCase
     private const PAGES = [
         'README.md' => ['', '', '/^\[0,1,1,0\]\n(1|0\.9\d+)\n/'],
         'docs/adding-an-estimator.md' => ['', '', '/^\{"7":"billing","3":"delivery"\} 0\.8\d+$/'],
+        'docs/autograd.md' => ['', '', '/^\[6,12\]\n\[1,5,5\]\n12$/'],
         'docs/decisions.md' => ['', '', '/^0\.[0-4]\d+$/'],
         'docs/deployment.md' => [
             'require "Symfony/Contracts/Service/autoload.php"; $row = '
@@ -104,7 +105,7 @@ final class ManualTest extends ConsoleCase
         'docs/tables.md' => ['$_POST = ' . self::ROW . ';', '', '/^(1|0\.9\d+)$/'],
         'docs/tensors.md' => [
             "use Talario\\{DType, Engine, Tensor};\n",
-            'echo (int) $w->grad()->allclose(3 * $w ** 2);',
+            'echo (int) ($w->grad() === null);',
             '/^1$/',
         ],
         'docs/text-tasks.md' => [

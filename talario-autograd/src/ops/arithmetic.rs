@@ -1,9 +1,10 @@
 //! Broadcasting arithmetic.
 
-use talario_core::kernel::{Expr, Input, map};
+use talario_core::kernel::{Expr, map};
 use talario_core::{DType, Result, Scalar, ensure};
 use talario_macros::ops;
 
+use super::formula::mapped;
 use super::pointwise::InTermsOf::Input as OfInput;
 use super::pointwise::{combine, elementwise, floating, unary};
 use crate::arguments::result_type;
@@ -34,8 +35,8 @@ impl Tensor {
             combine([self.into(), other], dtype, |[a, b]| a * b)?,
             [Some(self), other.tensor()],
             move |gradient, sink| {
-                sink.give(0, || map([gradient.into(), b.input()?], dtype, |[g, b]| g * b))?;
-                sink.give(1, || map([gradient, a.array()?], dtype, |[g, a]| g * a))
+                sink.give(0, || mapped([gradient, &b], dtype, |[g, b]| g * b))?;
+                sink.give(1, || mapped([gradient, &a], dtype, |[g, a]| g * a))
             },
         ))
     }
@@ -89,7 +90,7 @@ impl Tensor {
     pub fn neg(&self) -> Result<Tensor> {
         let dtype = self.dtype();
         expect_signed(dtype)?;
-        Ok(self.chain(map([&*self.array()], dtype, |[x]| -x)?, move |gradient| map([gradient], dtype, |[g]| -g)))
+        Ok(self.chain(map([&*self.array()], dtype, |[x]| -x)?, move |gradient| mapped([gradient], dtype, |[g]| -g)))
     }
 
     /// `self + value * tensor1 * tensor2`.
@@ -102,8 +103,8 @@ impl Tensor {
         let (a, b) = (Saved::for_gradient_of(tensor2, tensor1), Saved::for_gradient_of(tensor1, tensor2));
         Ok(Self::with_gradient(output, operands.map(Operand::tensor), move |gradient, sink| {
             sink.give(0, || Ok(gradient.clone()))?;
-            sink.give(1, || map([gradient, b.array()?], dtype, |[g, b]| g * value * b))?;
-            sink.give(2, || map([gradient, a.array()?], dtype, |[g, a]| g * value * a))
+            sink.give(1, || mapped([gradient, &b], dtype, |[g, b]| g * value * b))?;
+            sink.give(2, || mapped([gradient, &a], dtype, |[g, a]| g * value * a))
         }))
     }
 
@@ -147,15 +148,11 @@ impl Tensor {
             let b = if unscaled { b } else { b * alpha };
             if subtract { a - b } else { a + b }
         })?;
-        let factor = Input::Scalar(Scalar::Float(if subtract { -alpha.to_f64() } else { alpha.to_f64() }));
+        let factor = if subtract { -alpha.to_f64() } else { alpha.to_f64() };
         Ok(Self::with_gradient(output, [Some(self), other.tensor()], move |gradient, sink| {
             sink.give(0, || Ok(gradient.clone()))?;
             sink.give(1, || {
-                if unscaled && !subtract {
-                    Ok(gradient.clone())
-                } else {
-                    map([gradient.into(), factor], dtype, |[g, factor]| g * factor)
-                }
+                if unscaled && !subtract { Ok(gradient.clone()) } else { mapped([gradient], dtype, |[g]| g * factor) }
             })
         }))
     }

@@ -36,9 +36,7 @@ impl Tensor {
         shape.insert(rows.max(columns), side)?;
         let output = fill(shape, 0.into(), self.dtype(), &self.device())?;
         write(&Self::new(output.clone()).diagonal_with(offset, dim1, dim2)?.array(), &*self.array())?;
-        Ok(self.chain(output, move |gradient| {
-            Ok(Self::new(gradient.clone()).diagonal_with(offset, dim1, dim2)?.array().clone())
-        }))
+        Ok(self.chain(output, move |gradient| gradient.diagonal_with(offset, dim1, dim2)))
     }
 
     /// The sum of a matrix's diagonal.

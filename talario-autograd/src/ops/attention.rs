@@ -1,12 +1,12 @@
 //! Attention.
 
-use talario_core::kernel::{AttentionSettings, HEAD_GRANULE, MAX_HEAD, map, saved_factor};
+use talario_core::kernel::{AttentionSettings, HEAD_GRANULE, MAX_HEAD, map};
 use talario_core::random::Key;
 use talario_core::{Array, DType, Layout, Result, Shape, broadcast_shapes, ensure};
 use talario_macros::ops;
 
-use super::sampling::checked_probability;
-use crate::tape::Saved;
+use super::sampling::{checked_probability, dropped};
+use crate::tape::{Saved, is_grad_enabled, through};
 use crate::{Functional, Tensor};
 
 /// Fewer queries, as in generating a token, would leave most of a tile idle, and their scores are small anyway.
@@ -78,24 +78,26 @@ impl Functional {
             && !scores.contains(&0)
             && [q, v].iter().all(|shape| (1..=MAX_HEAD).contains(&shape[shape.len() - 1]))
             && !mask.as_ref().is_some_and(Tensor::is_tracked);
-        if is_fusible {
-            let dropout = (dropout_p > 0.0).then(|| (dropout_p, Key::draw()));
-            return fused(
-                [query, &key, &value],
-                mask,
-                scores,
-                AttentionSettings { scale: scale as f32, causal: is_causal, dropout },
-            );
-        }
-        let mut weights = query.mul(scale)?.matmul(&key.transpose(-2, -1)?)?;
-        if is_causal {
-            let earlier =
-                Tensor::ones_with(&scores[scores.len() - 2..], DType::Bool, &query.device(), false)?.tril()?;
-            weights = weights.r#where(&earlier, f64::NEG_INFINITY)?;
-        }
-        let weights = mask.map_or(Ok(weights.clone()), |mask| weights.add(&mask))?.normalized_exponentials(-1, true)?;
-        Self::dropout_with(&weights, dropout_p, true, false)?.matmul(&value)
+        let dropout = (dropout_p > 0.0).then(|| (dropout_p, Key::draw()));
+        let (heads, settings) =
+            ([query, &key, &value], AttentionSettings { scale: scale as f32, causal: is_causal, dropout });
+        if is_fusible { fused(heads, mask, scores, settings) } else { by_products(heads, mask.as_ref(), settings) }
     }
+}
+
+/// Attention from other ops, which stores the scores.
+fn by_products(
+    [query, key, value]: [&Tensor; 3],
+    mask: Option<&Tensor>,
+    settings: AttentionSettings,
+) -> Result<Tensor> {
+    let mut weights = query.mul(settings.scale)?.matmul(&key.transpose(-2, -1)?)?;
+    if settings.causal {
+        let earlier = Tensor::ones_with([query.size(-2)?, key.size(-2)?], DType::Bool, &query.device(), false)?;
+        weights = weights.r#where(&earlier.tril()?, f64::NEG_INFINITY)?;
+    }
+    let weights = mask.map_or(Ok(weights.clone()), |mask| weights.add(mask))?.normalized_exponentials(-1, true)?;
+    settings.dropout.map_or(Ok(weights.clone()), |(p, key)| dropped(&weights, p, key, weights.dim()))?.matmul(value)
 }
 
 /// A mask as the floats that are added to scores of this shape.
@@ -131,13 +133,31 @@ fn fused(heads: [&Tensor; 3], mask: Option<Tensor>, scores: Shape, settings: Att
     let mask = mask.map(|mask| stretched(&mask.array()));
     let [output, logsumexp] = settings.forward([&query.array(), &key.array(), &value.array()], mask.as_ref())?;
 
-    let [q, k, v] = [&query, &key, &value].map(|head| saved_factor(&head.array()));
-    let (saved, mask) = ([&q, &k, &v, &output].map(Saved::new), mask.as_ref().map(Saved::new));
+    let (heads, mask) = ([&query, &key, &value].map(Saved::factor), mask.as_ref().map(Saved::constant));
+    let saved = [&output, &logsumexp].map(Saved::constant);
     let output = Tensor::with_gradient(output, [Some(&query), Some(&key), Some(&value)], move |gradient, sink| {
-        let [query, key, value, output] = saved.each_ref().map(Saved::array);
+        let [query, key, value] = &heads;
         let mask = mask.as_ref().map(Saved::array).transpose()?;
-        let gradients = settings.backward([query?, key?, value?], mask, gradient, [output?, &logsumexp])?;
-        gradients.into_iter().enumerate().try_for_each(|(input, gradient)| sink.give(input, || Ok(gradient)))
+        if is_grad_enabled() {
+            return through(
+                [query.tensor()?, key.tensor()?, value.tensor()?],
+                gradient,
+                sink,
+                |[query, key, value]| {
+                    by_products(
+                        [&query.float()?, &key.float()?, &value.float()?],
+                        mask.map(Tensor::new).as_ref(),
+                        settings,
+                    )
+                },
+            );
+        }
+        let (heads, results) = ([query.array()?, key.array()?, value.array()?], [saved[0].array()?, saved[1].array()?]);
+        let gradients = settings.backward(heads.each_ref(), mask.as_ref(), &gradient.array(), results.each_ref())?;
+        gradients
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(input, gradient)| sink.give(input, || Ok(Tensor::new(gradient))))
     });
     if output.size(-1)? == width { Ok(output) } else { output.narrow(-1, 0, width as i64)?.copy() }
 }

@@ -6,6 +6,8 @@ use talario_macros::ops;
 
 use super::conversions::expect_to_fit;
 use super::factories::generate;
+use super::formula::mapped;
+use super::partials::share;
 use super::pointwise::{combine, elementwise};
 use super::{EXACT_FLOATS, FLOAT};
 use crate::arguments::result_type;
@@ -143,14 +145,9 @@ fn choose(condition: &Tensor, if_true: Operand<'_>, if_false: Operand<'_>, dtype
         condition.dtype()
     );
     let output = combine([condition.into(), if_true, if_false], dtype, |[holds, a, b]| holds.select(a, b))?;
-    let saved = Saved::new(&condition.array());
+    let saved = Saved::constant(&condition.array());
     Ok(Tensor::with_gradient(output, [if_true.tensor(), if_false.tensor()], move |gradient, sink| {
-        sink.give(0, || map([gradient, saved.array()?], dtype, |[g, holds]| holds.select(g, 0.0)))?;
-        sink.give(1, || map([gradient, saved.array()?], dtype, |[g, holds]| holds.select(0.0, g)))
+        sink.give(0, || mapped([gradient, &saved], dtype, |[g, holds]| holds.select(g, 0.0)))?;
+        sink.give(1, || mapped([gradient, &saved], dtype, |[g, holds]| holds.select(0.0, g)))
     }))
-}
-
-/// The gradient of whichever operand wins when `a` is the larger.
-fn share<'p>(gradient: Expr<'p>, a: Expr<'p>, b: Expr<'p>) -> Expr<'p> {
-    a.lt(b).select(0.0, a.eq(b).select(gradient * 0.5, gradient))
 }

@@ -1,14 +1,15 @@
 //! Losses over classes.
 
-use talario_core::kernel::{IndexUse, Program, ReduceOp, ScatterOp, fill, gather, map, reduce, scatter};
+use talario_core::kernel::{IndexUse, Program, ReduceOp, ScatterOp, gather, map, reduce};
 use talario_core::{Array, DType, Result, Shape, ensure};
 use talario_macros::ops;
 
 use super::factories::generate;
+use super::formula::mapped;
 use super::reduced::Reduced;
 use super::softmax::Exponentials;
 use super::{FLOAT, cast};
-use crate::tape::Saved;
+use crate::tape::{Saved, is_grad_enabled};
 use crate::{Functional, Reduction, Tensor};
 
 #[ops]
@@ -195,7 +196,7 @@ impl Labels {
             let Exponentials { peak, total, .. } = Exponentials::of(&input.array(), along, false)?;
             let log_total = map([&total], FLOAT, |[total]| total.log())?;
             picked = map([&picked, &peak, &log_total], FLOAT, |[x, peak, log_total]| x - peak - log_total)?;
-            softmax = Some((Saved::new(&input.array()), peak, log_total));
+            softmax = Some((Saved::new(input), along, peak, Tensor::new(log_total)));
         }
         let losses = map([&picked, &self.counted, &self.weights], FLOAT, |[picked, counted, weight]| {
             counted.select(-picked * weight, 0.0)
@@ -210,19 +211,23 @@ impl Labels {
         let (along, picks, counted, weights) =
             (self.along, self.picks.clone(), self.counted.clone(), self.weights.clone());
         let (shape, dim, source) = (input.shape(), self.dim, self.source);
-        let divisor = divisor.map_or(Saved::Scalar(1.0.into()), |divisor| Saved::new(&divisor));
+        let divisor = divisor.map_or(Saved::operand(1.0.into()), |divisor| Saved::constant(&divisor));
         Ok(input.chain(output, move |gradient| {
             let gradient =
-                if reduction == Reduction::None { gradient.reshape(*picks.shape())? } else { gradient.clone() };
-            let inputs = [(&gradient).into(), (&counted).into(), (&weights).into(), divisor.input()?];
-            let slope = map(inputs, FLOAT, |[g, counted, weight, divisor]| counted.select(-g * weight / divisor, 0.0))?;
-            let Some((logits, peak, log_total)) = &softmax else {
-                let slopes = fill(shape, 0.into(), FLOAT, picks.device())?;
-                return scatter(ScatterOp::AssignDistinct, &slopes, dim, &picks, &slope, source).map(|()| slopes);
+                if reduction == Reduction::None { gradient.reshape_to(*picks.shape())? } else { gradient.clone() };
+            let slope = mapped([&gradient, &counted, &weights, &divisor], FLOAT, |[g, counted, weight, divisor]| {
+                counted.select(-g * weight / divisor, 0.0)
+            })?;
+            let Some((logits, classes, peak, log_total)) = &softmax else {
+                return slope.placed(shape, dim, picks.clone(), ScatterOp::AssignDistinct, source);
+            };
+            let log_total = match is_grad_enabled() {
+                true => classes.sum(&mapped([logits, peak], FLOAT, |[x, peak]| (x - peak).exp())?)?.log()?,
+                false => log_total.clone(),
             };
             let class = generate(along, DType::Int64, picks.device(), |at| at)?;
-            map(
-                [logits.array()?, peak, log_total, &class, &picks, &slope],
+            mapped(
+                [logits, peak, &log_total, &class, &picks, &slope],
                 FLOAT,
                 |[x, peak, log_total, class, pick, slope]| {
                     class.eq(pick).select(slope, 0.0) - (x - peak - log_total).exp() * slope

@@ -131,6 +131,6 @@ impl Tensor {
         if home == *device {
             return Ok(self.clone());
         }
-        Ok(self.chain(transfer(&self.array(), device)?, move |gradient| transfer(gradient, &home)))
+        Ok(self.chain(transfer(&self.array(), device)?, move |gradient| gradient.to_device(&home)))
     }
 }

@@ -1,6 +1,6 @@
 //! Convolution.
 
-use talario_core::kernel::{Convolution, ReduceOp, reduce};
+use talario_core::kernel::Convolution;
 use talario_core::{Layout, Result, Shape, bail, ensure};
 use talario_macros::ops;
 
@@ -93,16 +93,8 @@ impl Functional {
             dilation.pair("dilation", 1)?,
             groups,
         )?;
-        let filters = expect_operands(input, weight, bias, weight.shape()[0])?;
-        let output = conv.forward(&input.array(), &weight.array(), bias.map(Tensor::array).as_deref())?;
-        let (saved_input, saved_weight) =
-            (Saved::for_gradient_of(weight, input), Saved::for_gradient_of(input, weight));
-        Ok(Tensor::with_gradient(output, [Some(input), Some(weight), bias], move |gradient, sink| {
-            let gradient = &gradient.contiguous()?;
-            sink.give(0, || conv.input_gradient(gradient, saved_weight.array()?))?;
-            sink.give(1, || conv.weight_gradient(gradient, saved_input.array()?))?;
-            sink.give(2, || reduce(gradient, ReduceOp::Sum, |dim| dim != 1)?.reshape(filters))
-        }))
+        expect_operands(input, weight, bias, weight.shape()[0])?;
+        convolved(conv, input, weight, bias)
     }
 
     /// `convTranspose2d` for sequences of shape [batch, inChannels, length], or one sequence.
@@ -181,17 +173,43 @@ impl Functional {
         let conv = geometry(Layout::contiguous(enlarged)?.shape, filters, stride, padding.into(), dilation, groups)?;
         let conv = Convolution { output: [shape[2], shape[3]], ..conv };
         expect_operands(input, weight, bias, enlarged[1])?;
-
-        let (saved_input, saved_weight) =
-            (Saved::for_gradient_of(weight, input), Saved::for_gradient_of(input, weight));
-        let output = conv.input_gradient(&input.array(), &weight.array())?;
-        let output = Tensor::with_gradient(output, [Some(input), Some(weight)], move |gradient, sink| {
-            let gradient = &gradient.contiguous()?;
-            sink.give(0, || conv.forward(gradient, saved_weight.array()?, None))?;
-            sink.give(1, || conv.weight_gradient(saved_input.array()?, gradient))
-        });
+        let output = input_gradient(conv, input, weight)?;
         bias.map_or(Ok(output.clone()), |bias| output.add(&bias.reshape([enlarged[1], 1, 1])?))
     }
+}
+
+/// The first of a convolution's three passes. The gradients of each are the other two.
+fn convolved(conv: Convolution, input: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+    let output = conv.forward(&input.array(), &weight.array(), bias.map(Tensor::array).as_deref())?;
+    let (saved_input, saved_weight) = (Saved::for_gradient_of(weight, input), Saved::for_gradient_of(input, weight));
+    Ok(Tensor::with_gradient(output, [Some(input), Some(weight), bias], move |gradient, sink| {
+        let gradient = &gradient.contiguous()?;
+        sink.give(0, || input_gradient(conv, gradient, &saved_weight.tensor()?))?;
+        sink.give(1, || weight_gradient(conv, gradient, &saved_input.tensor()?))?;
+        sink.give(2, || {
+            let filters = gradient.shape()[1];
+            gradient.summed_to(&Shape::new(&[filters, 1, 1])?)?.reshape_to(Shape::new(&[filters])?)
+        })
+    }))
+}
+
+fn input_gradient(conv: Convolution, outer: &Tensor, weight: &Tensor) -> Result<Tensor> {
+    let output = conv.input_gradient(&outer.array(), &weight.array())?;
+    let (saved_outer, saved_weight) = (Saved::for_gradient_of(weight, outer), Saved::for_gradient_of(outer, weight));
+    Ok(Tensor::with_gradient(output, [Some(outer), Some(weight)], move |gradient, sink| {
+        let gradient = &gradient.contiguous()?;
+        sink.give(0, || convolved(conv, gradient, &saved_weight.tensor()?, None))?;
+        sink.give(1, || weight_gradient(conv, &saved_outer.tensor()?, gradient))
+    }))
+}
+
+fn weight_gradient(conv: Convolution, outer: &Tensor, input: &Tensor) -> Result<Tensor> {
+    let output = conv.weight_gradient(&outer.array(), &input.array())?;
+    let (saved_outer, saved_input) = (Saved::for_gradient_of(input, outer), Saved::for_gradient_of(outer, input));
+    Ok(Tensor::with_gradient(output, [Some(outer), Some(input)], move |gradient, sink| {
+        sink.give(0, || convolved(conv, &saved_input.tensor()?, gradient, None))?;
+        sink.give(1, || input_gradient(conv, &saved_outer.tensor()?, gradient))
+    }))
 }
 
 fn filters_as_one_row(weight: &Tensor) -> Result<Tensor> {
@@ -199,8 +217,8 @@ fn filters_as_one_row(weight: &Tensor) -> Result<Tensor> {
     weight.unsqueeze(2)
 }
 
-/// Checks the dtypes, and returns the shape of the bias after checking that too.
-fn expect_operands(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>, channels: usize) -> Result<Shape> {
+/// Checks the dtypes, and the shape of the bias.
+fn expect_operands(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>, channels: usize) -> Result<()> {
     input.expect_float32("the input")?;
     weight.expect_float32("the weight")?;
     if let Some(bias) = bias {
@@ -212,7 +230,7 @@ fn expect_operands(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>, chann
             bias.shape()
         );
     }
-    Shape::new(&[channels])
+    Ok(())
 }
 
 fn geometry(

@@ -1,9 +1,10 @@
 //! Quotients and remainders.
 
-use talario_core::kernel::{Expr, IndexUse, map};
+use talario_core::kernel::{Expr, IndexUse};
 use talario_core::{DType, Result, ensure};
 use talario_macros::ops;
 
+use super::formula::mapped;
 use super::pointwise::{combine, elementwise, floating, refuse_where, stepwise};
 use crate::tape::Saved;
 use crate::{Operand, Rounding, Tensor};
@@ -45,8 +46,8 @@ impl Tensor {
             combine(operands, dtype, |[a, b]| a / b)?,
             [Some(self), other.tensor()],
             move |gradient, sink| {
-                sink.give(0, || map([gradient.into(), b.input()?], dtype, |[g, b]| g / b))?;
-                sink.give(1, || map([gradient, a.array()?, b.array()?], dtype, |[g, a, b]| -g * (a / b / b)))
+                sink.give(0, || mapped([gradient, &b], dtype, |[g, b]| g / b))?;
+                sink.give(1, || mapped([gradient, &a, &b], dtype, |[g, a, b]| -g * (a / b / b)))
             },
         ))
     }

@@ -4,9 +4,10 @@ use talario_core::kernel::{IndexUse, ScatterOp, fill, gather, map, scatter};
 use talario_core::{DType, Result, Shape, bail, ensure};
 use talario_macros::ops;
 
+use super::FLOAT;
+use super::formula::mapped;
 use super::indexing::spread_along;
-use super::{FLOAT, cast};
-use crate::tape::{Saved, Sparse};
+use crate::tape::{Saved, Sparse, is_grad_enabled};
 use crate::{Functional, Tensor};
 
 pub(super) const ROWS: &IndexUse = &IndexUse::Picks { op: "embedding", noun: "index", counted: "rows" };
@@ -51,33 +52,31 @@ impl Functional {
             );
             scatter(ScatterOp::Assign, &weight.array(), 0, &indices, &shortened, ROWS)?;
         }
-        let saved = Saved::new(&indices);
+        let saved = Saved::constant(&indices);
         let vectors = gather(&weight.array(), 0, &indices, ROWS)?;
-        if sparse && !scale_grad_by_freq && weight.dtype() == FLOAT && width > 0 {
-            let vectors = Tensor::with_gradient(vectors, [Some(weight)], move |gradient, sink| {
-                let indices = saved.array()?;
+        let is_sparse = sparse && !scale_grad_by_freq && weight.dtype() == FLOAT && width > 0;
+        let vectors = Tensor::with_gradient(vectors, [Some(weight)], move |gradient, sink| {
+            let (indices, device) = (saved.array()?, &gradient.device());
+            // A sparse gradient cannot be on the tape.
+            if is_sparse && !is_grad_enabled() {
+                let gradient = &*gradient.array();
                 let values = match padding {
-                    Some(row) => map([gradient, indices], FLOAT, |[g, index]| index.eq(row).select(0.0, g))?,
+                    Some(row) => map([gradient, &indices], FLOAT, |[g, index]| index.eq(row).select(0.0, g))?,
                     None => gradient.copy()?,
                 };
-                sink.give_rows(0, Sparse::new(indices.view(indices.layout().select(1, 0)).copy()?, values))
-            });
-            return vectors.reshape_to(shape);
-        }
-        let vectors = weight.chain(vectors, move |gradient| {
-            let (indices, device) = (saved.array()?, gradient.device());
-            let mut sums = fill(table, 0.into(), FLOAT, device)?;
-            scatter(ScatterOp::Add, &sums, 0, indices, &cast(gradient, FLOAT)?, ROWS)?;
+                return sink.give_rows(0, Sparse::new(indices.view(indices.layout().select(1, 0)).copy()?, values));
+            }
+            let mut sums = gradient.placed(table, 0, indices.clone(), ScatterOp::Add, ROWS)?;
             if scale_grad_by_freq && width > 0 {
                 let (uses, column) = (
                     fill(Shape::new(&[rows, 1])?, 0.into(), FLOAT, device)?,
                     indices.view(indices.layout().slice(1, 0, 1, 1)),
                 );
                 scatter(ScatterOp::Add, &uses, 0, &column, &fill(*column.shape(), 1.into(), FLOAT, device)?, ROWS)?;
-                sums = map([&sums, &uses], FLOAT, |[sum, uses]| sum / uses.max(1.0))?;
+                sums = mapped([&sums, &uses], FLOAT, |[sum, uses]| sum / uses.max(1.0))?;
             }
-            padding.map_or(Ok(()), |row| Tensor::new(sums.clone()).select(0, row)?.zero_())?;
-            Ok(sums)
+            padding.map_or(Ok(()), |row| sums.select(0, row)?.zero_())?;
+            sink.give(0, || Ok(sums))
         });
         vectors.reshape_to(shape)
     }

@@ -2,7 +2,7 @@
 
 use talario_core::kernel::{Expr, ReduceOp, fill, map, reduce, scan};
 use talario_core::random::Key;
-use talario_core::{Array, Result, Shape};
+use talario_core::{Array, Result, Shape, bail};
 use talario_macros::ops;
 
 use super::FLOAT;
@@ -20,9 +20,11 @@ impl Tensor {
     pub fn standard_gamma(&self) -> Result<Tensor> {
         self.expect_float32("the concentration")?;
         let draws = draw(&self.array())?;
-        let saved = [Saved::new(&self.array()), Saved::new(&draws)];
+        let saved = [Saved::new(self), Saved::constant(&draws)];
         Ok(self.chain(draws, move |gradient| {
-            map([gradient, &slope(saved[0].array()?, saved[1].array()?)?], FLOAT, |[g, slope]| g * slope)
+            let concentration = saved[0].tensor()?;
+            let slope = slope(&concentration.array(), &saved[1].array()?)?;
+            gradient.mul(&concentration.chain(slope, |_| bail!(Autograd, "a gamma draw has no second derivative")))
         }))
     }
 }

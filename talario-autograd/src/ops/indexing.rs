@@ -159,12 +159,23 @@ impl Tensor {
         backward: ScatterOp,
         source: &'static IndexUse,
     ) -> Result<Tensor> {
-        let (shape, saved) = (self.shape(), Saved::new(&indices));
-        Ok(self.chain(gather(&self.array(), dim, &indices, source)?, move |gradient| {
-            let sums = fill(shape, Scalar::Int(0), FLOAT, gradient.device())?;
-            scatter(backward, &sums, dim, saved.array()?, &cast(gradient, FLOAT)?, source)?;
-            Ok(sums)
-        }))
+        let (shape, saved) = (self.shape(), Saved::constant(&indices));
+        let picked = gather(&self.array(), dim, &indices, source)?;
+        Ok(self.chain(picked, move |gradient| gradient.placed(shape, dim, saved.array()?, backward, source)))
+    }
+
+    /// The adjoint of `gathered`: float32 zeros of this shape, with each element at its index.
+    pub(super) fn placed(
+        &self,
+        shape: Shape,
+        dim: usize,
+        indices: Array,
+        op: ScatterOp,
+        source: &'static IndexUse,
+    ) -> Result<Tensor> {
+        let (sums, saved) = (fill(shape, Scalar::Int(0), FLOAT, self.array().device())?, Saved::constant(&indices));
+        scatter(op, &sums, dim, &indices, &cast(&self.array(), FLOAT)?, source)?;
+        Ok(self.chain(sums, move |gradient| gradient.gathered(dim, saved.array()?, op, source)))
     }
 }
 

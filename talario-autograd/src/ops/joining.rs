@@ -38,7 +38,10 @@ impl Tensor {
             end += len;
             if part.is_tracked() {
                 result = Self::with_gradient(whole.clone(), [Some(&result), Some(part)], move |gradient, sink| {
-                    sink.give(1, || gradient.view(gradient.layout().slice(axis, start, len, 1)).reshape(own))?;
+                    sink.give(1, || {
+                        let part = gradient.part(move |layout| layout.slice(axis, start, len, 1));
+                        if own == [0] { part.reshape_to(own) } else { Ok(part) }
+                    })?;
                     sink.give(0, || Ok(gradient.clone()))
                 });
             }
@@ -91,8 +94,7 @@ impl Tensor {
             let mut runs = flipped.chunk_by(|dim, next| dim + 1 == *next);
             runs.try_fold(array.clone(), |result, run| reverse(&result, run[0]..run[0] + run.len()))
         };
-        let output = flip(&self.array())?;
-        Ok(self.chain(output, flip))
+        self.linearly(flip, flip)
     }
 
     /// The elements shifted along some dimensions, or along the flattened tensor. Those that leave one end enter the other.
@@ -201,13 +203,13 @@ impl Functional {
         }
         expect_to_fit(value, input.dtype())?;
         let (output, kept) = (fill(shape, value, input.dtype(), &input.device())?, result.shape());
-        let middle = move |layout: &Layout| {
+        let middle = move |layout: Layout| {
             (0..kept.len())
                 .rev()
                 .zip(starts.iter())
-                .fold(*layout, |layout, (dim, &start)| layout.slice(dim, start, kept[dim], 1))
+                .fold(layout, |layout, (dim, &start)| layout.slice(dim, start, kept[dim], 1))
         };
-        write(&output.view(middle(output.layout())), &*result.array())?;
-        Ok(result.chain(output, move |gradient| Ok(gradient.view(middle(gradient.layout())))))
+        write(&output.view(middle(*output.layout())), &*result.array())?;
+        Ok(result.chain(output, move |gradient| Ok(gradient.part(middle))))
     }
 }

@@ -5,6 +5,7 @@ use talario_core::{Result, ensure};
 use talario_macros::ops;
 
 use super::normalization::channels_of;
+use crate::tape::is_recomputing;
 use crate::{Functional, Tensor};
 
 #[ops]
@@ -35,7 +36,8 @@ impl Functional {
             "it needs both runningMean and runningVar, or neither"
         );
         let output = Self::group_norm_with(input, channels.max(1) as i64, weight, bias, eps)?;
-        if let Some((mean, variance)) = running_mean.zip(running_var).filter(|_| input.numel() > 0) {
+        if let Some((mean, variance)) = running_mean.zip(running_var).filter(|_| input.numel() > 0 && !is_recomputing())
+        {
             ensure!(
                 !mean.is_tracked() && !variance.is_tracked(),
                 Autograd,

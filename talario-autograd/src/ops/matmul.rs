@@ -196,7 +196,7 @@ impl Functional {
     }
 }
 
-fn transposed(matrices: &Array) -> Array {
+pub(super) fn transposed(matrices: &Array) -> Array {
     let rank = matrices.shape().len();
     matrices.view(matrices.layout().transpose(rank - 2, rank - 1))
 }
@@ -230,16 +230,22 @@ fn product(a: &Tensor, b: &Tensor, transpose_b: bool, bias: Option<&Tensor>) -> 
     if !a.dtype().is_float() {
         return integer_product(&a.long()?, &b.long()?)?.to_dtype(a.dtype());
     }
-    let orient = move |b: &Array| if transpose_b { transposed(b) } else { b.clone() };
-    let output = matmul(&a.array(), &orient(&b.array()), bias.map(Tensor::array).as_deref())?;
+    oriented_product([a, b], [false, transpose_b, false], bias)
+}
+
+/// A product of floats, in which the first factor, the second and the result may each be transposed.
+fn oriented_product([a, b]: [&Tensor; 2], [ta, tb, tc]: [bool; 3], bias: Option<&Tensor>) -> Result<Tensor> {
+    let orient = |matrices: &Array, transpose: bool| if transpose { transposed(matrices) } else { matrices.clone() };
+    let right = orient(&b.array(), tb);
+    let output = orient(&matmul(&orient(&a.array(), ta), &right, bias.map(Tensor::array).as_deref())?, tc);
     // A gradient laid out like its factor needs no copy to become a weight's gradient, even through `t()`.
-    let column_major = orient(&b.array()).layout().strides.last() != Some(&1);
+    let column_major = right.layout().strides.last() != Some(&1);
     let (saved_a, saved_b) = (Saved::factor_for(b, a), Saved::factor_for(a, b));
     Ok(Tensor::with_gradient(output, [Some(a), Some(b), bias], move |gradient, sink| {
-        sink.give(0, || matmul(gradient, &transposed(&orient(saved_b.array()?)), None))?;
+        sink.give(0, || oriented_product([gradient, &saved_b.tensor()?], [tc, !tb, ta], None))?;
         sink.give(1, || match column_major {
-            true => Ok(orient(&transposed(&matmul(&transposed(gradient), saved_a.array()?, None)?))),
-            false => Ok(orient(&matmul(&transposed(saved_a.array()?), gradient, None)?)),
+            true => oriented_product([gradient, &saved_a.tensor()?], [!tc, ta, !tb], None),
+            false => oriented_product([&saved_a.tensor()?, gradient], [!ta, tc, tb], None),
         })?;
         sink.give(2, || Ok(gradient.clone()))
     }))

@@ -1,12 +1,14 @@
 //! Normalisation layers.
 
-use talario_core::kernel::{Input, Program, ReduceOp, map};
-use talario_core::{Array, Result, Scalar, Shape, ensure};
+use talario_core::kernel::Program;
+use talario_core::{Array, Result, Shape, ensure};
 use talario_macros::ops;
 
 use super::FLOAT;
+use super::formula::{Source, mapped, mapped_pair};
+use super::pointwise::combine;
 use super::reduced::Reduced;
-use crate::tape::Saved;
+use crate::tape::{Saved, is_grad_enabled, is_recomputing, no_grad};
 use crate::{Functional, Ints, Operand, Tensor};
 
 #[ops]
@@ -26,8 +28,7 @@ impl Functional {
         #[default(1e-5)] eps: f64,
     ) -> Result<Tensor> {
         let over = trailing(input, normalized_shape.shape()?, [weight, bias])?;
-        let Moments { mean, squares } = Moments::of(&input.array(), over)?;
-        standardize(input, over, Some(mean), &squares, eps, [weight, bias])
+        standardize(input, Moments::of(input, over, true)?, eps, [weight, bias])
     }
 
     /// Divides the last dimensions, of shape `normalizedShape`, by their root mean square, then scales them.
@@ -40,8 +41,7 @@ impl Functional {
         #[default(None)] eps: Option<f64>,
     ) -> Result<Tensor> {
         let over = trailing(input, normalized_shape.shape()?, [weight, None])?;
-        let squares = over.apply(&map([&*input.array()], FLOAT, |[x]| x * x)?, ReduceOp::Sum)?;
-        standardize(input, over, None, &squares, eps.unwrap_or(f32::EPSILON.into()), [weight, None])
+        standardize(input, Moments::of(input, over, false)?, eps.unwrap_or(f32::EPSILON.into()), [weight, None])
     }
 
     /// Normalises each group of channels of each sample of [batch, channels, ..], then scales and shifts each channel.
@@ -64,8 +64,8 @@ impl Functional {
         let [weight, bias] =
             [weight, bias].map(|tensor| tensor.map(|tensor| tensor.reshape([groups, each, 1])).transpose());
         let over = Reduced::of(&grouped, [2, 3].into(), true)?;
-        let Moments { mean, squares } = Moments::of(&grouped.array(), over)?;
-        standardize(&grouped, over, Some(mean), &squares, eps, [weight?.as_ref(), bias?.as_ref()])?.reshape_to(shape)
+        standardize(&grouped, Moments::of(&grouped, over, true)?, eps, [weight?.as_ref(), bias?.as_ref()])?
+            .reshape_to(shape)
     }
 
     /// Normalises each channel of [batch, channels, ..], then scales and shifts it. In training it uses the batch's
@@ -116,33 +116,52 @@ impl Functional {
             "training needs more than one value for each channel, but the input has shape {}",
             input.shape()
         );
-        let Moments { mean, squares } = Moments::of(&input.array(), over)?;
-        if let Some((running_mean, running_var)) = running.filter(|_| over.count() > 0) {
+        let moments = Moments::of(input, over, true)?;
+        let running = running.filter(|_| over.count() > 0 && !is_recomputing());
+        if let Some(((running_mean, running_var), mean)) = running.zip(moments.mean.as_ref()) {
             let (program, list) = (Program::default(), Shape::new(&[channels])?);
             let (running_mean, running_var) = (running_mean.array(), running_var.array());
-            let towards = |running: &Array, batch: &Array, divisor: usize| -> Result<_> {
-                let batch = program.input(&batch.reshape(list)?) / divisor as f64;
+            let towards = |running: &Array, batch: &Tensor, divisor: usize| -> Result<_> {
+                let batch = program.input(&batch.array().reshape(list)?) / divisor as f64;
                 Ok(batch.fma(momentum, program.input(running) * (1.0 - momentum)))
             };
             let (mean, variance) =
-                (towards(&running_mean, &mean, 1)?, towards(&running_var, &squares, over.count() - 1)?);
+                (towards(&running_mean, mean, 1)?, towards(&running_var, &moments.squares, over.count() - 1)?);
             program.assign([(&*running_mean, mean), (&*running_var, variance)], true)?;
         }
-        standardize(input, over, Some(mean), &squares, eps, [weight.as_ref(), bias.as_ref()])
+        standardize(input, moments, eps, [weight.as_ref(), bias.as_ref()])
     }
 }
 
 /// The mean over some dimensions, and the sum of the squared distances from it. Two passes keep that accurate.
 struct Moments {
-    mean: Array,
-    squares: Array,
+    over: Reduced,
+    /// Without it, the distances are from 0.
+    mean: Option<Tensor>,
+    squares: Tensor,
 }
 
 impl Moments {
-    fn of(input: &Array, over: Reduced) -> Result<Self> {
-        let mean = map([&over.apply(input, ReduceOp::Sum)?], FLOAT, |[sum]| sum / over.count() as f64)?;
-        let squares = map([input, &mean], FLOAT, |[x, mean]| x.squared_difference(mean))?;
-        Ok(Self { squares: over.apply(&squares, ReduceOp::Sum)?, mean })
+    /// As constants. The gradient of `standardize` accounts for them.
+    fn of(input: &Tensor, over: Reduced, centered: bool) -> Result<Self> {
+        no_grad(|| Self::on_tape(input, over, centered))
+    }
+
+    fn on_tape(input: &Tensor, over: Reduced, centered: bool) -> Result<Self> {
+        if !centered {
+            return Ok(Self { over, mean: None, squares: over.sum(&mapped([input], FLOAT, |[x]| x * x)?)? });
+        }
+        let mean = mapped([&over.sum(input)?], FLOAT, |[sum]| sum / over.count() as f64)?;
+        let squares = over.sum(&mapped([input, &mean], FLOAT, |[x, mean]| x.squared_difference(mean))?)?;
+        Ok(Self { over, mean: Some(mean), squares })
+    }
+
+    /// The mean, and what the distances from it are multiplied by.
+    fn mean_and_scale(self, eps: f64) -> Result<(Option<Tensor>, Tensor)> {
+        let count = self.over.count() as f64;
+        // Squares that overflow would give a scale of 0, and an output that looks sound. Zero times infinity makes it NaN.
+        let scale = mapped([&self.squares], FLOAT, |[squares]| squares.fma(0.0, 1.0) / (squares / count + eps).sqrt())?;
+        Ok((self.mean, scale))
     }
 }
 
@@ -186,25 +205,13 @@ pub(super) fn channels_of<const N: usize>(input: &Tensor, parameters: [(&str, Op
 }
 
 /// `(input - mean) / sqrt(squares / count + eps) * weight + bias`, where the statistics are the input's own.
-fn standardize(
-    input: &Tensor,
-    over: Reduced,
-    mean: Option<Array>,
-    squares: &Array,
-    eps: f64,
-    [weight, bias]: [Option<&Tensor>; 2],
-) -> Result<Tensor> {
-    let count = over.count() as f64;
-    // Squares that overflow would give a scale of 0, and an output that looks sound. Zero times infinity makes it NaN.
-    let scale = map([squares], FLOAT, |[squares]| squares.fma(0.0, 1.0) / (squares / count + eps).sqrt())?;
-    let (centered, mean) = (mean.is_some(), mean.map_or(Saved::Scalar(Scalar::Float(0.0)), |mean| Saved::new(&mean)));
-    let (x, w, b) =
-        (Saved::new(&input.array()), Saved::operand(or_number(weight, 1.0)), Saved::operand(or_number(bias, 0.0)));
-    let output = map(
-        [x.input()?, mean.input()?, Input::Array(&scale), w.input()?, b.input()?],
-        input.dtype(),
-        |[x, mean, scale, w, b]| x.scaled_difference(mean, scale).fma(w, b),
-    )?;
+fn standardize(input: &Tensor, moments: Moments, eps: f64, [weight, bias]: [Option<&Tensor>; 2]) -> Result<Tensor> {
+    let (over, centered) = (moments.over, moments.mean.is_some());
+    let (count, kept) = (over.count() as f64, moments.mean_and_scale(eps)?);
+    let (mean, w, b) = (or_number(kept.0.as_ref(), 0.0), or_number(weight, 1.0), or_number(bias, 0.0));
+    let output = combine([input.into(), mean, (&kept.1).into(), w, b], input.dtype(), |[x, mean, scale, w, b]| {
+        x.scaled_difference(mean, scale).fma(w, b)
+    })?;
 
     let is_per_statistic = [weight, bias].iter().flatten().all(|parameter| parameter.shape() == over.shape(true));
     // The reduced dimensions that the parameters are the same along, if there are any: a batch, or a plane.
@@ -214,45 +221,51 @@ fn standardize(
         Some(shape) if shape.last() == Some(&1) => Some(Reduced::of(input, (-1).into(), true)?),
         _ => None,
     };
+    let (x, w) = (Saved::new(input), Saved::operand(w));
     Ok(Tensor::with_gradient(output, [Some(input), weight, bias], move |gradient, sink| {
-        let operands = [gradient.into(), x.input()?, mean.input()?, Input::Array(&scale), w.input()?];
-        let through = |shift: Array, stretch: Array| {
-            map(operands, FLOAT, |[g, x, mean, scale, w]| {
-                let along_input = x.scaled_difference(mean, scale) * g.beside(&stretch);
-                let absorbed = if centered { along_input + g.beside(&shift) } else { along_input };
-                absorbed.fma(-count.recip(), g * w) * scale
-            })
+        let (mean, scale) = &match is_grad_enabled() {
+            true => Moments::on_tape(&x.tensor()?, over, centered)?.mean_and_scale(eps)?,
+            false => kept.clone(),
+        };
+        let mean = &or_number(mean.as_ref(), 0.0);
+        let operands: [&dyn Source; 5] = [gradient, &x, mean, scale, &w];
+        let through = |shift: Tensor, stretch: Tensor| {
+            let shift = or_number(centered.then_some(&shift), 0.0);
+            mapped(
+                [gradient, &x, mean, scale, &w, &stretch, &shift],
+                FLOAT,
+                |[g, x, mean, scale, w, stretch, shift]| {
+                    let along_input = x.scaled_difference(mean, scale) * stretch;
+                    let absorbed = if centered { along_input + shift } else { along_input };
+                    absorbed.fma(-count.recip(), g * w) * scale
+                },
+            )
         };
         if let Some(shared) = shared {
             // The parameters' gradients and the input's then all come from the same two sums.
-            let shift = shared.apply(gradient, ReduceOp::Sum)?;
-            let products = map([gradient.into(), x.input()?, mean.input()?], FLOAT, |[g, x, mean]| g * (x - mean))?;
-            let stretch = map([&shared.apply(&products, ReduceOp::Sum)?, &scale], FLOAT, |[sum, scale]| sum * scale)?;
+            let shift = shared.sum(gradient)?;
+            let products = mapped([gradient, &x, mean], FLOAT, |[g, x, mean]| g * (x - mean))?;
+            let stretch = mapped([&shared.sum(&products)?, scale], FLOAT, |[sum, scale]| sum * scale)?;
             sink.give(2, || Ok(shift.clone()))?;
             sink.give(1, || Ok(stretch.clone()))?;
             return sink.give(0, || {
                 if !is_per_statistic {
-                    let weighted = |sums: &Array| {
-                        over.apply(&map([sums.into(), w.input()?], FLOAT, |[sum, w]| sum * w)?, ReduceOp::Sum)
-                    };
+                    let weighted = |sums: &Tensor| over.sum(&mapped([sums, &w], FLOAT, |[sum, w]| sum * w)?);
                     return through(weighted(&shift)?, weighted(&stretch)?);
                 }
-                map(operands, FLOAT, |[g, x, mean, scale, w]| {
-                    let absorbed = x.scaled_difference(mean, scale).fma(g.beside(&stretch), g.beside(&shift));
+                let operands: [&dyn Source; 7] = [gradient, &x, mean, scale, &w, &stretch, &shift];
+                mapped(operands, FLOAT, |[g, x, mean, scale, w, stretch, shift]| {
+                    let absorbed = x.scaled_difference(mean, scale).fma(stretch, shift);
                     absorbed.fma(-count.recip(), g) * (w * scale)
                 })
             });
         }
         sink.give(2, || Ok(gradient.clone()))?;
-        sink.give(1, || map(operands, FLOAT, |[g, x, mean, scale, _]| g * x.scaled_difference(mean, scale)))?;
+        sink.give(1, || mapped(operands, FLOAT, |[g, x, mean, scale, _]| g * x.scaled_difference(mean, scale)))?;
         sink.give(0, || {
-            let program = Program::default();
-            let [g, x, mean, scale, w] = operands.map(|operand| program.input(operand));
-            let terms = [(g * w, FLOAT), (g * w * x.scaled_difference(mean, scale), FLOAT)];
-            let [shift, stretch] = program
-                .produce(*gradient.shape(), gradient.device(), terms)?
-                .map(|terms| over.apply(&terms, ReduceOp::Sum));
-            through(shift?, stretch?)
+            let [shift, stretch] =
+                mapped_pair(operands, |[g, x, mean, scale, w]| [g * w, g * w * x.scaled_difference(mean, scale)])?;
+            through(over.sum(&shift)?, over.sum(&stretch)?)
         })
     }))
 }

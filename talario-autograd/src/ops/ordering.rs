@@ -5,6 +5,7 @@ use talario_core::{DType, Result, Scalar, bail, ensure};
 use talario_macros::ops;
 
 use super::factories::generate;
+use super::formula::mapped;
 use super::reduced::Reduced;
 use super::{EXACT_FLOATS, FLOAT};
 use crate::registry::{Outcome, Output};
@@ -131,11 +132,11 @@ impl Tensor {
 
     fn extreme(&self, op: ReduceOp, reduced: Reduced) -> Result<Tensor> {
         let extreme = reduced.apply(&self.array(), op)?;
-        let saved = [Saved::new(&self.array()), Saved::new(&extreme)];
+        let saved = [Saved::constant(&self.array()), Saved::constant(&extreme)];
         Ok(self.chain(reduced.result(&extreme, self.dtype())?, move |gradient| {
-            let hits = map([saved[0].array()?, saved[1].array()?], FLOAT, |[x, extreme]| x.matches(extreme))?;
+            let hits = map([&saved[0].array()?, &saved[1].array()?], FLOAT, |[x, extreme]| x.matches(extreme))?;
             let ties = reduced.apply(&hits, ReduceOp::Sum)?;
-            map([&reduced.spread(gradient)?, &hits, &ties], FLOAT, |[g, hit, ties]| g / ties * hit)
+            mapped([&reduced.spread(gradient)?, &hits, &ties], FLOAT, |[g, hit, ties]| g / ties * hit)
         }))
     }
 

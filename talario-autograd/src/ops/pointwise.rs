@@ -1,8 +1,10 @@
 //! What the elementwise ops are built with.
 
-use talario_core::kernel::{Expr, IndexUse, Input, ReduceOp, check_indices, map, reduce};
+use arrayvec::ArrayVec;
+use talario_core::kernel::{Expr, IndexUse, MAX_OPERANDS, ReduceOp, check_indices, map, reduce};
 use talario_core::{Array, DType, Result};
 
+use super::formula::{Formula, Source, mapped};
 use crate::tape::Saved;
 use crate::{Operand, Tensor};
 
@@ -27,8 +29,8 @@ pub(super) fn unary(
     backward: impl for<'p> Fn(Expr<'p>, Expr<'p>) -> Expr<'p> + 'static,
 ) -> Result<Tensor> {
     let output = map([&*input.array()], dtype, |[x]| forward(x))?;
-    let saved = if basis == InTermsOf::Input { Saved::new(&input.array()) } else { Saved::new(&output) };
-    Ok(input.chain(output, move |gradient| map([gradient, saved.array()?], dtype, |[g, value]| backward(g, value))))
+    let saved = if basis == InTermsOf::Input { Saved::new(input) } else { Saved::output(&output) };
+    Ok(input.chain(output, move |gradient| mapped([gradient, &saved], dtype, |[g, value]| backward(g, value))))
 }
 
 /// [`unary`] for a function of real numbers, which gives floats whatever it is given.
@@ -60,13 +62,16 @@ pub(super) fn elementwise<const N: usize>(
 ) -> Result<Tensor> {
     let (output, saved) = (combine(operands, dtype, forward)?, operands.map(Saved::operand));
     Ok(Tensor::with_gradient(output, operands.map(Operand::tensor), move |gradient, sink| {
-        let mut inputs = [Input::Array(gradient); N];
-        for (input, saved) in inputs.iter_mut().zip(&saved) {
-            *input = saved.input()?;
-        }
+        let mut sources = ArrayVec::<&dyn Source, MAX_OPERANDS>::new();
+        sources.push(gradient);
+        saved.iter().for_each(|saved| sources.push(saved));
         (0..N).try_for_each(|position| {
             sink.give(position, || {
-                map([gradient], dtype, |[g]| backward(position, g, inputs.map(|input| g.beside(input))))
+                Formula {
+                    sources: &sources,
+                    function: &|values| backward(position, values[0], std::array::from_fn(|at| values[at + 1])),
+                }
+                .evaluate(dtype)
             })
         })
     }))
@@ -75,7 +80,7 @@ pub(super) fn elementwise<const N: usize>(
 /// The result of a function that is flat wherever it is continuous, such as rounding.
 pub(super) fn stepwise<const N: usize>(output: Array, operands: [Operand<'_>; N]) -> Tensor {
     Tensor::with_gradient(output, operands.map(Operand::tensor), |gradient, sink| {
-        (0..N).try_for_each(|position| sink.give(position, || map([gradient], gradient.dtype(), |[g]| g.number(0))))
+        (0..N).try_for_each(|position| sink.give(position, || mapped([gradient], gradient.dtype(), |[g]| g.number(0))))
     })
 }
 

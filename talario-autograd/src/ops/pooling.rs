@@ -1,10 +1,13 @@
 //! Pooling.
 
-use talario_core::kernel::{Divisor, Pooling};
-use talario_core::{Result, bail, ensure};
+use talario_core::kernel::{Divisor, Pooling, ScatterOp, map};
+use talario_core::{Array, DType, Result, bail, ensure};
 use talario_macros::ops;
 
+use super::FLOAT;
 use super::convolution::{as_one_row, span_and_room};
+use super::formula::mapped;
+use super::ordering::OWN_INDICES;
 use crate::registry::Output;
 use crate::tape::Saved;
 use crate::{Functional, Ints, Tensor};
@@ -157,13 +160,27 @@ impl Functional {
 /// The largest element of each window of float32 planes, and its position.
 pub(super) fn maxima(input: &Tensor, pooling: Pooling) -> Result<(Tensor, Tensor)> {
     let [maxima, positions] = pooling.max(&input.array())?;
-    let saved = Saved::new(&positions);
-    Ok((input.chain(maxima, move |gradient| pooling.max_gradient(gradient, saved.array()?)), Tensor::new(positions)))
+    let saved = Saved::constant(&positions);
+    Ok((input.chain(maxima, move |gradient| unpooled(gradient, pooling, &saved.array()?)), Tensor::new(positions)))
+}
+
+/// The gradient of `maxima`: planes of zeros, with each value added at its position.
+fn unpooled(values: &Tensor, pooling: Pooling, positions: &Array) -> Result<Tensor> {
+    let saved = Saved::constant(positions);
+    Ok(values.chain(pooling.max_gradient(&values.array(), positions)?, move |gradient| {
+        // A window that misses the input has position -1.
+        let (planes, positions) = (gradient.flatten_with(-2, -1)?, saved.array()?);
+        let inside = Tensor::new(map([&positions], DType::Int64, |[at]| at.max(0))?).flatten_with(-2, -1)?;
+        let picked = planes.gathered(planes.dim() - 1, inside.array().clone(), ScatterOp::Add, OWN_INDICES)?;
+        mapped([&picked.reshape_to(*positions.shape())?, &positions], FLOAT, |[g, at]| at.lt(0).select(0.0, g))
+    }))
 }
 
 pub(super) fn averages(input: &Tensor, pooling: Pooling, divisor: Divisor) -> Result<Tensor> {
-    Ok(input
-        .chain(pooling.average(&input.array(), divisor)?, move |gradient| pooling.average_gradient(gradient, divisor)))
+    input.linearly(
+        move |planes| pooling.average(planes, divisor),
+        move |gradient| pooling.average_gradient(gradient, divisor),
+    )
 }
 
 fn geometry(

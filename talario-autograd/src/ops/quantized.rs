@@ -4,6 +4,7 @@ use talario_core::kernel::{BlockFormat, dequantize, fill, gather, map, matmul, q
 use talario_core::{Array, DType, Result, Shape, bail, ensure};
 
 use super::embedding::ROWS;
+use super::matmul::transposed;
 use super::{FLOAT, spread_along};
 use crate::Tensor;
 use crate::registry::label;
@@ -101,10 +102,16 @@ impl QuantizedMatrix {
         shape[own.len() - 1] = n;
         let rows = input.array().reshape(Shape::new(&[m, k])?)?;
         let output = quantized_linear(&rows, &self.blocks, format, bias.map(Tensor::array).as_deref())?;
-        let saved = Saved::new(&self.blocks);
+        let saved = Saved::constant(&self.blocks);
         Ok(Tensor::with_gradient(output.reshape(shape)?, [Some(input), bias], move |gradient, sink| {
-            let rows = || gradient.reshape(Shape::new(&[m, n])?);
-            sink.give(0, || input_gradient(&rows()?, saved.array()?, format)?.reshape(own))?;
+            sink.give(0, || {
+                let (blocks, again) = (saved.array()?, saved.array()?);
+                let rows = gradient.reshape([m, n])?.linearly(
+                    move |gradient| input_gradient(gradient, &blocks, format),
+                    move |rows| matmul(rows, &transposed(&dequantize(&again, format)?), None),
+                );
+                rows?.reshape_to(own)
+            })?;
             sink.give(1, || Ok(gradient.clone()))
         }))
     }

@@ -31,6 +31,14 @@ pub(crate) fn sum_to(array: &Array, shape: &Shape) -> Result<Array> {
     }
 }
 
+impl Tensor {
+    /// [`sum_to`] on the tape.
+    pub(crate) fn summed_to(&self, shape: &Shape) -> Result<Tensor> {
+        let own = self.shape();
+        Ok(self.chain(sum_to(&self.array(), shape)?, move |gradient| gradient.expand(own)))
+    }
+}
+
 /// The dimensions that an op reduces, and the shapes before and after.
 #[derive(Clone, Copy)]
 pub(super) struct Reduced {
@@ -83,6 +91,12 @@ impl Reduced {
         reduce_wide(array, op, |dim| self.dims[dim])
     }
 
+    /// The sum of floats on the tape, in float32, with the same shape.
+    pub fn sum(&self, values: &Tensor) -> Result<Tensor> {
+        let own = values.shape();
+        Ok(values.chain(self.apply(&values.array(), ReduceOp::Sum)?, move |gradient| gradient.expand(own)))
+    }
+
     /// The mean of floats, in float32, with the same shape.
     pub fn mean(&self, array: &Array) -> Result<Array> {
         mean(&widened(array)?, |dim| self.dims[dim])
@@ -93,7 +107,9 @@ impl Reduced {
     }
 
     /// A result's gradient at each element that went into it.
-    pub fn spread(&self, gradient: &Array) -> Result<Array> {
-        gradient.reshape(self.shape(true))?.broadcast_to(&self.input)
+    pub fn spread(&self, gradient: &Tensor) -> Result<Tensor> {
+        let (own, kept) = (gradient.shape(), self.shape(true));
+        let spread = gradient.array().reshape(kept)?.broadcast_to(&self.input)?;
+        Ok(gradient.chain(spread, move |gradient| gradient.summed_to(&kept)?.reshape_to(own)))
     }
 }

@@ -4,9 +4,10 @@ use talario_core::kernel::{ReduceOp, map, reduce, scan};
 use talario_core::{DType, Result, ensure};
 use talario_macros::ops;
 
+use super::formula::mapped;
 use super::reduced::{Reduced, widened};
 use super::{FLOAT, cast};
-use crate::tape::Saved;
+use crate::tape::{Saved, is_grad_enabled, through};
 use crate::{Ints, Tensor};
 
 #[ops]
@@ -58,7 +59,7 @@ impl Tensor {
         let (input, count) = (self.to_dtype(dtype)?, reduced.count() as f64);
         let mean = reduced.mean(&input.array())?;
         Ok(input.chain(reduced.result(&mean, dtype)?, move |gradient| {
-            reduced.spread(&map([gradient], dtype, |[g]| g / count)?)
+            reduced.spread(&mapped([gradient], dtype, |[g]| g / count)?)
         }))
     }
 
@@ -72,14 +73,23 @@ impl Tensor {
     ) -> Result<Tensor> {
         let ((input, dtype), reduced) =
             (self.accumulating_in(dtype)?, Reduced::of(self, dim.map(Ints::from).unwrap_or_default(), keepdim)?);
-        let (output, saved) = (reduced.apply(&input.array(), ReduceOp::Prod)?, Saved::new(&input.array()));
-        Ok(input.chain(reduced.result(&output, dtype)?, move |gradient| {
+        let (output, saved) = (reduced.apply(&input.array(), ReduceOp::Prod)?, Saved::new(&input));
+        Ok(Self::with_gradient(reduced.result(&output, dtype)?, [Some(&input)], move |gradient, sink| {
+            if is_grad_enabled() && reduced.count() > 0 {
+                return through([saved.tensor()?], gradient, sink, |[x]| {
+                    let lines = if dim.is_some() { x.at_least_1d()? } else { x.flatten()? };
+                    let dim = dim.unwrap_or(0);
+                    lines.running_products(dim)?.select(dim, -1)?.reshape_to(gradient.shape())
+                });
+            }
             // The product of the others, without dividing by a zero.
-            let x = saved.array()?;
+            let x = &saved.array()?;
             let zeros = reduced.apply(&map([x], FLOAT, |[x]| x.eq(0.0))?, ReduceOp::Sum)?;
             let rest = reduced.apply(&map([x], FLOAT, |[x]| x.eq(0.0).select(1.0, x))?, ReduceOp::Prod)?;
-            map([&reduced.spread(gradient)?, x, &zeros, &rest], FLOAT, |[g, x, zeros, rest]| {
-                zeros.eq(x.eq(0.0)).select(g * x.eq(0.0).select(rest, rest / x), 0.0)
+            sink.give(0, || {
+                mapped([&reduced.spread(gradient)?, x, &zeros, &rest], FLOAT, |[g, x, zeros, rest]| {
+                    zeros.eq(x.eq(0.0)).select(g * x.eq(0.0).select(rest, rest / x), 0.0)
+                })
             })
         }))
     }
@@ -101,7 +111,7 @@ impl Tensor {
     pub fn cumsum(&self, dim: i64, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
         let ((input, dtype), axis) = (self.accumulating_in(dtype)?, self.resolve_dim(dim)?);
         let output = cast(&scan(&widened(&input.array())?, ReduceOp::Sum, axis)?, dtype)?;
-        Ok(input.chain(output, move |gradient| Ok(Self::new(gradient.clone()).sums_to_the_end(dim)?.array().clone())))
+        Ok(input.chain(output, move |gradient| gradient.sums_to_the_end(dim)))
     }
 
     /// The running product along a dimension. Integers and bools are multiplied as int64.
@@ -109,10 +119,15 @@ impl Tensor {
     pub fn cumprod(&self, dim: i64, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
         let ((input, dtype), axis) = (self.accumulating_in(dtype)?, self.resolve_dim(dim)?);
         let output = cast(&scan(&widened(&input.array())?, ReduceOp::Prod, axis)?, dtype)?;
-        let saved = Saved::new(&input.array());
-        Ok(input.chain(output, move |gradient| {
+        let saved = Saved::new(&input);
+        Ok(Self::with_gradient(output, [Some(&input)], move |gradient, sink| {
+            if is_grad_enabled() {
+                return through([saved.tensor()?], gradient, sink, |[x]| {
+                    x.at_least_1d()?.running_products(dim)?.reshape_to(x.shape())
+                });
+            }
             // Past the first zero nothing has a gradient. That zero's own is found with a 1 in its place.
-            let x = saved.array()?;
+            let (x, gradient) = (&saved.array()?, &*gradient.array());
             let zeros = scan(&map([x], FLOAT, |[x]| x.eq(0.0))?, ReduceOp::Sum, axis)?;
             let products = scan(
                 &map([x, &zeros], FLOAT, |[x, zeros]| (x.eq(0.0) & zeros.eq(1.0)).select(1.0, x))?,
@@ -124,8 +139,10 @@ impl Tensor {
             };
             let before = Self::new(terms(0.0)?).sums_to_the_end(dim)?;
             let from = reduce(&terms(1.0)?, ReduceOp::Sum, |dim| dim == axis)?;
-            map([x, &zeros, &*before.array(), &from], FLOAT, |[x, zeros, before, from]| {
-                zeros.eq(0.0).select(before / x, (x.eq(0.0) & zeros.eq(1.0)).select(from, 0.0))
+            sink.give(0, || {
+                mapped([x, &zeros, &before, &from], FLOAT, |[x, zeros, before, from]| {
+                    zeros.eq(0.0).select(before / x, (x.eq(0.0) & zeros.eq(1.0)).select(from, 0.0))
+                })
             })
         }))
     }
@@ -134,6 +151,16 @@ impl Tensor {
     fn accumulating_in(&self, dtype: Option<DType>) -> Result<(Tensor, DType)> {
         let own = if self.dtype().is_float() { self.dtype() } else { DType::Int64 };
         Ok((self.to_dtype(dtype.unwrap_or(self.dtype()))?, dtype.unwrap_or(own)))
+    }
+
+    /// `cumprod` by Hillis and Steele's doubling. It only multiplies, so all its derivatives hold at zeros too.
+    fn running_products(&self, dim: i64) -> Result<Tensor> {
+        let len = self.size(dim)? as i64;
+        let mut reaches = std::iter::successors(Some(1), |reach| Some(2 * reach)).take_while(|&reach| reach < len);
+        reaches.try_fold(self.float()?, |products, reach| {
+            let later = products.narrow(dim, reach, len - reach)?.mul(&products.narrow(dim, 0, len - reach)?)?;
+            Self::cat_with(&[products.narrow(dim, 0, reach)?, later], dim)
+        })
     }
 
     fn sums_to_the_end(&self, dim: i64) -> Result<Tensor> {

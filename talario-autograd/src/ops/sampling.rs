@@ -117,7 +117,12 @@ fn drop_out(input: &Tensor, p: f64, training: bool, inplace: bool, chosen: usize
         return Ok(input.clone());
     }
     input.expect_floating("the input")?;
-    let (key, scale) = (Key::draw(), if p < 1.0 { (1.0 - p).recip() } else { 0.0 });
+    let key = Key::draw();
+    input.maybe_in_place(inplace, |input| dropped(input, p, key, chosen))
+}
+
+pub(super) fn dropped(input: &Tensor, p: f64, key: Key, chosen: usize) -> Result<Tensor> {
+    let scale = if p < 1.0 { (1.0 - p).recip() } else { 0.0 };
     let apply = move |values: &Array| {
         let shape: Shape =
             values.shape().iter().enumerate().map(|(dim, &size)| if dim < chosen { size } else { 1 }).collect();
@@ -127,5 +132,5 @@ fn drop_out(input: &Tensor, p: f64, training: bool, inplace: bool, chosen: usize
         let factors = generate(shape, FLOAT, values.device(), |at| at.random_uniform(key).lt(p).select(0.0, scale))?;
         map([values, &factors], values.dtype(), |[x, factor]| x * factor)
     };
-    input.maybe_in_place(inplace, |input| Ok(input.chain(apply(&input.array())?, apply)))
+    input.linearly(apply, apply)
 }

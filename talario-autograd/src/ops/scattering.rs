@@ -1,6 +1,6 @@
 //! Writing elements by position. Values for one place arrive in the order of their indices, on every device.
 
-use talario_core::kernel::{IndexUse, ScatterOp, fill, gather, map, scatter};
+use talario_core::kernel::{IndexUse, ScatterOp, fill, map, scatter};
 use talario_core::{Array, DType, Layout, Result, Scalar, Shape, ensure};
 use talario_macros::ops;
 
@@ -133,17 +133,17 @@ impl Tensor {
         };
         let target = map([&*self.array()], wide, |[x]| x)?;
         scatter(op, &target, dim, &indices, &cast(&values.array(), wide)?, source)?;
-        let saved = Saved::new(&indices);
+        let saved = Saved::constant(&indices);
         Ok(Self::with_gradient(cast(&target, self.dtype())?, [Some(self), Some(values)], move |gradient, sink| {
             let indices = saved.array()?;
-            sink.give(1, || gather(gradient, dim, indices, source))?;
+            sink.give(1, || gradient.gathered(dim, indices.clone(), ScatterOp::Add, source))?;
             sink.give(0, || {
                 if op == ScatterOp::Add {
                     return Ok(gradient.clone());
                 }
-                let (kept, zero) =
-                    (gradient.copy()?, fill(Shape::default(), 0.into(), gradient.dtype(), gradient.device())?);
-                scatter(op, &kept, dim, indices, &zero.broadcast_to(indices.shape())?, source).map(|()| kept)
+                let zeros = fill(Shape::default(), 0.into(), gradient.dtype(), &gradient.device())?;
+                let zeros = Self::new(zeros.broadcast_to(indices.shape())?);
+                gradient.scattered(op, dim, indices, &zeros, source)
             })
         }))
     }

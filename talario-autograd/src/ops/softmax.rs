@@ -5,6 +5,7 @@ use talario_core::{Array, DType, Result};
 use talario_macros::ops;
 
 use super::FLOAT;
+use super::formula::mapped;
 use super::pointwise::floating;
 use super::reduced::Reduced;
 use crate::tape::Saved;
@@ -27,10 +28,9 @@ impl Tensor {
         let log_total = map([&total], FLOAT, |[total]| total.log())?;
         let output =
             map([&*input.array(), &peak, &log_total], input.dtype(), |[x, peak, log_total]| x - peak - log_total)?;
-        let saved = Saved::new(&output);
+        let saved = Saved::output(&output);
         Ok(input.chain(output, move |gradient| {
-            let total = along.apply(gradient, ReduceOp::Sum)?;
-            map([gradient, saved.array()?, &total], FLOAT, |[g, y, total]| g - y.exp() * total)
+            mapped([gradient, &saved, &along.sum(gradient)?], FLOAT, |[g, y, total]| g - y.exp() * total)
         }))
     }
 
@@ -40,11 +40,9 @@ impl Tensor {
         let (reduced, dtype) = (Reduced::of(self, dim, keepdim)?, floating(self.dtype()));
         let Exponentials { peak, total, .. } = Exponentials::of(&self.array(), reduced, true)?;
         let output = map([&peak, &total], dtype, |[peak, total]| total.log() + peak)?;
-        let saved = [Saved::new(&self.array()), Saved::new(&output)];
+        let saved = [Saved::new(self), Saved::output(&output)];
         Ok(self.chain(reduced.result(&output, dtype)?, move |gradient| {
-            map([&reduced.spread(gradient)?, saved[0].array()?, saved[1].array()?], FLOAT, |[g, x, y]| {
-                g * (x - y).exp()
-            })
+            mapped([&reduced.spread(gradient)?, &saved[0], &saved[1]], FLOAT, |[g, x, y]| g * (x - y).exp())
         }))
     }
 
@@ -55,11 +53,10 @@ impl Tensor {
         let Exponentials { values, total, .. } = Exponentials::of(&self.array(), along, masked)?;
         let output =
             map([&values, &total], self.dtype(), |[value, total]| value / if masked { total.max(1.0) } else { total })?;
-        let saved = Saved::new(&output);
+        let saved = Saved::output(&output);
         Ok(self.chain(output, move |gradient| {
-            let y = saved.array()?;
-            let mean = along.apply(&map([gradient, y], FLOAT, |[g, y]| g * y)?, ReduceOp::Sum)?;
-            map([gradient, y, &mean], FLOAT, |[g, y, mean]| g.scaled_difference(mean, y))
+            let mean = along.sum(&mapped([gradient, &saved], FLOAT, |[g, y]| g * y)?)?;
+            mapped([gradient, &saved, &mean], FLOAT, |[g, y, mean]| g.scaled_difference(mean, y))
         }))
     }
 }

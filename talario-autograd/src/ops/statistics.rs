@@ -5,9 +5,10 @@ use talario_core::{Array, Result, broadcast_shapes, ensure};
 use talario_macros::ops;
 
 use super::FLOAT;
+use super::formula::mapped;
 use super::reduced::Reduced;
 use crate::arguments::{DimsOrFlag, resolve_dim};
-use crate::tape::Saved;
+use crate::tape::{Saved, is_grad_enabled, no_grad};
 use crate::{Functional, Ints, Tensor};
 
 #[ops]
@@ -42,27 +43,31 @@ impl Tensor {
         let (count, largest) = (reduced.count() as f64, extreme_magnitude(&input, reduced, ReduceOp::Max)?);
         let freedom = (count - correction).max(0.0);
         let per_unit = map([&largest], FLOAT, |[largest]| largest.number(1.0) / invertible(largest).power_of_two())?;
-        let offsets = |input: &Array, per_unit: &Array| {
-            map([input, &reduced.first(input), per_unit], FLOAT, |[x, first, per_unit]| {
-                x.fma(per_unit, -first * per_unit)
-            })
+        // Neither the first element nor the unit changes the result, so both count as constants.
+        let moments = move |input: &Tensor, per_unit: &Array| -> Result<[Tensor; 2]> {
+            let first = reduced.first(&input.array());
+            let offsets =
+                || mapped([input, &first, per_unit], FLOAT, |[x, first, per_unit]| x.fma(per_unit, -first * per_unit));
+            let mean = mapped([&reduced.sum(&offsets()?)?], FLOAT, |[sum]| sum / count)?;
+            let squares = mapped([&offsets()?, &mean], FLOAT, |[x, mean]| x.squared_difference(mean))?;
+            Ok([mean, mapped([&reduced.sum(&squares)?], FLOAT, |[squares]| squares / freedom)?])
         };
-        let mean = map([&reduced.apply(&offsets(&input, &per_unit)?, ReduceOp::Sum)?], FLOAT, |[sum]| sum / count)?;
-        let squares = map([&offsets(&input, &per_unit)?, &mean], FLOAT, |[x, mean]| x.squared_difference(mean))?;
-        let variance = map([&reduced.apply(&squares, ReduceOp::Sum)?], FLOAT, |[squares]| squares / freedom)?;
-        let result = map([&variance, &per_unit], self.dtype(), |[variance, per_unit]| match is_root {
+        let kept = no_grad(|| moments(self, &per_unit))?;
+        let result = map([&*kept[1].array(), &per_unit], self.dtype(), |[variance, per_unit]| match is_root {
             true => variance.sqrt() / per_unit,
             false => variance / per_unit / per_unit,
         })?;
-        let saved = Saved::new(&input);
+        let saved = Saved::new(self);
         Ok(self.chain(reduced.result(&result, self.dtype())?, move |gradient| {
+            let input = saved.tensor()?;
+            let [mean, variance] = if is_grad_enabled() { moments(&input, &per_unit)? } else { kept.clone() };
             let slope =
-                map([&gradient.reshape(*variance.shape())?, &variance], FLOAT, |[g, variance]| match is_root {
+                mapped([&gradient.reshape_to(variance.shape())?, &variance], FLOAT, |[g, variance]| match is_root {
                     true => variance.eq(0.0).select(0.0, g / variance.sqrt()) * freedom.recip(),
                     false => g * (2.0 / freedom),
                 })?;
-            let input = saved.array()?;
-            map([input, &reduced.first(input), &per_unit, &mean, &slope], FLOAT, |[x, first, per_unit, mean, slope]| {
+            let first = reduced.first(&input.array());
+            mapped([&input, &first, &per_unit, &mean, &slope], FLOAT, |[x, first, per_unit, mean, slope]| {
                 let scaled = slope * (x.fma(per_unit, -first * per_unit) - mean);
                 if is_root { scaled } else { scaled / per_unit }
             })
@@ -120,26 +125,27 @@ impl Tensor {
         // The powers are taken in a unit near the element that counts most, so that they neither overflow nor vanish.
         let extreme = if p > 0.0 { ReduceOp::Max } else { ReduceOp::Min };
         let per_unit = match p.abs() > 1.0 {
-            true => Saved::new(&map([&extreme_magnitude(&self.array(), reduced, extreme)?], FLOAT, |[size]| {
+            true => Some(map([&extreme_magnitude(&self.array(), reduced, extreme)?], FLOAT, |[size]| {
                 size.number(1.0) / if p == 2.0 { invertible(size).power_of_two() } else { invertible(size) }
             })?),
-            false => Saved::Scalar(1.0.into()),
+            false => None,
         };
-        let powers = map([Input::Array(&self.array()), per_unit.input()?], FLOAT, |[x, per_unit]| match p {
+        let per_unit = per_unit.as_ref().map_or(Input::Scalar(1.0.into()), Input::Array);
+        let powers = map([Input::Array(&self.array()), per_unit], FLOAT, |[x, per_unit]| match p {
             0.0 => x.ne(0.0),
             1.0 => x.abs(),
             2.0 => x.squared_product(per_unit),
             _ => (x.abs() * per_unit).pow(p),
         })?;
         let total = reduced.apply(&powers, ReduceOp::Sum)?;
-        let norm = map([Input::Array(&total), per_unit.input()?], dtype, |[total, per_unit]| match p {
+        let norm = map([Input::Array(&total), per_unit], dtype, |[total, per_unit]| match p {
             0.0 | 1.0 => total,
             2.0 => total.sqrt() / per_unit,
             _ => total.pow(p.recip()) / per_unit,
         })?;
-        let saved = [Saved::new(&self.array()), Saved::new(&norm)];
+        let saved = [Saved::new(self), Saved::output(&norm)];
         Ok(self.chain(reduced.result(&norm, dtype)?, move |gradient| {
-            map([&reduced.spread(gradient)?, saved[0].array()?, saved[1].array()?], FLOAT, |[g, x, norm]| match p {
+            mapped([&reduced.spread(gradient)?, &saved[0], &saved[1]], FLOAT, |[g, x, norm]| match p {
                 0.0 => g.number(0.0),
                 1.0 => g * x.sign(),
                 2.0 => norm.eq(0.0).select(0.0, g * (x / norm)),

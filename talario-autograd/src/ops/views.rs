@@ -152,7 +152,7 @@ impl Tensor {
     pub(crate) fn reshape_to(&self, shape: Shape) -> Result<Tensor> {
         let own = self.shape();
         match self.array().layout().reshape(shape)? {
-            Some(layout) => Ok(self.viewed(layout, move |gradient| gradient.reshape(own))),
+            Some(layout) => Ok(self.viewed(layout, move |gradient| gradient.reshape_to(own))),
             None => self.copy()?.reshape_to(shape),
         }
     }
@@ -161,7 +161,7 @@ impl Tensor {
         let mut inverse = order;
         order.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
         let layout = self.array().layout().pick(order.iter().copied());
-        self.viewed(layout, move |gradient| Ok(gradient.view(gradient.layout().pick(inverse.iter().copied()))))
+        self.viewed(layout, move |gradient| Ok(gradient.reorder(inverse)))
     }
 }
 

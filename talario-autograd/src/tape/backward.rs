@@ -1,223 +1,262 @@
 //! The backward pass: a loop over the entries that have been given a gradient, latest first.
+//!
+//! Rules are made of ops. So if recording stays on during a pass, its gradients can be differentiated in turn.
 
-use std::cell::Cell;
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::cell::RefCell;
 
 use talario_core::arena::Shared;
-use talario_core::kernel::{Assembly, Program, fill, map};
+use talario_core::kernel::fill;
 use talario_core::precision::set_in_backward;
 use talario_core::profile::Origin;
-use talario_core::{Array, Error, ErrorKind, Layout, Result, Scalar, Shape, bail, ensure};
+use talario_core::{Error, ErrorKind, Result, Scalar, bail, ensure};
 
-use super::{Edges, Entry, Role, Sparse};
-use crate::Tensor;
-use crate::in_place::embed;
-use crate::ops::{cast, sum_to};
-
-/// The sum of the gradients that an entry has been given.
-pub(super) enum Pending {
-    Whole(Array),
-    /// The gradients so far are those of neighbouring slices, as after `chunk` or `unbind`.
-    Slices(Assembly),
-    Sparse(Sparse),
-}
-
-impl Pending {
-    pub fn into_array(self, shape: Shape) -> Result<Array> {
-        match self {
-            Self::Whole(array) => Ok(array),
-            Self::Slices(slices) => slices.finish(),
-            Self::Sparse(rows) => rows.to_dense(shape),
-        }
-    }
-}
-
-/// An entry that holds a pending gradient, which it loses if the pass is abandoned.
-struct Waiting(Shared<Entry>);
-
-impl Waiting {
-    /// Leaves come last, so a pass that fails on the way changes no gradient.
-    fn priority(&self) -> (bool, u64) {
-        (!self.0.is_leaf(), self.0.sequence)
-    }
-}
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        self.0.pending.take();
-    }
-}
-
-impl Ord for Waiting {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.priority().cmp(&other.priority())
-    }
-}
-
-impl PartialOrd for Waiting {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Waiting {
-    fn eq(&self, other: &Self) -> bool {
-        self.priority() == other.priority()
-    }
-}
-
-impl Eq for Waiting {}
+use super::pass::{Pass, Pending};
+use super::{Entry, Role, Sink, Watch, is_grad_enabled, with_grad_enabled};
+use crate::{Tensor, Tensors};
 
 thread_local! {
-    /// Empty between passes, and kept for its capacity.
-    static QUEUE: Cell<BinaryHeap<Waiting>> = const { Cell::new(BinaryHeap::new()) };
+    static APPLYING: RefCell<Option<Shared<Entry>>> = const { RefCell::new(None) };
 }
 
-/// Takes the gradients of one op's inputs.
-pub(crate) struct Sink<'a> {
-    edges: &'a Edges,
-    queue: &'a mut BinaryHeap<Waiting>,
+/// In a pass that is recorded, the entry whose rule is running. A rule cannot hold its own entry, which holds it.
+pub(crate) fn applying() -> Option<Shared<Entry>> {
+    APPLYING.with_borrow(Clone::clone)
 }
 
-impl Sink<'_> {
-    /// Calls `gradient` only if this input needs one. The result may have any shape that the input broadcasts to.
-    pub fn give(&mut self, input: usize, gradient: impl FnOnce() -> Result<Array>) -> Result<()> {
-        let Some(entry) = &self.edges[input] else { return Ok(()) };
-        let gradient = cast(&sum_to(&gradient()?, &entry.shape)?, entry.dtype)?;
-        let total = match entry.pending.take() {
-            Some(earlier) => {
-                map([&earlier.into_array(entry.shape)?, &gradient], entry.dtype, |[earlier, gradient]| {
-                    earlier + gradient
-                })?
-            }
-            None => {
-                self.queue.push(Waiting(entry.clone()));
-                gradient
-            }
-        };
-        entry.pending.set(Some(Pending::Whole(total)));
-        Ok(())
-    }
-
-    /// Gives the gradient of some rows of a float32 matrix. It stays sparse while all its others are.
-    pub fn give_rows(&mut self, input: usize, rows: Sparse) -> Result<()> {
-        let Some(entry) = &self.edges[input] else { return Ok(()) };
-        let total = match entry.pending.take() {
-            Some(Pending::Sparse(earlier)) => earlier.plus(&rows),
-            None => {
-                self.queue.push(Waiting(entry.clone()));
-                rows
-            }
-            dense => {
-                entry.pending.set(dense);
-                return self.give(input, || rows.to_dense(entry.shape));
-            }
-        };
-        entry.pending.set(Some(Pending::Sparse(total)));
-        Ok(())
-    }
-
-    /// Gives the gradient of the view that `cut` takes of an input. It is added where it belongs, so that taking a
-    /// tensor apart costs no more than its size however many the parts are.
-    pub fn give_part(&mut self, input: usize, cut: impl FnOnce(Layout) -> Layout, gradient: &Array) -> Result<()> {
-        let Some(entry) = &self.edges[input] else { return Ok(()) };
-        let whole = Layout::contiguous(entry.shape)?;
-        let (part, mut earlier) = (cut(whole), entry.pending.take());
-        let borders = match &mut earlier {
-            Some(Pending::Slices(slices)) => slices.extend(part, gradient)?,
-            _ => false,
-        };
-        let total = match earlier {
-            Some(slices) if borders => slices,
-            Some(earlier) => {
-                let earlier = earlier.into_array(entry.shape)?;
-                let total = if earlier.owns_storage() { earlier } else { earlier.copy()? };
-                add_to(&total.view(part), gradient)?;
-                Pending::Whole(total)
-            }
-            None => {
-                let Some(slices) = Assembly::start(entry.shape, part, gradient)? else {
-                    return self.give(input, || embed(gradient, part, whole));
-                };
-                self.queue.push(Waiting(entry.clone()));
-                Pending::Slices(slices)
-            }
-        };
-        entry.pending.set(Some(total));
-        Ok(())
-    }
+/// Adds the gradients of `tensors` to each leaf that they were computed from. `grad_tensors` has the gradient of each,
+/// and may leave out those that are one number. With `create_graph`, the leaves' gradients can be differentiated.
+pub fn backward(
+    tensors: &[Tensor],
+    grad_tensors: &[Option<&Tensor>],
+    retain_graph: Option<bool>,
+    create_graph: bool,
+) -> Result<()> {
+    let retains = retain_graph.unwrap_or(create_graph);
+    with_grad_enabled(create_graph, || accumulate(Pass::new(), tensors, grad_tensors, retains, &mut |_, _| Ok(())))
 }
 
-pub(crate) fn backward(root: &Tensor, gradient: Option<&Tensor>, retain_graph: bool) -> Result<()> {
-    let Some(entry) = root.entry() else {
-        bail!(
-            Autograd,
-            "the tensor does not require a gradient: none of its inputs does, or it was computed under noGrad"
-        );
+/// [`backward`], which calls `ready` with the position of each of `leaves` as soon as that has collected its gradient.
+pub(crate) fn backward_announcing(
+    root: &Tensor,
+    gradient: Option<&Tensor>,
+    leaves: &[Tensor],
+    ready: &mut dyn FnMut(usize) -> Result<()>,
+) -> Result<()> {
+    for (at, leaf) in leaves.iter().enumerate() {
+        leaf.entry().and_then(|entry| entry.watch()).inspect(|watch| watch.listed_at.set(at));
+    }
+    let announce = &mut |entry: &Shared<Entry>, watch: &Watch| {
+        let at = watch.listed_at.get();
+        if leaves.get(at).is_some_and(|leaf| leaf.has_entry(entry)) { ready(at) } else { Ok(()) }
     };
-    let (shape, device) = (root.shape(), root.device());
-    let seed = match gradient {
-        Some(gradient) => {
-            ensure!(
-                gradient.shape() == shape,
-                Shape,
-                "the gradient has shape {}, but the tensor has {shape}",
-                gradient.shape()
-            );
-            ensure!(
-                gradient.device() == device,
-                Device,
-                "the gradient is on {}, but the tensor is on {device}",
-                gradient.device()
-            );
-            gradient.array().clone()
-        }
-        None => {
-            ensure!(
-                root.numel() == 1,
-                Autograd,
-                "a tensor of shape {shape} is not one number; sum it, or pass its gradient"
-            );
-            fill(shape, Scalar::Int(1), root.dtype(), &device)?
-        }
-    };
+    let pass = Pass::with_early_leaves(root.entry().into_iter());
+    with_grad_enabled(false, || accumulate(pass, std::slice::from_ref(root), &[gradient], false, announce))
+}
 
-    // A leaf that is given the caller's own gradient, or a part of it, need not copy that unless one of them is written.
-    let unshared = |pending: Pending| match (&pending, gradient) {
-        (Pending::Whole(own), Some(given)) if own.shares_storage(&given.array()) => {
-            Ok::<_, Error>(own.copy_on_write()?.map_or(pending, Pending::Whole))
-        }
-        _ => Ok(pending),
-    };
-    let mut queue = QUEUE.take();
-    Sink { edges: &[Some(entry.clone())], queue: &mut queue }.give(0, || Ok(seed))?;
-    while let Some(waiting) = queue.pop() {
-        let (current, gradient) = (&*waiting.0, waiting.0.pending.take().expect("a waiting entry has a gradient"));
-        // A custom rule runs the user's code, so nothing stays borrowed.
-        let role = current.role.borrow().clone();
-        match role {
-            Role::Leaf => current.collected.borrow_mut().add(unshared(gradient)?, current.shape)?,
-            Role::Computed(rule) => {
-                let gradient = gradient.into_array(current.shape)?;
-                let (origin, outer) = (Origin { op: current.op, is_gradient: true }, set_in_backward(true));
-                let outcome =
-                    origin.records(|| rule.apply(&gradient, &mut Sink { edges: rule.edges(), queue: &mut queue }));
-                set_in_backward(outer);
-                outcome.map_err(|error| blame(error, current))?;
-                // A view or a sum that several passes share has nothing to free, so it stays usable.
-                if !retain_graph && (rule.holds_tensors() || current.sequence == entry.sequence) {
-                    current.role.replace(Role::Spent);
+type OnLeaf<'a> = &'a mut dyn FnMut(&Shared<Entry>, &Watch) -> Result<()>;
+
+fn accumulate(
+    mut pass: Pass,
+    roots: &[Tensor],
+    given: &[Option<&Tensor>],
+    retains: bool,
+    on_leaf: OnLeaf<'_>,
+) -> Result<()> {
+    let mut run = || {
+        seed(&mut pass, roots, given)?;
+        while let Some((entry, mut gradient)) = pass.next() {
+            let mut is_hooked = false;
+            if let Some(watch) = entry.watch() {
+                is_hooked = watch.has_hooks();
+                gradient = watch.run_hooks(gradient, &entry.shape)?;
+                if entry.is_leaf() {
+                    watch.collect(apart_from(given, gradient)?, &entry.shape)?;
+                    on_leaf(&entry, &watch)?;
+                    continue;
                 }
+                let whole = gradient.into_tensor(&entry.shape)?;
+                watch.collect(Pending::Whole(whole.clone()), &entry.shape)?;
+                gradient = Pending::Whole(whole);
             }
-            Role::Spent => bail!(
+            let holds_tensors = apply(&mut pass, &entry, gradient)?;
+            // A view or a sum that several passes share has nothing to free, so it stays usable.
+            if !retains && (holds_tensors || is_hooked || roots.iter().any(|root| root.has_entry(&entry))) {
+                entry.spend();
+            }
+        }
+        Ok(())
+    };
+    run().map_err(|error: Error| error.in_op("backward"))
+}
+
+/// The gradient of `output`, which is one number, with respect to each of `inputs`. No tensor's `grad` changes.
+pub fn grad(output: &Tensor, inputs: &[Tensor]) -> Result<Tensors> {
+    Ok(grad_with(std::slice::from_ref(output), inputs, &[], None, false, false)?.into_iter().flatten().collect())
+}
+
+/// [`grad`] for the sum of several outputs, each weighted by its gradient. With `create_graph`, the results can be
+/// differentiated in turn. With `allow_unused`, an input that no output depends on gives `None`, and not an error.
+///
+/// ```
+/// use talario_autograd::Tensor;
+/// use talario_autograd::autograd::{grad, grad_with};
+///
+/// let cpu = talario_core::Device::new(talario_cpu::Cpu::new(talario_cpu::InstructionSet::best()));
+/// let x = [Tensor::from_slice(&[2.0_f32], [], &cpu)?.requires_grad_(true)?.clone()];
+/// let slope = grad_with(&[x[0].pow(3)?], &x, &[], None, true, false)?.remove(0).unwrap();
+/// assert_eq!(grad(&slope, &x)?[0].item::<f32>()?, 12.0);
+/// # Ok::<(), talario_core::Error>(())
+/// ```
+pub fn grad_with(
+    outputs: &[Tensor],
+    inputs: &[Tensor],
+    grad_outputs: &[Option<&Tensor>],
+    retain_graph: Option<bool>,
+    create_graph: bool,
+    allow_unused: bool,
+) -> Result<Vec<Option<Tensor>>> {
+    let run = || {
+        let found = gradients(outputs, inputs, grad_outputs, retain_graph.unwrap_or(create_graph))?;
+        let own = |(at, gradient): (usize, Option<Tensor>)| {
+            ensure!(
+                allow_unused || gradient.is_some(),
                 Autograd,
-                "backward() ran a second time over a graph that the first call freed; compute the result again, or pass retainGraph: true to the first call"
-            ),
+                "no output was computed from input {at}; pass allowUnused: true to get null for it"
+            );
+            gradient.map(Tensor::unshared).transpose()
+        };
+        found.into_iter().enumerate().map(own).collect::<Result<_>>()
+    };
+    with_grad_enabled(create_graph, run).map_err(|error| error.in_op("grad"))
+}
+
+/// For a rule whose own kernels have no derivatives, in a pass that is recorded: the gradients of `composite`, which
+/// computes the same result from other ops.
+pub(crate) fn through<const N: usize>(
+    inputs: [Tensor; N],
+    gradient: &Tensor,
+    sink: &mut Sink<'_>,
+    composite: impl FnOnce(&[Tensor; N]) -> Result<Tensor>,
+) -> Result<()> {
+    // Each gets an entry of its own, since one input may be another, or be computed from it.
+    let inputs = inputs.map(|input| input.chain(input.array().clone(), |gradient| Ok(gradient.clone())));
+    let (output, positions) = (composite(&inputs)?, (0..N).filter(|&at| inputs[at].requires_grad()));
+    let tracked: Tensors = positions.clone().map(|at| inputs[at].clone()).collect();
+    let found = gradients(&[output], &tracked, &[Some(gradient)], true)?;
+    positions.zip(found).try_for_each(|(at, found)| found.map_or(Ok(()), |found| sink.give(at, || Ok(found))))
+}
+
+fn gradients(
+    outputs: &[Tensor],
+    inputs: &[Tensor],
+    grad_outputs: &[Option<&Tensor>],
+    retains: bool,
+) -> Result<Vec<Option<Tensor>>> {
+    ensure!(!inputs.is_empty(), Argument, "there are no inputs");
+    let sequence = |(at, input): (usize, &Tensor)| match input.entry() {
+        Some(entry) => Ok(entry.sequence),
+        None => bail!(Autograd, "input {at} does not require a gradient; call requiresGrad_() on it before it is used"),
+    };
+    let sequences = inputs.iter().enumerate().map(sequence).collect::<Result<Vec<_>>>()?;
+    let mut targets = sequences.clone();
+    targets.sort_unstable();
+    targets.dedup();
+
+    let (mut pass, mut found) =
+        (Pass::between(outputs.iter().filter_map(Tensor::entry), &targets), vec![None; targets.len()]);
+    seed(&mut pass, outputs, grad_outputs)?;
+    while let Some((entry, mut gradient)) = pass.next() {
+        let watch = entry.watch().filter(|watch| watch.has_hooks());
+        if let Some(watch) = &watch {
+            gradient = watch.run_hooks(gradient, &entry.shape)?;
+        }
+        let gradient = gradient.into_tensor(&entry.shape)?;
+        if let Ok(at) = targets.binary_search(&entry.sequence) {
+            found[at] = Some(gradient.clone());
+        }
+        if pass.goes_through(&entry)
+            && (apply(&mut pass, &entry, Pending::Whole(gradient))? || watch.is_some())
+            && !retains
+        {
+            entry.spend();
         }
     }
-    QUEUE.set(queue);
+    Ok(sequences.iter().map(|sequence| found[targets.binary_search(sequence).ok()?].clone()).collect())
+}
+
+/// Gives each root its gradient.
+fn seed(pass: &mut Pass, roots: &[Tensor], gradients: &[Option<&Tensor>]) -> Result<()> {
+    ensure!(!roots.is_empty(), Argument, "there is no tensor to differentiate");
+    ensure!(
+        gradients.is_empty() || gradients.len() == roots.len(),
+        Argument,
+        "there are {} gradients for {} tensors",
+        gradients.len(),
+        roots.len()
+    );
+    for (at, root) in roots.iter().enumerate() {
+        let name = || if roots.len() == 1 { "the tensor".into() } else { format!("tensor {at}") };
+        let Some(entry) = root.entry() else {
+            bail!(
+                Autograd,
+                "{} does not require a gradient: none of its inputs does, or it was computed under noGrad, or it is a gradient that was taken without createGraph",
+                name()
+            );
+        };
+        let (shape, device) = (root.shape(), root.device());
+        let gradient = match gradients.get(at).copied().flatten() {
+            Some(gradient) => {
+                let (own, home) = (gradient.shape(), gradient.device());
+                ensure!(own == shape, Shape, "the gradient has shape {own}, but {} has {shape}", name());
+                ensure!(home == device, Device, "the gradient is on {home}, but {} is on {device}", name());
+                if gradient.is_tracked() { gradient.clone() } else { gradient.detach() }
+            }
+            None => {
+                ensure!(
+                    root.numel() == 1,
+                    Autograd,
+                    "a tensor of shape {shape} is not one number; sum it, or pass its gradient"
+                );
+                Tensor::new(fill(shape, Scalar::Int(1), root.dtype(), &device)?)
+            }
+        };
+        if pass.wants(&entry) {
+            pass.add(&entry, gradient)?;
+        }
+    }
     Ok(())
+}
+
+/// Sends an entry's gradient on to its inputs, and says whether its rule holds tensors.
+fn apply(pass: &mut Pass, entry: &Shared<Entry>, gradient: Pending) -> Result<bool> {
+    // A custom rule runs the user's code, so nothing stays borrowed.
+    let rule = match &*entry.role.borrow() {
+        Role::Leaf => return Ok(false),
+        Role::Computed(rule) => rule.clone(),
+        Role::Spent => bail!(
+            Autograd,
+            "backward() ran a second time over a graph that the first call freed; compute the result again, or pass retainGraph: true to the first call"
+        ),
+    };
+    let gradient = gradient.into_tensor(&entry.shape)?;
+    let outer_entry = is_grad_enabled().then(|| APPLYING.replace(Some(entry.clone())));
+    let (origin, outer) = (Origin { op: entry.op, is_gradient: true }, set_in_backward(true));
+    let outcome = origin.records(|| rule.apply(&gradient, &mut Sink { edges: rule.edges(), pass }));
+    set_in_backward(outer);
+    if let Some(outer) = outer_entry {
+        APPLYING.set(outer);
+    }
+    outcome.map(|()| rule.holds_tensors()).map_err(|error| blame(error, entry))
+}
+
+/// A leaf that is given the caller's own gradient, or a part of it, need not copy that unless one of them is written.
+fn apart_from(given: &[Option<&Tensor>], gradient: Pending) -> Result<Pending> {
+    let Pending::Whole(own) = &gradient else { return Ok(gradient) };
+    if own.is_tracked() || !given.iter().flatten().any(|given| own.array().shares_storage(&given.array())) {
+        return Ok(gradient);
+    }
+    let copy = own.array().copy_on_write()?;
+    Ok(copy.map_or(gradient, |copy| Pending::Whole(Tensor::new(copy))))
 }
 
 fn blame(error: Error, entry: &Entry) -> Error {
@@ -227,9 +266,4 @@ fn blame(error: Error, entry: &Entry) -> Error {
         }
         _ => error,
     }
-}
-
-pub(super) fn add_to(total: &Array, gradient: &Array) -> Result<()> {
-    let program = Program::default();
-    program.assign([(total, program.input(total) + program.input(gradient))], false)
 }

@@ -1,8 +1,8 @@
-//! The gradient that a leaf has collected.
+//! The gradient that a tensor has collected.
 
 use talario_core::{Result, Shape};
 
-use super::backward::{Pending, add_to};
+use super::pass::{Pending, add_to, sum};
 use super::sparse::Sparse;
 use crate::Tensor;
 
@@ -52,25 +52,31 @@ impl Collected {
     pub fn fill_with_zeros(&mut self) -> Result<()> {
         match self.settle() {
             Self::Nothing => {}
+            Self::Dense(dense) if dense.requires_grad() => *dense = Tensor::zeros_like(dense)?,
             Self::Dense(dense) => dense.zero_()?,
             Self::Sparse(sparse, copy) => (*sparse, *copy) = (sparse.emptied(), None),
         }
         Ok(())
     }
 
-    pub(super) fn add(&mut self, gradient: Pending, shape: Shape) -> Result<()> {
+    pub fn add_rows(&mut self, rows: Sparse, shape: &Shape) -> Result<()> {
+        self.add(Pending::Sparse(rows), shape)
+    }
+
+    pub(super) fn add(&mut self, gradient: Pending, shape: &Shape) -> Result<()> {
         *self = match (&*self.settle(), gradient) {
             (Self::Nothing, Pending::Sparse(rows)) => Self::Sparse(rows, None),
             (Self::Sparse(earlier, _), Pending::Sparse(rows)) => Self::Sparse(earlier.clone().plus(&rows), None),
             (_, gradient) => {
-                let gradient = gradient.into_array(shape)?;
-                Self::Dense(match self.dense(shape)? {
+                let gradient = gradient.into_tensor(shape)?;
+                Self::Dense(match self.dense(*shape)? {
+                    Some(total) if total.requires_grad() || gradient.requires_grad() => sum(&total, &gradient)?,
                     Some(total) => {
-                        add_to(&total.array(), &gradient)?;
+                        add_to(&total.array(), &gradient.array())?;
                         total
                     }
                     // The user may write to a leaf's gradient, so it has storage of its own.
-                    None => Tensor::new(if gradient.owns_storage() { gradient } else { gradient.copy()? }),
+                    None => gradient.unshared()?,
                 })
             }
         };
@@ -87,6 +93,6 @@ impl Collected {
                 return Ok(Self::Sparse(Sparse::new(rows.array().clone(), values.array().clone()), None));
             }
         }
-        self.dense(shape)?.map_or(Ok(Self::Nothing), |dense| convert(&dense).map(Self::Dense))
+        self.dense(shape)?.map_or(Ok(Self::Nothing), |dense| convert(&dense.detach()).map(Self::Dense))
     }
 }

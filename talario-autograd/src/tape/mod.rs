@@ -4,9 +4,12 @@
 //! does, whether or not `backward` ran, and a branch that nothing uses goes sooner.
 
 mod backward;
+mod checkpoint;
 mod collected;
+mod pass;
 mod saved;
 mod sparse;
+mod watch;
 
 use std::cell::{Cell, RefCell};
 
@@ -14,10 +17,17 @@ use talario_core::arena::{Block, Shared};
 use talario_core::profile::Origin;
 use talario_core::{Array, DType, Result, Shape};
 
-pub(crate) use backward::{Sink, backward};
+pub(crate) use backward::{applying, backward_announcing, through};
+pub use backward::{backward, grad, grad_with};
+pub use checkpoint::{checkpoint, checkpoint_with, is_recomputing};
 pub(crate) use collected::Collected;
+pub(crate) use pass::Sink;
 pub(crate) use saved::Saved;
 pub(crate) use sparse::Sparse;
+pub use watch::RemovableHandle;
+pub(crate) use watch::{Collector, Watch};
+
+use crate::Tensor;
 
 thread_local! {
     static GRAD_ENABLED: Cell<bool> = const { Cell::new(true) };
@@ -25,6 +35,7 @@ thread_local! {
 }
 
 /// Whether ops on this thread are recorded on the tape.
+#[inline]
 pub fn is_grad_enabled() -> bool {
     GRAD_ENABLED.get()
 }
@@ -68,13 +79,13 @@ pub(crate) struct Entry {
     shape: Shape,
     dtype: DType,
     /// The sum of what it has been given in the backward pass that is running.
-    pending: Cell<Option<backward::Pending>>,
+    pending: Cell<Option<pass::Pending>>,
+    /// The depth of that pass, among those that are nested.
+    pass: Cell<usize>,
     role: RefCell<Role>,
-    /// Only a leaf collects anything.
-    pub collected: RefCell<Collected>,
+    watch: RefCell<Option<Shared<Watch>>>,
 }
 
-#[derive(Clone)]
 enum Role {
     Leaf,
     Computed(Shared<dyn Rule>),
@@ -84,7 +95,7 @@ enum Role {
 
 trait Rule {
     fn edges(&self) -> &Edges;
-    fn apply(&self, gradient: &Array, sink: &mut Sink<'_>) -> Result<()>;
+    fn apply(&self, gradient: &Tensor, sink: &mut Sink<'_>) -> Result<()>;
     fn holds_tensors(&self) -> bool;
 }
 
@@ -93,12 +104,12 @@ struct Closure<E, F> {
     rule: F,
 }
 
-impl<E: AsRef<Edges>, F: Fn(&Array, &mut Sink<'_>) -> Result<()>> Rule for Closure<E, F> {
+impl<E: AsRef<Edges>, F: Fn(&Tensor, &mut Sink<'_>) -> Result<()>> Rule for Closure<E, F> {
     fn edges(&self) -> &Edges {
         self.edges.as_ref()
     }
 
-    fn apply(&self, gradient: &Array, sink: &mut Sink<'_>) -> Result<()> {
+    fn apply(&self, gradient: &Tensor, sink: &mut Sink<'_>) -> Result<()> {
         (self.rule)(gradient, sink)
     }
 
@@ -108,35 +119,72 @@ impl<E: AsRef<Edges>, F: Fn(&Array, &mut Sink<'_>) -> Result<()>> Rule for Closu
 }
 
 impl Entry {
-    fn new(value: &Array, role: Role) -> Shared<Self> {
+    fn new(shape: Shape, dtype: DType, role: Role) -> Shared<Self> {
         ENTRIES_MADE.set(ENTRIES_MADE.get() + 1);
+        checkpoint::note_entry();
         Shared::new(Self {
             sequence: ENTRIES_MADE.get(),
             op: Origin::current().op,
-            shape: *value.shape(),
-            dtype: value.dtype(),
+            shape,
+            dtype,
             pending: Cell::new(None),
+            pass: Cell::new(0),
             role: RefCell::new(role),
-            collected: RefCell::default(),
+            watch: RefCell::new(None),
         })
     }
 
-    pub fn leaf(value: &Array) -> Shared<Self> {
-        Self::new(value, Role::Leaf)
+    pub fn leaf(value: &Array, watch: Shared<Watch>) -> Shared<Self> {
+        let entry = Self::new(*value.shape(), value.dtype(), Role::Leaf);
+        entry.watch.replace(Some(watch));
+        entry
     }
 
     pub fn computed(
         value: &Array,
         edges: impl AsRef<Edges> + 'static,
-        rule: impl Fn(&Array, &mut Sink<'_>) -> Result<()> + 'static,
+        rule: impl Fn(&Tensor, &mut Sink<'_>) -> Result<()> + 'static,
+    ) -> Shared<Self> {
+        Self::computed_as(*value.shape(), value.dtype(), edges, rule)
+    }
+
+    #[inline]
+    pub fn computed_as(
+        shape: Shape,
+        dtype: DType,
+        edges: impl AsRef<Edges> + 'static,
+        rule: impl Fn(&Tensor, &mut Sink<'_>) -> Result<()> + 'static,
     ) -> Shared<Self> {
         #[allow(unsafe_code)]
         // SAFETY: the closure is nothing but the coercion.
         let rule = unsafe { Shared::new(Closure { edges, rule }).unsize(|block| block as *mut Block<dyn Rule>) };
-        Self::new(value, Role::Computed(rule))
+        Self::new(shape, dtype, Role::Computed(rule))
     }
 
     pub fn is_leaf(&self) -> bool {
         matches!(*self.role.borrow(), Role::Leaf)
+    }
+
+    /// Frees what a computed entry holds. That includes its hooks, since one may hold the entry's own tensor.
+    fn spend(&self) {
+        if !self.is_leaf() {
+            self.role.replace(Role::Spent);
+            self.watch().inspect(|watch| watch.forget_hooks());
+        }
+    }
+
+    #[inline]
+    fn watch(&self) -> Option<Shared<Watch>> {
+        self.watch.borrow().clone()
+    }
+
+    /// Its watch, which is made if there is none.
+    pub fn watched(&self) -> Shared<Watch> {
+        self.watch.borrow_mut().get_or_insert_with(|| Shared::new(Watch::default())).clone()
+    }
+
+    /// Stops the passes that reach it from running hooks or keeping its gradient.
+    pub fn unwatch(&self) {
+        self.watch.take();
     }
 }

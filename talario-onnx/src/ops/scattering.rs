@@ -17,7 +17,6 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn reduction(node: &Node<'_>) -> Result<Option<Combine>> {
-    
     let options = [("none", None), ("add", Some(Combine::Add)), ("mul", Some(Combine::Multiply))];
     choice(node, "reduction", &options)
 }

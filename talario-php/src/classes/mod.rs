@@ -2,8 +2,9 @@
 
 mod atomic;
 mod audio;
+mod autograd;
+pub mod callbacks;
 mod cells;
-pub mod custom;
 mod decoding;
 mod devices;
 mod digest;
@@ -88,7 +89,7 @@ fn native_methods() -> Vec<Method> {
         .chain(decoding::methods())
         .chain(storage::methods())
         .chain(files::internal_methods())
-        .chain(custom::methods())
+        .chain(autograd::methods())
         .chain(atomic::methods())
         .chain(hub::methods())
         .chain(modules::methods())

@@ -1,8 +1,9 @@
 //! The methods of `Tensor` that are not ops: data in and out, properties, and the tape.
 
-use talario::{Result, Tensor};
+use talario::{Result, Tensor, autograd};
 use talario_core::{bail, ensure};
 
+use super::callbacks::after_pass;
 use crate::method::{Method, Type};
 use crate::value::{Input, Outcome, Reply, reply};
 use crate::zend::Call;
@@ -93,14 +94,14 @@ pub fn methods() -> Vec<Method> {
         getter(
             "isLeaf",
             Type::BOOL,
-            "Whether it is not the result of a recorded op. Only leaves keep a gradient.",
+            "Whether it is not the result of a recorded op. Others keep a gradient only after retainGrad().",
             Tensor::is_leaf,
         ),
         getter("detach", Type::TENSOR, "A tensor that shares the elements and is not on the tape.", Tensor::detach),
         Method::new(
             "grad",
             Type::TENSOR | Type::NULL,
-            "The gradient collected in this leaf. Of a sparse one it is a dense copy, which takes its place if written to.",
+            "The gradient collected in this tensor. Of a sparse one it is a dense copy, which takes its place if written to.",
             |call| Ok(call.this()?.try_grad()?.map_or(Reply::Null, Reply::Tensor)),
         ),
         getter("zeroGrad", Type::VOID, "Forgets the collected gradient.", Tensor::zero_grad),
@@ -111,11 +112,29 @@ pub fn methods() -> Vec<Method> {
         Method::new(
             "backward",
             Type::VOID,
-            "Adds this tensor's gradient to each leaf that it was computed from.",
-            |call| super::custom::backward(call.this()?, call.tensor(0), call.flag(1)).map(Reply::from),
+            "Adds this tensor's gradient to each leaf that it was computed from. With createGraph, those can be differentiated.",
+            |call| {
+                let (root, creates) = (std::slice::from_ref(call.this()?), call.flag(2));
+                after_pass(autograd::backward(root, &[call.tensor(0)], Some(call.flag(1) || creates), creates))
+                    .map(Reply::from)
+            },
         )
         .may_take("gradient", Type::TENSOR)
-        .takes_flag("retainGraph", false),
+        .takes_flag("retainGraph", false)
+        .takes_flag("createGraph", false),
+        Method::new("retainGrad", Type::VOID, "Makes a computed tensor keep its gradient, as a leaf does.", |call| {
+            reply(call.this()?.retain_grad())
+        }),
+        getter("retainsGrad", Type::BOOL, "Whether retainGrad() has made it keep its gradient.", Tensor::retains_grad),
+        Method::new(
+            "registerHook",
+            Type::MIXED,
+            "Has each backward pass call a function with the gradient. A tensor that it returns takes its place.",
+            |call| call.delegate("Talario\\Internal\\Autograd\\TensorHooks::register").map(Reply::Php),
+        )
+        .takes("hook", Type::CALLABLE)
+        .of("callable(\\Talario\\Tensor): mixed")
+        .returning("\\Talario\\Autograd\\RemovableHandle"),
     ]
 }
 

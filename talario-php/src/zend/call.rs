@@ -195,6 +195,30 @@ impl<'a> Call<'a> {
         &self.this.expect("a method of an iterator").cursor
     }
 
+    /// Calls a PHP function by name, with the tensor of `$this` and the first argument. It must not return by reference.
+    pub fn delegate(&self, name: &str) -> Fallible<Owned> {
+        let (mut callable, mut values, mut value) =
+            (zval::default(), [zval::default(), self.arguments[0]], zval::default());
+        let (callable, values, result, none) =
+            (&raw mut callable, values.as_mut_ptr(), &raw mut value, std::ptr::null_mut());
+        let tensor = Reply::Tensor(self.this()?.clone());
+        // SAFETY: the name and the tensor are written once and released once. The frame holds the argument, to which
+        // Zend adds a reference of its own.
+        unsafe {
+            write::write(&name.to_owned().into(), callable, std::ptr::null_mut())?;
+            write::write(&tensor, values, std::ptr::null_mut())?;
+            run_php(|| {
+                sys::_call_user_function_impl(none, callable, result, 2, values, std::ptr::null_mut());
+                sys::zval_ptr_dtor(values);
+                sys::zval_ptr_dtor(callable);
+                if talario_exception_is_pending() {
+                    sys::zval_ptr_dtor(result);
+                }
+            })?;
+        }
+        if talario_exception_is_pending() { Err(Failure::Thrown) } else { Ok(Owned(value)) }
+    }
+
     /// Calls a callable argument with no arguments. An `exit` or an exception in it goes on unwinding.
     pub fn invoke(&self, position: usize) -> Fallible<Owned> {
         let (callable, mut value) = (std::ptr::from_ref(&self.arguments[position]).cast_mut(), zval::default());

@@ -11,15 +11,12 @@ use Talario\Internal\Native;
 use Talario\Tensor;
 
 /**
- * Keeps each call of a custom function until its backward pass. The native tape holds only a ticket number for it.
+ * One call of a custom function, kept until its backward pass.
  *
  * @internal
  */
 final class CustomGradients
 {
-    /** @var array<int, self> */
-    private static array $calls = [];
-
     /**
      * @param list<int> $inputs the positions of the arguments that are tensors
      * @param list<int> $saved the positions of the saved values that are not null
@@ -46,9 +43,6 @@ final class CustomGradients
         array $arguments,
         array $results,
     ): array {
-        foreach (Native::releasedGradients() as $ticket) {
-            unset(self::$calls[$ticket]);
-        }
         [$inputs, $outputs, $saved] = [
             self::tensors($arguments),
             self::tensors($results),
@@ -58,10 +52,12 @@ final class CustomGradients
             array_values($inputs),
             array_values($outputs),
             array_values($saved),
+            $class,
         );
         // The tape holds the saved tensors from here on, so that they are freed with it.
         $context->saveForBackward(...array_fill(0, count($context->savedTensors()), null));
-        self::$calls[$ticket] = new self($class, $backward, $context, array_keys($inputs), array_keys($saved));
+        $call = new self($class, $backward, $context, array_keys($inputs), array_keys($saved));
+        Callbacks::keep($ticket, $call->run(...));
         return array_replace($results, array_combine(array_keys($outputs), $attached));
     }
 
@@ -72,15 +68,14 @@ final class CustomGradients
      * @param list<Tensor> $gradients
      * @return list<?Tensor> one for each argument that is a tensor
      */
-    public static function run(int $ticket, array $saved, array $gradients): array
+    private function run(array $saved, array $gradients): array
     {
-        $call = self::$calls[$ticket] ?? throw new AutogradException('backward: the custom function is gone');
-        $blanks = $call->context->savedTensors();
-        $call->context->saveForBackward(...array_replace($blanks, array_combine($call->saved, $saved)));
+        $blanks = $this->context->savedTensors();
+        $this->context->saveForBackward(...array_replace($blanks, array_combine($this->saved, $saved)));
         try {
-            return $call->checked(($call->backward)($call->context, ...$gradients));
+            return $this->checked(($this->backward)($this->context, ...$gradients));
         } finally {
-            $call->context->saveForBackward(...$blanks);
+            $this->context->saveForBackward(...$blanks);
         }
     }
 

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Layers;
 
+use Talario\Internal\Native;
 use Talario\NN\Functional;
 use Talario\Tensor;
 
@@ -26,6 +27,10 @@ abstract class BatchNorm extends RunningNorm
         );
         if ($mean === null || $var === null || $count === null || !$this->training()) {
             return $normalize($mean, $var, $mean === null, 0.0);
+        }
+        // A checkpoint's first run has counted this batch.
+        if (Native::isRecomputing()) {
+            return $normalize(null, null, true, 0.0);
         }
         if ($this->momentum !== null) {
             $output = $normalize($mean, $var, true, $this->momentum);

@@ -6,6 +6,7 @@ namespace Talario\Internal\Pretrained;
 
 use Override;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Modules\Hooks;
 use Talario\NN\Linear;
 use Talario\NN\Module;
 use Talario\Tensor;
@@ -54,6 +55,6 @@ abstract class ClassificationModel extends Module
         $head = $this->head ?? throw new ArgumentException(
             'this model was published without labels; give it some with fineTune()',
         );
-        return $head->forward($features);
+        return Hooks::call($head, $features);
     }
 }

@@ -102,9 +102,7 @@ impl Kernel {
             KernelType::Linear => products(),
             KernelType::Polynomial => products()?.mul(gamma)?.add(constant)?.pow(degree),
             KernelType::Sigmoid => products()?.mul(gamma)?.add(constant)?.tanh(),
-            KernelType::Rbf => {
-                rows.unsqueeze(1)?.sub(&vectors)?.norm_with(2.0, 2, false)?.square()?.mul(-gamma)?.exp()
-            }
+            KernelType::Rbf => rows.unsqueeze(1)?.sub(&vectors)?.norm_with(2.0, 2, false)?.square()?.mul(-gamma)?.exp(),
         }
     }
 }

@@ -19,12 +19,15 @@ use talario_autograd::registry::{Op, Value};
 
 use super::samples::Arg;
 
+/// An argument's position, and a tensor's own in that argument.
+pub type Place = (usize, usize);
+
 /// An op's arguments, by name.
 pub struct Call<'a> {
     pub op: &'a Op,
     pub args: &'a [Arg],
-    /// A tensor among the arguments, and what is added to each of its elements.
-    pub nudge: Option<((usize, usize), &'a [f64])>,
+    /// Tensors among the arguments, and what is added to each of their elements.
+    pub nudges: &'a [(Place, Vec<f64>)],
 }
 
 impl Call<'_> {
@@ -67,8 +70,9 @@ impl Call<'_> {
         if let Arg::Plain(Value::Scalar(number)) = self.args[position] {
             return vec![Nd::number(number.to_f64())];
         }
-        let nudge =
-            |item, at: usize| self.nudge.filter(|(place, _)| *place == (position, item)).map_or(0.0, |(_, by)| by[at]);
+        let nudge = |item, at: usize| {
+            self.nudges.iter().find(|(place, _)| *place == (position, item)).map_or(0.0, |(_, by)| by[at])
+        };
         let tensors = self.args[position].tensors().iter().map(|own| &own.data).enumerate();
         tensors
             .map(|(item, data)| Nd {

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Lora;
 
 use Override;
+use Talario\Internal\Modules\Hooks;
 use Talario\NN\Linear;
 use Talario\Tensor;
 
@@ -23,6 +24,6 @@ final class LoraLinear extends Linear
     #[Override]
     public function forward(Tensor $input): Tensor
     {
-        return $this->base->forward($input)->add($this->update->forward($input));
+        return Hooks::call($this->base, $input)->add(Hooks::call($this->update, $input));
     }
 }

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Functional as F;
 use Talario\NN\LayerNorm;
@@ -167,7 +168,7 @@ final class Attention extends Module
     /** Queries or keys, normalised and rotated if the family does so. */
     private function positioned(Tensor $heads, LayerNorm|RMSNorm|null $norm, AttentionInputs $inputs): Tensor
     {
-        [$heads, $rotary] = [$norm?->forward($heads) ?? $heads, $this->spec->rotary];
+        [$heads, $rotary] = [Hooks::call($norm, $heads), $this->spec->rotary];
         return $rotary === null || $inputs->rotation === null ? $heads : $rotary->rotate($heads, ...$inputs->rotation);
     }
 
@@ -182,7 +183,7 @@ final class Attention extends Module
     /** A projection, split into heads: of shape [batch, heads, tokens, head width]. */
     private function heads(Linear $projection, Tensor $x, ?Packing $packing): Tensor
     {
-        $projected = $projection->forward($x);
+        $projected = Hooks::call($projection, $x);
         return ($packing?->unpack($projected) ?? $projected)
             ->unflatten(2, [-1, $this->spec->headWidth])
             ->transpose(1, 2);
@@ -191,6 +192,6 @@ final class Attention extends Module
     private function merge(Tensor $heads, ?Packing $packing): Tensor
     {
         $merged = $heads->transpose(1, 2)->flatten(2);
-        return $this->output->forward($packing?->pack($merged) ?? $merged);
+        return Hooks::call($this->output, $packing?->pack($merged) ?? $merged);
     }
 }

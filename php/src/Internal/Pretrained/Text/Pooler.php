@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Activation;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Functional as F;
@@ -41,6 +42,6 @@ final class Pooler extends Module
     public function forward(Tensor $x): Tensor
     {
         $x = $this->activation->apply(F::linear($x, $this->weight, $this->bias));
-        return $this->norm?->forward($x) ?? $x;
+        return Hooks::call($this->norm, $x);
     }
 }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Text;
 
 use Override;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Modules\Key;
 use Talario\Internal\Pretrained\ClassificationModel;
 use Talario\Internal\Pretrained\Loader;
@@ -43,8 +44,8 @@ final class SequenceClassifier extends ClassificationModel
     {
         $head = $this->encoder->spec->head;
         $tokens = $samples instanceof Tokens ? $samples : Tokens::trimmed($samples);
-        $vectors = $this->encoder->forward($tokens, firstOnly: $head->pooling === 'first');
-        $pooled = $this->pooler->forward(match ($head->pooling) {
+        $vectors = Hooks::call($this->encoder, $tokens, firstOnly: $head->pooling === 'first');
+        $pooled = Hooks::call($this->pooler, match ($head->pooling) {
             'first' => $vectors->select(1, 0),
             'mean' => Pooling::mean($vectors, $tokens->mask()->unsqueeze(2)),
             'end' => Pooling::last($vectors, $tokens->ids->eq($head->endId)->unsqueeze(2)),

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Text;
 
 use Override;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\ClassificationModel;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Functional as F;
@@ -45,8 +46,8 @@ final class TokenTagger extends ClassificationModel
     /** Of shape [texts, tokens, classes]. */
     public function tag(Tokens $tokens): Tensor
     {
-        $vectors = $this->encoder->forward($tokens);
-        $vectors = $this->pooler?->forward($vectors) ?? $vectors;
+        $vectors = Hooks::call($this->encoder, $tokens);
+        $vectors = Hooks::call($this->pooler, $vectors);
         return $this->logits($this->training() ? F::dropout($vectors, $this->encoder->spec->head->dropout) : $vectors);
     }
 }

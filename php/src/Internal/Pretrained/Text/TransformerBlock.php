@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Functional as F;
 use Talario\NN\LayerNorm;
@@ -74,8 +75,8 @@ final class TransformerBlock extends Module
         $context = $this->input($this->attentionNorm, $x);
         $first = static fn(Tensor $all): Tensor => $packing?->firsts($all) ?? $all->narrow(1, 0, 1);
         [$x, $queries] = $firstOnly ? [$first($x), $first($context)] : [$x, $context];
-        $attended = $this->attention->forward($queries, $context, $inputs, $packing);
-        $attended = $this->postAttentionNorm?->forward($attended) ?? $attended;
+        $attended = Hooks::call($this->attention, $queries, $context, $inputs, $packing);
+        $attended = Hooks::call($this->postAttentionNorm, $attended);
         $x = $this->residual($this->attentionNorm, $x, $attended, $this->attentionScale);
 
         [$cross, $source] = [$this->crossAttention, $inputs->source];
@@ -87,7 +88,7 @@ final class TransformerBlock extends Module
         }
 
         $output = $this->feedForward($this->input($this->outputNorm, $x));
-        $output = $this->postFeedForwardNorm?->forward($output) ?? $output;
+        $output = Hooks::call($this->postFeedForwardNorm, $output);
         return $this->residual($this->outputNorm, $x, $output, $this->feedForwardScale);
     }
 
@@ -95,21 +96,21 @@ final class TransformerBlock extends Module
     {
         $activate = $this->spec->activation->apply(...);
         if ($this->gate !== null) {
-            $inner = $activate($this->gate->forward($x))->mul($this->up->forward($x));
+            $inner = $activate(Hooks::call($this->gate, $x))->mul(Hooks::call($this->up, $x));
         } elseif ($this->spec->isGated) {
-            [$gate, $up] = $this->up->forward($x)->chunk(2, -1);
+            [$gate, $up] = Hooks::call($this->up, $x)->chunk(2, -1);
             $inner = $activate($gate)->mul($up);
         } else {
-            $inner = $activate($this->up->forward($x));
+            $inner = $activate(Hooks::call($this->up, $x));
         }
         $drops = $this->training() && $this->spec->innerDropout > 0;
-        return $this->down->forward($drops ? F::dropout($inner, $this->spec->innerDropout) : $inner);
+        return Hooks::call($this->down, $drops ? F::dropout($inner, $this->spec->innerDropout) : $inner);
     }
 
     /** A sublayer's input, which is normalised first in a pre-norm model. */
     private function input(LayerNorm|RMSNorm|null $norm, Tensor $x): Tensor
     {
-        return $this->spec->normFirst && $norm !== null ? $norm->forward($x) : $x;
+        return $this->spec->normFirst && $norm !== null ? Hooks::call($norm, $x) : $x;
     }
 
     /** Adds a sublayer's output to its input. A post-norm model normalises the sum. */
@@ -117,6 +118,6 @@ final class TransformerBlock extends Module
     {
         $output = $this->training() ? F::dropout($output, $this->spec->dropout) : $output;
         $output = $scale === null ? $output : $output->mul($scale);
-        return $this->spec->normFirst || $norm === null ? $x->add($output) : $norm->forward($output->add($x));
+        return $this->spec->normFirst || $norm === null ? $x->add($output) : Hooks::call($norm, $output->add($x));
     }
 }

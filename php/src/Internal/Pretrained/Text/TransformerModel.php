@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Text;
 
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Embedding;
 use Talario\NN\Functional as F;
@@ -101,7 +102,7 @@ final class TransformerModel extends Module
         $inputs = $this->attentionPositions->inputs($x, $padding, null, $source);
         $firstOnly = $firstOnly && $this->attentionPositions->isEmpty() && $source === null;
         $x = $this->blocks($packing?->pack($x) ?? $x, $inputs, $firstOnly, $packing);
-        $x = $this->finalNorm?->forward($x) ?? $x;
+        $x = Hooks::call($this->finalNorm, $x);
         return $firstOnly ? $x : $packing?->unpack($x) ?? $x;
     }
 
@@ -121,7 +122,7 @@ final class TransformerModel extends Module
     {
         $x = $this->embed(new Tokens($ids), $pass->positions);
         $x = $this->blocks($x, $this->attentionPositions->inputs($x, null, $pass, $source))[0];
-        return $this->finalNorm?->forward($x) ?? $x;
+        return Hooks::call($this->finalNorm, $x);
     }
 
     public function device(): string
@@ -134,21 +135,20 @@ final class TransformerModel extends Module
     {
         assert($this->output !== null, 'only a language model has logits');
         $scale = $this->spec->outputScale;
-        return $this->output->forward($scale === 1.0 ? $vectors : $vectors->mul($scale));
+        return Hooks::call($this->output, $scale === 1.0 ? $vectors : $vectors->mul($scale));
     }
 
     /** @param ?Tensor $positions by default, they count from 0 */
     private function embed(Tokens $tokens, ?Tensor $positions): Tensor
     {
         [$spec, $ids, $paddingId] = [$this->spec, $tokens->ids, $this->spec->paddingId];
-        $x = $this
-            ->words()
-            ->forward($tokens->padding === 0 ? $ids : $ids->clampMin(0))
-            ->float();
+        $x = Hooks::call($this->words(), $tokens->padding === 0 ? $ids : $ids->clampMin(0))->float();
         $x = $spec->embeddingScale === 1.0 ? $x : $x->mul($spec->embeddingScale);
         if ($this->segments !== null) {
             $x = $x->add(
-                $tokens->segments === null ? $this->segments->weight[0] : $this->segments->forward($tokens->segments),
+                $tokens->segments === null
+                    ? $this->segments->weight[0]
+                    : Hooks::call($this->segments, $tokens->segments),
             );
         }
         if ($this->positions === null) {
@@ -156,9 +156,9 @@ final class TransformerModel extends Module
         }
         if ($paddingId !== null) {
             $counts = $ids->ne($paddingId);
-            $learned = $this->positions->forward($counts->cumsum(1)->mul($counts)->add($paddingId));
+            $learned = Hooks::call($this->positions, $counts->cumsum(1)->mul($counts)->add($paddingId));
         } elseif ($positions !== null) {
-            $learned = $this->positions->forward($positions->add($spec->firstPosition));
+            $learned = Hooks::call($this->positions, $positions->add($spec->firstPosition));
         } else {
             $learned = $this->positions->weight->narrow(0, $spec->firstPosition, $ids->size(1));
         }
@@ -168,10 +168,10 @@ final class TransformerModel extends Module
     /** @param list<AttentionInputs> $inputs for each layer */
     private function blocks(Tensor $x, array $inputs, bool $firstOnly = false, ?Packing $packing = null): Tensor
     {
-        $x = $this->norm?->forward($x) ?? $x;
+        $x = Hooks::call($this->norm, $x);
         $x = $this->training() ? F::dropout($x, $this->spec->embeddingDropout) : $x;
         foreach ($this->layers as $layer => $block) {
-            $x = $block->forward($x, $inputs[$layer], $firstOnly && $layer === ($this->spec->layers - 1), $packing);
+            $x = Hooks::call($block, $x, $inputs[$layer], $firstOnly && $layer === ($this->spec->layers - 1), $packing);
         }
         return $x;
     }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Vision;
 
 use Override;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Buffer;
 use Talario\NN\MaxPool2d;
@@ -60,8 +61,7 @@ final class ResNet extends ImageModel
     #[Override]
     public function embed(Tensor $images): Tensor
     {
-        /** @var Tensor $features */
-        $features = $this->layers->forward($images->float()->sub($this->mean)->div($this->std));
+        $features = Hooks::call($this->layers, $images->float()->sub($this->mean)->div($this->std));
         return $features->mean([2, 3]);
     }
 }

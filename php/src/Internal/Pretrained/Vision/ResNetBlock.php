@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Vision;
 
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Module;
 use Talario\NN\ReLU;
@@ -46,8 +47,7 @@ final class ResNetBlock extends Module
 
     public function forward(Tensor $x): Tensor
     {
-        /** @var array{Tensor, Tensor} $paths */
-        $paths = [$this->shortcut?->forward($x) ?? $x, $this->steps->forward($x)];
+        $paths = [Hooks::call($this->shortcut, $x), Hooks::call($this->steps, $x)];
         return $paths[1]->add($paths[0])->relu();
     }
 }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Vision;
 
 use Override;
+use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Loader;
 use Talario\NN\Buffer;
 use Talario\NN\LayerNorm;
@@ -63,11 +64,11 @@ final class VitClassifier extends ImageModel
     public function embed(Tensor $images): Tensor
     {
         $first = $this->tokens($images, firstOnly: true)->select(1, 0);
-        return $this->pooledNorm?->forward($first) ?? $first;
+        return Hooks::call($this->pooledNorm, $first);
     }
 
     private function tokens(Tensor $images, bool $firstOnly): Tensor
     {
-        return $this->transformer->forward($images->float()->sub($this->mean)->div($this->std), $firstOnly);
+        return Hooks::call($this->transformer, $images->float()->sub($this->mean)->div($this->std), $firstOnly);
     }
 }
