@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use talario_io::image::{Filter, Preprocessor, Resize};
+use talario_core::random::Key;
+use talario_io::image::{Compose, Filter, Preprocessor, Resize};
 
-use crate::{DType, Device, Result, Tensor};
+use crate::{Device, Result, Tensor};
 
 /// Reads a JPEG, PNG or WebP file as uint8 of shape `[3, side, side]`. The image is rotated as its EXIF data says, put
 /// on white where it is transparent, resized so that its shorter side fits, and cropped around its centre.
@@ -22,6 +23,5 @@ pub fn read_image(path: impl AsRef<Path>, side: usize, device: &Device) -> Resul
     let (resize, crop) = (Resize::ShorterSide(pixels), [pixels; 2]);
     let preprocessor =
         Preprocessor { resize, filter: Filter::Bilinear, crop, rounds_to_even: true, matches_pillow: false };
-    let planes = preprocessor.read(path.as_ref())?;
-    Tensor::from_bytes(&planes, [3, side, side], DType::UInt8, device)
+    Compose::from(preprocessor).read(path.as_ref(), Key::fixed(0))?.to_array(device).map(Tensor::new)
 }

@@ -55,6 +55,7 @@ enum Suite {
     Pretrained,
     Language,
     Media,
+    Loader,
     Search,
     Ops,
     Csv,
@@ -121,6 +122,7 @@ impl Bench {
                     return models.as_ref().map_or(Ok(()), run);
                 }
                 Suite::Media => ("benches/media.php", peers(tools::python_with_libraries)?),
+                Suite::Loader => ("benches/loader.php", peers(tools::python_with_libraries)?),
                 Suite::Search => ("benches/search.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 Suite::Ops => ("benches/ops.php", peers(tools::python_with_pytorch)?),
                 Suite::Csv => ("benches/csv.php", peers(tools::python_with_libraries)?),

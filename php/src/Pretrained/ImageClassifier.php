@@ -6,17 +6,20 @@ namespace Talario\Pretrained;
 
 use Override;
 use SplFileInfo;
+use Talario\Data\DataLoader;
+use Talario\Data\ImageFolder;
+use Talario\Data\Subset;
 use Talario\Dataset;
+use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Modules\Hooks;
 use Talario\Internal\Pretrained\Family;
 use Talario\Internal\Pretrained\PublishedClassifier;
 use Talario\Internal\Pretrained\Repository;
-use Talario\Internal\Pretrained\TextColumns;
 use Talario\Internal\Pretrained\Vision\ImageFamily;
-use Talario\Internal\Pretrained\Vision\ImageFolder;
 use Talario\Internal\Pretrained\Vision\ImageModel;
 use Talario\Internal\Pretrained\Vision\ImagePreprocessor;
+use Talario\Internal\Pretrained\Vision\TuningImages;
 use Talario\Tensor;
 use Talario\Training\History;
 
@@ -44,25 +47,36 @@ final class ImageClassifier extends PublishedClassifier
     /**
      * Trains on labelled images. If they have a class that the model lacks, it first gets a new head for their classes.
      *
-     * @param string|SplFileInfo|Dataset $data a folder with a subfolder for each class, or a table of paths and labels
+     * @param string|SplFileInfo|Dataset|ImageFolder|Subset|DataLoader $data a folder with a subfolder for each class, a
+     *     table of paths and labels, or an `ImageFolder` with augmentations. The images are decoded as they are needed.
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
      */
     public function fineTune(
-        string|SplFileInfo|Dataset $data,
+        string|SplFileInfo|Dataset|ImageFolder|Subset|DataLoader $data,
         int $epochs = 3,
         int $batchSize = 16,
         float $lr = 1e-4,
         bool $freezeBody = false,
-        string|SplFileInfo|Dataset|null $validation = null,
+        string|SplFileInfo|Dataset|ImageFolder|Subset|DataLoader|null $validation = null,
     ): History {
-        $validation = $validation === null ? null : self::table($validation);
-        return $this->tune(self::table($data), $validation, $this->decoded(...), $epochs, $batchSize, $lr, $freezeBody);
+        if ($data instanceof DataLoader && $batchSize !== 16) {
+            throw new ArgumentException('fineTune: a DataLoader has its own batchSize');
+        }
+        [$train, $held] = [new TuningImages($data), $validation === null ? null : new TuningImages($validation)];
+        $prepare = function (Dataset $labels, LabelEncoder $classes) use ($train, $held, $batchSize): DataLoader {
+            $images = $labels === $held?->labels ? $held : $train;
+            return $images->loader($this->preprocessor, $classes, $batchSize);
+        };
+        return $this->tune($train->labels, $held?->labels, $prepare, $epochs, $batchSize, $lr, $freezeBody);
     }
 
-    /** Labelled images as `module()` takes them, with each label as its position in `classes()`. */
+    /** Labelled images as `module()` takes them, all in memory, with each label as its position in `classes()`. */
     public function dataset(string|SplFileInfo|Dataset $data): Dataset
     {
-        return $this->decoded(self::table($data), $this->labels);
+        $images = new TuningImages($data);
+        $paths = array_map($images->files->path(...), array_keys(array_fill(0, count($images->files), null)));
+        $positions = $this->labels->encode($images->labels)->to('cpu');
+        return Dataset::fromTensors($this->preprocessor->read($paths), $positions);
     }
 
     #[Override]
@@ -83,17 +97,5 @@ final class ImageClassifier extends PublishedClassifier
     protected function labelSettings(LabelEncoder $labels): array
     {
         return $this->family->labelSettings($labels);
-    }
-
-    private function decoded(Dataset $table, LabelEncoder $labels): Dataset
-    {
-        $column = TextColumns::one($table, null, 'a table of images has only paths and labels');
-        $positions = $labels->encode($table)->to('cpu');
-        return Dataset::fromTensors($this->preprocessor->read($table->column($column)), $positions);
-    }
-
-    private static function table(string|SplFileInfo|Dataset $data): Dataset
-    {
-        return $data instanceof Dataset ? $data : ImageFolder::table((string) $data);
     }
 }

@@ -6,10 +6,10 @@ namespace Talario\Pretrained;
 
 use Generator;
 use SplFileInfo;
-use Talario\Internal\Pretrained\MediaFile;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Speech\Recognizer;
 use Talario\Internal\Pretrained\Text\Vocabulary;
+use Talario\Internal\Support\MediaFile;
 
 /**
  * Writes down what is said in a recording of any length, with Whisper.

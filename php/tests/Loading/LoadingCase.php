@@ -11,6 +11,8 @@ use Talario\Tests\TestCase;
 
 abstract class LoadingCase extends TestCase
 {
+    protected const IMAGES = __DIR__ . '/../fixtures/published/images';
+
     protected string $dir;
 
     protected function setUp(): void

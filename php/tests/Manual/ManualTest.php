@@ -36,6 +36,11 @@ final class ManualTest extends ConsoleCase
         'README.md' => ['', '', '/^\[0,1,1,0\]\n(1|0\.9\d+)\n/'],
         'docs/adding-an-estimator.md' => ['', '', '/^\{"7":"billing","3":"delivery"\} 0\.8\d+$/'],
         'docs/autograd.md' => ['', '', '/^\[6,12\]\n\[1,5,5\]\n12$/'],
+        'docs/data-loading.md' => [
+            '',
+            'echo json_encode([$images->shape(), [...$texts][0]["tokens"], $trainer->evaluate($ratings)["loss"] < 0.01]);',
+            '/^\[\[2,3,224,224\],\[\[7,3,9\],\[4,0,0\]\],true\]$/',
+        ],
         'docs/decisions.md' => ['', '', '/^0\.[0-4]\d+$/'],
         'docs/deployment.md' => [
             'require "Symfony/Contracts/Service/autoload.php"; $row = '

@@ -5,10 +5,10 @@ declare(strict_types=1);
 namespace Talario\Tests\Pretrained;
 
 use SplFileInfo;
+use Talario\Data\Transforms\Resize;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
-use Talario\Internal\Published;
 use Talario\Pretrained\ImageClassifier;
 use Talario\Pretrained\ImageEmbedder;
 use Talario\SafeTensorsIO;
@@ -88,7 +88,7 @@ final class VisionTest extends MediaCase
     public function testResizingGivesPillowsLevels(): void
     {
         foreach (self::media('resized') as [$filter, $size, $hash]) {
-            $planes = Published::image(self::TINY . '/images/plain.png', true, $size, $size, $filter, false, true);
+            $planes = (new Resize($size, $filter))(self::TINY . '/images/plain.png');
             self::assertSame($hash, md5($planes->toBytes()), $filter);
         }
     }

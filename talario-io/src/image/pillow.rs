@@ -10,7 +10,7 @@ use image::RgbImage;
 use talario_core::Result;
 use talario_core::limits::Limits;
 
-use super::Filter;
+use super::{Filter, of_levels};
 
 /// A weight of 1 is this power of 2.
 const FRACTION_BITS: u32 = 22;
@@ -27,9 +27,8 @@ struct Taps {
     weights: Vec<i32>,
 }
 
-/// The kept part of the resized image, as interleaved colours. Each row is resized and rounded first.
-pub(super) fn resize(image: &RgbImage, filter: Filter, [down, across]: [Axis; 2]) -> Result<Vec<u8>> {
-    let limits = Limits::current();
+/// The kept part of the resized image. Each row is resized and rounded first.
+pub(super) fn resize(image: &RgbImage, filter: Filter, [down, across]: [Axis; 2], limits: Limits) -> Result<RgbImage> {
     let all_taps = |length, axis: Axis| limits.collect(axis.kept.map(|at| Taps::new(filter, length, axis.resized, at)));
     let (rows, columns) = (all_taps(image.height(), down)?, all_taps(image.width(), across)?);
     let top = rows.first().map_or(0, |taps| taps.first);
@@ -54,7 +53,7 @@ pub(super) fn resize(image: &RgbImage, filter: Filter, [down, across]: [Axis; 2]
         sources.zip(&taps.weights).for_each(|(row, &weight)| add(&mut sums, row, weight));
         resized.extend(sums.iter().copied().map(level));
     }
-    Ok(resized)
+    Ok(of_levels([rows.len() as u32, columns.len() as u32], resized))
 }
 
 #[inline]

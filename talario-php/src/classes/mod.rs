@@ -16,6 +16,7 @@ mod geometry;
 mod gguf;
 mod grammars;
 mod hub;
+mod images;
 mod modules;
 pub mod operators;
 mod ops;
@@ -75,6 +76,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\GgufFile", "@internal", &[], gguf::methods()),
         class("Talario\\Internal\\Grammars", "@internal", &[], grammars::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
+        class("Talario\\Internal\\Images", "@internal", &[], images::methods()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
         class("Talario\\Internal\\Native", "@internal", &[], native_methods()),

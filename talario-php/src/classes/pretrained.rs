@@ -1,16 +1,14 @@
-//! `Talario\Internal\Published`: tokenizers, chat templates and images, for published models.
+//! `Talario\Internal\Published`: tokenizers and chat templates, for published models.
 
-use talario::{DType, Result, Scalar, Shape, Tensor};
+use talario::{Result, Scalar, Shape, Tensor};
 use talario_core::limits::Limits;
 use talario_core::{bail, ensure, error};
-use talario_io::image::{Filter, Preprocessor, Resize};
 use talario_io::text::{self, Tokenizer};
 
 use super::cells::{self, borrowed, count, name, texts};
-use super::files::path;
 use crate::method::{Method, Type};
 use crate::nested::Elements;
-use crate::value::{Input, Outcome, Reply, reply};
+use crate::value::{Input, Outcome, Reply};
 use crate::zend::Call;
 use crate::{room, settings, warm};
 
@@ -80,16 +78,6 @@ pub fn methods() -> Vec<Method> {
         .takes("template", Type::STRING)
         .takes("variables", Type::STRING)
         .takes("utcOffset", Type::INT),
-        Method::new_static("image", Type::TENSOR, "An image as uint8 of shape [3, height, width], on the CPU.", image)
-            .takes("source", Type::STRING)
-            .takes("isPath", Type::BOOL)
-            .takes("resize", Type::ARRAY)
-            .of("list<int>")
-            .takes("crop", Type::ARRAY)
-            .of("list<int>")
-            .takes("filter", Type::STRING)
-            .takes("roundsToEven", Type::BOOL)
-            .takes_flag("matchesPillow", false),
     ]
 }
 
@@ -152,35 +140,4 @@ fn batch(tokenizer: &Tokenizer, call: &Call<'_>) -> Result<Reply> {
         matrix(|row| &row.segments, 0)?,
         Reply::Scalar(Scalar::Int(padding)),
     ]))
-}
-
-/// `resize` is empty, the length of the shorter side, or a height and a width.
-fn image(call: &Call<'_>) -> Outcome {
-    let lengths = |position| {
-        cells::values(call.input(position), |input| match input {
-            Input::Scalar(Scalar::Int(length)) => Ok(u32::try_from(length).unwrap_or(u32::MAX)),
-            _ => bail!(Argument, "a length is an int, not {}", Input::kind_name(input)),
-        })
-    };
-    let resize = match lengths(2)?[..] {
-        [] => Resize::Never,
-        [side] => Resize::ShorterSide(side),
-        [height, width, ..] => Resize::Exactly([height, width]),
-    };
-    let crop = lengths(3)?.try_into().map_err(|_| error!(Argument, "a crop is a height and a width"))?;
-    let filter = match name(call, 4)? {
-        "lanczos" => Filter::Lanczos,
-        "bilinear" => Filter::Bilinear,
-        "bicubic" => Filter::Bicubic,
-        "hamming" => Filter::Hamming,
-        other => return Err(error!(Argument, "there is no filter '{other}'").into()),
-    };
-    let preprocessor =
-        Preprocessor { resize, filter, crop, rounds_to_even: call.flag(5), matches_pillow: call.flag(6) };
-    let planes = match call.flag(1) {
-        true => preprocessor.read(&path(call, "read")?)?,
-        false => preprocessor.decode(call.bytes(0).unwrap_or_default())?,
-    };
-    let [height, width] = crop.map(|length| length as usize);
-    reply(Tensor::from_bytes(&planes, [3, height, width], DType::UInt8, &talario::device("cpu")?))
 }

@@ -73,8 +73,8 @@ final class Collation
         /** @var mixed $value */
         $value = $values[0];
         for ($depth = 0; is_array($value) && array_is_list($value) && $depth < self::MAX_DEPTH; $depth++) {
-            /** @var mixed $value */
-            $value = $value === [] ? 0 : reset($value);
+            // @mago-expect analysis:mixed-assignment
+            $value = ($value + [0])[0];
         }
         return is_int($value) || is_float($value) || is_bool($value);
     }

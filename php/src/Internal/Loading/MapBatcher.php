@@ -24,7 +24,7 @@ final class MapBatcher implements Batcher
         public readonly Samples $samples,
         public readonly Order $order,
         public readonly ?Closure $collate,
-        private readonly ?int $workers,
+        public readonly ?int $workers,
     ) {}
 
     public function over(Samples $samples): self

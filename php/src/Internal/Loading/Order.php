@@ -21,7 +21,7 @@ use Talario\Tensor;
 final class Order
 {
     /** @var iterable<mixed> */
-    private readonly iterable $batches;
+    public readonly iterable $batches;
 
     /** @param iterable<mixed> $batchSampler */
     public function __construct(iterable $batchSampler)

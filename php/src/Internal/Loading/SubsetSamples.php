@@ -16,10 +16,16 @@ use Talario\Tensor;
  */
 final class SubsetSamples extends Samples
 {
-    public function __construct(
-        public readonly Samples $whole,
-        public readonly Tensor $positions,
-    ) {}
+    /** Never a subset itself. */
+    public readonly Samples $whole;
+
+    public readonly Tensor $positions;
+
+    public function __construct(Samples $samples, Tensor $positions)
+    {
+        $this->whole = $samples instanceof self ? $samples->whole : $samples;
+        $this->positions = $samples instanceof self ? $samples->positions->indexSelect(0, $positions) : $positions;
+    }
 
     #[Override]
     public function count(): int
@@ -42,8 +48,7 @@ final class SubsetSamples extends Samples
     #[Override]
     public function fingerprint(): array
     {
-        $whole = $this->whole->fingerprint();
-        return ['subset' => Fingerprint::ofValue([$this->positions, $whole['subset'] ?? null])] + $whole;
+        return $this->whole->fingerprint() + ['subset' => Fingerprint::ofTensor($this->positions)];
     }
 
     #[Override]

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained;
 
 use Closure;
+use Talario\Data\DataLoader;
 use Talario\Dataset;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Training\BatchSource;
@@ -48,8 +49,8 @@ final class FineTuning
     /** @param array<array-key, string|Closure> $metrics as `Trainer` takes them */
     public function run(
         ClassificationModel $model,
-        Dataset $train,
-        ?Dataset $validation,
+        Dataset|DataLoader $train,
+        Dataset|DataLoader|null $validation,
         array $metrics,
         bool $isHeadNew,
     ): History {
@@ -58,7 +59,9 @@ final class FineTuning
         $rest = array_filter($model->parameters(), static fn(Tensor $one): bool => !in_array($one, $body, true));
         $head = ['params' => array_values($rest), 'lr' => $isHeadNew ? max($this->lr, self::HEAD_RATE) : $this->lr];
         $optimizer = new AdamW($this->freezesBody ? [$head] : [$head, ['params' => $body]], lr: $this->lr);
-        $schedule = $this->schedule($optimizer, (int) ceil(count($train) / $this->batchSize));
+        // A loader counts batches, and has its own size for them.
+        $batching = $train instanceof DataLoader ? [] : ['batchSize' => $this->batchSize];
+        $schedule = $this->schedule($optimizer, (int) ceil(count($train) / ($batching['batchSize'] ?? 1)));
         $trainer = new Trainer(
             $model,
             $optimizer,
@@ -69,7 +72,7 @@ final class FineTuning
             clipGradNorm: self::MAX_GRADIENT_NORM,
         );
         try {
-            return $trainer->fit($train, $this->epochs, $this->batchSize, $validation);
+            return $trainer->fit($train, $this->epochs, ...$batching, validation: $validation);
         } finally {
             $model->zeroGrad();
         }

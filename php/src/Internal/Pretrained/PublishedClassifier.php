@@ -6,6 +6,7 @@ namespace Talario\Internal\Pretrained;
 
 use Closure;
 use SplFileInfo;
+use Talario\Data\DataLoader;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Metrics\Accuracy;
@@ -77,7 +78,7 @@ abstract class PublishedClassifier extends TunableModel
      */
     abstract protected function run(array $inputs, int $batchSize): Tensor;
 
-    /** @param Closure(Dataset, LabelEncoder): Dataset $prepare makes the samples and labels that the model trains on */
+    /** @param Closure(Dataset, LabelEncoder): (Dataset|DataLoader) $prepare makes the samples and labels that the model trains on */
     protected function tune(
         Dataset $data,
         ?Dataset $validation,

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained;
 
 use Closure;
+use Talario\Data\DataLoader;
 use Talario\Dataset;
 use Talario\Internal\Data\LabelEncoder;
 use Talario\Internal\Support\Check;
@@ -89,8 +90,8 @@ abstract class TunableModel extends PublishedModel
     protected function train(
         FineTuning $tuning,
         LabelEncoder $labels,
-        Dataset $train,
-        ?Dataset $validation,
+        Dataset|DataLoader $train,
+        Dataset|DataLoader|null $validation,
         array $metrics,
     ): History {
         $this->expectFloats('fineTune', self::UNTRAINABLE);

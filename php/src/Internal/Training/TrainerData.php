@@ -11,8 +11,10 @@ use Talario\Dataset;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\FrameSource;
+use Talario\Internal\Loading\Batcher;
 use Talario\Internal\Loading\Columns;
 use Talario\Internal\Loading\DatasetSamples;
+use Talario\Internal\Loading\ImageSamples;
 use Talario\Internal\Loading\MapBatcher;
 use Talario\Internal\Loading\Samples;
 use Talario\Internal\Loading\SubsetSamples;
@@ -31,6 +33,9 @@ final class TrainerData
 
     /** The inputs of the training table, if it had named ones. */
     private ?Columns $columns = null;
+
+    /** @var ?list<string> The classes of the training folder. */
+    private ?array $folderClasses = null;
 
     /** Whether what is read now is the first training set. */
     private bool $isLearning = false;
@@ -81,11 +86,12 @@ final class TrainerData
         $loader = $data instanceof DataLoader
             ? $data
             : new DataLoader($data, $batchSize, $shuffle, dropLast: $dropLast);
-        $batcher = $loader->batcher();
-        if ($batcher instanceof MapBatcher && $batcher->collate === null) {
-            $batcher = $batcher->over($this->match($batcher->samples, $evaluator, $subject));
-        }
-        return new LoaderBatches($batcher, $forward, $subject, $withoutLabels);
+        return new LoaderBatches(
+            $this->match($loader->batcher(), $evaluator, $subject),
+            $forward,
+            $subject,
+            $withoutLabels,
+        );
     }
 
     /**
@@ -113,25 +119,40 @@ final class TrainerData
         if ($batcher instanceof MapBatcher && $batcher->order->forEvaluation()->isRandom()) {
             throw new ArgumentException('predict: with a random sampler, no output could be matched to its sample');
         }
-        if ($batcher instanceof MapBatcher && $batcher->collate === null) {
-            $batcher = $batcher->over($this->match($batcher->samples, $evaluator, subject: null));
-        }
+        $batcher = $this->match($batcher, $evaluator, subject: null);
         foreach ((new LoaderBatches($batcher, $forward, 'predict: the data', null))->inOrder() as $shards) {
             yield $shards->whole();
         }
     }
 
     /** @param ?string $subject null if the labels are not wanted */
-    private function match(Samples $samples, Evaluator $evaluator, ?string $subject): Samples
+    private function match(Batcher $batcher, Evaluator $evaluator, ?string $subject): Batcher
     {
-        return match (true) {
-            $samples instanceof SubsetSamples => new SubsetSamples(
-                $this->match($samples->whole, $evaluator, $subject),
-                $samples->positions,
+        if (!$batcher instanceof MapBatcher) {
+            return $batcher;
+        }
+        $match = fn(Samples $samples): Samples => match (true) {
+            $samples instanceof ImageSamples && $subject !== null => $this->matchFolder($samples, $subject),
+            // A collate function gets a table's cells as they are.
+            $samples instanceof DatasetSamples && $batcher->collate === null => $this->matchTable(
+                $samples,
+                $evaluator,
+                $subject,
             ),
-            $samples instanceof DatasetSamples => $this->matchTable($samples, $evaluator, $subject),
             default => $samples,
         };
+        $samples = $batcher->samples;
+        return $batcher->over(
+            $samples instanceof SubsetSamples
+                ? new SubsetSamples($match($samples->whole), $samples->positions)
+                : $match($samples),
+        );
+    }
+
+    private function matchFolder(ImageSamples $images, string $subject): ImageSamples
+    {
+        $this->folderClasses ??= $this->isLearning ? $images->classes : null;
+        return $images->numberedAs($this->folderClasses ?? $images->classes, $subject);
     }
 
     private function matchTable(DatasetSamples $samples, Evaluator $evaluator, ?string $subject): DatasetSamples

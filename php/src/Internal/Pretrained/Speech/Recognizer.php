@@ -7,10 +7,10 @@ namespace Talario\Internal\Pretrained\Speech;
 use Closure;
 use Generator;
 use Talario\Internal\Pretrained\Family;
-use Talario\Internal\Pretrained\MediaFile;
 use Talario\Internal\Pretrained\Repository;
 use Talario\Internal\Pretrained\Speech\Families\Whisper;
 use Talario\Internal\Pretrained\Text\EncoderOutput;
+use Talario\Internal\Support\MediaFile;
 
 /**
  * Runs Whisper over a recording, a window at a time. Each window starts where the last whole segment ended.

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Pretrained\Speech;
 
-use Talario\Internal\Pretrained\MediaFile;
+use Talario\Internal\Support\MediaFile;
 use Talario\Tensor;
 
 /**

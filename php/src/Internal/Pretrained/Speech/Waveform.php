@@ -6,7 +6,7 @@ namespace Talario\Internal\Pretrained\Speech;
 
 use Talario\Internal\Audio;
 use Talario\Internal\Handle;
-use Talario\Internal\Pretrained\MediaFile;
+use Talario\Internal\Support\MediaFile;
 use Talario\NN\Functional as F;
 use Talario\Tensor;
 

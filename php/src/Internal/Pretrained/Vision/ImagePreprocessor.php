@@ -5,9 +5,11 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Vision;
 
 use Talario\DType;
+use Talario\Exception\ArgumentException;
 use Talario\Exception\FileException;
-use Talario\Internal\Pretrained\MediaFile;
-use Talario\Internal\Published;
+use Talario\Internal\Loading\TransformChain;
+use Talario\Internal\Loading\TransformStep;
+use Talario\Internal\Support\MediaFile;
 use Talario\Internal\Support\TypeCheck;
 use Talario\Tensor;
 
@@ -26,6 +28,8 @@ final class ImagePreprocessor
 
     public readonly Tensor $std;
 
+    private readonly TransformChain $transform;
+
     /**
      * @param list<int> $resize the length of the shorter side, a height and a width, or empty for no resizing
      * @param array{int, int} $crop the height and width of the centre that is kept
@@ -36,13 +40,13 @@ final class ImagePreprocessor
      *     difference of one level. ResNets are not, and use faster arithmetic.
      */
     public function __construct(
-        private readonly array $resize,
+        array $resize,
         public readonly array $crop,
-        private readonly string $filter,
-        private readonly bool $roundsToEven,
+        string $filter,
+        bool $roundsToEven,
         array $normalization,
         float $scale = 255.0,
-        private readonly bool $matchesPillow = false,
+        bool $matchesPillow = false,
     ) {
         if ($resize !== [] && ($crop[0] > $resize[0] || $crop[1] > ($resize[1] ?? $resize[0]))) {
             throw new FileException('a crop_size or crop_pct that pads the resized image is not supported');
@@ -53,6 +57,32 @@ final class ImagePreprocessor
             "the images' mean or std",
         ))->mul($scale)->reshape([3, 1, 1]);
         [$this->mean, $this->std] = [$levels($normalization[0]), $levels($normalization[1])];
+        $size = match (count($resize)) {
+            0 => 'never',
+            1 => ['shorterSide' => $resize[0]],
+            default => ['exactly' => [$resize[0], $resize[1]]],
+        };
+        $settings = [
+            'resize' => $size,
+            'crop' => $crop,
+            'filter' => $filter,
+            'roundsToEven' => $roundsToEven,
+            'matchesPillow' => $matchesPillow,
+        ];
+        $this->transform = new TransformChain([new TransformStep('Preprocess', $settings, size: $crop)]);
+    }
+
+    /** A user's transforms, and then the model's own unless they give its size already. */
+    public function after(TransformChain $first): TransformChain
+    {
+        if ($first->givesFloats) {
+            throw new ArgumentException(
+                'fineTune: the model normalises images itself; end the transforms before ToTensor',
+            );
+        }
+        return (
+            $first->size === $this->crop ? $first : new TransformChain([...$first->steps, ...$this->transform->steps])
+        );
     }
 
     /**
@@ -65,15 +95,7 @@ final class ImagePreprocessor
         foreach (array_keys($images) as $at => $key) {
             $image = new MediaFile($images[$key], "image '{$key}'");
             try {
-                $pixels[$at] = Published::image(
-                    $image->source,
-                    $image->isPath,
-                    $this->resize,
-                    $this->crop,
-                    $this->filter,
-                    $this->roundsToEven,
-                    $this->matchesPillow,
-                );
+                $pixels[$at] = $this->transform->apply($image);
             } catch (FileException $error) {
                 throw $image->isPath
                     ? $error

@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-namespace Talario\Internal\Pretrained;
+namespace Talario\Internal\Support;
 
 use SplFileInfo;
 use Talario\Exception\ArgumentException;
