@@ -2750,12 +2750,6 @@ final class Published
      * Fills a chat template from a JSON object.
      */
     public static function renderChat(string $template, string $variables, int $utcOffset): string {}
-    /**
-     * An image as uint8 of shape [3, height, width], on the CPU.
-     * @param list<int> $resize
-     * @param list<int> $crop
-     */
-    public static function image(string $source, bool $isPath, array $resize, array $crop, string $filter, bool $roundsToEven, bool $matchesPillow = false): \Talario\Tensor {}
 }
 }
 
@@ -2871,6 +2865,39 @@ final class Audio
      * The next samples, on the CPU. There are fewer at the end.
      */
     public static function read(\Talario\Internal\Handle $recording, int $count): \Talario\Tensor {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Images
+{
+    /**
+     * Transforms a file. The result is on the CPU.
+     */
+    public static function read(string $image, string $transforms, int $seed): \Talario\Tensor {}
+    /**
+     * The same for a file's contents.
+     */
+    public static function decode(string $image, string $transforms, int $seed): \Talario\Tensor {}
+    /**
+     * The same for uint8 of shape [channels, height, width].
+     */
+    public static function apply(\Talario\Tensor $image, string $transforms, int $seed): \Talario\Tensor {}
+    /**
+     * An empty queue. Its threads end when it is freed.
+     */
+    public static function queue(string $transforms, int $threads): \Talario\Internal\Handle {}
+    /**
+     * Starts on a file.
+     */
+    public static function push(string $path, \Talario\Internal\Handle $queue, int $seed): void {}
+    /**
+     * The next images, as [count, channels, height, width].
+     */
+    public static function take(\Talario\Internal\Handle $queue, int $count, string|null $device = null): \Talario\Tensor {}
 }
 }
 

@@ -64,7 +64,7 @@ final class ImageClassifier extends PublishedClassifier
         }
         [$train, $held] = [new TuningImages($data), $validation === null ? null : new TuningImages($validation)];
         $prepare = function (Dataset $labels, LabelEncoder $classes) use ($train, $held, $batchSize): DataLoader {
-            $images = $labels === $held?->labels ? $held : $train;
+            $images = $held !== null && $labels === $held->labels ? $held : $train;
             return $images->loader($this->preprocessor, $classes, $batchSize);
         };
         return $this->tune($train->labels, $held?->labels, $prepare, $epochs, $batchSize, $lr, $freezeBody);

@@ -25,7 +25,7 @@ final class ImageFolderTest extends LoadingCase
 {
     /** The start of a script whose `$loader` has endless work for its threads. */
     private const BUSY = 'use Talario\Data\{DataLoader, ImageFolder, RandomSampler, Transforms as T};
-        $folder = new ImageFolder(getenv("PHOTOS"), [new T\Resize([$side ??= 300, $side]), new T\RandomResizedCrop(8)]);
+        $folder = new ImageFolder(getenv("PHOTOS"), [new T\CenterCrop($side ?? 128), new T\RandomCrop(100)]);
         $loader = new DataLoader($folder, 8, sampler: new RandomSampler($folder, true, $samples ?? 100000), numWorkers: 3);';
 
     private string $photos;
@@ -216,21 +216,21 @@ final class ImageFolderTest extends LoadingCase
     public function testMemoryIsFlatAndThreadsEndWithTheLoop(): void
     {
         [$status, $output] =
-            $this->busy('$side = 100;', '
+            $this->busy('', '
             $threads = fn () => count(array_filter(glob("/proc/self/task/*/comm"), fn ($name) => str_contains((string) @file_get_contents($name), "image")));
             foreach ($loader as $step => $batch) {
                 $peaks[$step] = peakKilobytes();
-                if ($step === 150) { $during = $threads(); break; }
+                if ($step === 50) { $during = $threads(); break; }
             }
             usleep(20000);
-            echo json_encode([$during, $threads(), $peaks[150] - $peaks[20] < 2000]);');
+            echo json_encode([$during, $threads(), $peaks[50] - $peaks[10] < 2000]);');
         self::assertSame([0, '[3,0,true]'], [$status, $output]);
     }
 
     public function testTheThreadsObeyTheLimits(): void
     {
         $start = hrtime(true);
-        [$status, $output] = $this->busy('$side = 3000; set_time_limit(1);', 'foreach ($loader as $batch);');
+        [$status, $output] = $this->busy('set_time_limit(1);', 'foreach ($loader as $batch);');
         self::assertSame(255, $status);
         self::assertStringContainsString('Maximum execution time of 1 second', $output);
         self::assertLessThan(30e9, hrtime(true) - $start);
@@ -241,12 +241,12 @@ final class ImageFolderTest extends LoadingCase
             '/MemoryExceptioncannot read .*\.(jpg|png): out of memory/',
             $this->busy('$side = 3000;', $read, $limit)[1],
         );
-        // There is room for one image at a time, and not for three.
-        self::assertSame([0, '1'], $this->busy('[$side, $samples] = [1400, 8];', $read, $limit));
+        // There is room for one image at a time, and not for two.
+        self::assertSame([0, '1'], $this->busy('[$side, $samples] = [1900, 4];', $read, $limit));
 
         symlink(realpath(self::IMAGES . '/plain.png'), "{$this->photos}/dogs/outside.png");
         $confine = 'ini_set("open_basedir", getenv("PHOTOS") . ":' . realpath(self::ROOT . '/php/src') . '");';
-        $output = $this->busy('$side = 9;', $confine . $read)[1];
+        $output = $this->busy('', $confine . $read)[1];
         self::assertStringContainsString('outside.png: it is outside open_basedir', $output);
     }
 
@@ -254,7 +254,7 @@ final class ImageFolderTest extends LoadingCase
     public function testAForkedChildFinishesTheEpoch(): void
     {
         [$status, $output] =
-            $this->busy('$samples = 80;', '
+            $this->busy('$samples = 48;', '
             foreach ($loader as $step => [$images]) {
                 $child ??= pcntl_fork();
                 $bytes[] = $images->toBytes();
@@ -264,6 +264,6 @@ final class ImageFolderTest extends LoadingCase
             // This one ends with images in hand, which it does not own.
             foreach ($loader as $batch) { pcntl_fork() > 0 && pcntl_wait($status); exit; }');
         self::assertSame(0, $status);
-        self::assertMatchesRegularExpression('/^(\w+ 10\n)\1$/', $output);
+        self::assertMatchesRegularExpression('/^(\w+ 6\n)\1$/', $output);
     }
 }

@@ -11,6 +11,7 @@ use Talario\Internal\Digest;
 use Talario\Internal\Frames;
 use Talario\Internal\Support\Show;
 use Talario\Tensor;
+use WeakMap;
 
 /**
  * Identifies data by all of its contents, to tell whether a run has the data that an earlier one had.
@@ -55,7 +56,7 @@ final class Fingerprint
             return get_debug_type($value);
         }
         $hash = hash_init('xxh128');
-        self::feed($hash, $value, self::MAX_DEPTH);
+        self::feed($hash, $value, self::MAX_DEPTH, new WeakMap());
         return hash_final($hash);
     }
 
@@ -82,9 +83,14 @@ final class Fingerprint
         return $tensor->dtype()->value . ' ' . Show::value($tensor->shape());
     }
 
-    private static function feed(HashContext $hash, mixed $value, int $depth): void
+    /** @param WeakMap<stdClass, true> $seen since records may refer to each other */
+    private static function feed(HashContext $hash, mixed $value, int $depth, WeakMap $seen): void
     {
-        $items = $depth > 0 && (is_array($value) || $value instanceof stdClass) ? (array) $value : [];
+        $items = $depth > 0 && is_array($value) ? $value : [];
+        if ($depth > 0 && $value instanceof stdClass && !$seen->offsetExists($value)) {
+            $seen->offsetSet($value, true);
+            $items = get_object_vars($value);
+        }
         hash_update($hash, match (true) {
             $value instanceof Tensor => self::ofTensor($value),
             is_float($value) => pack('e', $value),
@@ -92,7 +98,7 @@ final class Fingerprint
             default => get_debug_type($value) . serialize(array_keys($items)),
         });
         foreach (array_keys($items) as $key) {
-            self::feed($hash, $items[$key], $depth - 1);
+            self::feed($hash, $items[$key], $depth - 1, $seen);
         }
     }
 }

@@ -50,7 +50,7 @@ final class Collation
             $kind === 'null' => null,
             $values[0] instanceof Tensor => self::tensors($values, $path),
             // A sample that is a list is a tuple. Within one, a list of numbers is a vector.
-            $kind === 'array' && $path !== [] && self::areVectors($values) => self::numbers($values, $path),
+            $kind === 'array' && $path !== [] && self::isNumeric($values[0], 0) => self::numbers($values, $path),
             $kind === 'array' && count($path) < self::MAX_DEPTH => self::fields($values, $path),
             default => throw new ArgumentException(
                 'DataLoader: cannot stack ' . self::name($path) . ", of type {$kind}; give a collateFn",
@@ -67,16 +67,14 @@ final class Collation
         };
     }
 
-    /** @param non-empty-list<mixed> $values */
-    private static function areVectors(array $values): bool
+    /** Whether it is a number, or nested lists that start with one. */
+    private static function isNumeric(mixed $value, int $depth): bool
     {
-        /** @var mixed $value */
-        $value = $values[0];
-        for ($depth = 0; is_array($value) && array_is_list($value) && $depth < self::MAX_DEPTH; $depth++) {
-            // @mago-expect analysis:mixed-assignment
-            $value = ($value + [0])[0];
-        }
-        return is_int($value) || is_float($value) || is_bool($value);
+        return is_array($value)
+            ? array_is_list($value)
+            && $depth < self::MAX_DEPTH
+            && ($value === [] || self::isNumeric($value[0], $depth + 1))
+            : is_int($value) || is_float($value) || is_bool($value);
     }
 
     /**

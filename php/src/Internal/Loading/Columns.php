@@ -68,6 +68,13 @@ final class Columns
             static fn(string|array $some): array => (array) $some,
             array_values($this->inputs),
         ));
+        $missing = array_diff($names, array_map(strval(...), array_keys($data->schema())));
+        if ($missing !== []) {
+            [$wanted, $lacking] = [Show::value(array_keys($this->inputs)), Show::value($missing)];
+            throw new ArgumentException(
+                "the inputs {$wanted} are read from a table's columns, but it lacks {$lacking}",
+            );
+        }
         if (in_array($data->label(), $names, strict: true)) {
             throw new ArgumentException("DataLoader: '{$data->label()}' is the label, so it cannot be an input too");
         }

@@ -16,7 +16,6 @@ use Talario\Tensor;
  * The images in a folder that has a subfolder for each class.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each entry is hidden, a folder, an image or another file.
  */
 final class FolderListing
 {
@@ -96,7 +95,7 @@ final class FolderListing
 
     private function takes(string $path): bool
     {
-        return $this->isValid === null ? preg_match(self::IMAGE, $path) === 1 : (bool) ($this->isValid)($path);
+        return $this->isValid === null ? preg_match(self::IMAGE, $path) === 1 : ($this->isValid)($path);
     }
 
     /** @return list<string> in the order of their bytes, whatever the locale */

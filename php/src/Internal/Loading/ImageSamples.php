@@ -6,7 +6,6 @@ namespace Talario\Internal\Loading;
 
 use Generator;
 use Override;
-use SplQueue;
 use Talario\DType;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
@@ -20,7 +19,6 @@ use Talario\Tensor;
  * Labelled image files. Worker threads decode and transform the next batches while the script uses this one.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity It keeps a queue filled, and gives batches or samples from it.
  */
 final class ImageSamples extends Samples
 {
@@ -92,26 +90,23 @@ final class ImageSamples extends Samples
     {
         $queue = Images::queue($this->transforms->json, $epoch->workers);
         $labels = $this->labels->indexSelect(0, $epoch->indices);
-        /** @var SplQueue<array{int, int}> $started */
-        $started = new SplQueue();
-        $queued = 0;
-        foreach ($spans as $span) {
-            foreach (Indices::some($epoch->indices, ...$span) as $at => $index) {
-                Images::push($this->files->path($index), $queue, $epoch->seed->at($span[0] + $at));
+        /** @var array<int, int> $started The length of each batch in the queue, by its start. */
+        $started = [];
+        $enough = self::AHEAD_PER_WORKER * $epoch->workers;
+        foreach ($spans as [$start, $length]) {
+            foreach (Indices::some($epoch->indices, $start, $length) as $at => $index) {
+                Images::push($this->files->path($index), $queue, $epoch->seed->at($start + $at));
             }
-            $started->enqueue($span);
-            $queued += $span[1];
+            $started[$start] = $length;
+            $oldest = (int) array_key_first($started);
             // While the script uses a batch, the workers have two more.
-            while (
-                count($started) > 2
-                && ($queued - $started->bottom()[1]) >= (self::AHEAD_PER_WORKER * $epoch->workers)
-            ) {
-                $queued -= $started->bottom()[1];
-                yield self::take($queue, $epoch, $labels, ...$started->dequeue());
+            if (count($started) > 2 && (array_sum($started) - $started[$oldest]) >= $enough) {
+                yield self::take($queue, $epoch, $labels, $oldest, $started[$oldest]);
+                unset($started[$oldest]);
             }
         }
-        foreach ($started as $span) {
-            yield self::take($queue, $epoch, $labels, ...$span);
+        foreach ($started as $start => $length) {
+            yield self::take($queue, $epoch, $labels, $start, $length);
         }
     }
 

@@ -20,10 +20,10 @@ use Talario\Tensor;
  */
 final class Order
 {
-    /** @var iterable<mixed> */
+    /** @var iterable<iterable<int>> */
     public readonly iterable $batches;
 
-    /** @param iterable<mixed> $batchSampler */
+    /** @param iterable<iterable<int>> $batchSampler */
     public function __construct(iterable $batchSampler)
     {
         $this->batches = Indices::repeatable($batchSampler);
@@ -77,8 +77,7 @@ final class Order
             $sampler instanceof BuiltInSampler => $sampler::class
                 . ' '
                 . Fingerprint::ofTensor(EpochSeed::fixed($sampler->draw(...))),
-            is_array($sampler), $sampler instanceof Tensor => Fingerprint::ofValue($sampler),
-            default => get_debug_type($sampler),
+            default => Fingerprint::ofValue($sampler),
         };
     }
 

@@ -13,7 +13,6 @@ use Talario\Internal\Support\TypeCheck;
  * Reads the forms that torchvision allows for a transform's arguments. `$owner` is the transform that an error names.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Most arguments are one value or several.
  */
 final class TransformArguments
 {

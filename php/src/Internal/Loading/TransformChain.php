@@ -14,7 +14,6 @@ use Talario\Tensor;
  * Transforms in an order that the extension can run: those of levels, then `ToTensor`, and then those of floats.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each step is checked against its place.
  */
 final class TransformChain
 {

@@ -29,7 +29,6 @@ use Talario\Tensor;
  * Labelled image files for a published model, from any of the forms that `fineTune()` takes.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Each form of the data has a branch.
  */
 final class TuningImages
 {
