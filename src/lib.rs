@@ -43,6 +43,7 @@ pub mod hub;
 #[cfg(feature = "images")]
 mod image;
 pub mod nn;
+pub mod onnx;
 mod profile;
 #[cfg(feature = "tokenizers")]
 mod tokenizer;

@@ -6,6 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use talario::nn::{Conv2d, Functional as F, Linear, Module, Sequential};
+use talario::onnx::OnnxModel;
 use talario::optim::{Adam, Optimizer};
 use talario::{DType, Device, Result, Tensor};
 
@@ -70,6 +71,13 @@ fn attention(device: &Device) -> Result<Sequential> {
     Ok(Sequential::new().then(Linear::new(16, 48, device)?).then(mix).then(mlp(device)?))
 }
 
+/// An imported ResNet, which takes three channels of 12 by 12.
+fn imported(device: &Device) -> Result<Sequential> {
+    let crop = |x: &Tensor| x.narrow(2, 0, 12)?.narrow(3, 0, 12)?.expand([-1, 3, -1, -1]);
+    let network = OnnxModel::load("php/tests/fixtures/onnx/resnet.onnx", device)?;
+    Ok(Sequential::new().then(crop).then(network).then(Linear::new(3, 10, device)?))
+}
+
 /// The calls to the heap and to the device's allocator in the cold steps, and in the warm ones.
 fn count(model: &Sequential, device: &Device) -> Result<[(usize, u64); 2]> {
     let images = Tensor::randint_with(0, 256, [500, 1, 16, 16], DType::UInt8, device, false)?;
@@ -118,7 +126,7 @@ fn main() -> Result<()> {
     for info in devices {
         let device = talario::device(&info.id)?;
         device.set_eager(false);
-        for model in [mlp(&device)?, cnn(&device)?, wide_cnn(&device)?, attention(&device)?] {
+        for model in [mlp(&device)?, cnn(&device)?, wide_cnn(&device)?, attention(&device)?, imported(&device)?] {
             let [cold, warm] = count(&model, &device)?;
             assert!(cold.0 > 0 && cold.1 > 0, "the counters do not count");
             assert_eq!(warm, (0, 0), "on {}", info.id);

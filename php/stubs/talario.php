@@ -2829,6 +2829,60 @@ namespace Talario\Internal {
 /**
  * @internal
  */
+final class Onnx
+{
+    /**
+     * A model, which the worker keeps, and its weights.
+     * @return array{\Talario\Internal\Handle, list<\Talario\Tensor>}
+     */
+    public static function load(string $path, bool $mmap, \Talario\Internal\Handle|null $repository = null, string|null $folder = null): array {}
+    /**
+     * A model that need not be supported, without weights.
+     */
+    public static function open(string $path): \Talario\Internal\Handle {}
+    /**
+     * The model of a saved graph, which the worker keeps.
+     */
+    public static function restore(string $graph): \Talario\Internal\Handle {}
+    /**
+     * The model without its weights.
+     */
+    public static function graph(\Talario\Internal\Handle $model): string {}
+    /**
+     * Each weight's name, shape, dtype, and whether it is trained.
+     * @return list<array{string, list<int>, \Talario\DType, bool}>
+     */
+    public static function weights(\Talario\Internal\Handle $model): array {}
+    /**
+     * What a run takes.
+     * @return list<array{name: string, type: string, shape: ?list<int|string|null>}>
+     */
+    public static function inputs(\Talario\Internal\Handle $model): array {}
+    /**
+     * What a run gives.
+     * @return list<array{name: string, type: string, shape: ?list<int|string|null>}>
+     */
+    public static function outputs(\Talario\Internal\Handle $model): array {}
+    /**
+     * The rest that the file says.
+     * @return array{producer: string, opsets: array<array-key, int>, metadata: array<array-key, string>, operators: array<array-key, int>, unsupported: list<string>}
+     */
+    public static function describe(\Talario\Internal\Handle $model): array {}
+    /**
+     * The outputs in order, from the inputs by name.
+     * @param array<array-key, mixed> $inputs
+     * @param list<\Talario\Tensor> $parameters
+     * @param list<\Talario\Tensor> $buffers
+     * @return list<mixed>
+     */
+    public static function run(\Talario\Internal\Handle $model, array $inputs, array $parameters, array $buffers): array {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
 final class Grammars
 {
     /**

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use talario_autograd::Tensor;
 use talario_core::limits::Limits;
@@ -19,6 +20,8 @@ pub(crate) struct Executor {
     pub is_fixed: Vec<bool>,
     /// Whether each step has fixed outputs, and so has run already.
     is_folded: Vec<bool>,
+    /// Whether each block has been folded, by its first step.
+    has_run: Vec<bool>,
     /// What each step's lowering has derived from fixed values.
     kept: Vec<RefCell<Vec<(&'static str, Tensor)>>>,
 }
@@ -31,33 +34,40 @@ impl Executor {
             values: limits.collect((0..value_count).map(|_| None))?,
             is_fixed: limits.filled(false, value_count)?,
             is_folded: limits.filled(false, step_count)?,
+            has_run: limits.filled(false, step_count)?,
             kept: limits.collect((0..step_count).map(|_| RefCell::default()))?,
         })
     }
 
     /// Constant folding: runs each step whose inputs are all fixed, and keeps the results that other steps use.
-    pub fn fold(&mut self, block: &Block) -> Result<()> {
-        let mut is_needed = Limits::current().filled(false, self.values.len())?;
-        block.outputs.iter().for_each(|&(id, _)| is_needed[id] = true);
+    fn fold(&mut self, block: &Block) -> Result<()> {
+        let mut needed: FxHashSet<_> = block.outputs.iter().map(|&(id, _)| id).collect();
         for step in &block.steps {
             self.is_folded[step.number] = step.can_fold && step.uses.iter().all(|&id| self.is_fixed[id]);
             match self.is_folded[step.number] {
                 true => step.outputs.iter().flatten().for_each(|&id| self.is_fixed[id] = true),
-                false => step.uses.iter().for_each(|&id| is_needed[id] = true),
+                false => needed.extend(&step.uses),
             }
         }
+        let mut has_recorded = false;
         for step in &block.steps {
             if self.is_folded[step.number] {
                 self.step(step)?;
-                step.frees.iter().filter(|&&id| !is_needed[id]).for_each(|&id| self.values[id] = None);
+                step.frees.iter().filter(|id| !needed.contains(id)).for_each(|&id| self.values[id] = None);
+                has_recorded = true;
             }
         }
         // Recorded work may be abandoned, and these values outlive the run.
-        self.device.flush()
+        if has_recorded { self.device.flush() } else { Ok(()) }
     }
 
+    /// A block is folded when it first runs, as a branch that is not taken may not be valid.
     pub fn block(&mut self, block: &Block, inputs: impl IntoIterator<Item = Value>) -> Result<Outputs> {
         Limits::current().check(0)?;
+        if let Some(first) = block.steps.first().filter(|first| !self.has_run[first.number]) {
+            self.fold(block)?;
+            self.has_run[first.number] = true;
+        }
         block.inputs.iter().zip(inputs).for_each(|(&id, value)| self.values[id] = Some(value));
         for step in &block.steps {
             if !self.is_folded[step.number] {

@@ -55,6 +55,11 @@ impl DataFile {
         Ok(file)
     }
 
+    /// Whether any weight is loaded straight from it.
+    pub fn has_weights(&self) -> bool {
+        !self.regions.is_empty()
+    }
+
     /// Opens it to load its weights.
     pub fn weights(&self) -> Result<WeightsFile> {
         WeightsFile::of_regions(&self.path, self.identity, &self.regions)

@@ -19,6 +19,8 @@ mod proto;
 mod session;
 mod signature;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod value;
 mod weights;
 

@@ -37,7 +37,7 @@ impl Model {
         let program = &source.program;
         program.expect_supported(&source.files[0].path.display().to_string())?;
         let mut tensors = FxHashMap::default();
-        for (at, file) in source.files.iter().enumerate().filter(|(_, file)| !file.regions.is_empty()) {
+        for (at, file) in source.files.iter().enumerate().filter(|(_, file)| file.has_weights()) {
             tensors.extend(load(at, file)?);
         }
         for (name, literal) in &source.literals {

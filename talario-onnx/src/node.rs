@@ -32,14 +32,15 @@ pub struct Node<'a> {
     /// Whether each input is given, and its value if that is a constant on the host.
     pub(crate) inputs: &'a [(bool, Option<Value>)],
     pub(crate) outputs: &'a [bool],
-    pub(crate) asked: RefCell<Vec<&'a str>>,
+    /// The name and the kind of each attribute that the operator has asked for.
+    pub(crate) asked: RefCell<Vec<(String, &'static str)>>,
 }
 
 macro_rules! getters {
     ($($(#[$doc:meta])* $getter:ident: $variant:ident($own:ident) => $value:expr, $ty:ty, $kind:literal;)+) => {$(
         $(#[$doc])*
         pub fn $getter(&self, name: &str) -> Result<Option<$ty>> {
-            match self.attribute(name) {
+            match self.attribute(name, $kind) {
                 None => Ok(None),
                 Some(Attribute::$variant($own)) => Ok(Some($value)),
                 Some(_) => Err(error!(File, "an attribute {name} that is not {}", $kind)),
@@ -78,7 +79,7 @@ impl<'a> Node<'a> {
 
     /// Accepts an attribute that cannot change the result.
     pub fn ignore(&self, name: &str) {
-        self.attribute(name);
+        self.attribute(name, "anything");
     }
 
     /// The error for a required attribute that is not there.
@@ -86,10 +87,9 @@ impl<'a> Node<'a> {
         error!(File, "no attribute {name}")
     }
 
-    fn attribute(&self, name: &str) -> Option<&'a Attribute> {
-        let (name, attribute) = self.attributes.iter().find(|(own, _)| own == name)?;
-        self.asked.borrow_mut().push(name);
-        Some(attribute)
+    fn attribute(&self, name: &str, kind: &'static str) -> Option<&'a Attribute> {
+        self.asked.borrow_mut().push((name.into(), kind));
+        self.attributes.iter().find(|(own, _)| own == name).map(|(_, attribute)| attribute)
     }
 
     /// The operator's name.
@@ -129,8 +129,12 @@ impl<'a> Node<'a> {
 
     pub(crate) fn expect_all_asked(&self) -> Result<()> {
         let asked = self.asked.borrow();
-        let unknown: Vec<_> =
-            self.attributes.iter().map(|(name, _)| &**name).filter(|name| !asked.contains(name)).collect();
+        let unknown: Vec<_> = self
+            .attributes
+            .iter()
+            .map(|(name, _)| &**name)
+            .filter(|name| asked.iter().all(|(own, _)| own != name))
+            .collect();
         ensure!(unknown.is_empty(), File, "the attribute {}", unknown.join(" and "));
         Ok(())
     }

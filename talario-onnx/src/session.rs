@@ -17,10 +17,10 @@ use crate::{Outputs, Program, Value, Weight, within};
 pub struct Session {
     /// What it runs.
     pub program: Rc<Program>,
-    folded: RefCell<Option<Folded>>,
+    bound: RefCell<Option<Bound>>,
 }
 
-struct Folded {
+struct Bound {
     executor: Executor,
     stamps: Stamps,
     precision: Precision,
@@ -60,13 +60,16 @@ impl Stamps {
 impl Session {
     /// A session that has kept nothing yet.
     pub fn new(program: Rc<Program>) -> Self {
-        Self { program, folded: RefCell::new(None) }
+        Self { program, bound: RefCell::new(None) }
     }
 
     /// The outputs for these inputs. They and the weights are in the program's order. It runs where the weights are,
-    /// or if there are none, on `device`.
+    /// or if there are none, where the inputs are, and else on `device`.
     pub fn run(&self, weights: &[Tensor], inputs: &[Value], device: &Device) -> Result<Outputs> {
-        let (program, device) = (&*self.program, &weights.first().map_or_else(|| device.clone(), Tensor::device));
+        let given =
+            inputs.iter().find_map(|input| if let Value::Tensor(tensor, _) = input { Some(tensor) } else { None });
+        let (program, device) =
+            (&*self.program, &weights.first().or(given).map_or_else(|| device.clone(), Tensor::device));
         let count = program.inputs.len();
         ensure!(inputs.len() == count, Argument, "the model takes {count} inputs, not {}", inputs.len());
         let admit = |(Port { name, ty }, value): (&Port, _)| {
@@ -75,11 +78,11 @@ impl Session {
         let inputs: Outputs = program.inputs.iter().zip(inputs).map(admit).collect::<Result<_>>()?;
 
         // It is taken out, so that a panic leaves nothing half done.
-        let is_current = |kept: &Folded| {
+        let is_current = |kept: &Bound| {
             kept.executor.device == *device && kept.precision == precision() && kept.stamps.hold_for(weights)
         };
-        let mut folded = self.folded.take().filter(is_current).map_or_else(|| self.fold(weights, device), Ok)?;
-        let Folded { executor, tracked, .. } = &mut folded;
+        let mut bound = self.bound.take().filter(is_current).map_or_else(|| self.bind(weights, device), Ok)?;
+        let Bound { executor, tracked, .. } = &mut bound;
         let outputs = tracked
             .iter()
             .try_for_each(|&(id, at)| {
@@ -87,11 +90,11 @@ impl Session {
             })
             .and_then(|()| executor.block(&program.block, inputs));
         executor.clear();
-        self.folded.replace(Some(folded));
+        self.bound.replace(Some(bound));
         outputs?.iter().map(|output| released(output, device)).collect()
     }
 
-    fn fold(&self, weights: &[Tensor], device: &Device) -> Result<Folded> {
+    fn bind(&self, weights: &[Tensor], device: &Device) -> Result<Bound> {
         let program = &*self.program;
         program.expect_supported("the model")?;
         let count = program.weights.len();
@@ -110,8 +113,9 @@ impl Session {
             };
             executor.is_fixed[id] = executor.values[id].is_some();
         }
-        executor.fold(&program.block)?;
-        Ok(Folded { executor, stamps: Stamps::of(weights)?, precision: precision(), tracked })
+        // Converted weights outlive the run, whose recorded work may be abandoned.
+        device.flush()?;
+        Ok(Bound { executor, stamps: Stamps::of(weights)?, precision: precision(), tracked })
     }
 }
 

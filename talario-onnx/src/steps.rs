@@ -18,10 +18,6 @@ const OPSETS: RangeInclusive<i64> = 9..=27;
 /// The last version of `ai.onnx.ml`.
 const LAST_ML_OPSET: i64 = 5;
 
-/// The operators whose results differ from run to run.
-const RANDOM: &[&str] =
-    &["Bernoulli", "Dropout", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"];
-
 /// A graph or a subgraph.
 pub(crate) struct Block {
     pub inputs: Vec<Id>,
@@ -102,7 +98,7 @@ impl Compiler<'_> {
         if let Some((name, _)) = blocks.first() {
             bail!(File, "the attribute {name}");
         }
-        let can_fold = !matches!(action, Action::Control(_)) && !RANDOM.contains(&&*node.op_type);
+        let can_fold = !matches!(action, Action::Control(_)) && !ops::is_random(&node.op_type);
         self.step_count += 1;
         let (number, label, graph::Node { inputs, outputs, .. }) = (self.step_count - 1, node.label(), node);
         Ok(Some(Step { number, label, inputs, outputs, uses, frees: Vec::new(), can_fold, action }))
@@ -137,8 +133,12 @@ impl Compiler<'_> {
 
 /// Whether a node of an older opset means what it does in the first that is supported.
 fn is_unchanged_since(node: &graph::Node) -> bool {
-    // Opset 7 brought NumPy's broadcasting. From there to 9, only these changed their attributes or inputs.
-    (7..*OPSETS.start()).contains(&node.opset) && !matches!(&*node.op_type, "Scan" | "Upsample")
+    match node.opset {
+        // Opset 7 brought NumPy's broadcasting. Before, that took an attribute, which is refused.
+        1..7 => matches!(&*node.op_type, "And" | "Not" | "Or" | "Xor"),
+        7..9 => !matches!(&*node.op_type, "Scan" | "Upsample"),
+        _ => false,
+    }
 }
 
 pub(crate) fn take_block(blocks: &mut Vec<(String, Block)>, name: &str) -> Result<Block> {

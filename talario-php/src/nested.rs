@@ -71,7 +71,7 @@ pub fn to_tensor(data: Input<'_>, dtype: Option<DType>, device: &Device) -> Resu
 }
 
 /// The shape that the first element at each level implies.
-fn shape_of(mut data: Input<'_>) -> Result<Shape> {
+pub fn shape_of(mut data: Input<'_>) -> Result<Shape> {
     let mut shape = Shape::default();
     while let Input::Array(array) = data {
         ensure!(

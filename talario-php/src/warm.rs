@@ -1,4 +1,4 @@
-//! Weights, tokenizers and trees that outlive a request, within `talario.model_cache`.
+//! Weights, graphs, tokenizers and trees that outlive a request, within `talario.model_cache`.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -29,7 +29,7 @@ pub struct Weights {
 
 enum Key {
     Weights(Weights),
-    /// The contents of the files that a tokenizer is built from.
+    /// The contents of the files that a tokenizer or a graph is built from.
     Text(Vec<Vec<u8>>),
     /// The file that carries a tokenizer beside its weights.
     Carrier(Identity),
@@ -92,11 +92,16 @@ fn insert(entry: Entry) {
 
 /// The cached tokenizer for these files, or a new one from `build`.
 pub fn tokenizer<T: Any>(parts: &[&[u8]], build: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+    built_from(parts, TOKENIZER_FACTOR, build)
+}
+
+/// The same for anything that follows from these bytes, and takes `factor` times as many.
+pub fn built_from<T: Any>(parts: &[&[u8]], factor: usize, build: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
     if let Some(kept) = find(|key| matches!(key, Key::Text(known) if known == parts)).flatten() {
         return Ok(kept);
     }
-    let bytes = TOKENIZER_FACTOR * parts.iter().map(|part| part.len()).sum::<usize>();
-    new_tokenizer(bytes, build, || Some(Key::Text(parts.iter().map(|part| part.to_vec()).collect())))
+    let bytes = factor * parts.iter().map(|part| part.len()).sum::<usize>();
+    build_and_keep(bytes, build, || Some(Key::Text(parts.iter().map(|part| part.to_vec()).collect())))
 }
 
 /// The same for a tokenizer of about `bytes`, which is a part of a larger file.
@@ -104,10 +109,10 @@ pub fn file_tokenizer<T: Any>(file: Identity, bytes: usize, build: impl FnOnce()
     let key = file.is_settled().then_some(Key::Carrier(file));
     find(|key| matches!(key, Key::Carrier(known) if *known == file))
         .flatten()
-        .map_or_else(|| new_tokenizer(bytes, build, || key), Ok)
+        .map_or_else(|| build_and_keep(bytes, build, || key), Ok)
 }
 
-fn new_tokenizer<T: Any>(
+fn build_and_keep<T: Any>(
     bytes: usize,
     build: impl FnOnce() -> Result<T>,
     key: impl FnOnce() -> Option<Key>,
@@ -151,39 +156,58 @@ impl Weights {
         (self.identity.bytes() as usize).saturating_mul(1 + usize::from(self.is_packed))
     }
 
-    fn find(&self) -> Option<Option<Rc<Resident>>> {
+    fn find<T: Any>(&self) -> Option<Option<Rc<T>>> {
         find(|key| matches!(key, Key::Weights(known) if known == self))
+    }
+
+    /// What is kept of the file.
+    pub fn kept<T: Any>(&self) -> Option<Rc<T>> {
+        self.find().flatten()
+    }
+
+    /// Room for so many bytes of the file's. There is none on a command-line script's first load, or if the file is too
+    /// large or has only just changed.
+    pub fn admit(self, bytes: usize) -> Option<Slot> {
+        if bytes > BUDGET.get() {
+            return None;
+        }
+        // A script that loads a model once should not pay for sharing it.
+        if crate::zend::is_command_line() && self.find::<Resident>().is_none() {
+            insert(Entry { key: Key::Weights(self), bytes: 0, value: None });
+            return None;
+        }
+        self.identity.is_settled().then_some(Slot { key: self, bytes })
     }
 
     /// The tensors, if they are kept.
     pub fn lend(&self) -> Result<Option<Vec<(String, Tensor)>>> {
-        self.find().flatten().map(|resident| resident.lend()).transpose()
+        self.kept::<Resident>().map(|resident| resident.lend()).transpose()
     }
 
-    /// Loads and caches the tensors. Gives `None` on a command-line script's first load, or if the file is too large or
-    /// has only just changed.
+    /// Loads and caches the tensors, if they are admitted.
     ///
     /// # Safety
     /// As for [`Resident::load`].
     #[expect(unsafe_code)]
     pub unsafe fn keep(self, file: &WeightsFile) -> Result<Option<Vec<(String, Tensor)>>> {
-        if self.bytes() > BUDGET.get() {
-            return Ok(None);
-        }
-        // A script that loads a model once should not pay for sharing it.
-        if crate::zend::is_command_line() && self.find().is_none() {
-            insert(Entry { key: Key::Weights(self), bytes: 0, value: None });
-            return Ok(None);
-        }
-        if !self.identity.is_settled() || file.identity() != self.identity {
-            return Ok(None);
-        }
+        let bytes = self.bytes();
+        let Some(slot) = self.admit(bytes).filter(|slot| slot.key.identity == file.identity()) else { return Ok(None) };
         // SAFETY: the same contract.
-        let Some(resident) = unsafe { Resident::load(file, &self.device, self.in_place) }? else {
-            return Ok(None);
-        };
-        let lent = resident.lend()?;
-        insert(Entry { bytes: self.bytes(), key: Key::Weights(self), value: Some(Rc::new(resident)) });
-        Ok(Some(lent))
+        let resident = unsafe { Resident::load(file, &slot.key.device, slot.key.in_place) }?;
+        resident.map(|resident| slot.fill(resident).lend()).transpose()
+    }
+}
+
+/// Room for what is loaded from a file.
+pub struct Slot {
+    key: Weights,
+    bytes: usize,
+}
+
+impl Slot {
+    pub fn fill<T: Any>(self, value: T) -> Rc<T> {
+        let value = Rc::new(value);
+        insert(Entry { key: Key::Weights(self.key), bytes: self.bytes, value: Some(value.clone()) });
+        value
     }
 }

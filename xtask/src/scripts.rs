@@ -56,6 +56,7 @@ enum Suite {
     Language,
     Media,
     Loader,
+    Onnx,
     Search,
     Ops,
     Csv,
@@ -123,6 +124,7 @@ impl Bench {
                 }
                 Suite::Media => ("benches/media.php", peers(tools::python_with_libraries)?),
                 Suite::Loader => ("benches/loader.php", peers(tools::python_with_libraries)?),
+                Suite::Onnx => ("benches/onnx.php", peers(tools::python_with_exporters)?),
                 Suite::Search => ("benches/search.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 Suite::Ops => ("benches/ops.php", peers(tools::python_with_pytorch)?),
                 Suite::Csv => ("benches/csv.php", peers(tools::python_with_libraries)?),

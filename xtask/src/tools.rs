@@ -79,6 +79,13 @@ pub fn python_with_boosters() -> Result<PathBuf> {
     Ok(python)
 }
 
+/// The same with scikit-learn's exporter to ONNX.
+pub fn python_with_exporters() -> Result<PathBuf> {
+    let python = python_with_libraries()?;
+    Command::new(&python).args(["-m", "pip", "install", "--quiet", "skl2onnx"]).run()?;
+    Ok(python)
+}
+
 /// One of the linters for Python and shell scripts.
 pub fn script_linter(name: &str) -> Result<Command> {
     let prefix = conda_environment("script-linters", &["ruff=0.14", "mypy=1", "shellcheck"], "bin/shellcheck")?;

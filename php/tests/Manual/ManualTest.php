@@ -80,6 +80,7 @@ final class ManualTest extends ConsoleCase
         ],
         'docs/metrics.md' => ['', '', '/precision.*fox/s'],
         'docs/model-selection.md' => ['', '', '/^ *rank +mean.* 0\.1\n/s'],
+        'docs/onnx.md' => ['', '', '/^high (1|0\.\d+)$/'],
         'docs/pretrained.md' => [
             "use Talario\\{Dataset, Trainer};\nuse Talario\\NN\\{Functional as F};\nuse Talario\\Optim\\AdamW;\n"
                 . '$documents = ["one", "two"]; $tickets = Dataset::load("tickets.csv", label: "team");',
@@ -232,6 +233,8 @@ final class ManualTest extends ConsoleCase
             'cat.jpg' => "{$fixtures}/images/turned.jpg",
             'dog.png' => "{$fixtures}/images/plain.png",
             'call.mp3' => "{$fixtures}/../media/recordings/speech.mp3",
+            'resnet.onnx' => "{$fixtures}/../onnx/resnet.onnx",
+            'forest.onnx' => "{$fixtures}/../onnx/forest.onnx",
             'photos/cats/1.jpg' => "{$fixtures}/images/turned.jpg",
             'photos/dogs/1.png' => "{$fixtures}/images/plain.png",
         ];

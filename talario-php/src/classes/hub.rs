@@ -1,6 +1,7 @@
 //! Files from the Hugging Face hub, for `Talario\Internal\Pretrained\Hub`.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use talario_io::hub::{Repository, Settings};
@@ -39,7 +40,13 @@ fn open(call: &Call<'_>) -> Outcome {
 }
 
 fn file(call: &Call<'_>) -> Outcome {
-    let (file, mut bar) = (name(call, 1)?, None);
+    let path = download(call.held(0)?, name(call, 1)?)?;
+    Ok(path.map_or(Reply::Null, |path| Reply::Bytes(path.as_os_str().as_bytes().into())))
+}
+
+/// Where a file is in the cache, or `None` if the repository lacks it. A terminal shows the progress.
+pub fn download(repository: &Repository, file: &str) -> talario::Result<Option<PathBuf>> {
+    let mut bar = None;
     let mut show = |done, total| {
         let style = || {
             ProgressStyle::with_template("{prefix} [{bar:24}] {bytes}/{total_bytes} {eta}").expect("a valid template")
@@ -47,6 +54,5 @@ fn file(call: &Call<'_>) -> Outcome {
         let new = || ProgressBar::new(total).with_style(style().progress_chars("=> ")).with_prefix(file.to_owned());
         bar.get_or_insert_with(new).set_position(done);
     };
-    let path = call.held::<Repository>(0)?.file(file, &mut show)?;
-    Ok(path.map_or(Reply::Null, |path| Reply::Bytes(path.as_os_str().as_bytes().into())))
+    repository.file(file, &mut show)
 }

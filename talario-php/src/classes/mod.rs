@@ -18,6 +18,7 @@ mod grammars;
 mod hub;
 mod images;
 mod modules;
+mod onnx;
 pub mod operators;
 mod ops;
 mod optimizers;
@@ -74,6 +75,7 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Published", "@internal", &[], pretrained::methods()),
         class("Talario\\Internal\\Quantized", "@internal", &[], quantized::methods()),
         class("Talario\\Internal\\GgufFile", "@internal", &[], gguf::methods()),
+        class("Talario\\Internal\\Onnx", "@internal", &[], onnx::methods()),
         class("Talario\\Internal\\Grammars", "@internal", &[], grammars::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Internal\\Images", "@internal", &[], images::methods()),

@@ -22,8 +22,8 @@ final class InspectCommand extends Command
     {
         $this
             ->setName('inspect')
-            ->setDescription('Describe a CSV file or a saved model')
-            ->addArgument('path', InputArgument::REQUIRED, "The CSV file, or the model's folder");
+            ->setDescription('Describe a CSV file, an ONNX file or a saved model')
+            ->addArgument('path', InputArgument::REQUIRED, "The file, or the model's folder");
         TableFile::addOptions($this);
     }
 
@@ -33,7 +33,11 @@ final class InspectCommand extends Command
         $flags = new Flags($input);
         $file = new TableFile($flags->path('path'), $flags);
         Installation::expectExtension();
-        is_dir($file->path) ? self::model(new ModelFolder($file->path)) : self::table($file);
+        match (true) {
+            is_dir($file->path) => self::model(new ModelFolder($file->path)),
+            str_ends_with(strtolower($file->path), '.onnx') => OnnxReport::print($file->path),
+            default => self::table($file),
+        };
         return self::SUCCESS;
     }
 

@@ -17,7 +17,7 @@ final class Hub
     /** @var array<string, string> Values for the `HF_*` and proxy variables that the environment lacks. */
     public static array $defaults = [];
 
-    private readonly Handle $repository;
+    public readonly Handle $repository;
 
     public function __construct(string $name, string $revision)
     {
