@@ -132,13 +132,7 @@ final class TextGenerator
         ?bool $enableThinking = null,
     ): string {
         // @mago-expect analysis:too-few-arguments stream() has all of these parameters.
-        $reply = Reply::whole($this->stream(...get_defined_vars()));
-        return $reply->text === '' && $reply->reasoning !== '' && $reply->finishReason === 'length'
-            ? throw new ArgumentException(
-                "generate: the model is still reasoning after {$reply->newTokens} tokens; raise maxNewTokens, or pass "
-                . 'enableThinking: false',
-            )
-            : $reply->text;
+        return Reply::whole($this->stream(...get_defined_vars()))->text;
     }
 
     /**
@@ -243,17 +237,17 @@ final class TextGenerator
         $contexts = new ContextPool();
         $start = fn(Request $request): Reply => $this->start($request, $maxNewTokens, $processor, $contexts);
         $isSingle = $search !== null || $this->model->spec->encoder !== null;
-        foreach (array_chunk($requests, $isSingle ? 1 : max(1, $batchSize)) as $batch) {
+        foreach (array_chunk($requests, $isSingle ? 1 : max(1, $batchSize), true) as $batch) {
             /** @var non-empty-list<Reply> $replies */
-            $replies = array_map($start, $batch);
-            array_push(
-                $texts,
-                ...$search === null
-                    ? Reply::together($replies, array_map($sampler, $batch))
-                    : [implode('', [...$replies[0]->stream($search)])],
-            );
+            $replies = array_map($start, array_values($batch));
+            $search === null
+                ? Reply::together($replies, array_map($sampler, $replies))
+                : Reply::whole($replies[0]->parts($search));
+            foreach (array_keys($batch) as $at => $key) {
+                $texts[$key] = $replies[$at]->expectText("generateBatch: prompt '{$key}'");
+            }
         }
-        return array_combine(array_keys($requests), $texts);
+        return $texts;
     }
 
     /**
@@ -308,8 +302,8 @@ final class TextGenerator
         Check::atLeast('generate', 0, ['maxNewTokens' => $maxNewTokens]);
         $sampler = $this->config->sampler($temperature, $topK, $topP, $seed);
         $search = $this->config->beamSearch(self::beams(null, $sampler, $request->isConstrained()), null, null);
-        return $this->start($request, $maxNewTokens, $this->config->processor($repetitionPenalty))->parts($search
-        ?? $sampler);
+        $reply = $this->start($request, $maxNewTokens, $this->config->processor($repetitionPenalty));
+        return $reply->parts($search ?? $sampler);
     }
 
     /**

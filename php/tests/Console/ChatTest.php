@@ -6,6 +6,7 @@ namespace Talario\Tests\Console;
 
 use Talario\Internal\Console\Terminal;
 use Talario\Pretrained\TextGenerator;
+use Talario\Tests\Pretrained\Reciter;
 
 final class ChatTest extends ConsoleCase
 {
@@ -44,6 +45,15 @@ final class ChatTest extends ConsoleCase
         self::assertSame([1, 0], [preg_match('/[^\P{Cc}\n\t]/u', $replies), preg_match('/[^\P{Cc}\n\t]/u', $output)]);
         self::assertSame(substr_count($replies, "\n"), substr_count($output, "\n"));
         self::assertStringContainsString('cut off after 40 tokens', $errors);
+    }
+
+    public function testAReplyThatIsAllReasoningNamesTheFlag(): void
+    {
+        $model = Reciter::write("{$this->dir}/thinker", ['<think>', 'Hm.', '</think>', 'Stay']);
+        $chat = [PHP_BINARY, '-dextension=' . getenv('TALARIO_TEST_EXTENSION'), self::PROGRAM, 'chat', $model];
+        [$status, , $errors] = $this->execute(['sh', '-c', 'echo Hi | "$@" --max-new-tokens=2', 'sh', ...$chat]);
+        self::assertStringEndsWith("still reasoning after 2 tokens; raise --max-new-tokens\n", $errors);
+        self::assertSame(1, $status);
     }
 
     public function testMistakesAreNamedBeforeAnyInput(): void

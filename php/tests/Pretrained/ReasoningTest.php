@@ -49,6 +49,19 @@ final class ReasoningTest extends ChatCase
         self::assertSame(['Stay'], $chat->generateBatch([self::HELLO], 1, enableThinking: false));
     }
 
+    public function testAModelThatAlwaysReasonsCannotBeToldNotTo(): void
+    {
+        Reciter::write($this->dir, ['Hm.', '</think>', 'Stay']);
+        file_put_contents("{$this->dir}/chat_template.jinja", '{{ messages[0].content }}<think>');
+        $chat = TextGenerator::load($this->dir);
+        self::assertSame('Stay', $chat->generate(self::HELLO));
+        self::assertThrows(
+            ArgumentException::class,
+            'always reasons',
+            static fn() => $chat->generate(self::HELLO, enableThinking: false),
+        );
+    }
+
     public function testAToolIsCalledOnlyAfterTheReasoning(): void
     {
         $call = ['<tool_call>', "\n{\"name\": \"get\", \"arguments\": {}}\n", '</tool_call>'];
@@ -69,6 +82,16 @@ final class ReasoningTest extends ChatCase
         self::assertSame(['It rains.', '', 'length'], [$reply->reasoning, $reply->text, $reply->finishReason]);
         foreach ([
             'still reasoning after 2 tokens' => static fn() => $chat->generate(self::HELLO, 2),
+            'still reasoning after 1 tokens' => static fn() => [...$chat->stream(self::HELLO, 1)],
+            "prompt 'b': the model is still reasoning after 5" => static fn() => $chat->generateBatch([
+                'a' => 'Hi',
+                'b' => self::HELLO,
+            ], 5),
+            "prompt '7': the model is still reasoning" => static fn() => $chat->generateBatch(
+                [7 => self::HELLO],
+                3,
+                numBeams: 2,
+            ),
             'enableThinking needs messages' => static fn() => $chat->generate('a', enableThinking: false),
             'no room for enableThinking' => static fn() => $chat->complete(
                 self::HELLO,

@@ -25,6 +25,7 @@ final class FlagHints
         "dateFormat '" => "--date-format '",
         'decimal must be' => '--decimal must be',
         'the delimiter must be' => '--delimiter must be',
+        'raise maxNewTokens, or pass enableThinking: false' => 'raise --max-new-tokens',
         'maxFeatures must be' => '--max-features must be',
         "which types: 'float' allows" => 'which --type=COLUMN=float allows',
         'too few rows, groups or times' => 'too few rows, groups or times; pass --threshold=0.5',

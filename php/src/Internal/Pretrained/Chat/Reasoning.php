@@ -40,8 +40,12 @@ final class Reasoning
         ) {
             return null;
         }
-        $isOpen = str_ends_with(rtrim($prompt), self::OPEN);
-        return new self($ids[0], $ids[1], $isOpen, new StreamingDecoder($tokenizer, [$ids[0]], []));
+        return new self($ids[0], $ids[1], self::isOpenedBy($prompt), new StreamingDecoder($tokenizer, [$ids[0]], []));
+    }
+
+    public static function isOpenedBy(string $prompt): bool
+    {
+        return str_ends_with(rtrim($prompt), self::OPEN);
     }
 
     /**

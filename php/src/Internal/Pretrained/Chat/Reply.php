@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Pretrained\Chat;
 
 use Generator;
+use Talario\Exception\ArgumentException;
 use Talario\Internal\Pretrained\Text\BeamSearch;
 use Talario\Internal\Pretrained\Text\Generation;
 use Talario\Internal\Pretrained\Text\Sampler;
@@ -65,6 +66,7 @@ final class Reply
                 yield $piece;
             }
         }
+        $this->expectText();
         return $parts->getReturn();
     }
 
@@ -86,13 +88,12 @@ final class Reply
     }
 
     /**
-     * The texts of several replies of one model, which step together.
+     * Runs several replies of one model to their ends. They step together.
      *
      * @param non-empty-list<self> $replies
      * @param list<Sampler> $samplers one for each
-     * @return list<string>
      */
-    public static function together(array $replies, array $samplers): array
+    public static function together(array $replies, array $samplers): void
     {
         $runs = array_map(static fn(self $reply): Generation => $reply->generation, $replies);
         foreach (Generation::sampleTogether($runs, $samplers) as $at => $id) {
@@ -101,7 +102,20 @@ final class Reply
                 $runs[$at]->stop();
             }
         }
-        return array_map(static fn(self $reply): string => $reply->text . $reply->finish(), $replies);
+        array_map(static fn(self $reply): string => $reply->finish(), $replies);
+    }
+
+    /** The whole text, for a caller who sees no reasoning and would take an empty text for the answer. */
+    public function expectText(string $subject = 'generate'): string
+    {
+        $hasOnlyReasoned = $this->text === '' && !$this->isCalling && $this->answer($this->ids) !== $this->ids;
+        if ($hasOnlyReasoned && $this->isCutOff()) {
+            throw new ArgumentException(
+                "{$subject}: the model is still reasoning after {$this->generation->maxNewTokens} tokens; raise "
+                . 'maxNewTokens, or pass enableThinking: false',
+            );
+        }
+        return $this->text;
     }
 
     /** @return string the text or the reasoning that is now certain */
@@ -160,7 +174,7 @@ final class Reply
             $calls[] = ['id' => substr(hash('xxh3', serialize([$this->prompt, $this->ids, $at])), 0, 9)] + $call;
         }
         $reason = match (true) {
-            count($this->ids) === $this->generation->maxNewTokens && !$this->hasEnded() => 'length',
+            $this->isCutOff() => 'length',
             $calls !== [] => 'tool_calls',
             default => 'stop',
         };
@@ -172,6 +186,11 @@ final class Reply
             count($this->ids),
             $this->reasoning->text ?? '',
         );
+    }
+
+    private function isCutOff(): bool
+    {
+        return count($this->ids) === $this->generation->maxNewTokens && !$this->hasEnded();
     }
 
     /** @param list<int> $ids */

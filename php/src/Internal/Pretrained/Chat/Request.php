@@ -65,6 +65,11 @@ final class Request
         $this->text = is_string($prompt)
             ? $prompt
             : $template->render(TaskInputs::keyed($prompt), true, $tools->definitions, $flags);
+        if ($enableThinking === false && Reasoning::isOpenedBy($this->text)) {
+            throw new ArgumentException(
+                "generate: this model's template always reasons, so enableThinking cannot be false",
+            );
+        }
         $this->format = $hasTools ? ToolCallFormat::of($template) : null;
         $this->stops = [...$stops, ...($this->format?->stops() ?? [])];
         // A SentencePiece model begins its reply with a space.
