@@ -12,6 +12,7 @@ use Symfony\AI\Platform\EventListener\StringToMessageBagListener;
 use Symfony\AI\Platform\Exception\ModelNotFoundException;
 use Symfony\AI\Platform\Message\Content\Audio;
 use Symfony\AI\Platform\Message\Content\ImageUrl;
+use Symfony\AI\Platform\Message\Content\Text;
 use Symfony\AI\Platform\Message\Message;
 use Symfony\AI\Platform\Message\MessageBag;
 use Symfony\AI\Platform\Platform;
@@ -172,6 +173,7 @@ final class SymfonyAiTest extends StoreCase
             "has 'logprobs'" => $invoke('noise', self::ask(), ['logprobs' => true]),
             "a part of type 'image_url'" => $invoke('noise', self::ask(new ImageUrl('cat.png'))),
             "has 'stream'" => $invoke('search', 'a', ['stream' => true]),
+            'or a list of strings' => $invoke('search', new Text('a')),
             'must be an Audio' => $invoke('speech', Models::RECORDING),
             'missing keys [texts]' => $invoke('ranker', ['query' => 'a']),
             "the model 'a' has 'path'" => static fn() => Factory::createPlatform(['a' => ['path' => 'b']]),

@@ -207,6 +207,7 @@ final class TasksTest extends StoreCase
             "message '0' has a part of type 'image_url'" => fn() => $this->reply('noise', [], $image),
             "the model 'search' is a Talario\Pretrained\Embedder, and this needs" => fn() => $this->reply('search'),
             "'dimensions' must be" => fn() => $this->tasks->embed('search', ['a'], ['dimensions' => 3]),
+            'or a list of strings' => fn() => $this->tasks->embed('search', ['type' => 'text', 'text' => 'a'], []),
             "has 'truncate'" => fn() => $this->tasks->embed('search', ['a'], ['truncate' => false]),
             "has 'prompt'" => fn() => $this->tasks->transcribe('speech', "\0", ['prompt' => 'a']),
             'is no WAV' => fn() => $this->tasks->transcribe('speech', Models::RECORDING, []),

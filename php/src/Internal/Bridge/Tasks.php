@@ -61,6 +61,10 @@ final class Tasks
     {
         /** @var array{dimensions?: int, prompt?: string} $options */
         $options = Options::read($options, ['dimensions' => 0, 'prompt' => ''], 'the request');
+        // An SDK turns an object into an array with keys, whose every value would pass for a text.
+        if (!array_is_list($texts)) {
+            throw new ArgumentException("the input of the model '{$name}' must be a string or a list of strings");
+        }
         [$texts, $model] = [Texts::expect($texts), $this->model($name, Embedder::class)];
         $width = $model->embed([])->size(1);
         if (($options['dimensions'] ?? $width) !== $width) {
