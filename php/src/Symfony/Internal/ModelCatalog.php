@@ -45,6 +45,8 @@ final class ModelCatalog extends AbstractModelCatalog
     public function __construct(array $models)
     {
         $this->models = [];
+        /** @var list<string> $classes */
+        $classes = array_keys(self::CAPABILITIES);
         foreach (array_keys($models) as $name) {
             $subject = "the model '{$name}'";
             $settings = Options::strings(
@@ -53,7 +55,7 @@ final class ModelCatalog extends AbstractModelCatalog
                 $subject,
             );
             $entry = PretrainedModel::of((string) $name, $settings, $subject);
-            Check::oneOf($subject, 'class', $entry->class, array_keys(self::CAPABILITIES));
+            Check::oneOf($subject, 'class', $entry->class, $classes);
             $this->entries[$name] = $entry;
             $this->models[$entry->name] = [
                 'class' => Model::class,
@@ -65,7 +67,7 @@ final class ModelCatalog extends AbstractModelCatalog
     /** Null for another provider's model. */
     public function classOf(string $name): ?string
     {
-        return $this->entries[$name]->class ?? null;
+        return ($this->entries[$name] ?? null)?->class;
     }
 
     public function load(string $name): object

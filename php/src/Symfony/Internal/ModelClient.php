@@ -66,6 +66,7 @@ final class ModelClient implements ModelClientInterface
         $messages = is_string($payload)
             ? [['role' => 'user', 'content' => $payload]]
             : TypeCheck::like($payload['messages'] ?? null, [], "the messages for the model '{$name}'");
+        /** @var bool $isStream */
         $isStream = TypeCheck::like($options['stream'] ?? false, false, "'stream' of the request");
         // An agent leaves 'model' among the options after it has obeyed it.
         $parts = $this->tasks->chat($name, $messages, array_diff_key($options, ['stream' => 0, 'model' => 0]));

@@ -120,7 +120,9 @@ final class ResultConverter implements ResultConverterInterface
     /** @return list<Result\ToolCall> */
     private static function calls(Completion $reply): array
     {
-        return array_map(static fn(array $call): Result\ToolCall => new Result\ToolCall(...$call), $reply->toolCalls);
+        /** @var list<array{id: string, name: string, arguments: array<string, mixed>}> $calls */
+        $calls = $reply->toolCalls;
+        return array_map(static fn(array $call): Result\ToolCall => new Result\ToolCall(...$call), $calls);
     }
 
     /** @return array{token_usage: TokenUsage, finish_reason: FinishReason} */

@@ -79,7 +79,7 @@ final class Store implements ManagedStoreInterface, StoreInterface
     #[Override]
     public function supports(string $queryClass): bool
     {
-        return $queryClass === VectorQuery::class || $queryClass === TextQuery::class;
+        return in_array($queryClass, [VectorQuery::class, TextQuery::class], true);
     }
 
     /**

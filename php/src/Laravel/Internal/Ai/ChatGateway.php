@@ -88,8 +88,8 @@ final class ChatGateway implements StepTextGateway
         $parts = $this->tasks->chat($model, $messages, StepRequest::options($tools, $schema, $options));
         // Each event's constructor takes an id first, and the time last.
         $event = static function (string $class, mixed ...$arguments) use ($invocationId): Events\StreamEvent {
-            /** @var Events\StreamEvent $event */
-            $event = (new ReflectionClass($class))->newInstanceArgs([(string) Str::uuid7(), ...$arguments, time()]);
+            /** @var class-string<Events\StreamEvent> $class */
+            $event = (new ReflectionClass($class))->newInstance((string) Str::uuid7(), ...[...$arguments, time()]);
             return $event->withInvocationId($invocationId);
         };
         yield $event(Events\StreamStart::class, $provider->name(), $model);

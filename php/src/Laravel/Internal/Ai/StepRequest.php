@@ -34,7 +34,7 @@ final class StepRequest
     {
         $system = ($instructions ?? '') === '' ? [] : [['role' => 'system', 'content' => $instructions]];
         $converted = array_map(self::message(...), array_map(Message::tryFrom(...), array_values($messages)));
-        return array_merge($system, ...$converted);
+        return array_values(array_merge($system, ...$converted));
     }
 
     /**

@@ -103,6 +103,7 @@ final class TalarioProvider extends Provider implements
         return $this->model('transcription');
     }
 
+    /** The SDK asks this before it lets a call name a model without its dimensions. */
     protected function supportsNativeEmbeddingDimensions(): bool
     {
         return true;
