@@ -74,11 +74,8 @@ final class Index implements Countable, Persistable
         if (!$index instanceof self) {
             throw new FileException("the model in {$dir} is a " . $index::class . ', not an Index');
         }
-        if ($embedder !== null && !EmbedderStore::areSame($index->embedder(), $embedder)) {
-            throw new ArgumentException(
-                "the index in {$dir} was built with another embedder, whose vectors cannot be compared with this "
-                . "one's; put the texts into a new index",
-            );
+        if ($embedder !== null) {
+            EmbedderStore::expectSame($index->embedder(), $embedder, $dir);
         }
         return $index;
     }

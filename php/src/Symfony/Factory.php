@@ -53,9 +53,10 @@ final class Factory
      * A `Search\Index` that is saved in a folder. The store is also a `ManagedStoreInterface`.
      *
      * @param string $embedder the repository of the model that makes the vectors
+     * @param ?string $revision a branch, a tag or a commit of it on the hub
      */
-    public static function createStore(string $dir, string $embedder): StoreInterface
+    public static function createStore(string $dir, string $embedder, ?string $revision = null): StoreInterface
     {
-        return new Store(new IndexFolder($dir, $embedder));
+        return new Store(new IndexFolder($dir, $embedder, $revision));
     }
 }

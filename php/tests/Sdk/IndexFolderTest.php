@@ -10,6 +10,7 @@ use Talario\Internal\Bridge\IndexFolder;
 use Talario\ModelStore;
 use Talario\NN\Linear;
 use Talario\Pretrained\Embedder;
+use Talario\SafeTensorsIO;
 use Talario\Search\Index;
 use Talario\Tests\Saved\StoreCase;
 
@@ -72,6 +73,19 @@ final class IndexFolderTest extends StoreCase
         self::assertCount(16, Index::load($this->dir));
     }
 
+    public function testAVectorOfAnotherEmbedderIsRefusedThoughItsWidthFits(): void
+    {
+        $this->store()->put(self::documents());
+        $tuned = "{$this->dir}/tuned";
+        exec('cp -r ' . escapeshellarg(self::EMBEDDER) . ' ' . escapeshellarg($tuned));
+        $weights = SafeTensorsIO::load("{$tuned}/model.safetensors");
+        SafeTensorsIO::save("{$tuned}/model.safetensors", array_map(static fn($one) => $one->mul(1.01), $weights));
+        $store = new IndexFolder($this->dir, $tuned);
+        $vector = Embedder::load($tuned)->embed('cat')->toArray();
+        self::assertThrows(ArgumentException::class, 'another embedder', static fn() => $store->search($vector, []));
+        self::assertSame($this->store()->search('cat', []), $store->search('cat', []));
+    }
+
     public function testAMistakeChangesNothing(): void
     {
         [$good, $other] = self::documents();
@@ -92,6 +106,12 @@ final class IndexFolderTest extends StoreCase
         foreach ($mistakes as $message => $mistake) {
             self::assertThrows(ArgumentException::class, $message, $mistake);
         }
+        // Only the hub has revisions.
+        self::assertThrows(
+            FileException::class,
+            'nor a repository',
+            (new IndexFolder($this->dir, self::EMBEDDER, 'v2'))->clear(...),
+        );
         self::assertCount(1, Index::load($this->dir));
         ModelStore::save(new Linear(1, 1), $this->dir);
         self::assertThrows(FileException::class, 'not an Index', fn() => $this->store()->drop());

@@ -11,6 +11,7 @@ use Talario\Internal\Persistence\Folder;
 use Talario\Internal\Persistence\Guard;
 use Talario\Internal\Persistence\Lock;
 use Talario\Internal\Search\Document;
+use Talario\Internal\Search\EmbedderStore;
 use Talario\Pretrained\Embedder;
 use Talario\Search\Index;
 use Talario\Tensor;
@@ -31,6 +32,7 @@ final class IndexFolder
     public function __construct(
         private readonly string $dir,
         private readonly string $embedder,
+        private readonly ?string $revision = null,
     ) {
         $this->folder = new Folder($dir);
     }
@@ -85,27 +87,39 @@ final class IndexFolder
                 "'where' of the query must be an array or a closure, not " . get_debug_type($where),
             );
         }
+        if (!$this->exists()) {
+            return [];
+        }
+        // The index embeds a text itself, but a vector comes from the configured model.
+        [$index, $query] = is_string($query)
+            ? [Index::load($this->dir), $query]
+            : [$this->open($this->embedder()), Tensor::from($query)];
         /** @var array<string, mixed>|Closure(array<array-key, mixed>): bool $where */
-        return (
-            $this->exists()
-                ? Index::load($this->dir)->search(
-                    is_string($query) ? $query : Tensor::from($query),
-                    $options['limit'] ?? $options['maxItems'] ?? 10,
-                    $where,
-                )
-                : []
-        );
+        return $index->search($query, $options['limit'] ?? $options['maxItems'] ?? 10, $where);
     }
 
     /** @param Closure(Index): mixed $change */
     private function change(Closure $change): void
     {
-        $embedder = Embedder::load($this->embedder);
+        $embedder = $this->embedder();
         $this->locked(function () use ($change, $embedder): void {
-            $index = $this->exists() ? Index::load($this->dir, $embedder) : new Index($embedder);
+            $index = $this->exists() ? $this->open($embedder) : new Index($embedder);
             $change($index);
             $index->save($this->dir);
         });
+    }
+
+    /** Comparing every weight, as `Index::load()` does, would take far longer than the query or the change. */
+    private function open(Embedder $embedder): Index
+    {
+        $index = Index::load($this->dir);
+        EmbedderStore::expectAlike($index->embedder(), $embedder, $this->dir);
+        return $index;
+    }
+
+    private function embedder(): Embedder
+    {
+        return Embedder::load($this->embedder, $this->revision);
     }
 
     /** @param Closure(): void $work */

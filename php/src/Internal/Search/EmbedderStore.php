@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Internal\Search;
 
 use Talario\DType;
+use Talario\Exception\ArgumentException;
 use Talario\Internal\Digest;
 use Talario\Internal\Persistence\Guard;
 use Talario\Internal\Support\Memory;
@@ -49,15 +50,34 @@ final class EmbedderStore
         });
     }
 
-    /** Whether two embedders have the same weights, and use them in the same way. */
-    public static function areSame(Embedder $one, Embedder $other): bool
+    /** Refuses an index's embedder unless the other has the same weights, and uses them in the same way. */
+    public static function expectSame(Embedder $own, Embedder $other, string $dir): void
     {
-        $identity = static function (Embedder $embedder): array {
+        $digests = static function (Embedder $embedder): array {
             /** @var array{model: array{weights: array<string, Tensor>}} $saved */
             $saved = $embedder->toSaved();
-            $weights = array_map(Digest::tensor(...), $saved['model']['weights']);
-            return [$weights, $embedder->similarity(), $embedder->embed(self::PROBE)->toBytes()];
+            return array_map(Digest::tensor(...), $saved['model']['weights']);
         };
-        return $identity($one) === $identity($other);
+        self::expectAlike($own, $other, $dir);
+        if ($digests($own) !== $digests($other)) {
+            throw self::mismatch($dir);
+        }
+    }
+
+    /** The quick part of that: both give one text the same bits, which depend on every layer. */
+    public static function expectAlike(Embedder $own, Embedder $other, string $dir): void
+    {
+        $probe = static fn(Embedder $one): array => [$one->similarity(), $one->embed(self::PROBE)->toBytes()];
+        if ($probe($own) !== $probe($other)) {
+            throw self::mismatch($dir);
+        }
+    }
+
+    private static function mismatch(string $dir): ArgumentException
+    {
+        return new ArgumentException(
+            "the index in {$dir} was built with another embedder, whose vectors cannot be compared with this "
+            . "one's; put the texts into a new index",
+        );
     }
 }
