@@ -160,8 +160,9 @@ impl Rotation {
 
     fn matrix(self, size: Size, degrees: f64) -> (Affine, Size) {
         let [height, width] = size.map(f64::from);
-        // The rounding makes quarter turns exact.
-        let [sin, cos] = <[f64; 2]>::from((-degrees.to_radians()).sin_cos()).map(|value| (value * 1e15).round() / 1e15);
+        // Pillow rounds to 15 decimals, which makes quarter turns exact. Scaling by 1e15 would round twice.
+        let rounded = |value: f64| format!("{value:.15}").parse().unwrap_or(value);
+        let [sin, cos] = <[f64; 2]>::from((-degrees.to_radians()).sin_cos()).map(rounded);
         let with_constants = |[x, y]: [f64; 2]| [[cos, sin, x], [-sin, cos, y]];
         let centre = self.center.unwrap_or([width / 2.0, height / 2.0]);
         let [x, y] = map(centre.map(|at| -at), with_constants([0.0; 2]));
