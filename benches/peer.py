@@ -226,5 +226,6 @@ torch.set_num_threads(THREADS)
 torch.backends.cuda.matmul.allow_tf32 = False
 torch.backends.cudnn.allow_tf32 = False
 torch.backends.cudnn.benchmark = True
-for line in sys.stdin:
-    print(answer(line.strip()), flush=True)
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(answer(line.strip()), flush=True)

@@ -38,6 +38,7 @@
 
 pub mod data;
 mod devices;
+pub mod distributed;
 #[cfg(feature = "hub")]
 pub mod hub;
 #[cfg(feature = "images")]

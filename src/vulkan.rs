@@ -15,10 +15,13 @@ mod backend {
         adapters().unwrap_or_default().iter().map(Adapter::id).collect()
     }
 
-    /// The best comes first.
+    /// The best comes first. A launcher's processes on one host start with different ones of its kind.
     pub fn ranked_ids(only_gpus: bool) -> Result<Vec<String>> {
         let mut ranked: Vec<&Adapter> = adapters()?.iter().filter(|adapter| adapter.is_gpu() || !only_gpus).collect();
         ranked.sort_by_key(|adapter| Reverse(adapter.rank()));
+        let kind = |adapter: &Adapter| (adapter.is_gpu(), adapter.is_discrete());
+        let equals = ranked.iter().take_while(|adapter| kind(adapter) == kind(ranked[0])).count();
+        ranked[..equals].rotate_left(talario_distributed::local_rank() % equals.max(1));
         Ok(ranked.into_iter().map(Adapter::id).collect())
     }
 

@@ -1,36 +1,15 @@
 //! A warm training step calls neither the heap nor a device's allocator. This counts the calls of every thread, so
 //! it runs without the test harness, whose own thread allocates.
-#![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+mod counting;
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use counting::CALLS;
 use talario::nn::{Conv2d, Functional as F, Linear, Module, Sequential};
 use talario::onnx::OnnxModel;
 use talario::optim::{Adam, Optimizer};
 use talario::{DType, Device, Result, Tensor};
-
-struct Counting;
-
-static CALLS: AtomicUsize = AtomicUsize::new(0);
-
-// SAFETY: every call goes on to the system's allocator. The default `realloc` and `alloc_zeroed` call `alloc`.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        CALLS.fetch_add(1, Relaxed);
-        // SAFETY: the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        CALLS.fetch_add(1, Relaxed);
-        // SAFETY: the same contract.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 const BATCH: i64 = 32;
 

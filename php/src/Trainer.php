@@ -7,10 +7,12 @@ namespace Talario;
 use ArrayAccess;
 use Psr\Log\LoggerInterface;
 use Talario\Data\DataLoader;
+use Talario\Distributed\World;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Training\Captures;
 use Talario\Internal\Training\Criterion;
+use Talario\Internal\Training\Distributed\Team;
 use Talario\Internal\Training\Evaluator;
 use Talario\Internal\Training\ExtraParameters;
 use Talario\Internal\Training\MetricSet;
@@ -40,6 +42,7 @@ final class Trainer
      *     function from all the outputs and labels to a number
      * @param string $schedulerInterval 'step', 'epoch', or 'auto': each step for `OneCycleLR`, and else each epoch
      * @param bool $progress whether to draw a bar, and a line for each epoch, if standard error is a terminal
+     * @param ?World $world the processes that share `fit()`; by default those of a launcher, if there is one
      */
     public function __construct(
         Module $model,
@@ -53,6 +56,7 @@ final class Trainer
         // @mago-expect analysis:non-existent-class-like psr/log is optional.
         ?LoggerInterface $logger = null,
         bool $progress = true,
+        private readonly ?World $world = null,
     ) {
         $ids = static fn(array $tensors): array => array_map(spl_object_id(...), $tensors);
         if (array_intersect($ids($model->parameters()), $ids($optimizer->parameters())) === []) {
@@ -73,6 +77,8 @@ final class Trainer
      * @param ?string $checkpoint a file that the run is saved to, and resumed from if it is there
      * @param ?int $checkpointEvery how many steps lie between saves, if not an epoch
      * @param ?callable(History): mixed $onEpoch called after each epoch; the run stops if it returns false
+     * @param ?int $shards how many parts a batch is cut into, which fixes the result for any number of processes. By
+     *     default it is as in the checkpoint; or else up to 8 in a world, and 1 without.
      * @throws Exception\FileException if the checkpoint is damaged, or is from another run
      * @throws Exception\NonFiniteException if a loss or a weight becomes NaN or infinite
      */
@@ -87,6 +93,7 @@ final class Trainer
         ?string $checkpoint = null,
         ?int $checkpointEvery = null,
         ?callable $onEpoch = null,
+        ?int $shards = null,
     ): History {
         Check::atLeast('fit', 1, ['batchSize' => $batchSize]);
         if ($train instanceof DataLoader) {
@@ -106,6 +113,8 @@ final class Trainer
             $earlyStopping,
             checkpoint: $checkpoint,
             checkpointEvery: $checkpointEvery,
+            team: Team::of($this->world),
+            shards: $shards,
         );
         $loop = new TrainingLoop($this->evaluator, $this->step, $config, $this->reporter);
         $this->data = $data;

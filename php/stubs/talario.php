@@ -2955,6 +2955,102 @@ final class Images
 }
 }
 
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class Collectives
+{
+    /**
+     * Any of these methods joins the world.
+     */
+    public static function rank(): int {}
+    /**
+     * How many processes there are.
+     */
+    public static function size(): int {}
+    /**
+     * Whether a launcher has started this process.
+     */
+    public static function isLaunched(): bool {}
+    /**
+     * Waits for all.
+     */
+    public static function barrier(): void {}
+    /**
+     * Overwrites a tensor with one process's.
+     */
+    public static function broadcast(\Talario\Tensor $tensor, int $src): void {}
+    /**
+     * Overwrites a tensor with a combination of all.
+     */
+    public static function allReduce(\Talario\Tensor $tensor, string $op): void {}
+    /**
+     * Every process's tensor.
+     * @return list<\Talario\Tensor>
+     */
+    public static function allGather(\Talario\Tensor $tensor): array {}
+    /**
+     * Every process's string.
+     * @return non-empty-list<string>
+     */
+    public static function allGatherBytes(string $bytes): array {}
+    /**
+     * Ends the others' waits for this process with a message.
+     */
+    public static function fail(string $message): void {}
+}
+}
+
+namespace Talario\Internal {
+/**
+ * @internal
+ */
+final class ShardSums
+{
+    /**
+     * The sums over a batch's shards.
+     * @param array<array-key, \Talario\Tensor> $parameters
+     * @param list<\Talario\Tensor> $buffers
+     */
+    public static function create(int $count, int $batchSize, array $parameters, array $buffers): \Talario\Internal\Handle {}
+    /**
+     * The start and the length of this process's shards.
+     * @return array<int, array{int, int}>
+     */
+    public static function spans(\Talario\Internal\Handle $shards, int $rows): array {}
+    /**
+     * Starts a step.
+     */
+    public static function begin(\Talario\Internal\Handle $shards, int $rows): void {}
+    /**
+     * Prepares for the next shard's forward pass.
+     */
+    public static function enter(\Talario\Internal\Handle $shards): void {}
+    /**
+     * Takes that shard's mean loss, and its gradients.
+     */
+    public static function add(\Talario\Internal\Handle $shards, \Talario\Tensor $loss, int $size): void {}
+    /**
+     * Takes its changes to the buffers.
+     */
+    public static function leave(\Talario\Internal\Handle $shards): void {}
+    /**
+     * Sets the gradients. Gives the batch's mean loss and its weight.
+     * @return array{\Talario\Tensor, \Talario\Tensor}
+     */
+    public static function finish(\Talario\Internal\Handle $shards): array {}
+    /**
+     * The sum of the sizes in the last step.
+     */
+    public static function size(\Talario\Internal\Handle $shards): int {}
+    /**
+     * Ends a step that has failed.
+     */
+    public static function abandon(\Talario\Internal\Handle $shards): void {}
+}
+}
+
 namespace Talario {
 /**
  * Devices, threads, the seed and the grad mode.

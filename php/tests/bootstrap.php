@@ -18,6 +18,8 @@ require_once __DIR__ . '/Loading/LoadingCase.php';
 require_once __DIR__ . '/Manual/Page.php';
 require_once __DIR__ . '/Console/ConsoleCase.php';
 require_once __DIR__ . '/Onnx/OnnxCase.php';
+require_once __DIR__ . '/Distributed/DistributedCase.php';
+require_once __DIR__ . '/Distributed/Runs.php';
 require_once __DIR__ . '/Tables/FileCase.php';
 require_once __DIR__ . '/Laravel/LaravelCase.php';
 require_once __DIR__ . '/Sdk/Models.php';

@@ -34,6 +34,13 @@ pub trait Module {
         distinct(self.members().tensors(false), |(_, tensor)| tensor)
     }
 
+    /// The buffers with their dotted names.
+    fn named_buffers(&self) -> Vec<(String, Tensor)> {
+        let (parameters, mut all) = (self.parameters(), self.members().tensors(true));
+        all.retain(|(_, tensor)| !parameters.iter().any(|parameter| parameter.is(tensor)));
+        distinct(all, |(_, tensor)| tensor)
+    }
+
     /// The parameters and buffers with their dotted names. They are detached, and share the module's elements.
     fn state_dict(&self) -> Vec<(String, Tensor)> {
         self.members().tensors(true).into_iter().map(|(name, tensor)| (name, tensor.detach())).collect()

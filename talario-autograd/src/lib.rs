@@ -17,6 +17,8 @@ mod arguments;
 mod choices;
 mod custom;
 mod display;
+#[doc(hidden)]
+pub mod divisors;
 mod in_place;
 mod lists;
 mod ops;

@@ -63,6 +63,7 @@ enum Suite {
     Tables,
     Serve,
     Trees,
+    Distributed,
 }
 
 #[derive(Args, Clone)]
@@ -131,6 +132,13 @@ impl Bench {
                 Suite::Tables => ("benches/tables.php", peers(tools::python_with_libraries)?),
                 Suite::Serve => ("benches/serve.php", packages::provide(packages::SERVERS).map(|()| None)?),
                 Suite::Trees => ("benches/trees.php", peers(tools::python_with_boosters)?),
+                Suite::Distributed => {
+                    packages::provide(&[packages::MPI])?;
+                    let python = peers(tools::python_with_pytorch)?;
+                    let paths = [("python", python), ("extension", Some(Php::build()?.extension))];
+                    let options = paths.map(|(name, path)| option(name, path.as_deref().map(Path::display)));
+                    return script_command("benches/distributed.php", hardware.clone(), options)?.run();
+                }
             };
             let options = [option("only", only.as_ref()), option("python", python.as_deref().map(Path::display))];
             script_command(script, hardware.clone(), options)?.run()

@@ -50,6 +50,7 @@ final class ImageClassifier extends PublishedClassifier
      * @param string|SplFileInfo|Dataset|ImageFolder|Subset|DataLoader $data a folder with a subfolder for each class, a
      *     table of paths and labels, or an `ImageFolder` with augmentations. The images are decoded as they are needed.
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
+     * @param ?int $shards how many parts a batch is cut into, as for `Trainer::fit()`
      */
     public function fineTune(
         string|SplFileInfo|Dataset|ImageFolder|Subset|DataLoader $data,
@@ -58,6 +59,7 @@ final class ImageClassifier extends PublishedClassifier
         float $lr = 1e-4,
         bool $freezeBody = false,
         string|SplFileInfo|Dataset|ImageFolder|Subset|DataLoader|null $validation = null,
+        ?int $shards = null,
     ): History {
         if ($data instanceof DataLoader && $batchSize !== 16) {
             throw new ArgumentException('fineTune: a DataLoader has its own batchSize');
@@ -67,7 +69,7 @@ final class ImageClassifier extends PublishedClassifier
             $images = $held !== null && $labels === $held->labels ? $held : $train;
             return $images->loader($this->preprocessor, $classes, $batchSize);
         };
-        return $this->tune($train->labels, $held?->labels, $prepare, $epochs, $batchSize, $lr, $freezeBody);
+        return $this->tune($train->labels, $held?->labels, $prepare, $epochs, $batchSize, $lr, $freezeBody, $shards);
     }
 
     /** Labelled images as `module()` takes them, all in memory, with each label as its position in `classes()`. */

@@ -51,6 +51,7 @@ final class TextClassifier extends PublishedClassifier
      *
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
      * @param ?string $column the column of texts, if there are several
+     * @param ?int $shards how many parts a batch is cut into, as for `Trainer::fit()`
      */
     public function fineTune(
         Dataset $data,
@@ -60,9 +61,10 @@ final class TextClassifier extends PublishedClassifier
         bool $freezeBody = false,
         ?Dataset $validation = null,
         ?string $column = null,
+        ?int $shards = null,
     ): History {
         $prepare = fn(Dataset $rows, LabelEncoder $labels): Dataset => $this->tokenized($rows, $labels, $column);
-        return $this->tune($data, $validation, $prepare, $epochs, $batchSize, $lr, $freezeBody);
+        return $this->tune($data, $validation, $prepare, $epochs, $batchSize, $lr, $freezeBody, $shards);
     }
 
     /** Labelled texts as `module()` takes them, with each label as its position in `classes()`. */

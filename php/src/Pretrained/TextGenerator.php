@@ -357,6 +357,7 @@ final class TextGenerator
      * @param ?iterable<iterable<mixed>> $validation
      * @param ?string $checkpoint a file that the run is saved to, and resumed from if it is there
      * @param ?int $checkpointEvery how many steps lie between saves, if not an epoch
+     * @param ?int $shards how many parts a batch is cut into, as for `Trainer::fit()`
      */
     public function fineTune(
         iterable $conversations,
@@ -370,6 +371,7 @@ final class TextGenerator
         ?iterable $validation = null,
         ?string $checkpoint = null,
         ?int $checkpointEvery = null,
+        ?int $shards = null,
     ): History {
         $spec = $this->model->spec;
         if ($spec->encoder !== null) {
@@ -381,14 +383,14 @@ final class TextGenerator
             $loraDropout,
             $targetModules === null ? null : TaskInputs::keyed($targetModules),
         ];
+        $turns = new AssistantTurns($this->tokenizer, $this->config->endIds, $spec->maxTokens);
+        $train = $turns->sequences($conversations, 'conversation');
+        $held = $validation === null ? null : $turns->sequences($validation, 'validation conversation');
+        $tuning = new FineTuning(count($train), $epochs, $batchSize, $lr, shards: $shards);
         $adapter = $this->adapter?->continued($this->base, ...$settings) ?? DefaultDevice::with(
             $this->model->device(),
             fn(): Adapter => Adapter::create($this->base, ...$settings),
         );
-        $turns = new AssistantTurns($this->tokenizer, $this->config->endIds, $spec->maxTokens);
-        $train = $turns->sequences($conversations, 'conversation');
-        $held = $validation === null ? null : $turns->sequences($validation, 'validation conversation');
-        $tuning = new FineTuning(count($train), $epochs, $batchSize, $lr);
         $history = DefaultDevice::with($this->model->device(), fn(): History => $tuning->adapt(
             new AssistantLogits($this->base, $adapter),
             new SequenceBatches($train, $batchSize, $spec->maxTokens),

@@ -111,6 +111,7 @@ final class TokenClassifier extends TunableModel
      * @param Dataset|iterable<array<string, mixed>> $data
      * @param float $lr the learning rate, which decays linearly to 0. A new head gets at least 0.002.
      * @param Dataset|iterable<array<string, mixed>>|null $validation
+     * @param ?int $shards how many parts a batch is cut into, as for `Trainer::fit()`
      */
     public function fineTune(
         Dataset|iterable $data,
@@ -120,9 +121,10 @@ final class TokenClassifier extends TunableModel
         bool $freezeBody = false,
         Dataset|iterable|null $validation = null,
         ?string $column = null,
+        ?int $shards = null,
     ): History {
         $texts = AnnotatedText::all($data, $column);
-        $tuning = new FineTuning(count($texts), $epochs, $batchSize, $lr, $freezeBody);
+        $tuning = new FineTuning(count($texts), $epochs, $batchSize, $lr, $freezeBody, $shards);
         $tags = AnnotatedText::tagSet($texts, $this->labels);
         $train = $this->windows->dataset($texts, $tags);
         $validation = $validation === null

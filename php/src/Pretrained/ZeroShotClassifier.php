@@ -125,6 +125,7 @@ final class ZeroShotClassifier extends PublishedModel
      * of another. It keeps its head, so it can still be asked about any labels.
      *
      * @param float $lr the learning rate, which decays linearly to 0
+     * @param ?int $shards how many parts a batch is cut into, as for `Trainer::fit()`
      */
     public function fineTune(
         Dataset $data,
@@ -135,8 +136,9 @@ final class ZeroShotClassifier extends PublishedModel
         ?Dataset $validation = null,
         ?string $column = null,
         string $hypothesisTemplate = self::TEMPLATE,
+        ?int $shards = null,
     ): History {
-        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody);
+        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody, $shards);
         $labels = LabelEncoder::fit($data)->expectSeveral();
         $hypotheses = $this->hypotheses($labels->names, $hypothesisTemplate);
         $train = $this->pairs($data, $column, $labels, $hypotheses);

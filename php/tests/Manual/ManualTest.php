@@ -51,6 +51,7 @@ final class ManualTest extends ConsoleCase
             'Talario\Engine::setPrecision(Talario\Precision::Fast); (new TalarioReset())->reset(); echo Talario\Engine::precision()->value;',
             '/^\["Gentoo"\]exact$/',
         ],
+        'docs/distributed.md' => ['', '', '/^0\.9\d+$/'],
         'docs/distributions.md' => ['', 'echo json_encode([$code->shape(), $penalty]);', '/^\[\[4,8\],\[0,0,0,0\]\]$/'],
         'docs/estimators.md' => ['', '', '/^(1|0\.9\d+)$/'],
         'docs/files.md' => [

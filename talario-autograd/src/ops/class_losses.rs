@@ -10,7 +10,7 @@ use super::reduced::Reduced;
 use super::softmax::Exponentials;
 use super::{FLOAT, cast};
 use crate::tape::{Saved, is_grad_enabled};
-use crate::{Functional, Reduction, Tensor};
+use crate::{Functional, Reduction, Tensor, divisors};
 
 #[ops]
 impl Functional {
@@ -70,7 +70,7 @@ impl Functional {
         }
         let uniform = classes.weighted_sum(&log_probabilities()?)?.mul(&target.ne(ignore_index)?)?.mul(-spread)?;
         let uniform = match reduction {
-            Reduction::Mean => uniform.sum()?.div(&Tensor::new(total(&labels.weights)?))?,
+            Reduction::Mean => uniform.sum()?.div(&Tensor::new(divisors::noted(total(&labels.weights)?)?))?,
             _ => reduction.apply(uniform)?,
         };
         uniform.add_with(&loss, 1.0 - label_smoothing)
@@ -201,7 +201,7 @@ impl Labels {
         let losses = map([&picked, &self.counted, &self.weights], FLOAT, |[picked, counted, weight]| {
             counted.select(-picked * weight, 0.0)
         })?;
-        let divisor = (reduction == Reduction::Mean).then(|| total(&self.weights)).transpose()?;
+        let divisor = (reduction == Reduction::Mean).then(|| divisors::noted(total(&self.weights)?)).transpose()?;
         let output = match &divisor {
             Some(divisor) => map([&total(&losses)?, divisor], FLOAT, |[sum, divisor]| sum / divisor)?,
             None if reduction == Reduction::Sum => total(&losses)?,

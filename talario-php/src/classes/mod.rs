@@ -8,6 +8,7 @@ mod cells;
 mod decoding;
 mod devices;
 mod digest;
+mod distributed;
 mod encodings;
 mod engine;
 mod files;
@@ -79,6 +80,8 @@ pub fn all() -> Vec<Class> {
         class("Talario\\Internal\\Grammars", "@internal", &[], grammars::methods()),
         class("Talario\\Internal\\Audio", "@internal", &[], audio::methods()),
         class("Talario\\Internal\\Images", "@internal", &[], images::methods()),
+        class("Talario\\Internal\\Collectives", "@internal", &[], distributed::collectives()),
+        class("Talario\\Internal\\ShardSums", "@internal", &[], distributed::shard_sums()),
         class("Talario\\Engine", "Devices, threads, the seed and the grad mode.", &[], engine::methods()),
         class("Talario\\SafeTensorsIO", "Named tensors in safetensors files.", &[], files::safetensors_methods()),
         class("Talario\\Internal\\Native", "@internal", &[], native_methods()),

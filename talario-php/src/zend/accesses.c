@@ -5,7 +5,8 @@
 #include <zend_vm_opcodes.h>
 
 /* `kind` is 'w' for a property of $this that every call assigns or appends to, 'm' for another write to one, 'r' for a
-   read on any object, and 'c' for a call of a method. A name that is computed is empty. */
+   read on any object, 'u' for a statement such as `+=` that reads one only to update it, and 'c' for a call of a method.
+   A name that is computed is empty. */
 typedef void (*visitor)(void *data, char kind, const char *name, size_t length);
 
 static const zend_op *jump_target(const zend_op *op) {
@@ -34,8 +35,13 @@ static char access_kind(const zend_op *op, bool is_certain) {
     case ZEND_FETCH_OBJ_IS:
     case ZEND_FETCH_OBJ_FUNC_ARG:
     case ZEND_ISSET_ISEMPTY_PROP_OBJ:
-    case ZEND_ASSIGN_OBJ_OP:
         return 'r';
+    case ZEND_ASSIGN_OBJ_OP:
+    case ZEND_PRE_INC_OBJ:
+    case ZEND_PRE_DEC_OBJ:
+    case ZEND_POST_INC_OBJ:
+    case ZEND_POST_DEC_OBJ:
+        return op->result_type == IS_UNUSED ? 'u' : 'r';
     case ZEND_INIT_METHOD_CALL:
     case ZEND_INIT_STATIC_METHOD_CALL:
         return is_on_this ? 'c' : 0;

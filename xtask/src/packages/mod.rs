@@ -36,6 +36,8 @@ pub const EXTENSION: &[Need] = &[
 
 pub const GIT: Need = required("git", "git", || has_program("git"));
 
+pub const MPI: Need = required("openmpi-bin", "Open MPI", || has_program("mpirun"));
+
 pub const VULKAN: &[Need] = &[
     optional("libvulkan1", "the Vulkan loader", || has_library("libvulkan.so")),
     optional("mesa-vulkan-drivers", "a Vulkan driver", || has_manifest("icd.d", ".json")),
@@ -68,6 +70,8 @@ pub const TESTS: &[Need] = &[
     required("php-pgsql", "PHP's PostgreSQL driver", || php::has_module("pdo_pgsql")),
     required("php-redis", "PHP's Redis client", || php::has_module("redis")),
     required("redis-server", "Redis", || has_program("redis-server")),
+    MPI,
+    optional("iproute2", "ip, for network namespaces", || has_program("ip")),
     optional("libapache2-mod-php", "PHP as a module of Apache", || {
         has_file("/usr/lib/apache2/modules", |file| file.to_string_lossy().contains("libphp"))
     }),

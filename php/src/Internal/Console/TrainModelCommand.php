@@ -12,6 +12,7 @@ use Symfony\Component\Console\Input\InputInterface;
 use Symfony\Component\Console\Input\InputOption;
 use Symfony\Component\Console\Output\OutputInterface;
 use Talario\Dataset;
+use Talario\Distributed\World;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Console\Train\ClassShares;
 use Talario\Internal\Console\Train\Evaluation;
@@ -80,6 +81,10 @@ final class TrainModelCommand extends Command
             throw new InvalidOptionException("--ignore names the label, '{$label}'");
         }
         Installation::expectExtension();
+        if (World::join()->rank() > 0) {
+            // A table's estimators gain nothing from more processes, so the first one trains, prints and saves.
+            return self::SUCCESS;
+        }
         Writable::expectFolder($folder);
 
         // Ignored columns are read as text, so that a bad cell in one is no error.

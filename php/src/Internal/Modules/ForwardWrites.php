@@ -76,7 +76,7 @@ final class ForwardWrites
         }
         $this->called["{$class}::{$method}"] = true;
         foreach (Native::memberAccesses($class, $method) as [$kind, $name]) {
-            if ($kind === 'r' || $name === '') {
+            if ($kind === 'r' || $kind === 'u' || $name === '') {
                 $this->read[$name] = true;
             } elseif ($kind === 'c') {
                 foreach ($this->classes as $owner) {

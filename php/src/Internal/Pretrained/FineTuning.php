@@ -10,6 +10,7 @@ use Talario\Dataset;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Training\BatchSource;
 use Talario\Internal\Training\Criterion;
+use Talario\Internal\Training\Distributed\Team;
 use Talario\Internal\Training\Evaluator;
 use Talario\Internal\Training\OptimizerStep;
 use Talario\Internal\Training\Reporter;
@@ -35,15 +36,26 @@ final class FineTuning
 
     private const MAX_GRADIENT_NORM = 1.0;
 
+    private readonly Team $team;
+
+    /** Under a launcher, the new weights that are drawn after this are the same on every process. */
     public function __construct(
         int $rows,
         private readonly int $epochs,
         private readonly int $batchSize,
         private readonly float $lr,
         private readonly bool $freezesBody = false,
+        private readonly ?int $shards = null,
     ) {
-        Check::atLeast('fineTune', 1, ['epochs' => $epochs, 'batchSize' => $batchSize, 'the rows' => $rows]);
+        Check::atLeast('fineTune', 1, [
+            'epochs' => $epochs,
+            'batchSize' => $batchSize,
+            'the rows' => $rows,
+            'shards' => $shards ?? 1,
+        ]);
         Check::atLeast('fineTune', 0, ['lr' => $lr]);
+        $this->team = Team::of(null);
+        $this->team->shareGenerator();
     }
 
     /** @param array<array-key, string|Closure> $metrics as `Trainer` takes them */
@@ -72,7 +84,7 @@ final class FineTuning
             clipGradNorm: self::MAX_GRADIENT_NORM,
         );
         try {
-            return $trainer->fit($train, $this->epochs, ...$batching, validation: $validation);
+            return $trainer->fit($train, $this->epochs, ...$batching, validation: $validation, shards: $this->shards);
         } finally {
             $model->zeroGrad();
         }
@@ -96,6 +108,8 @@ final class FineTuning
                 $this->epochs,
                 checkpoint: $checkpoint,
                 checkpointEvery: $checkpointEvery,
+                team: $this->team,
+                shards: $this->shards,
             ),
             new Reporter(null, showsProgress: true),
         );

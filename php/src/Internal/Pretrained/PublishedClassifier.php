@@ -87,8 +87,9 @@ abstract class PublishedClassifier extends TunableModel
         int $batchSize,
         float $lr,
         bool $freezeBody,
+        ?int $shards,
     ): History {
-        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody);
+        $tuning = new FineTuning(count($data), $epochs, $batchSize, $lr, $freezeBody, $shards);
         $found = LabelEncoder::fit($data);
         $labels = ($this->labels->includes($found) ? $this->labels : $found)->expectSeveral();
         $train = $prepare($data, $labels);

@@ -37,8 +37,8 @@ interface BatchSource extends Countable
      */
     public function inOrder(?Closure $spans = null): iterable;
 
-    /** One batch of the data, which is the same on every call. */
-    public function sample(): Batch;
+    /** One batch of the data, or at most this many rows of it, which is the same on every call. */
+    public function sample(?int $rows = null): Batch;
 
     /**
      * Values that differ if any of the data does.

@@ -32,7 +32,7 @@ final class CheckpointFile
     private const GENERATOR = 'talario.generator';
 
     /** @param array<string, mixed> $entries */
-    private function __construct(
+    public function __construct(
         public readonly string $path,
         public readonly array $entries,
         public readonly Tensor $generator,

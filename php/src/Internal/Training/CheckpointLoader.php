@@ -63,6 +63,15 @@ final class CheckpointLoader
         }
     }
 
+    /** How many shards a trainer's run has. A checkpoint that does not say has one. */
+    public function shards(): int
+    {
+        return $this->fitting('run', fn(): int => max(1, TypeCheck::count(
+            $this->file->entries['shards'] ?? 1,
+            'shards',
+        )));
+    }
+
     /**
      * An entry's weights, checked against the model's names and shapes.
      *

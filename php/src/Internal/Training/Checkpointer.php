@@ -4,10 +4,12 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Training;
 
+use Closure;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
-use Talario\Exception\FileException;
 use Talario\Internal\Support\TypeCheck;
+use Talario\Internal\Support\Unchanged;
+use Talario\Internal\Training\Distributed\Sharding;
 use Talario\NN\Module;
 use Talario\Tensor;
 use Throwable;
@@ -29,6 +31,9 @@ final class Checkpointer
 
     private readonly MutableProperties $properties;
 
+    /** @var Closure(): Batch What the probe runs on. */
+    private readonly Closure $sample;
+
     public function __construct(
         private readonly string $path,
         private readonly Evaluator $evaluator,
@@ -36,25 +41,22 @@ final class Checkpointer
         private readonly RunConfig $config,
         ?EarlyStopper $stopper,
         private readonly Reporter $reporter,
+        private readonly int $shards,
     ) {
-        if (!self::isWritable($path)) {
-            throw new FileException(
-                "fit: the checkpoint '{$path}' must be a local file in a folder that can be written to",
-            );
-        }
         $model = $evaluator->model;
         $this->modules = array_filter(['model' => $model, 'extra' => ExtraParameters::of($step->optimizer, $model)]);
         $this->identity = new RunIdentity($this->modules, $evaluator->criterion, $step, $config, $stopper);
         $this->properties = new MutableProperties($evaluator);
+        // A whole batch may not fit one process.
+        $rows = $shards === 1 ? null : max(1, intdiv(Sharding::batchSize($config->train) ?? 1, $shards));
+        $this->sample = static fn(): Batch => $config->train->sample($rows);
+        // A loader keeps it, since reading it in the middle of an epoch would rewind an iterator.
+        ($this->sample)();
     }
 
-    /** Loads the file, if there is one. If it throws, nothing has changed. */
-    public function resume(): ?TrainerState
+    /** If it throws, nothing has changed. */
+    public function resume(CheckpointFile $file): TrainerState
     {
-        if (!file_exists($this->path)) {
-            return null;
-        }
-        $file = $this->read();
         $loader = new CheckpointLoader($file);
         [$state, $trainable] = $loader->fitting('run', fn(): array => $this->checked($file));
         // On the CPU, since a GPU may have no room for a second copy.
@@ -89,37 +91,33 @@ final class Checkpointer
         return ($state->steps($batches) % ($this->config->checkpointEvery ?? $batches)) === 0;
     }
 
+    /** The first process writes, and the others wait for it. */
     public function save(TrainerState $state): void
     {
-        $entries = [
-            'probe' => Probe::measure($this->evaluator, $this->config->train),
-            ...$this->identity->export(),
-            'properties' => $this->properties->export(),
-            'position' => $state->export(),
-            'trainable' => $this->trainable(),
-        ];
-        $best = array_filter(['best' => $state->bestWeights]);
-        CheckpointFile::write($this->path, $this->modules + $this->optimizers() + $entries + $best);
+        $this->config->team->onFirst(fn(): mixed => $this->write($state));
         $this->savedStep = $state->steps($this->config->batches);
         $this->reporter->saved($this->path, $this->savedStep);
     }
 
-    private function read(): CheckpointFile
+    private function write(TrainerState $state): void
     {
-        try {
-            return CheckpointFile::read($this->path);
-        } catch (FileException $error) {
-            throw new FileException(
-                "{$error->getMessage()}. To start anew, rename or remove {$this->path}.",
-                previous: $error,
-            );
-        }
+        $entries = [
+            'probe' => Probe::measure($this->evaluator, $this->sample),
+            ...$this->identity->export(),
+            'properties' => $this->properties->export(),
+            'position' => $state->export(),
+            'trainable' => $this->trainable(),
+            'shards' => $this->shards,
+        ];
+        $best = array_filter(['best' => $state->bestWeights]);
+        CheckpointFile::write($this->path, $this->modules + $this->optimizers() + $entries + $best);
     }
 
     /** @return array{TrainerState, array<string, bool>} the saved progress, and which parameters were being trained */
     private function checked(CheckpointFile $file): array
     {
         $this->identity->expectSame($file);
+        Unchanged::check((new CheckpointLoader($file))->shards(), $this->shards, 'shards');
         $state = TrainerState::import($file->entry('position'), $this->config->batches);
         $begun = count($state->history) + min($state->meter->batches, 1);
         if ($begun > $this->config->epochs) {
@@ -151,7 +149,7 @@ final class Checkpointer
             $loader->fitting('run', fn(): mixed => Probe::expectSame(
                 $file->entry('probe'),
                 $this->evaluator,
-                $this->config->train,
+                $this->sample,
             ));
         }
         $loadOptimizer();
@@ -170,13 +168,5 @@ final class Checkpointer
     private function optimizers(): array
     {
         return array_filter(['optimizer' => $this->step->optimizer, 'scheduler' => $this->step->scheduler]);
-    }
-
-    /** Checked before training, so that a typo in the path does not cost an epoch. */
-    private static function isWritable(string $path): bool
-    {
-        $isFileName = preg_match('~^$|/$|\0|^[\w+.-]+://~D', $path) === 0;
-        // @mago-expect lint:no-error-control-operator Outside open_basedir, asking raises a warning.
-        return $isFileName && @is_dir(dirname($path)) && is_writable(dirname($path));
     }
 }

@@ -62,12 +62,12 @@ final class DatasetBatches implements BatchSource
     }
 
     #[Override]
-    public function sample(): Batch
+    public function sample(?int $rows = null): Batch
     {
-        [$count, $size] = [count($this->data), min($this->batchSize, count($this->data))];
-        $rows = Tensor::arange($size, device: 'cpu')->mul($count)->div($size, 'floor');
+        [$count, $size] = [count($this->data), min($rows ?? $this->batchSize, count($this->data))];
+        $spread = Tensor::arange($size, device: 'cpu')->mul($count)->div($size, 'floor');
         /** @var array{Tensor, ?Tensor} $batch */
-        $batch = Dataset::of($this->encoded->source()->take($rows))->batches($size)->current();
+        $batch = Dataset::of($this->encoded->source()->take($spread))->batches($size)->current();
         return new Batch([$batch[0]], $batch[1], $size);
     }
 

@@ -98,23 +98,23 @@ final class Evaluator
                 $kept[] = [self::tensor($outputs), $target];
             }
         }
-        return ['loss' => $meter->read()] + ($kept === [] ? [] : $this->measure($kept));
+        return ['loss' => $meter->read()] + ($kept === [] ? [] : $this->measure($kept, $kept[count($kept) - 1]));
     }
 
     /**
      * @param non-empty-list<array{Tensor, Tensor}> $batches the outputs and the target of each
+     * @param array{Tensor, Tensor} $latest those of the model's latest call, whose activations a loss may use
      * @return array<string, float>
      */
-    private function measure(array $batches): array
+    public function measure(array $batches, array $latest): array
     {
         $outputs = Tensor::cat(array_values(array_column($batches, 0)));
         $labels = Tensor::cat(array_values(array_column($batches, 1)));
-        // The last batch, since a loss may use activations that the model keeps from its latest call.
-        $threshold = fn(): float => $this->criterion->threshold(...$batches[count($batches) - 1]);
+        $threshold = fn(): float => $this->criterion->threshold(...$latest);
         return $this->metrics->measure($outputs, $labels->to($outputs->device()), $threshold);
     }
 
-    private static function tensor(mixed $outputs): Tensor
+    public static function tensor(mixed $outputs): Tensor
     {
         return $outputs instanceof Tensor
             ? $outputs

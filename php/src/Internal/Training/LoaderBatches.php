@@ -22,7 +22,8 @@ final class LoaderBatches implements BatchSource
     /** Counted once, since counting a lazy collection reads it. */
     private ?int $length = null;
 
-    private ?Batch $sample = null;
+    /** @var array<int, Batch> By the most rows. */
+    private array $samples = [];
 
     /** @param ?string $withoutLabels the error for a batch that has none, if they are needed */
     public function __construct(
@@ -53,16 +54,17 @@ final class LoaderBatches implements BatchSource
     }
 
     #[Override]
-    public function sample(): Batch
+    public function sample(?int $rows = null): Batch
     {
-        return $this->sample ??= ($this->inOrder()->current() ?? throw $this->empty())->whole();
+        $first = static fn(int $all): array => [[0, min($all, $rows ?? $all)]];
+        return $this->samples[$rows ?? PHP_INT_MAX] ??= ($this->inOrder(
+            $first,
+        )->current() ?? throw $this->empty())->whole();
     }
 
     #[Override]
     public function fingerprint(): array
     {
-        // A checkpoint will want the sample in the middle of an epoch, when reading it would rewind an iterator.
-        $this->sample();
         return $this->batcher->fingerprint();
     }
 

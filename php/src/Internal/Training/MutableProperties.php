@@ -102,7 +102,7 @@ final class MutableProperties
     /**
      * Whether a checkpoint can hold the value. It cannot replace a parameter or a module, and may not name a function.
      */
-    private static function isPlain(mixed $value): bool
+    public static function isPlain(mixed $value): bool
     {
         return match (true) {
             is_callable($value) => false,

@@ -15,7 +15,7 @@ use Talario\Optim\ParamGroup;
 use Talario\Tensor;
 
 /**
- * The update that follows a loss: the backward pass, gradient clipping, the optimizer and the schedule.
+ * The update that follows a backward pass: gradient clipping, the optimizer and the schedule.
  *
  * @internal
  * @mago-expect lint:cyclomatic-complexity Clipping and the schedule are optional.
@@ -41,10 +41,8 @@ final class OptimizerStep
         $this->schedulesEachStep = $interval === 'auto' ? $scheduler?->stepsLeft() !== null : $interval === 'step';
     }
 
-    public function take(Tensor $loss): void
+    public function take(): void
     {
-        $this->optimizer->zeroGrad();
-        $loss->backward();
         if ($this->clipGradValue !== null) {
             Utils::clipGradValue_($this->optimizer->parameters(), $this->clipGradValue);
         }
@@ -119,6 +117,12 @@ final class OptimizerStep
             }
         }
         return null;
+    }
+
+    /** @return array<string, ?float> */
+    public function clipping(): array
+    {
+        return ['clipGradNorm' => $this->clipGradNorm, 'clipGradValue' => $this->clipGradValue];
     }
 
     public function lr(): float

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Training;
 
+use Closure;
 use Error;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
@@ -27,16 +28,17 @@ final class Probe
     private const FAST = 3e-2;
 
     /**
+     * @param Closure(): Batch $sample
      * @param array<array-key, mixed> $variables values for the numbers that the loss's closure binds, to use while it
      *     runs
      * @return ?Result null if the model or the loss works only in training mode, or does not give the same result twice
      */
-    public static function measure(Evaluator $evaluator, BatchSource $data, array $variables = []): ?array
+    public static function measure(Evaluator $evaluator, Closure $sample, array $variables = []): ?array
     {
         $properties = new MutableProperties($evaluator);
         $twice = static fn(array $bound): array => $evaluator->inEvaluationMode(static fn(): array => [
-            self::compute($evaluator, $data, $bound),
-            self::compute($evaluator, $data, $bound),
+            self::compute($evaluator, $sample, $bound),
+            self::compute($evaluator, $sample, $bound),
         ]);
         try {
             [$first, $second] = $evaluator->criterion->withoutSideEffects($twice, $variables);
@@ -53,8 +55,11 @@ final class Probe
         }
     }
 
-    /** @param array<array-key, mixed> $saved what `measure` returned at the save, whose weights the model has loaded */
-    public static function expectSame(array $saved, Evaluator $evaluator, BatchSource $data): void
+    /**
+     * @param array<array-key, mixed> $saved what `measure` returned at the save, whose weights the model has loaded
+     * @param Closure(): Batch $sample
+     */
+    public static function expectSame(array $saved, Evaluator $evaluator, Closure $sample): void
     {
         /** @var Result $was */
         $was = TypeCheck::like(
@@ -64,7 +69,7 @@ final class Probe
         );
         $is = self::measure(
             $evaluator,
-            $data,
+            $sample,
             array_filter($was['variables'], self::isNumber(...)),
         ) ?? throw new ArgumentException(
             'the model or the loss has changed, and no longer computes one result for a batch',
@@ -84,13 +89,14 @@ final class Probe
     }
 
     /**
+     * @param Closure(): Batch $sample
      * @param array<array-key, mixed> $variables those that the loss's closure binds
      * @return Result
      */
-    private static function compute(Evaluator $evaluator, BatchSource $data, array $variables): array
+    private static function compute(Evaluator $evaluator, Closure $sample, array $variables): array
     {
         $generator = Engine::getRngState();
-        $batch = $data->sample();
+        $batch = $sample();
         /** @var mixed $outputs */
         $outputs = $batch->outputs($evaluator->model);
         $loss = static fn(?Tensor $labels): float => (float) $evaluator->criterion->loss($outputs, $labels)->item();

@@ -7,6 +7,7 @@ namespace Talario\Internal\Training;
 use Psr\Log\LoggerInterface;
 use Talario\Exception\NonFiniteException;
 use Talario\Internal\Progress;
+use Talario\Internal\Training\Distributed\Team;
 use Talario\Training\History;
 
 /**
@@ -27,7 +28,28 @@ final class Reporter
         // @mago-expect analysis:non-existent-class-like psr/log is optional.
         private readonly ?LoggerInterface $logger,
         private readonly bool $showsProgress,
+        private readonly bool $isLaunched = false,
     ) {}
+
+    /** Only the first of several processes reports. The launcher stands between it and the terminal. */
+    public function within(Team $team): self
+    {
+        return match (true) {
+            $team->size === 1 => $this,
+            $team->rank === 0 => new self($this->logger, $this->showsProgress, isLaunched: true),
+            default => new self(null, showsProgress: false),
+        };
+    }
+
+    public function started(int $shards, int $processes): void
+    {
+        if ($processes > 1) {
+            $idle = $processes > $shards ? "; more than {$shards} add no speed" : '';
+            $line = "Training on {$processes} processes, with shards: {$shards}{$idle}";
+            $this->print($line);
+            $this->log('info', $line, ['processes' => $processes, 'shards' => $shards]);
+        }
+    }
 
     public function resumed(string $path, int $step): void
     {
@@ -55,7 +77,12 @@ final class Reporter
         if ($this->showsProgress) {
             $rate = number_format(fdiv($meter->samples - $this->samplesBefore, $this->lastRead - $this->epochStart));
             $message = sprintf('loss %.4F, %s samples/s', $meter->read(), $rate);
-            Progress::show("Epoch {$epoch}/{$config->epochs}", $meter->batches, $config->batches, $message);
+            Progress::show(
+                "Epoch {$epoch}/{$config->epochs}",
+                $meter->batches,
+                max($config->batches, $meter->batches),
+                $message,
+            );
         }
     }
 
@@ -72,9 +99,7 @@ final class Reporter
         $show = static fn(string $name, float $value): string => sprintf('%s %.4h', $name, $value);
         $line = "Epoch {$epoch}/{$epochs}: " . implode(', ', array_map($show, array_keys($measures), $measures));
         $this->clear();
-        if ($this->showsProgress && self::hasTerminal()) {
-            fwrite(STDERR, "{$line}\n");
-        }
+        $this->print($line);
         $this->log('info', $line, ['epoch' => $epoch, 'seconds' => self::now() - $this->epochStart] + $measures);
     }
 
@@ -104,10 +129,13 @@ final class Reporter
         $this->logger?->log($level, $message, $context);
     }
 
-    /** A web server has no STDERR, and a daemon may have closed it. */
-    private static function hasTerminal(): bool
+    private function print(string $line): void
     {
-        return defined('STDERR') && gettype(STDERR) === 'resource' && stream_isatty(STDERR);
+        // A web server has no STDERR, and a daemon may have closed it.
+        $isOpen = defined('STDERR') && gettype(STDERR) === 'resource';
+        if ($this->showsProgress && $isOpen && ($this->isLaunched || stream_isatty(STDERR))) {
+            fwrite(STDERR, "{$line}\n");
+        }
     }
 
     private static function now(): float

@@ -7,10 +7,11 @@ namespace Talario\Internal\Training;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\Fingerprint;
 use Talario\Internal\Support\Check;
+use Talario\Internal\Training\Distributed\Team;
 use Talario\Training\EarlyStopping;
 
 /**
- * The data of a training run, when it ends, and where it is saved.
+ * The data of a training run, when it ends, where it is saved, and which processes share it.
  *
  * @internal
  */
@@ -23,6 +24,7 @@ final class RunConfig
      * @param float $tolerance scikit-learn's `tol`: an improvement by no more than this counts against the patience,
      *     although that epoch becomes the best
      * @param ?int $checkpointEvery how many steps lie between saves, if not an epoch
+     * @param ?int $shards how many parts a batch is cut into, if not those of the checkpoint or the default
      */
     public function __construct(
         public readonly BatchSource $train,
@@ -32,8 +34,14 @@ final class RunConfig
         public readonly float $tolerance = 0.0,
         public readonly ?string $checkpoint = null,
         public readonly ?int $checkpointEvery = null,
+        public readonly Team $team = new Team(),
+        public readonly ?int $shards = null,
     ) {
-        Check::atLeast('fit', 1, ['epochs' => $epochs, 'checkpointEvery' => $checkpointEvery ?? 1]);
+        Check::atLeast('fit', 1, [
+            'epochs' => $epochs,
+            'checkpointEvery' => $checkpointEvery ?? 1,
+            'shards' => $shards ?? 1,
+        ]);
         if ($checkpoint === null && $checkpointEvery !== null) {
             throw new ArgumentException('fit: checkpointEvery needs a checkpoint to write to');
         }

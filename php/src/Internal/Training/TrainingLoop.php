@@ -7,6 +7,9 @@ namespace Talario\Internal\Training;
 use Closure;
 use Talario\Engine;
 use Talario\Exception\NonFiniteException;
+use Talario\Internal\Training\Distributed\Agreement;
+use Talario\Internal\Training\Distributed\ShardedTraining;
+use Talario\Internal\Training\Distributed\ShardedValidation;
 use Talario\Training\History;
 
 /**
@@ -22,6 +25,13 @@ final class TrainingLoop
     private readonly TrainerState $state;
     private readonly ?EarlyStopper $stopper;
     private readonly ?Checkpointer $checkpointer;
+    private readonly Reporter $reporter;
+    private readonly Agreement $agreement;
+
+    /** Null if a batch is one shard. Each process then takes the whole step by itself. */
+    private ?ShardedTraining $sharded = null;
+
+    private ?ShardedValidation $shardedValidation = null;
 
     /** The name of the measure that a plateau schedule watches. */
     private readonly string $watched;
@@ -31,20 +41,51 @@ final class TrainingLoop
         private readonly Evaluator $evaluator,
         private readonly OptimizerStep $step,
         private readonly RunConfig $config,
-        private readonly Reporter $reporter = new Reporter(null, showsProgress: false),
+        Reporter $reporter = new Reporter(null, showsProgress: false),
     ) {
         $modes = $config->prefixed(['loss' => 'min'] + $evaluator->metrics->modes);
         $this->watched = $step->watched($modes);
         $this->stopper = $config->earlyStopping === null
             ? null
             : new EarlyStopper($config->earlyStopping, $config->tolerance, ['loss' => 'min'] + $modes);
-        $this->checkpointer = $config->checkpoint === null
-            ? null
-            : new Checkpointer($config->checkpoint, $evaluator, $step, $config, $this->stopper, $reporter);
-        $this->state = $this->checkpointer?->resume() ?? new TrainerState();
-        $this->stopper?->replay($this->state->history);
-        $epochs = $config->epochs - count($this->state->history);
-        $step->expectToLast($epochs, ($epochs * $config->batches) - $this->state->meter->batches);
+        $this->reporter = $reporter->within($config->team);
+        $this->agreement = new Agreement($evaluator, $step, $config);
+        [$this->checkpointer, $this->state] = $config->team->guard($this->start(...));
+    }
+
+    /** @return array{?Checkpointer, TrainerState} */
+    private function start(): array
+    {
+        [$evaluator, $config, $team] = [$this->evaluator, $this->config, $this->config->team];
+        $team->shareGenerator();
+        $this->agreement->expectSameStart();
+        $file = $config->checkpoint === null ? null : CheckpointFinder::find($config->checkpoint, $team);
+        return $team->together(function () use ($evaluator, $config, $team, $file): array {
+            $saved = $file === null ? null : (new CheckpointLoader($file))->shards();
+            $shards = $config->shards ?? $saved ?? ShardedTraining::defaultCount($evaluator->model, $config);
+            $checkpointer = $config->checkpoint === null
+                ? null
+                : new Checkpointer(
+                    $config->checkpoint,
+                    $evaluator,
+                    $this->step,
+                    $config,
+                    $this->stopper,
+                    $this->reporter,
+                    $shards,
+                );
+            $state = ($file === null ? null : $checkpointer?->resume($file)) ?? new TrainerState();
+            $this->stopper?->replay($state->history);
+            $epochs = $config->epochs - count($state->history);
+            $this->step->expectToLast($epochs, ($epochs * $config->batches) - $state->meter->batches);
+            if ($shards > 1) {
+                $this->sharded = new ShardedTraining($evaluator, $this->step->optimizer, $config, $shards);
+                $measured = $config->validation ?? $config->train;
+                $this->shardedValidation = new ShardedValidation($evaluator, $measured, $team, $shards);
+            }
+            $this->reporter->started($shards, $team->size);
+            return [$checkpointer, $state];
+        });
     }
 
     /**
@@ -57,7 +98,8 @@ final class TrainingLoop
     public function run(?Closure $beforeSave = null, ?Closure $afterSave = null): History
     {
         try {
-            Engine::enableGrad(fn(): mixed => $this->train($beforeSave, $afterSave));
+            $train = fn(): mixed => $this->train($beforeSave, $afterSave);
+            $this->config->team->guard(static fn(): mixed => Engine::enableGrad($train));
         } catch (NonFiniteException $error) {
             $this->restoreBest();
             throw $this->reporter->diverged($error, $this->checkpointer?->savedStep);
@@ -91,7 +133,12 @@ final class TrainingLoop
     private function callInTrainingMode(Closure $callback): bool
     {
         $this->evaluator->model->train();
-        return $callback($this->history()) !== false;
+        $team = $this->config->team;
+        $stops = $team->any($team->together(fn(): bool => $callback($this->history()) === false));
+        $this->agreement->expectSameAfterCallback();
+        $team->shareGenerator();
+        $this->sharded?->survey();
+        return !$stops;
     }
 
     /** @param array<string, float> $measures */
@@ -127,19 +174,30 @@ final class TrainingLoop
         if ($this->state->meter->batches === 0) {
             $this->state->lr = $this->step->lr();
         }
-        [$model, $criterion] = [$this->evaluator->model->train(), $this->evaluator->criterion];
+        $this->evaluator->model->train();
         $this->reporter->epochStarts($this->state->meter);
-        foreach ($this->batches() as $shards) {
-            $batch = $shards->whole();
-            $loss = $criterion->loss($batch->outputs($model), $batch->target);
-            $this->state->meter->add($criterion->mean($loss, $batch->size), $batch->size);
-            $this->step->take($loss);
+        foreach ($this->batches() as $batch) {
+            if ($this->sharded === null) {
+                $this->backward($batch->whole());
+            } else {
+                $this->state->meter->add(...$this->sharded->backward($batch));
+            }
+            $this->step->take();
             $this->afterStep();
         }
         if ($this->config->batches === 0) {
             // A stream's last step was not known to be the last.
             $this->expectFiniteWeights();
         }
+    }
+
+    private function backward(Batch $batch): void
+    {
+        $criterion = $this->evaluator->criterion;
+        $loss = $criterion->loss($batch->outputs($this->evaluator->model), $batch->target);
+        $this->state->meter->add($criterion->mean($loss, $batch->size), $batch->size);
+        $this->step->optimizer->zeroGrad();
+        $loss->backward();
     }
 
     /**
@@ -151,16 +209,22 @@ final class TrainingLoop
     {
         [$config, $measures] = [$this->config, ['loss' => $this->state->meter->read()]];
         if ($config->validation !== null || $this->evaluator->metrics->modes !== []) {
-            $measures += $config->prefixed($this->evaluator->validate($config->validation ?? $config->train));
+            $measures += $config->prefixed(
+                $this->shardedValidation?->measure() ?? $this->evaluator->validate(
+                    $config->validation ?? $config->train,
+                ),
+            );
         }
+        // All must stop after the same epoch, even if their devices or their metrics are not exact.
+        $measures = $config->team->from(0, $measures);
         $loss = $measures['val_loss'] ?? 0.0;
         if (!is_finite($loss)) {
-            throw new NonFiniteException(sprintf(
+            throw $config->team->common(new NonFiniteException(sprintf(
                 'fit: the validation loss is %s after epoch %d.'
                 . ' Check the validation set for NAN and huge values, or lower the learning rate.',
                 var_export($loss, true),
                 $this->epoch(),
-            ));
+            )));
         }
         return $measures + ['lr' => $this->state->lr];
     }
@@ -168,14 +232,15 @@ final class TrainingLoop
     /** @return iterable<ShardedBatch> */
     private function batches(): iterable
     {
+        $spans = $this->sharded === null ? null : $this->sharded->sharding->spans(...);
         if ($this->state->meter->batches === 0) {
             $this->state->epochGenerator = Engine::getRngState();
-            return $this->config->train->epoch(0);
+            return $this->config->train->epoch(0, $spans);
         }
         // A resumed epoch draws its order again, from the generator's state at its start.
         $generator = Engine::getRngState();
         Engine::setRngState($this->state->epochGenerator);
-        $batches = $this->config->train->epoch($this->state->meter->batches);
+        $batches = $this->config->train->epoch($this->state->meter->batches, $spans);
         Engine::setRngState($generator);
         return $batches;
     }
@@ -189,7 +254,8 @@ final class TrainingLoop
         } elseif ($checkpointer !== null && $checkpointer->isDue($this->state)) {
             $this->expectFiniteWeights();
             $checkpointer->save($this->state);
-        } elseif ($meter->isFull() || $this->reporter->wantsLoss()) {
+        } elseif ($meter->isFull() || $this->config->team->size === 1 && $this->reporter->wantsLoss()) {
+            // Several processes must notice divergence at the same step, so they do not go by the clock.
             $this->expectFiniteLosses();
         }
     }
@@ -219,7 +285,9 @@ final class TrainingLoop
     private function divergence(string $what, int $step): NonFiniteException
     {
         $ofAll = $this->config->batches === 0 ? '' : " of {$this->config->batches}";
-        return new NonFiniteException("fit: {$what} epoch {$this->epoch()}, step {$step}{$ofAll}. " . self::ADVICE);
+        return $this->config->team->common(
+            new NonFiniteException("fit: {$what} epoch {$this->epoch()}, step {$step}{$ofAll}. " . self::ADVICE),
+        );
     }
 
     /** The number of the current epoch, from 1. */

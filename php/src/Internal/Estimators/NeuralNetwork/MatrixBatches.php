@@ -51,10 +51,13 @@ final class MatrixBatches implements BatchSource
     }
 
     #[Override]
-    public function sample(): Batch
+    public function sample(?int $rows = null): Batch
     {
         /** @var ShardedBatch $first */
-        $first = $this->batches($this->rows, 0, null)->current();
+        $first = $this->batches($this->rows, 0, static fn(int $all): array => [[
+            0,
+            min($all, $rows ?? $all),
+        ]])->current();
         return $first->whole();
     }
 

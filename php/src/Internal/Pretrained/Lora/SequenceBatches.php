@@ -52,9 +52,9 @@ final class SequenceBatches implements BatchSource
     }
 
     #[Override]
-    public function sample(): Batch
+    public function sample(?int $rows = null): Batch
     {
-        [$count, $size] = [count($this->sequences), min($this->batchSize, count($this->sequences))];
+        [$count, $size] = [count($this->sequences), min($rows ?? $this->batchSize, count($this->sequences))];
         return $this->batch(array_map(static fn(int $at): int => intdiv($at * $count, $size), range(0, $size - 1)));
     }
 

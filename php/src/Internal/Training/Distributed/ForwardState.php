@@ -1,0 +1,187 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Training\Distributed;
+
+use ReflectionClass;
+use Talario\Engine;
+use Talario\Exception\ArgumentException;
+use Talario\Internal\Data\Fingerprint;
+use Talario\Internal\Modules\ForwardWrites;
+use Talario\Internal\Modules\Property;
+use Talario\Internal\Modules\TensorRole;
+use Talario\Internal\Native;
+use Talario\Internal\Training\CheckpointFile;
+use Talario\Internal\Training\Evaluator;
+use Talario\Internal\Training\MutableProperties;
+use Talario\NN\Module;
+use Talario\Tensor;
+
+/**
+ * The properties in which a user's modules carry something from one forward pass to the next, such as a counter. Left
+ * alone, they would depend on how many shards a process has. So every shard starts from the same values, and must
+ * leave the same ones, which the step then keeps.
+ *
+ * @internal
+ * @mago-expect lint:cyclomatic-complexity,kan-defect Each kind of property has its own rule.
+ */
+final class ForwardState
+{
+    /** @var array<array-key, Module> By name. */
+    private readonly array $modules;
+
+    /** @var array<string, true> The names of the properties that their code reads. An empty one may be any. */
+    private array $read = [];
+
+    /** @var array<array-key, array<array-key, mixed>> */
+    private array $before = [];
+
+    /** @var ?array<array-key, array<string, mixed>> What this process's first shard changed, by module and property. */
+    private ?array $changes = null;
+
+    public function __construct(Evaluator $evaluator)
+    {
+        $this->modules = array_filter(
+            $evaluator->model->namedModules('model') + $evaluator->criterion->modules(),
+            static fn(Module $module): bool => !Property::isBuiltIn($module::class),
+        );
+        foreach (array_unique(array_map(get_class(...), $this->modules)) as $class) {
+            $this->noteReads($class);
+        }
+    }
+
+    public function remember(): void
+    {
+        [$this->before, $this->changes] = [array_map(get_mangled_object_vars(...), $this->modules), null];
+    }
+
+    /** @return array<array-key, array<string, mixed>> the values that it has undone, by module and property */
+    public function restore(): array
+    {
+        $changes = [];
+        foreach ($this->modules as $path => $module) {
+            [$before, $now] = [$this->before[$path], get_mangled_object_vars($module)];
+            /** @var mixed $value */
+            foreach ($now === $before ? [] : $now as $mangled => $value) {
+                $existed = array_key_exists($mangled, $before);
+                $property = Property::of($module, (string) $mangled);
+                if ($existed && $before[$mangled] === $value || !$this->isCarried($module, $property)) {
+                    continue;
+                }
+                if (MutableProperties::isPlain($value)) {
+                    $changes[$path][(string) $mangled] = $value;
+                }
+                if ($existed) {
+                    $property->write($module, $before[$mangled]);
+                }
+            }
+        }
+        return $changes;
+    }
+
+    public function afterShard(): void
+    {
+        $changes = [];
+        foreach ($this->restore() as $path => $values) {
+            /** @var mixed $value */
+            foreach ($values as $mangled => $value) {
+                $role = Property::of($this->modules[$path], $mangled)->role;
+                $isCopied = $role !== null && self::copied($value, $this->before[$path][$mangled] ?? null);
+                if ($role === TensorRole::NonPersistentBuffer && !$isCopied) {
+                    // A cache, such as a mask for this shard's length.
+                    $this->write($path, $mangled, $this->before[$path][$mangled] = $value);
+                } elseif (!$isCopied) {
+                    $changes[$path][$mangled] = $value;
+                }
+            }
+        }
+        $this->expectSame($this->changes ??= $changes, $changes);
+    }
+
+    /** @return bool whether any property has changed */
+    public function afterStep(Team $team): bool
+    {
+        if ($this->modules === [] || !$team->any(($this->changes ?? []) !== [])) {
+            return false;
+        }
+        $changes = $team->from(0, $this->changes ?? []);
+        $team->together(fn(): mixed => $this->expectSame($changes, $this->changes ?? $changes));
+        /** @var array<array-key, array<string, mixed>> $kept */
+        $kept = $this->changes ?? CheckpointFile::onDefaultDevice($changes);
+        foreach ($kept as $path => $values) {
+            foreach (array_keys($values) as $mangled) {
+                $this->write($path, $mangled, $values[$mangled]);
+            }
+        }
+        return true;
+    }
+
+    private function write(int|string $path, string $mangled, mixed $value): void
+    {
+        $property = Property::of($this->modules[$path], $mangled);
+        if (!$property->reflection->isReadOnly() || !$property->reflection->isInitialized($this->modules[$path])) {
+            $property->write($this->modules[$path], $value);
+        }
+    }
+
+    /** A buffer that was replaced by one like it is written in place instead, and so gets the mean of the shards'. */
+    private static function copied(mixed $new, mixed $old): bool
+    {
+        $isAlike =
+            $new instanceof Tensor && $old instanceof Tensor && Fingerprint::type($new) === Fingerprint::type($old);
+        if ($isAlike) {
+            Engine::noGrad(static fn(): Tensor => $old->copy_($new));
+        }
+        return $isAlike;
+    }
+
+    private function isCarried(Module $module, Property $property): bool
+    {
+        $isRead = array_key_exists($property->reflection->name, $this->read) || array_key_exists('', $this->read);
+        return (
+            $property->role === TensorRole::Buffer
+            || $isRead
+            && !Property::isBuiltIn($property->reflection->class)
+            && !array_key_exists($property->mangled, ForwardWrites::of($module)->replaced)
+        );
+    }
+
+    /** @param class-string $class */
+    private function noteReads(string $class): void
+    {
+        for ($owner = $class; $owner !== false && !Property::isBuiltIn($owner); $owner = get_parent_class($owner)) {
+            foreach ((new ReflectionClass($owner))->getMethods() as $method) {
+                foreach (Native::memberAccesses($owner, $method->name) as [$kind, $name]) {
+                    $this->read += $kind === 'r' && $method->class === $owner ? [$name => true] : [];
+                }
+            }
+        }
+    }
+
+    /**
+     * @param array<array-key, array<string, mixed>> $first
+     * @param array<array-key, array<string, mixed>> $other
+     */
+    private function expectSame(array $first, array $other): void
+    {
+        foreach ($first === $other ? [] : array_keys($first + $other) as $path) {
+            [$these, $those] = [$first[$path] ?? [], $other[$path] ?? []];
+            foreach (array_keys($these + $those) as $mangled) {
+                $only = [$mangled => true];
+                if (
+                    Agreement::described(array_intersect_key(
+                        $these,
+                        $only,
+                    )) !== Agreement::described(array_intersect_key($those, $only))
+                ) {
+                    $label = Property::of($this->modules[$path], $mangled)->reflection->name;
+                    throw new ArgumentException(
+                        "fit: the shards of a batch leave different values in {$path}->{$label}, and there is no one to"
+                        . ' keep. Mark a running statistic #[Buffer] and a cache #[Buffer(persistent: false)], or pass shards: 1.',
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Talario\Internal\Training\Distributed;
+
+use Closure;
+use Talario\Internal\Handle;
+use Talario\Internal\ShardSums;
+use Talario\Internal\Training\Batch;
+use Talario\Internal\Training\BatchSource;
+use Talario\Internal\Training\Evaluator;
+use Talario\Internal\Training\ShardedBatch;
+use Talario\Tensor;
+
+/**
+ * Runs a model and its loss on this process's shards of a batch, and sums up with the other processes.
+ *
+ * @internal
+ */
+final class Sharding
+{
+    private readonly int $batchSize;
+
+    private Handle $sums;
+
+    /** @var array{array<array-key, Tensor>, list<Tensor>} The parameters and the buffers that the sums are for. */
+    private array $tensors = [[], []];
+
+    /** @var array<int, array<int, array{int, int}>> By a batch's rows. */
+    private array $spans = [];
+
+    public function __construct(
+        private readonly Evaluator $evaluator,
+        BatchSource $source,
+        private readonly int $count,
+    ) {
+        $this->batchSize = self::batchSize($source) ?? $count;
+        $this->sums = ShardSums::create($count, $this->batchSize, [], []);
+    }
+
+    /** Null if the batches have no one size. */
+    public static function batchSize(BatchSource $source): ?int
+    {
+        $size = $source->settings()['batchSize'] ?? null;
+        return is_int($size) && $size > 0 ? $size : null;
+    }
+
+    /**
+     * Names the tensors whose gradients and changes are summed. At first there are none.
+     *
+     * @param array<array-key, Tensor> $parameters by name
+     * @param list<Tensor> $buffers
+     */
+    public function cover(array $parameters, array $buffers): void
+    {
+        if ([$parameters, $buffers] !== $this->tensors) {
+            $this->sums = ShardSums::create($this->count, $this->batchSize, $parameters, $buffers);
+            $this->tensors = [$parameters, $buffers];
+        }
+    }
+
+    /** @return array<int, array{int, int}> as a `BatchSource` wants them */
+    public function spans(int $rows): array
+    {
+        return $this->spans[$rows] ??= ShardSums::spans($this->sums, $rows);
+    }
+
+    /**
+     * With the tape on, it leaves the batch's gradients in the parameters.
+     *
+     * @param Closure(int, Batch, mixed): void $afterShard takes a shard's number, the shard and its outputs
+     * @return array{Tensor, int, Tensor} the batch's loss per sample, its size, and its weight in a mean over batches
+     */
+    public function run(ShardedBatch $batch, Closure $afterShard): array
+    {
+        $criterion = $this->evaluator->criterion;
+        $isSum = $criterion->module?->reduction === 'sum';
+        ShardSums::begin($this->sums, $batch->rows);
+        try {
+            foreach ($batch->shards as $number => $shard) {
+                ShardSums::enter($this->sums);
+                /** @var mixed $outputs */
+                $outputs = $shard->outputs($this->evaluator->model);
+                $loss = $criterion->loss($outputs, $shard->target);
+                // The shards' losses are averaged, so each stands for the sum over a whole batch of its kind.
+                ShardSums::add($this->sums, $isSum ? $loss->mul($batch->rows / $shard->size) : $loss, $shard->size);
+                $afterShard($number, $shard, $outputs);
+                // What is still held at the end of the shard must be stored, and cannot be fused away.
+                unset($outputs, $loss);
+                ShardSums::leave($this->sums);
+            }
+            [$loss, $weight] = ShardSums::finish($this->sums);
+        } finally {
+            ShardSums::abandon($this->sums);
+        }
+        $size = ShardSums::size($this->sums);
+        return [$criterion->mean($loss, $size), $size, $weight];
+    }
+}
