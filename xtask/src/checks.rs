@@ -17,7 +17,7 @@ pub fn test(data: Option<PathBuf>) -> Result<()> {
     packages::provide(&[EXTENSION, VULKAN, LIBRARIES, SERVERS, TESTS, dataset::needs(data.as_deref())].concat())?;
     let data = dataset::locate(data)?;
     let validate = (packages::VALIDATION.is_met)().then_some(("TALARIO_VULKAN_VALIDATE", "1"));
-    workspace::cargo(["test"]).envs(validate).run()?;
+    workspace::cargo(["test"]).envs(validate).env("TALARIO_TEST_ONNX_NODES", tools::onnx_node_tests()?).run()?;
 
     let php = Php::build()?;
     let mut phpunit = php.command([which::which("phpunit")?]);
@@ -51,6 +51,8 @@ pub fn lint() -> Result<()> {
     tools::script_linter("ruff")?.args(["check", "--no-cache"]).args(PYTHON).run()?;
     tools::script_linter("mypy")?
         .args(["--disallow-untyped-defs", "--ignore-missing-imports", "--cache-dir", "target/mypy"])
+        // A folder of fixtures may have the name of a library.
+        .arg("--no-namespace-packages")
         .args(PYTHON)
         .run()?;
     tools::script_linter("shellcheck")?

@@ -9,6 +9,7 @@ use crate::process::{Run, is_root};
 use crate::workspace;
 
 const MAGO_VERSION: &str = "1.29.0";
+const ONNX_VERSION: &str = "1.22.0";
 
 /// An environment with these conda-forge packages, made unless it has the file `proof` already.
 fn conda_environment(name: &str, packages: &[&str], proof: &str) -> Result<PathBuf> {
@@ -84,6 +85,18 @@ pub fn python_with_exporters() -> Result<PathBuf> {
     let python = python_with_libraries()?;
     Command::new(&python).args(["-m", "pip", "install", "--quiet", "skl2onnx"]).run()?;
     Ok(python)
+}
+
+/// ONNX's node tests, which come in its Python package.
+pub fn onnx_node_tests() -> Result<PathBuf> {
+    let prefix = workspace::cache_dir().join(format!("onnx-{ONNX_VERSION}"));
+    let folder = prefix.join("onnx/backend/test/data/node");
+    if !folder.exists() {
+        let mut install = Command::new("python3");
+        install.args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--only-binary", ":all:"]);
+        install.arg("--target").arg(&prefix).arg(format!("onnx=={ONNX_VERSION}")).run()?;
+    }
+    Ok(folder)
 }
 
 /// One of the linters for Python and shell scripts.

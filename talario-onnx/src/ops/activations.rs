@@ -9,6 +9,7 @@ use super::generators::positions_along;
 use crate::{Call, Lowering, Node, Value, single};
 
 pub const OPERATORS: &[Operator] = &[
+    ("Celu", 1..=1, |node| with_alpha(node, 1.0, |x, alpha| F::celu_with(x, alpha, false))),
     ("Elu", 1..=1, |node| with_alpha(node, 1.0, |x, alpha| F::elu_with(x, alpha, false))),
     ("Gelu", 1..=1, |node| {
         let approximate = choice(node, "approximate", &[("none", Approximate::None), ("tanh", Approximate::Tanh)])?;
@@ -36,6 +37,7 @@ pub const OPERATORS: &[Operator] = &[
     ("Sigmoid", 1..=1, |_| in_float(Tensor::sigmoid)),
     ("Softmax", 1..=1, |node| along_axis(node, |x, axis| x.softmax(axis))),
     ("Softplus", 1..=1, |_| in_float(F::softplus)),
+    ("Softsign", 1..=1, |_| in_float(F::softsign)),
     ("Swish", 1..=1, |node| with_alpha(node, 1.0, swish)),
     ("Tanh", 1..=1, |_| in_float(Tensor::tanh)),
     ("ThresholdedRelu", 1..=1, |node| with_alpha(node, 1.0, thresholded_relu)),

@@ -11,10 +11,17 @@ use crate::{Argument, Call, Lowering, Node, Value, single};
 
 pub const OPERATORS: &[Operator] = &[
     ("Abs", 1..=1, |_| unary(i64::checked_abs, f32::abs, Tensor::abs)),
+    ("Acos", 1..=1, |_| in_float(Tensor::acos)),
+    ("Acosh", 1..=1, |_| in_float(Tensor::acosh)),
     ("Add", 2..=2, |_| folding(sum, |a, b| a.add(b))),
+    ("Asin", 1..=1, |_| in_float(Tensor::asin)),
+    ("Asinh", 1..=1, |_| in_float(Tensor::asinh)),
+    ("Atan", 1..=1, |_| in_float(Tensor::atan)),
+    ("Atanh", 1..=1, |_| in_float(Tensor::atanh)),
     ("Ceil", 1..=1, |_| unary(Some, f32::ceil, Tensor::ceil)),
     ("Clip", 1..=3, clip),
     ("Cos", 1..=1, |_| in_float(Tensor::cos)),
+    ("Cosh", 1..=1, |_| in_float(Tensor::cosh)),
     ("Div", 2..=2, |_| folding(|numbers| fold(numbers, i64::checked_div, |a, b| Some(a / b)), divide)),
     ("Erf", 1..=1, |_| in_float(Tensor::erf)),
     ("Exp", 1..=1, |_| in_float(Tensor::exp)),
@@ -31,9 +38,11 @@ pub const OPERATORS: &[Operator] = &[
     ("Round", 1..=1, |_| unary(Some, f32::round_ties_even, Tensor::round)),
     ("Sign", 1..=1, |_| single(|call| like_input(call, sign(&call.tensor(0)?)?))),
     ("Sin", 1..=1, |_| in_float(Tensor::sin)),
+    ("Sinh", 1..=1, |_| in_float(Tensor::sinh)),
     ("Sqrt", 1..=1, |_| unary(|_| None, f32::sqrt, Tensor::sqrt)),
     ("Sub", 2..=2, |_| folding(|numbers| fold(numbers, i64::checked_sub, |a, b| Some(a - b)), |a, b| a.sub(b))),
     ("Sum", 1..=MANY, |_| folding(sum, |a, b| a.add(b))),
+    ("Tan", 1..=1, |_| in_float(Tensor::tan)),
 ];
 
 /// A function of numbers on the host. Where it has no value, the device decides.

@@ -47,7 +47,8 @@ pub fn convolved(
     let (stride, dilation, groups) = (each(axes, |axis| axis.stride), each(axes, |axis| axis.dilation), groups as i64);
     match axes.len() {
         1 => F::conv1d_with(&input, weight, bias, stride, padding, dilation, groups),
-        _ => F::conv2d_with(&input, weight, bias, stride, padding, dilation, groups),
+        2 => F::conv2d_with(&input, weight, bias, stride, padding, dilation, groups),
+        _ => F::conv3d_with(&input, weight, bias, stride, padding, dilation, groups),
     }
 }
 
@@ -85,7 +86,8 @@ fn conv_transpose(node: &Node<'_>) -> Result<Lowering> {
         let (stride, dilation) = (each(&axes, |axis| axis.stride), each(&axes, |axis| axis.dilation));
         let enlarged = |bias: Option<&Tensor>, crop: Ints, extra: Ints| match axes.len() {
             1 => F::conv_transpose1d_with(&input, &weight, bias, stride, crop, extra, groups, dilation),
-            _ => F::conv_transpose2d_with(&input, &weight, bias, stride, crop, extra, groups, dilation),
+            2 => F::conv_transpose2d_with(&input, &weight, bias, stride, crop, extra, groups, dilation),
+            _ => F::conv_transpose3d_with(&input, &weight, bias, stride, crop, extra, groups, dilation),
         };
         let extras = crops.iter().map(|[before, after]| before - after);
         if extras.clone().zip(axes.iter()).all(|(extra, axis)| (0..axis.stride as i64).contains(&extra)) {

@@ -1,13 +1,12 @@
 //! Reading elements by position, by mask and by rank.
 
 use smallvec::smallvec;
-use talario_autograd::{Index, Subscript, Tensor};
-use talario_core::limits::Limits;
+use talario_autograd::{Index, ScatterReduction, Subscript, Tensor};
 use talario_core::{Result, bail, ensure, error};
 
 use super::Operator;
 use super::arguments::{indices, integer, resolve_axis};
-use super::generators::positions_along;
+use super::generators::{positions, positions_along};
 use super::parts::{along, slices_on_host};
 use crate::{Call, Lowering, Node, Value, multiple, single};
 
@@ -101,34 +100,17 @@ fn unique(node: &Node<'_>) -> Result<Lowering> {
     multiple(move |call| {
         let input = if axis.is_some() { call.tensor(0)? } else { call.tensor(0)?.flatten()? };
         let dim = resolve_axis(axis.unwrap_or(0), input.dim())?;
-        let (limits, len, keys) = (Limits::current(), input.shape()[dim], sort_keys(&input.movedim(dim, 0)?)?);
-        let slice = |at: usize| &keys[at * (keys.len() / len)..][..keys.len() / len];
-
-        let mut order = limits.collect(0..len)?;
-        limits.sort_by(&mut order, |&a, &b| slice(a).cmp(slice(b)))?;
-        let mut groups = limits.collect(order.chunk_by(|&a, &b| slice(a) == slice(b)))?;
+        let (len, found) = (input.shape()[dim], input.unique_with(true, true, dim as i64)?);
+        let (mut inverse, mut counts) = (found[1].clone(), found[2].clone());
+        let places = positions(len, call.device())?;
+        let mut firsts =
+            Tensor::zeros_like(&counts)?.scatter_reduce_with(0, &inverse, &places, ScatterReduction::Amin, false)?;
         if !is_sorted {
-            limits.sort_by(&mut groups, |a, b| a[0].cmp(&b[0]))?;
+            let order = firsts.argsort()?;
+            (firsts, counts) = (firsts.index_select(0, &order)?, counts.index_select(0, &order)?);
+            inverse = order.argsort()?.index_select(0, &inverse)?;
         }
-        let mut inverse = limits.filled(0, len)?;
-        (0..).zip(&groups).for_each(|(number, group)| group.iter().for_each(|&at| inverse[at] = number));
-
-        let list = |numbers: Vec<i64>| Tensor::from_slice(&numbers, [numbers.len()], call.device());
-        let firsts = list(limits.collect(groups.iter().map(|group| group[0] as i64))?)?;
-        let counts = list(limits.collect(groups.iter().map(|group| group.len() as i64))?)?;
         let values = Value::new(input.index_select(dim as i64, &firsts)?, call.ty(0)?)?;
-        Ok(smallvec![values, firsts.into(), list(inverse)?.into(), counts.into()])
+        Ok(smallvec![values, firsts.into(), inverse.into(), counts.into()])
     })
-}
-
-/// Integers with the order of the elements, in which the zeros are equal and NaN is last.
-fn sort_keys(tensor: &Tensor) -> Result<Vec<i64>> {
-    if !tensor.dtype().is_float() {
-        return tensor.to_vec();
-    }
-    Limits::current().collect(tensor.to_vec::<f32>()?.into_iter().map(|number| match number.abs().to_bits() {
-        _ if number.is_nan() => i64::MAX,
-        magnitude if number < 0.0 => -i64::from(magnitude),
-        magnitude => magnitude.into(),
-    }))
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use talario_autograd::{Rounding, Tensor};
+use talario_autograd::Tensor;
 use talario_core::limits::Limits;
 use talario_core::{Result, Scalar, broadcast_shapes, ensure};
 
@@ -100,8 +100,10 @@ fn bit_shift(node: &Node<'_>) -> Result<Lowering> {
     single(move |call| {
         let ty = shared_type(call, 0)?;
         ensure!(ty.range().is_some_and(|range| *range.start() == 0), DType, "it takes unsigned integers, not {ty}");
-        let (input, shifts) = (call.tensor(0)?.long()?, call.tensor(1)?.long()?.clamp_max(32)?);
-        let factors = Tensor::full((), 2, call.device())?.pow(&shifts)?;
-        like_input(call, if goes_left { input.mul(&factors)? } else { input.div_with(&factors, Rounding::Trunc)? })
+        let (input, shifts) = (call.tensor(0)?.long()?, call.tensor(1)?.long()?);
+        like_input(
+            call,
+            if goes_left { input.bitwise_left_shift(&shifts)? } else { input.bitwise_right_shift(&shifts)? },
+        )
     })
 }

@@ -24,6 +24,7 @@ mod random;
 mod recurrent;
 mod reductions;
 mod resize;
+mod sampling;
 mod scattering;
 mod sequences;
 mod shapes;
@@ -66,6 +67,7 @@ const DOMAINS: &[(&str, &[&[Operator]])] = &[
             recurrent::OPERATORS,
             reductions::OPERATORS,
             resize::OPERATORS,
+            sampling::OPERATORS,
             scattering::OPERATORS,
             sequences::OPERATORS,
             shapes::OPERATORS,

@@ -1,6 +1,7 @@
 //! RNN, GRU and LSTM.
 
-use talario_autograd::{Functional as F, Tensor};
+use smallvec::SmallVec;
+use talario_autograd::{Functional as F, Tensor, Tensors};
 use talario_core::limits::Limits;
 use talario_core::{Result, bail, ensure, error};
 
@@ -8,7 +9,7 @@ use super::Operator;
 use super::activations::{hard_sigmoid, thresholded_relu};
 use super::arguments::{choice, like_input, sizes};
 use super::generators::turned_along;
-use crate::{Call, List, Lowering, Node, Outputs, multiple};
+use crate::{Call, Lowering, Node, Outputs, multiple};
 
 pub const OPERATORS: &[Operator] = &[
     ("GRU", 3..=6, |node| recurrent(node, Cell::Gru { resets_last: node.flag("linear_before_reset", false)? })),
@@ -70,6 +71,7 @@ fn activations(node: &Node<'_>, cell: Cell, directions: usize) -> Result<Vec<Act
             "sigmoid" => Box::new(Tensor::sigmoid),
             "tanh" => Box::new(Tensor::tanh),
             "relu" => Box::new(Tensor::relu),
+            "softsign" => Box::new(F::softsign),
             "softplus" => Box::new(F::softplus),
             "elu" => with(|x, alpha, _| F::elu_with(x, alpha, false), alpha(Some(1.0))?, 0.0),
             "leakyrelu" => with(|x, alpha, _| F::leaky_relu_with(x, alpha, false), alpha(Some(0.01))?, 0.0),
@@ -113,13 +115,20 @@ fn recurrent(node: &Node<'_>, cell: Cell) -> Result<Lowering> {
 /// The hidden state, and an LSTM's cell state. Each is `[batch, hidden]`.
 type State = [Tensor; 2];
 
-/// What one direction has for every step.
-struct Weights<'a> {
+/// One direction's pass over the steps.
+struct Pass<'a> {
+    is_reversed: bool,
+    activations: &'a [Activation],
+    /// Each step's input times its weights, with the biases that need not wait for the state.
+    projected: Tensor,
     recurrence: Tensor,
-    /// The part of the recurrence's bias that is not added to the input's.
+    /// The rows that a GRU applies after its reset gate, which `recurrence` then lacks.
+    after_reset: Option<Tensor>,
     bias: Option<Tensor>,
     peepholes: Option<Tensor>,
-    activations: &'a [Activation],
+    state: State,
+    /// The hidden state of each step so far, or of the first if they are not an output.
+    outputs: Vec<Tensor>,
 }
 
 impl Layer {
@@ -152,73 +161,75 @@ impl Layer {
             Some(given) => swapped(given),
             None => Tensor::zeros([count, batch, hidden], call.device()),
         };
-        let (initial, mut results) = ([initial(5)?, initial(6)?], <[List<Tensor>; 3]>::default());
-        for direction in 0..count {
-            let state = [initial[0].select(0, direction as i64)?, initial[1].select(0, direction as i64)?];
-            let (sequence, [last, memory]) = self.run(call, direction, &input, state, shortest)?;
-            results.iter_mut().zip([sequence, last, memory]).for_each(|(list, result)| list.push(result));
-        }
-        let joined = |parts: &[Tensor], dim| match parts {
-            [only] => only.unsqueeze(dim),
-            _ => Tensor::stack_with(parts, dim),
-        };
-        let sequence = joined(&results[0], 1)?;
-        let sequence = if self.is_batch_first { sequence.permute([2, 0, 1, 3])? } else { sequence };
-        let outputs = [sequence, swapped(joined(&results[1], 0)?)?, swapped(joined(&results[2], 0)?)?];
-        let count = if matches!(self.cell, Cell::Lstm { .. }) { 3 } else { 2 };
-        outputs.into_iter().take(count).map(|output| like_input(call, output)).collect()
-    }
-
-    /// The hidden state of each step, if that is an output, and the last state. No sequence ends before `shortest`.
-    fn run(
-        &self,
-        call: &Call<'_>,
-        direction: usize,
-        input: &Tensor,
-        mut state: State,
-        shortest: usize,
-    ) -> Result<(Tensor, State)> {
-        let own = |at: usize| call.float(at)?.select(0, direction as i64);
-        let biases = call.get(3).map(|_| own(3)?.chunk(2)).transpose()?;
-        let (bias, inner_bias) = match (biases, self.cell) {
-            (None, _) => (None, None),
-            (Some(both), Cell::Gru { resets_last: true }) => (Some(both[0].clone()), Some(both[1].clone())),
-            (Some(both), _) => (Some(both[0].add(&both[1])?), None),
-        };
-        let each = self.cell.default_activations().len();
-        let weights = Weights {
-            recurrence: own(2)?,
-            bias: inner_bias,
-            peepholes: call.get(7).map(|_| own(7)).transpose()?,
-            activations: &self.activations[direction * each..][..each],
-        };
-        let (projected, steps) = (F::linear_with(input, &own(1)?, bias.as_ref())?, input.size(0)?);
-
-        let (limits, is_reversed, mut outputs) = (Limits::current(), self.directions[direction], Vec::new());
+        let (limits, initial) = (Limits::current(), [initial(5)?, initial(6)?]);
+        let passes = (0..count).map(|direction| self.start(call, direction, &input, &initial));
+        let mut passes = passes.collect::<Result<SmallVec<[_; 2]>>>()?;
+        // The directions take turns, so that a plan runs a step of each at once.
         for turn in limits.iter(0..steps) {
-            let step = if is_reversed { steps - 1 - turn? } else { turn? };
-            let new = self.step(&weights, &projected.select(0, step as i64)?, &state)?;
-            let mut output = new[0].clone();
-            state = if step < shortest {
-                new
-            } else {
-                let goes_on = turned_along(&call.tensor(4)?, 0, 2)?.gt(step as i64)?;
-                output = output.r#where(&goes_on, 0.0)?;
-                [new[0].r#where(&goes_on, &state[0])?, new[1].r#where(&goes_on, &state[1])?]
-            };
-            if self.has_sequence || outputs.is_empty() {
-                limits.push(&mut outputs, output)?;
+            let turn = turn?;
+            for pass in &mut passes {
+                let step = if pass.is_reversed { steps - 1 - turn } else { turn };
+                let mut new = self.step(pass, &pass.projected.select(0, step as i64)?)?;
+                let mut output = new[0].clone();
+                if step >= shortest {
+                    let goes_on = turned_along(&call.tensor(4)?, 0, 2)?.gt(step as i64)?;
+                    output = output.r#where(&goes_on, 0.0)?;
+                    new = [new[0].r#where(&goes_on, &pass.state[0])?, new[1].r#where(&goes_on, &pass.state[1])?];
+                }
+                pass.state = new;
+                if self.has_sequence || turn == 0 {
+                    limits.push(&mut pass.outputs, output)?;
+                }
             }
         }
-        if is_reversed {
-            outputs.reverse();
-        }
-        Ok((Tensor::stack(&outputs)?, state))
+
+        let joined = |dim, part: &dyn Fn(&Pass<'_>) -> Result<Tensor>| match &passes[..] {
+            [only] => part(only)?.unsqueeze(dim),
+            _ => Tensor::stack_with(&passes.iter().map(part).collect::<Result<Tensors>>()?, dim),
+        };
+        let sequence = joined(1, &|pass| match pass.is_reversed {
+            true => Tensor::stack(&pass.outputs.iter().rev().cloned().collect::<Tensors>()),
+            false => Tensor::stack(&pass.outputs),
+        })?;
+        let sequence = if self.is_batch_first { sequence.permute([2, 0, 1, 3])? } else { sequence };
+        let states = (0..if matches!(self.cell, Cell::Lstm { .. }) { 2 } else { 1 })
+            .map(|at| swapped(joined(0, &|pass| Ok(pass.state[at].clone()))?));
+        std::iter::once(Ok(sequence)).chain(states).map(|output| like_input(call, output?)).collect()
+    }
+
+    /// A direction before its first step. `initial` has the states of all directions.
+    fn start(&self, call: &Call<'_>, direction: usize, input: &Tensor, initial: &State) -> Result<Pass<'_>> {
+        let own = |at: usize| call.float(at)?.select(0, direction as i64);
+        let [hidden, memory] = initial.each_ref().map(|states| states.select(0, direction as i64));
+        let (state, size) = ([hidden?, memory?], initial[0].size(2)? as i64);
+        // A storage keeps one packed form, so each matrix gets a storage of its own.
+        let matrix = |names: [&'static str; 2], at: usize, first: i64, gates: i64| {
+            call.once(names[direction], &[at], || own(at)?.narrow(0, first * size, gates * size)?.copy())
+        };
+        let biases = call.get(3).map(|_| own(3)?.chunk(2)).transpose()?;
+        let (outer_bias, bias) = match (biases, self.cell) {
+            (None, _) => (None, None),
+            (Some(both), Cell::Gru { resets_last: true }) => (Some(both[0].clone()), Some(both[1].clone())),
+            (Some(both), _) => (Some(call.once(["B0", "B1"][direction], &[3], || both[0].add(&both[1]))?), None),
+        };
+        let (gates, resets_first) = (self.cell.gates() as i64, matches!(self.cell, Cell::Gru { resets_last: false }));
+        let each = self.cell.default_activations().len();
+        Ok(Pass {
+            is_reversed: self.directions[direction],
+            activations: &self.activations[direction * each..][..each],
+            projected: F::linear_with(input, &matrix(["W0", "W1"], 1, 0, gates)?, outer_bias.as_ref())?,
+            recurrence: matrix(["R0", "R1"], 2, 0, gates - i64::from(resets_first))?,
+            after_reset: resets_first.then(|| matrix(["Rh0", "Rh1"], 2, 2, 1)).transpose()?,
+            bias,
+            peepholes: call.get(7).map(|_| own(7)).transpose()?,
+            state,
+            outputs: Vec::new(),
+        })
     }
 
     /// The next state, from a step's input times its weights.
-    fn step(&self, weights: &Weights<'_>, projected: &Tensor, [hidden, memory]: &State) -> Result<State> {
-        let Weights { recurrence, bias, peepholes, activations } = weights;
+    fn step(&self, pass: &Pass<'_>, projected: &Tensor) -> Result<State> {
+        let Pass { activations, recurrence, after_reset, bias, peepholes, state: [hidden, memory], .. } = pass;
         let size = hidden.size(1)? as i64;
         let gate = |gates: &Tensor, at: i64| gates.narrow(-1, at * size, size);
         let activate = |at: usize, sums: Tensor| match self.clip {
@@ -227,14 +238,13 @@ impl Layer {
         };
         match self.cell {
             Cell::Plain => Ok([activate(0, F::linear(hidden, recurrence)?.add(projected)?)?, memory.clone()]),
-            Cell::Gru { resets_last } => {
-                let rows = if resets_last { recurrence.clone() } else { recurrence.narrow(0, 0, 2 * size)? };
-                let products = F::linear_with(hidden, &rows, bias.as_ref())?;
+            Cell::Gru { .. } => {
+                let products = F::linear_with(hidden, recurrence, bias.as_ref())?;
                 let open = |at| activate(0, gate(&products, at)?.add(&gate(projected, at)?)?);
                 let (update, reset) = (open(0)?, open(1)?);
-                let recalled = match resets_last {
-                    true => gate(&products, 2)?.mul(&reset)?,
-                    false => F::linear(&hidden.mul(&reset)?, &recurrence.narrow(0, 2 * size, size)?)?,
+                let recalled = match after_reset {
+                    None => gate(&products, 2)?.mul(&reset)?,
+                    Some(rows) => F::linear(&hidden.mul(&reset)?, rows)?,
                 };
                 Ok([activate(1, recalled.add(&gate(projected, 2)?)?)?.lerp(hidden, &update)?, memory.clone()])
             }

@@ -43,6 +43,9 @@ enum Nearest {
     ByScale,
 }
 
+/// The smaller or the larger of two scales.
+type Pick = fn(f32, f32) -> f32;
+
 struct Resize {
     mode: Mode,
     transform: Transform,
@@ -53,7 +56,7 @@ struct Resize {
     outside_value: f64,
     axes: Option<List<i64>>,
     /// What picks the one scale of all axes, if the aspect ratio is kept.
-    common_scale: Option<fn(f32, f32) -> f32>,
+    common_scale: Option<Pick>,
     scales_input: usize,
 }
 
@@ -88,7 +91,7 @@ fn resize(node: &Node<'_>) -> Result<Lowering> {
         ("floor", Nearest::Floor),
         ("ceil", Nearest::Ceil),
     ];
-    let policies: [(_, Option<fn(f32, f32) -> f32>); 3] =
+    let policies: [(_, Option<Pick>); 3] =
         [("stretch", None), ("not_larger", Some(f32::min)), ("not_smaller", Some(f32::max))];
     let is_old = node.opset() < 11 || node.op_type() == "Upsample";
     let resize = Resize {
@@ -190,9 +193,11 @@ impl Resize {
     }
 
     fn rounded(&self, points: &Tensor, axis: &Axis) -> Result<Tensor> {
+        /// A point that only a rounding error keeps from being halfway is a tie.
+        const HALF: f64 = 0.5 + 1e-6;
         match self.nearest {
-            Nearest::PreferFloor => points.sub(0.5)?.ceil(),
-            Nearest::PreferCeil => points.add(0.5)?.floor(),
+            Nearest::PreferFloor => points.sub(HALF)?.ceil(),
+            Nearest::PreferCeil => points.add(HALF)?.floor(),
             Nearest::ByScale if axis.scale < 1.0 => points.ceil(),
             Nearest::Floor | Nearest::ByScale => points.floor(),
             Nearest::Ceil => points.ceil(),

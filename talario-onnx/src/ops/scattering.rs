@@ -1,6 +1,6 @@
 //! Writing elements by position.
 
-use talario_autograd::{Combine, Tensor};
+use talario_autograd::{ScatterReduction, Tensor};
 use talario_core::{Result, ensure};
 
 use super::Operator;
@@ -16,8 +16,9 @@ pub const OPERATORS: &[Operator] = &[
     ("TensorScatter", 2..=3, tensor_scatter),
 ];
 
-fn reduction(node: &Node<'_>) -> Result<Option<Combine>> {
-    let options = [("none", None), ("add", Some(Combine::Add)), ("mul", Some(Combine::Multiply))];
+fn reduction(node: &Node<'_>) -> Result<Option<ScatterReduction>> {
+    use ScatterReduction::{Amax, Amin, Prod, Sum};
+    let options = [("none", None), ("add", Some(Sum)), ("mul", Some(Prod)), ("max", Some(Amax)), ("min", Some(Amin))];
     choice(node, "reduction", &options)
 }
 
@@ -26,13 +27,13 @@ fn scattered(
     axis: i64,
     places: &Tensor,
     updates: &Tensor,
-    reduction: Option<Combine>,
+    reduction: Option<ScatterReduction>,
 ) -> Result<Tensor> {
     let (own, given) = (places.shape(), updates.shape());
     ensure!(own == given, Shape, "the indices take updates of shape {own}, not {given}");
     match reduction {
         None => data.scatter(axis, places, updates),
-        Some(reduction) => data.scatter_with(axis, places, updates, reduction),
+        Some(reduction) => data.scatter_reduce(axis, places, updates, reduction),
     }
 }
 

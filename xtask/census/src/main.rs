@@ -1,6 +1,7 @@
 //! Prints `docs/capabilities.md`, from the ops' definitions and the shaders.
 
 mod dry_run;
+mod onnx;
 mod ops;
 mod shaders;
 
@@ -15,12 +16,18 @@ fn main() -> anyhow::Result<()> {
 An op's dtypes are those of its main input that it accepts, or for a factory, those that it can make. Its kernels are
 those that it and its gradient launch. Each runs on the CPU, and on Vulkan in the shader of that name.
 {}
+## ONNX operators
+
+[ONNX models](onnx.md) can have these. [ONNX operators](onnx-operators.md) has their limits.
+
+{}
 ## Shaders
 
 All need Vulkan 1.2 and a compute queue. A device can do without those for `Precision::Fast`.
 
 {}",
         ops::tables(&shaders)?,
+        onnx::table(),
         shaders::table(&shaders),
     );
     Ok(())

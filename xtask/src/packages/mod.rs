@@ -65,6 +65,9 @@ pub const SERVERS: &[Need] = &[
 pub const TESTS: &[Need] = &[
     required("curl", "curl", || has_program("curl")),
     required("ca-certificates", "certificates, to download a model", || Path::new("/etc/ssl").exists()),
+    required("python3-pip", "pip, to download ONNX's node tests", || {
+        Command::new("python3").args(["-m", "pip", "--version"]).output().is_ok_and(|output| output.status.success())
+    }),
     required("composer", "Composer", || has_program("composer")),
     required("php-sqlite3", "PHP's SQLite driver", || php::has_module("pdo_sqlite")),
     required("php-pgsql", "PHP's PostgreSQL driver", || php::has_module("pdo_pgsql")),

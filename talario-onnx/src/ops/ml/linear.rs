@@ -1,7 +1,7 @@
 //! Linear models and support vector machines.
 
 use smallvec::smallvec;
-use talario_autograd::{Functional as F, Tensor};
+use talario_autograd::{ComputeMode, Functional as F, Tensor};
 use talario_core::limits::Limits;
 use talario_core::{Result, ensure};
 
@@ -102,7 +102,9 @@ impl Kernel {
             KernelType::Linear => products(),
             KernelType::Polynomial => products()?.mul(gamma)?.add(constant)?.pow(degree),
             KernelType::Sigmoid => products()?.mul(gamma)?.add(constant)?.tanh(),
-            KernelType::Rbf => rows.unsqueeze(1)?.sub(&vectors)?.norm_with(2.0, 2, false)?.square()?.mul(-gamma)?.exp(),
+            KernelType::Rbf => {
+                Tensor::cdist_with(&rows, &vectors, 2.0, ComputeMode::Differences)?.square()?.mul(-gamma)?.exp()
+            }
         }
     }
 }

@@ -19,6 +19,9 @@ pub const OPERATORS: &[Operator] = &[
     ("TreeEnsembleRegressor", 1..=1, regressor),
 ];
 
+/// That of `talario-trees`.
+const MAX_OUTPUTS: usize = 1 << 12;
+
 /// In the order of their numbers.
 const MODES: [(&str, Comparison); 7] = [
     ("BRANCH_LEQ", Comparison::AtMost),
@@ -105,6 +108,7 @@ fn numbered_trees(node: &Node<'_>, prefix: &str) -> Result<Vec<Vec<Step>>> {
 
 /// What the sum for each output starts from.
 fn base_values(node: &Node<'_>, outputs: usize) -> Result<Vec<f64>> {
+    ensure!(outputs <= MAX_OUTPUTS, File, "{outputs} outputs (the limit is {MAX_OUTPUTS})");
     let given = floats(node, "base_values")?;
     ensure!([0, outputs].contains(&given.len()), File, "{} base_values for {outputs} outputs", given.len());
     if given.is_empty() { Limits::current().filled(0.0, outputs) } else { Ok(given) }
