@@ -84,9 +84,14 @@ impl Tensor {
                 others.push(pair[1]);
             }
         }
-        let dtype = self.result_type(other.into());
-        let product = self.to_dtype(dtype)?.reshape_to(own)?.mul(&other.to_dtype(dtype)?.reshape_to(others)?)?;
-        product.reshape_to(Layout::contiguous(shape)?.shape)
+        let (dtype, shape) = (self.result_type(other.into()), Layout::contiguous(shape)?.shape);
+        let (mut a, mut b) = (self.to_dtype(dtype)?.reshape_to(own)?, other.to_dtype(dtype)?.reshape_to(others)?);
+        // Both are first stretched to whole rows of the result, since a block's rows are short.
+        if let ([.., blocks @ (2..), 1], [.., 1, within @ (2..)]) = (&*own, &*others) {
+            let last = own.len() - 1;
+            (a, b) = (a.tiled(last, last, *within)?, b.tiled(last - 1, last - 1, *blocks)?);
+        }
+        a.mul(&b)?.reshape_to(shape)
     }
 
     /// The cross products of the vectors along `dim`, which by default is the first dimension of size 3.

@@ -1,6 +1,6 @@
 //! Sums, means and maxima of bags of embeddings.
 
-use talario_core::kernel::{IndexUse, search};
+use talario_core::kernel::{IndexUse, map, search};
 use talario_core::{DType, Result, Shape, bail, ensure};
 use talario_macros::ops;
 
@@ -55,12 +55,23 @@ impl Functional {
         let output = match mode {
             BagMode::Sum => start(0.0)?.index_add(0, &bags, &vectors)?,
             BagMode::Mean => start(0.0)?.index_add(0, &bags, &vectors)?.div(&sizes()?.clamp_min(1)?)?,
-            BagMode::Max => start(f64::NEG_INFINITY)?
-                .scatter_reduce(0, &bags.unsqueeze(1)?.expand_as(&vectors)?, &vectors, ScatterReduction::Amax)?
-                .masked_fill(&sizes()?.eq(0)?, 0.0)?,
+            BagMode::Max => first_maxima(&vectors, &bags, &start(f64::NEG_INFINITY)?)?,
         };
         output.narrow(0, 0, count as i64)?.to_dtype(weight.dtype())
     }
+}
+
+/// The largest of each feature in each bag, or 0 in an empty one. Of several, the first gets the gradient.
+fn first_maxima(vectors: &Tensor, bags: &Tensor, lowest: &Tensor) -> Result<Tensor> {
+    let (bags, len) = (bags.unsqueeze(1)?.expand_as(vectors)?, vectors.shape()[0]);
+    let maxima = lowest.scatter_reduce(0, &bags, &vectors.detach(), ScatterReduction::Amax)?.gather(0, &bags)?;
+    let rows = generate(Shape::new(&[len, 1])?, DType::Int64, &vectors.device(), |at| at)?;
+    let candidates = map([&*vectors.array(), &*maxima.array(), &rows], DType::Int64, |[x, maximum, row]| {
+        x.matches(maximum).select(row, len as i64)
+    })?;
+    let none = Tensor::full(lowest.shape(), len as i64, &vectors.device())?;
+    let winners = none.scatter_reduce(0, &bags, &Tensor::new(candidates), ScatterReduction::Amin)?;
+    Functional::pad(vectors, &[0, 0, 0, 1])?.gather(0, &winners)
 }
 
 /// How many bags there are, and which each index is in. Those past the last offset are in one more.

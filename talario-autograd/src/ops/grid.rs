@@ -4,22 +4,25 @@ use talario_core::kernel::{Expr, map};
 use talario_core::{DType, Result, Shape, ensure};
 use talario_macros::ops;
 
-use super::FLOAT;
 use super::factories::generate;
 use super::pointwise::InTermsOf::Input as OfInput;
 use super::pointwise::{elementwise, real};
 use super::resampling::keys_kernel;
+use super::{EXACT_FLOATS, FLOAT};
 use crate::{Functional, GridMode, GridPadding, Tensor};
 
 /// The slope of the bicubic kernel at a distance of 1.
 const CUBIC: f64 = -0.75;
+
+/// A vector's worth.
+const MANY_CHANNELS: usize = 8;
 
 #[ops]
 impl Functional {
     /// Interpolates [batch, channels, height, width] at the points of a grid of shape [batch, rows, columns, 2]. Each is
     /// an x and a y, from -1 to 1 across the input. A volume takes a grid with one more dimension, and a z.
     #[op(samples(
-        "[2,c,h,w], [2,a,3,2]",
+        "[2,c+8,h,w], [2,a,3,2]",
         "[1,2,h,w], [1,a,2,2], 'bicubic', 'reflection', true",
         "[1,2,2,h,w], [1,2,a,2,3], 'nearest', 'border'"
     ))]
@@ -45,45 +48,54 @@ impl Functional {
         input.expect_floating("the input")?;
         grid.expect_floating("the grid")?;
 
-        let (batch, channels, count) = (shape[0], shape[1], points[1..=axes].iter().product::<usize>());
+        // With many channels, those of a pixel are put side by side, and read as one row.
+        let (batch, count, has_rows) =
+            (shape[0], points[1..=axes].iter().product::<usize>(), shape[1] >= MANY_CHANNELS);
+        let (first, orient) =
+            (if has_rows { 1 } else { 2 }, |x: Tensor| if has_rows { x.movedim(1, -1) } else { Ok(x) });
+        // A tap outside the input reads a frame of zeros.
+        let margins = [0, 0, 1, 1, 1, 1, 1, 1];
+        let framed = Self::pad(&orient(input.clone())?, &margins[2 * (first - 1)..2 * (axes + 1)])?;
+        let framed = framed.flatten_with(first as i64, (first + axes - 1) as i64)?;
+
+        let dtype = if framed.shape()[first] <= EXACT_FLOATS { FLOAT } else { DType::Int64 };
         let coordinates = grid.float()?.reshape([batch, 1, count, axes])?;
         let along = |axis: usize| {
-            let size = shape[shape.len() - 1 - axis];
-            Axis { size, mode, padding: padding_mode, aligned: align_corners == Some(true) }
-                .taps(&coordinates.select(3, axis as i64)?, shape[shape.len() - axis..].iter().product())
+            let (size, inner) = (shape[axes + 1 - axis], &shape[axes + 2 - axis..]);
+            let stride = inner.iter().map(|size| size + 2).product();
+            Axis { size, stride, mode, padding: padding_mode, aligned: align_corners == Some(true) }
+                .taps(&coordinates.select(3, axis as i64)?, dtype)
         };
-        let Taps { positions, weights, inside } =
-            (1..axes).try_fold(along(0)?, |taps, axis| along(axis)?.across(&taps))?;
+        let Taps { positions, weights } = (1..axes).try_fold(along(0)?, |taps, axis| along(axis)?.across(&taps))?;
 
-        let (taps, mut result) = (weights.shape()[1], shape);
-        let positions = positions.reshape([batch, 1, taps * count])?.expand([batch, channels, taps * count])?;
-        let values = input.flatten_with(2, -1)?.gather(2, &positions)?.reshape([batch, channels, taps, count])?;
-        let values =
-            if padding_mode == GridPadding::Zeros { values.r#where(&inside.unsqueeze(1)?, 0.0)? } else { values };
+        let (taps, mut picked, mut result) = (weights.shape()[1], framed.shape(), shape);
+        picked[first] = taps * count;
+        let positions = orient(positions.long()?.reshape([batch, 1, taps * count])?)?.expand(picked)?;
+        let values = framed.gather(first as i64, &positions)?;
+        // With so few taps, a term for each makes one program, which is quicker than a sum over a short dimension.
+        let term = |tap: usize| {
+            let own = values.narrow(first as i64, (tap * count) as i64, count as i64)?;
+            own.mul(&orient(weights.narrow(1, tap as i64, 1)?)?)
+        };
+        let sums = (1..taps).try_fold(term(0)?, |sum, tap| sum.add(&term(tap)?))?;
         result[2..].copy_from_slice(&points[1..=axes]);
-        values.mul(&weights.unsqueeze(1)?)?.sum_with(2, false, None)?.to_dtype(input.dtype())?.reshape_to(result)
+        sums.transpose(first as i64, 2)?.contiguous()?.to_dtype(input.dtype())?.reshape_to(result)
     }
 }
 
 /// The elements that each point is made from, as [batch, taps, points].
 struct Taps {
-    /// Always within the input.
+    /// In the framed input.
     positions: Tensor,
     weights: Tensor,
-    /// Whether a position was within it before it was clamped.
-    inside: Tensor,
 }
 
 impl Taps {
     /// Each of these with each of those along other axes.
     fn across(&self, other: &Self) -> Result<Self> {
-        let pairs = |own: &Tensor, others: &Tensor, combine: fn(&Tensor, &Tensor) -> Result<Tensor>| {
-            combine(&own.unsqueeze(2)?, &others.unsqueeze(1)?)?.flatten_with(1, 2)
-        };
         Ok(Self {
-            positions: pairs(&self.positions, &other.positions, |a, b| a.add(b))?,
-            weights: pairs(&self.weights, &other.weights, |a, b| a.mul(b))?,
-            inside: pairs(&self.inside, &other.inside, |a, b| a.logical_and(b))?,
+            positions: self.positions.unsqueeze(2)?.add(&other.positions.unsqueeze(1)?)?.flatten_with(1, 2)?,
+            weights: self.weights.unsqueeze(2)?.mul(&other.weights.unsqueeze(1)?)?.flatten_with(1, 2)?,
         })
     }
 }
@@ -91,14 +103,16 @@ impl Taps {
 #[derive(Clone, Copy)]
 struct Axis {
     size: usize,
+    /// In the framed input.
+    stride: usize,
     mode: GridMode,
     padding: GridPadding,
     aligned: bool,
 }
 
 impl Axis {
-    /// For coordinates of shape [batch, 1, points], along an axis that has this stride.
-    fn taps(self, coordinates: &Tensor, stride: usize) -> Result<Taps> {
+    /// For coordinates of shape [batch, 1, points]. Positions are counted in `dtype`.
+    fn taps(self, coordinates: &Tensor, dtype: DType) -> Result<Taps> {
         let (last, is_cubic) = ((self.size - 1) as f64, self.mode == GridMode::Bicubic);
         let scale = if self.aligned { last } else { last + 1.0 } / 2.0;
         let mut points = coordinates.add(1.0)?.mul(scale)?.sub(if self.aligned { 0.0 } else { 0.5 })?;
@@ -117,16 +131,16 @@ impl Axis {
             GridMode::Bilinear => x.floor() + offset,
             GridMode::Bicubic => self.padded(x.floor() + offset)[0],
         })?;
-        let positions =
-            map([&places], DType::Int64, |[at]| at.cast(DType::Int64).clamp(0, last as i64) * stride as i64)?;
-        let inside = map([&places], DType::Bool, |[at]| at.ge(0.0) & at.le(last))?;
+        let positions = map([&places], dtype, |[at]| {
+            (at.unless_nan(at, -1.0).clamp(-1.0, last + 1.0).cast(dtype) + 1) * self.stride as i64
+        })?;
         let weights = elementwise(
             [(&points).into(), (&offsets).into()],
             FLOAT,
             |[x, offset]| self.weight(x, offset)[0],
-            move |_, g, [x, offset]| g * self.weight(x, offset)[1],
+            move |_, g, [x, offset]| if count == 1 { g.number(0.0) } else { g * self.weight(x, offset)[1] },
         )?;
-        Ok(Taps { positions: Tensor::new(positions), weights, inside: Tensor::new(inside) })
+        Ok(Taps { positions: Tensor::new(positions), weights })
     }
 
     /// Where the padding takes a point's value from, and that place's slope.

@@ -1,13 +1,13 @@
 //! Tensors as sets of their elements.
 
 use talario_core::kernel::{map, search};
-use talario_core::{DType, Result, bail};
+use talario_core::{DType, MAX_ELEMENTS, Result, bail};
 use talario_macros::ops;
 
 use super::indexing::true_positions;
 use crate::arguments::result_type;
 use crate::registry::Output;
-use crate::{Operand, Tensor, Tensors};
+use crate::{Combine, Operand, Tensor, Tensors};
 
 #[ops]
 impl Tensor {
@@ -53,6 +53,11 @@ impl Tensor {
         #[default(false)] return_counts: bool,
         #[default(None)] dim: Option<i64>,
     ) -> Result<Tensors> {
+        if dim.is_none()
+            && let Some(range) = self.short_range()?
+        {
+            return self.unique_by_counting(range, return_inverse, return_counts);
+        }
         let items = match dim {
             Some(dim) => self.detach().movedim(self.indexed_dim(dim)?.0, 0)?,
             None => self.detach().flatten()?,
@@ -88,7 +93,7 @@ impl Tensor {
     #[op(
         php_only = "unique",
         not_differentiable,
-        samples("int[a,b], true, true, true", "bool[3,a+4], true, true, true, 1")
+        samples("int[a+3,b], true, true, true", "sparse[a,b], true, true, true", "bool[3,a+4], true, true, true, 1")
     )]
     fn any_unique(
         &self,
@@ -100,6 +105,29 @@ impl Tensor {
         _ = sorted;
         let results = self.unique_with(return_inverse, return_counts, dim)?;
         Ok(if let [values] = &*results { Output::Tensor(values.clone()) } else { Output::Tensors(results) })
+    }
+
+    /// The smallest of some integers and how many their range holds, if that is not many more than they are, as with ids.
+    fn short_range(&self) -> Result<Option<(i64, usize)>> {
+        /// A count for each takes less memory than a sort.
+        const MOST_PER_ELEMENT: usize = 4;
+        if self.dtype().is_float() || self.numel() == 0 {
+            return Ok(None);
+        }
+        let (low, high) = self.aminmax()?;
+        let (low, high) = (low.item::<i64>()?, high.item::<i64>()?);
+        let most = (MOST_PER_ELEMENT * self.numel()).min(MAX_ELEMENTS);
+        Ok((high.abs_diff(low) < most as u64).then(|| (low, high.abs_diff(low) as usize + 1)))
+    }
+
+    fn unique_by_counting(&self, (low, len): (i64, usize), has_inverse: bool, has_counts: bool) -> Result<Tensors> {
+        let places = self.long()?.flatten()?.sub(low)?;
+        let tally =
+            Self::zeros_with(len, DType::Int64, &self.device(), false)?.scatter_with(0, &places, 1, Combine::Add)?;
+        let present = Self::new(true_positions(&tally.array())?);
+        let inverse = || tally.ne(0)?.cumsum(0)?.sub(1)?.index_select(0, &places)?.reshape_to(self.shape());
+        let (values, counts) = (present.add(low)?.to_dtype(self.dtype()), || tally.index_select(0, &present));
+        [Some(values), has_inverse.then(inverse), has_counts.then(counts)].into_iter().flatten().collect()
     }
 }
 

@@ -32,7 +32,7 @@ impl Functional {
     /// Each element, or 0 if its magnitude is at most `lambd`.
     #[op(samples("[a,b]"))]
     pub fn hardshrink(input: &Tensor, #[default(0.5)] lambd: f64) -> Result<Tensor> {
-        real(input, |x| x.abs().le(lambd).select(0.0, x), OfInput, move |g, x| x.abs().le(lambd).select(0.0, g))
+        real(input, |x| x.through_relu(x.abs() - lambd), OfInput, move |g, x| x.abs().gt(lambd).select(g, 0.0))
     }
 
     /// Each element moved towards 0 by up to `lambd`.

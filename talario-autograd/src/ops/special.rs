@@ -62,7 +62,7 @@ impl Tensor {
                 (p / (-p + 1.0)).log()
             },
             OfInput,
-            move |g, x| (x.lt(low) | x.gt(1.0 - low)).select(outside, g / (x * (-x + 1.0))),
+            move |g, x| (x.ge(low) & x.le(1.0 - low)).select(g / (x * (-x + 1.0)), outside),
         )
     }
 
