@@ -57,6 +57,17 @@ impl Type {
         }
     }
 
+    /// About its memory.
+    pub(crate) fn bytes(&self) -> usize {
+        let bytes =
+            |size: &Dimension| size_of_val(size) + if let Dimension::Named(name) = size { name.len() } else { 0 };
+        match self {
+            Self::Tensor(_, shape) => shape.iter().flatten().map(bytes).sum(),
+            Self::Sequence(inner) | Self::Map(_, inner) | Self::Optional(inner) => size_of::<Self>() + inner.bytes(),
+            Self::SparseOrOpaque | Self::Unknown => 0,
+        }
+    }
+
     /// Whether values can hold it. Maps only come out of a model, in a sequence.
     pub(crate) fn is_supported(&self, is_output: bool) -> bool {
         match self {

@@ -15,6 +15,9 @@ use crate::{ElementType, Literal, Weight};
 /// Of nodes, their inputs, outputs and attributes together. Functions that call each other twice double them.
 const MAX_SIZE: usize = 1 << 21;
 
+/// Each call copies a function's names and attributes, so this many bytes of those count as a node.
+const BYTES_PER_UNIT: usize = 128;
+
 /// Of subgraphs and calls within each other.
 const MAX_DEPTH: usize = 32;
 
@@ -107,6 +110,11 @@ impl<'a> Builder<'a, '_> {
         Limits::current().check(0)
     }
 
+    /// Counts what is copied for a call of a function. Outside one, the file's own size limits that.
+    fn copy(&mut self, bytes: usize) -> Result<()> {
+        self.grow(if self.calls.is_empty() { 0 } else { bytes / BYTES_PER_UNIT })
+    }
+
     fn value(&mut self, origin: Origin) -> Result<Id> {
         self.grow(1)?;
         Limits::current().push(&mut self.origins, origin).map(|()| self.origins.len() - 1)
@@ -115,6 +123,7 @@ impl<'a> Builder<'a, '_> {
     fn graph(&mut self, source: &'a proto::Graph, outer: &Scope<'a, '_>) -> Result<Graph> {
         let mut scope = Scope { names: FxHashMap::default(), outer: Some(outer), depth: outer.deeper()?, ..*outer };
         let mut graph = Graph::default();
+        self.copy(source.own_bytes())?;
         for tensor in &source.initializers {
             let origin = self.origin(tensor, true);
             scope.define(&tensor.name, Some(self.value(origin)?))?;
@@ -146,6 +155,7 @@ impl<'a> Builder<'a, '_> {
         }
         for source in sources {
             self.grow(1 + source.inputs.len() + source.outputs.len() + source.attributes.len())?;
+            self.copy(source.name_bytes() + scope.attributes(source).map(|(_, own)| own.bytes()).sum::<usize>())?;
             let (inputs, outputs) = (scope.find_all(&source.inputs)?, scope.find_all(&source.outputs)?);
             match self.functions.get(&key(source)) {
                 Some(&function) => self.inline(function, source, [inputs, outputs], scope, nodes)?,
@@ -218,6 +228,7 @@ impl<'a> Builder<'a, '_> {
             scope.define(name, inputs.get(at).copied().flatten())?;
         }
         self.calls.push(key(call));
+        self.copy(signature.name_bytes())?;
         self.nodes(&function.nodes, &mut scope, nodes)?;
         self.calls.pop();
         for (name, output) in signature.outputs.iter().zip(outputs) {

@@ -86,3 +86,40 @@ pub(crate) enum Data {
     /// Elements of a type that cannot be read.
     Unreadable,
 }
+
+impl Graph {
+    /// About the memory of its names and declared types, without its nodes and weights.
+    pub fn own_bytes(&self) -> usize {
+        let ports = self.inputs.iter().chain(&self.outputs).map(|port| port.name.len() + port.ty.bytes());
+        ports.sum::<usize>() + text_bytes(self.initializers.iter().map(|tensor| &tensor.name).chain(&self.sparse))
+    }
+}
+
+impl Node {
+    /// About the memory of all its names.
+    pub fn name_bytes(&self) -> usize {
+        let others = self.inputs.iter().chain(&self.outputs).chain(self.attributes.iter().map(|(name, _)| name));
+        text_bytes([&self.name, &self.domain, &self.op_type, &self.overload].into_iter().chain(others))
+    }
+}
+
+impl Attribute {
+    /// About the memory of its value, unless that is a graph or a weight.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Plain(Plain::String(text)) => text.len(),
+            Self::Plain(Plain::Ints(all)) => size_of_val(&**all),
+            Self::Plain(Plain::Floats(all)) => size_of_val(&**all),
+            Self::Plain(Plain::Strings(all)) => text_bytes(&**all),
+            Self::Tensor(tensor) => match &tensor.data {
+                Data::Literal(literal) => literal.bytes().len() + text_bytes(literal.strings()),
+                _ => 0,
+            },
+            _ => 0,
+        }
+    }
+}
+
+fn text_bytes<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
+    texts.into_iter().map(|text| size_of::<String>() + text.len()).sum()
+}

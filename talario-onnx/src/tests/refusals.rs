@@ -58,7 +58,12 @@ fn functions_neither_recur_nor_grow_without_end() {
     };
     assert_fails(chain(2, |next| format!("y = own.F{} x", next % 2)), "calls itself");
     assert_fails(chain(40, |next| format!("y = own.F{next} x")), "nested more than 32 deep");
-    assert_fails(chain(30, |next| format!("t = own.F{next} x; y = own.F{next} t")), "nodes, edges and attributes");
+    // These are only thousands of nodes, but their names would take gigabytes.
+    let doubling = |next| match next {
+        13 => format!("y = own.{} x", "N".repeat(1 << 18)),
+        _ => format!("t = own.F{next} x; y = own.F{next} t"),
+    };
+    assert_fails(chain(13, doubling), "nodes, edges and attributes");
 }
 
 #[test]
