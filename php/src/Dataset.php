@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario;
 
+use Closure;
 use Countable;
 use Generator;
 use Override;
@@ -175,11 +176,28 @@ final class Dataset implements Countable, Stringable
     public function batches(int $size, bool $shuffle = false, bool $dropLast = false): Generator
     {
         Check::atLeast('batches', 1, ['size' => $size]);
+        return self::pass($this->reader($shuffle), count($this) - ($dropLast ? count($this) % $size : 0), $size);
+    }
+
+    /**
+     * Draws the order of one pass.
+     *
+     * @internal
+     * @return Closure(int, int): array{Tensor, ?Tensor} gives the rows from a start in it, on the default device
+     */
+    public function reader(bool $shuffle): Closure
+    {
         $isSparse = $this->source instanceof FrameSource && in_array('sparse', $this->schema(), strict: true);
         $source = $isSparse ? $this->source : $this->source->tensors();
         $device = $source instanceof TensorSource ? $source->samples->device() : 'cpu';
         $order = $shuffle ? Tensor::randperm(count($this), device: $device) : null;
-        return self::pass($source, count($this) - ($dropLast ? count($this) % $size : 0), $size, $order);
+        return static function (int $start, int $length) use ($source, $order): array {
+            $rows = $order === null
+                ? $source->slice($start, $length)
+                : $source->take($order->narrow(0, $start, $length));
+            [$batch, $device] = [$rows->tensors(), Engine::defaultDevice()];
+            return [$batch->samples->to($device), $batch->labels?->to($device)];
+        };
     }
 
     /** A table that has this column. For the label of tensors, the samples are not converted. */
@@ -188,17 +206,15 @@ final class Dataset implements Countable, Stringable
         return $column === $this->label() ? $this->source->labelFrame() : $this->source->frame();
     }
 
-    /** @return Generator<int, array{Tensor, ?Tensor}> */
-    private static function pass(Source $source, int $count, int $size, ?Tensor $order): Generator
+    /**
+     * @param Closure(int, int): array{Tensor, ?Tensor} $read
+     * @return Generator<int, array{Tensor, ?Tensor}>
+     */
+    private static function pass(Closure $read, int $count, int $size): Generator
     {
-        $device = Engine::defaultDevice();
         for ($start = 0; $start < $count; $start += $length) {
             $length = min($size, $count - $start);
-            $rows = $order === null
-                ? $source->slice($start, $length)
-                : $source->take($order->narrow(0, $start, $length));
-            $batch = $rows->tensors();
-            yield [$batch->samples->to($device), $batch->labels?->to($device)];
+            yield $read($start, $length);
         }
     }
 }

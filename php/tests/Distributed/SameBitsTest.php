@@ -82,6 +82,38 @@ final class SameBitsTest extends DistributedCase
         self::assertSame($this->results(0, $run(2, 'shards: 8')), $this->results(0, $run(2, 'checkpoint: "run"')));
     }
 
+    public function testACheckpointOfAnEarlierReleaseResumesUnderALauncher(): void
+    {
+        $fixture = __DIR__ . '/../fixtures/checkpoint-1';
+        copy("{$fixture}.safetensors", "{$this->dir}/run");
+        $code = 'require ' . var_export(__DIR__ . '/../ResumableRun.php', true) . ';';
+        $results = $this->results(2, $code . 'report((new \Talario\Tests\ResumableRun(8))->fit(checkpoint: "run"));');
+        $expected = json_decode(file_get_contents("{$fixture}.json"), associative: true);
+        self::assertEqualsWithDelta([$expected, $expected], $results, 1e-4);
+    }
+
+    public function testEachProcessFetchesOnlyItsOwnSamples(): void
+    {
+        $fetched = $this->results(3, <<<'PHP'
+            World::join();
+            $samples = new class(array_fill(0, 60, [Tensor::ones([6]), 1])) extends \ArrayObject {
+                public array $fetched = [];
+                public function offsetGet(mixed $at): mixed { return parent::offsetGet($this->fetched[] = $at); }
+            };
+            $model = new \Talario\NN\Linear(6, 3);
+            $trainer = new Trainer($model, new \Talario\Optim\Adam($model->parameters()), new \Talario\NN\CrossEntropyLoss());
+            // Before the first epoch, the processes look at some samples to compare their data.
+            $forget = fn ($history) => count($history) === 1 ? $samples->fetched = [] : null;
+            $trainer->fit($samples, 2, 12, shuffle: false, onEpoch: $forget, shards: 3);
+            report($samples->fetched);
+            PHP);
+        $own = static fn($rank) => array_values(array_filter(
+            range(0, 59),
+            static fn($at) => intdiv($at % 12, 4) === $rank,
+        ));
+        self::assertSame(array_map($own, [0, 1, 2]), $fetched);
+    }
+
     public function testTheTrainCommandPrintsAndSavesOnce(): void
     {
         $train = [self::PROGRAM, 'train', self::PENGUINS, '--label=species', '--estimator=linear', '-o', 'model'];

@@ -6,7 +6,6 @@ namespace Talario\Internal\Training;
 
 use Closure;
 use Generator;
-use NoRewindIterator;
 use Override;
 use Talario\Dataset;
 use Talario\Exception\ArgumentException;
@@ -47,18 +46,14 @@ final class DatasetBatches implements BatchSource
     #[Override]
     public function epoch(int $skip, ?Closure $spans = null): iterable
     {
-        $batches = $this->encoded->batches($this->batchSize, $this->shuffle, $this->dropLast);
-        for ($skipped = 0; $skipped < $skip; $skipped++) {
-            $batches->next();
-        }
-        // foreach would try to rewind a generator that has started.
-        return self::cut(new NoRewindIterator($batches), $spans);
+        return $this->cut($this->encoded->reader($this->shuffle), $skip, count($this), $spans);
     }
 
     #[Override]
     public function inOrder(?Closure $spans = null): iterable
     {
-        return self::cut($this->encoded->batches($this->batchSize), $spans);
+        $all = intdiv(count($this->data) - 1, $this->batchSize) + 1;
+        return $this->cut($this->encoded->reader(shuffle: false), 0, $all, $spans);
     }
 
     #[Override]
@@ -87,19 +82,20 @@ final class DatasetBatches implements BatchSource
     }
 
     /**
-     * @param iterable<array{Tensor, ?Tensor}> $batches
+     * @param Closure(int, int): array{Tensor, ?Tensor} $read
      * @param ?Spans $spans
      * @return Generator<ShardedBatch>
      */
-    private static function cut(iterable $batches, ?Closure $spans): Generator
+    private function cut(Closure $read, int $skip, int $batches, ?Closure $spans): Generator
     {
-        foreach ($batches as [$samples, $labels]) {
-            $rows = count($samples);
-            yield ShardedBatch::of($rows, $spans, static fn(int $start, int $length): Batch => (
-                $length === $rows
-                    ? new Batch([$samples], $labels, $rows)
-                    : new Batch([$samples->narrow(0, $start, $length)], $labels?->narrow(0, $start, $length), $length)
-            ));
+        $count = count($this->data);
+        for ($index = $skip; $index < $batches; $index++) {
+            $first = $index * $this->batchSize;
+            $shard = static function (int $start, int $length) use ($read, $first): Batch {
+                [$samples, $labels] = $read($first + $start, $length);
+                return new Batch([$samples], $labels, $length);
+            };
+            yield ShardedBatch::of(min($this->batchSize, $count - $first), $spans, $shard);
         }
     }
 }
