@@ -51,9 +51,9 @@ final class DoctorTest extends ConsoleCase
     {
         $expected = Tensor::from([1.0, -2.0]);
         $agrees = static fn($value, $isExact) => KernelCheck::agree(Tensor::from([$value, -2.0]), $expected, $isExact);
-        self::assertSame([true, false], [$agrees(1.0, true), $agrees(1 + 2 ** (-23), true)]);
+        self::assertSame([true, false], [$agrees(1.0, true), $agrees(1.000_000_1, true)]);
         self::assertSame([true, false, false], [
-            $agrees(1 + 2 ** (-23), false),
+            $agrees(1.000_000_1, false),
             $agrees(1.01, false),
             $agrees(NAN, false),
         ]);
