@@ -24,6 +24,7 @@ require_once __DIR__ . '/Tables/FileCase.php';
 require_once __DIR__ . '/Laravel/LaravelCase.php';
 require_once __DIR__ . '/Sdk/Models.php';
 require_once __DIR__ . '/Sdk/Ticket.php';
+require_once __DIR__ . '/Serving/Apache.php';
 require_once __DIR__ . '/Trees/TreeCase.php';
 
 foreach (glob(__DIR__ . '/../../benches/serving/*.php') as $file) {

@@ -50,13 +50,13 @@ final class DoctorTest extends ConsoleCase
     public function testOneBitOfDifferenceFailsOnlyAnExactDevice(): void
     {
         $expected = Tensor::from([1.0, -2.0]);
-        $agrees = static fn($value, $isExact) => KernelCheck::agree(Tensor::from([$value, -2.0]), $expected, $isExact);
-        self::assertSame([true, false], [$agrees(1.0, true), $agrees(1.000_000_1, true)]);
-        self::assertSame([true, false, false], [
-            $agrees(1.000_000_1, false),
-            $agrees(1.01, false),
-            $agrees(NAN, false),
-        ]);
+        $agrees = static fn($value, $tolerance) => KernelCheck::agree(
+            Tensor::from([$value, -2.0]),
+            $expected,
+            $tolerance,
+        );
+        self::assertSame([true, false], [$agrees(1.0, 0), $agrees(1.000_000_1, 0)]);
+        self::assertSame([true, false, false], [$agrees(1.000_000_1, 1e-3), $agrees(1.01, 1e-3), $agrees(NAN, 1e-3)]);
     }
 
     /** @dataProvider faults */

@@ -73,7 +73,12 @@ final class Apache
             fwrite($socket, "GET /{$path} HTTP/1.0\r\n\r\n");
             return $socket;
         };
-        $body = static fn($socket) => explode("\r\n\r\n", stream_get_contents($socket), 2)[1] ?? '';
+        // Apache's thread lingers until the connection is closed.
+        $body = static function ($socket): string {
+            $response = stream_get_contents($socket);
+            fclose($socket);
+            return explode("\r\n\r\n", $response, 2)[1] ?? '';
+        };
         return array_map($body, array_map($send, $paths));
     }
 

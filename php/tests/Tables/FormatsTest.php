@@ -94,19 +94,19 @@ final class FormatsTest extends FileCase
 
     public function testATitleMayReachTheLastColumn(): void
     {
-        $expected = [
-            'name' => ['string', 'Al', 'Bo'],
-            'city' => ['string', 'Oslo', 'Lima'],
-            'team' => ['string', 'red', 'blue'],
-        ];
+        $expected = ['name' => ['string', 'Al', 'Bo'], 'age' => ['int', 3, 4], 'team' => ['string', 'red', 'blue']];
         $rows = [
             1 => ['People', null, 'Draft'],
-            3 => ['name', 'city', 'team'],
-            4 => ['Al', 'Oslo', 'red'],
-            5 => ['Bo', 'Lima', 'blue'],
+            3 => ['name', 'age', 'team'],
+            4 => ['Al', 3, 'red'],
+            5 => ['Bo', 4, 'blue'],
         ];
         self::assertSame($expected, $this->read(self::xlsx(['A' => $rows])));
-        self::assertSame($expected, $this->read("People,,Draft\n\nname,city,team\nAl,Oslo,red\nBo,Lima,blue\n"));
+        self::assertSame($expected, $this->read("People,,Draft\n\nname,age,team\nAl,3,red\nBo,4,blue\n"));
+
+        $unclear = "name,,team\n\nAl,Oslo,red\nBo,Lima,blue\nCy,Rome,green\n";
+        $this->assertUnreadable('line 1 may be a title or names', $unclear);
+        self::assertSame(['string', 'Al', 'Bo', 'Cy'], $this->read($unclear, header: true)['name']);
     }
 
     public function testAMergedCellHasItsValueWhereverItIsShown(): void
@@ -123,7 +123,7 @@ final class FormatsTest extends FileCase
             "<worksheet><sheetData><row>{$text('A1', 'region')}{$text('B1', 'a')}{$text('C1', 'b')}</row>"
             . "<row>{$text('A2', 'North')}{$number('B2', 1)}{$number('C2', 2)}</row><row>{$number('B3', 3)}</row>"
             . "<row>{$text('A4', 'South')}{$number('B4', 4)}</row></sheetData><mergeCells><mergeCell ref=\"A2:A3\"/>"
-            . '<mergeCell ref="B3:C3"/><mergeCell ref="C2:D2"/><mergeCell ref="A4:A900000"/></mergeCells></worksheet>';
+            . '<mergeCell ref="B3:C3"/><mergeCell ref="C2:D2"/><mergeCell ref="A4:C900000"/></mergeCells></worksheet>';
         self::assertSame($expected, $this->read(self::xlsx(['A' => []], ['xl/0.xml' => $sheet])));
 
         $text = static fn(

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use talario_core::{Result, bail};
+use talario_core::{Result, bail, ensure};
 use talario_data::{is_missing, is_number};
 
 use super::TableOptions;
@@ -20,6 +20,15 @@ impl Header {
     /// There must be a row after the titles.
     pub fn find(rows: &[Record], titles: usize, options: &TableOptions) -> Result<Self> {
         let (first, below) = (&rows[titles], &rows[titles + 1..]);
+        if options.header.is_none() && has_gap(first) && below.len() > 1 && is_set_off(rows, titles + 1) {
+            let could_be_names = numbers(&below[0]).next().is_none() && !recurs(&below[0], &below[1..]);
+            ensure!(
+                !could_be_names,
+                File,
+                "line {} may be a title or names; remove it, or pass header: true",
+                first.lines.start
+            );
+        }
         if !options.header.map_or_else(|| is_header(first, below, options.label.as_deref()), Ok)? {
             return Ok(Self { names: vec![String::new(); first.cells.len()], rows: titles });
         }
@@ -62,9 +71,9 @@ pub(super) fn count_titles(rows: &[Record]) -> usize {
     // A sentence may have as many commas as the table.
     let has_tight_rows = rows.last().is_some_and(|last| !last.is_prose);
     let with_prose = count(&|row| row.extent() != width || row.is_prose && has_tight_rows);
-    // A title on the left may have a date on the far right. The empty line below tells it from a header with gaps.
-    let has_gap = |row: &Record| row.cells().take(row.extent()).skip(1).any(str::is_empty);
-    let with_gaps = count(&|row| row.extent() != width || has_gap(row)).filter(|&count| is_set_off(rows, count));
+    // A title on the left may have a date on the far right.
+    let with_gaps = count(&|row| row.extent() != width || has_gap(row))
+        .filter(|&count| is_set_off(rows, count) && words_over_numbers(&rows[count], &rows[count + 1..]) > 0);
     count(&|row| row.extent() != width).or(with_prose).or(with_gaps).unwrap_or(0)
 }
 
@@ -81,6 +90,10 @@ fn are_titles(rows: &[Record], count: usize, width: usize) -> bool {
     let is_clear = words_over_numbers(header, below) > 0
         || (is_set_off(rows, count) || titles.iter().all(is_short)) && !recurs(header, below);
     is_named && is_clear
+}
+
+fn has_gap(row: &Record) -> bool {
+    row.cells().take(row.extent()).skip(1).any(str::is_empty)
 }
 
 /// Whether this row has an empty line above it, and none below.

@@ -72,7 +72,7 @@ pub fn allowed(bytes: &[u8], verb: &str) -> Fallible<PathBuf> {
     if !zend::may_open(&CString::new(bytes).map_err(|_| refuse("the path has a NUL byte"))?)? {
         return Err(refuse("it is outside open_basedir, or its path is too long").into());
     }
-    Ok(zend::resolve(Path::new(OsStr::from_bytes(bytes))))
+    zend::resolve(Path::new(OsStr::from_bytes(bytes)))
 }
 
 fn load(call: &Call<'_>) -> Outcome {

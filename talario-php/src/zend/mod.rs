@@ -92,13 +92,13 @@ pub fn may_open(path: &CStr) -> Fallible<bool> {
 }
 
 /// The path as the script means it. A thread-safe PHP has a working folder for each request, which is not the process's.
-pub fn resolve(path: &Path) -> PathBuf {
-    let folder = talario_script_folder();
+pub fn resolve(path: &Path) -> Fallible<PathBuf> {
+    let folder = guarded(|| talario_script_folder())?;
     if folder.is_null() || path.as_os_str().is_empty() {
-        return path.into();
+        return Ok(path.into());
     }
     // SAFETY: it is a C string, which only this thread changes.
-    Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(folder) }.to_bytes())).join(path)
+    Ok(Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(folder) }.to_bytes())).join(path))
 }
 
 /// An environment variable, read while no other thread's `putenv()` can move it.

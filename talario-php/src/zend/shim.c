@@ -50,10 +50,11 @@ int64_t talario_memory_left(void) {
     return PG(memory_limit) < 0 ? -1 : MAX(PG(memory_limit) - (int64_t)zend_memory_usage(true), 0);
 }
 
-/* The request's own working folder, or NULL if it uses the process's. */
+/* The request's own working folder, until the thread's next call. It is NULL if the request uses the process's. */
 const char *talario_script_folder(void) {
 #ifdef VIRTUAL_DIR
-    return CWDG(cwd).cwd_length > 0 ? CWDG(cwd).cwd : NULL;
+    static _Thread_local char folder[MAXPATHLEN];
+    return VCWD_GETCWD(folder, sizeof folder);
 #else
     return NULL;
 #endif

@@ -9,6 +9,7 @@ use Talario\DType;
 use Talario\Engine;
 use Talario\Internal\Quantized;
 use Talario\NN\Functional as F;
+use Talario\Precision;
 use Talario\Tensor;
 
 /**
@@ -21,26 +22,47 @@ final class KernelCheck
     /** How far a device that is not exact may be from the CPU, as a share of the largest value. */
     private const TOLERANCE = 1e-3;
 
+    /** The same on matrix units, whose factors may have only 8 bits. */
+    private const FAST_TOLERANCE = 3e-2;
+
     /** @return list<string> the families whose results are wrong */
     public static function failures(string $device, bool $isExact): array
     {
-        $failures = [];
-        foreach (self::families() as $name => [$shape, $compute]) {
-            Engine::manualSeed(1);
-            $input = Tensor::randn($shape, device: 'cpu');
-            $expected = self::run($compute, $input, 'cpu');
-            if (!self::agree(self::run($compute, $input, $device), $expected, $isExact)) {
-                $failures[] = $name;
-            }
+        $families = self::families();
+        $failures = self::wrong($families, $device, $isExact ? 0 : self::TOLERANCE);
+        Engine::setPrecision(Precision::Fast);
+        try {
+            $fast = ['fast products' => $families['products'], 'fast attention' => $families['attention']];
+            return [...$failures, ...self::wrong($fast, $device, self::FAST_TOLERANCE)];
+        } finally {
+            Engine::setPrecision(Precision::Exact);
         }
-        return $failures;
     }
 
-    public static function agree(Tensor $got, Tensor $expected, bool $isExact): bool
+    /** A tolerance of 0 asks for the same bits. */
+    public static function agree(Tensor $got, Tensor $expected, float $tolerance): bool
     {
-        return $isExact
+        return $tolerance === 0.0
             ? $got->toBytes() === $expected->toBytes()
-            : $got->sub($expected)->abs()->max()->item() <= (self::TOLERANCE * $expected->abs()->max()->item());
+            : $got->sub($expected)->abs()->max()->item() <= ($tolerance * $expected->abs()->max()->item());
+    }
+
+    /**
+     * @param array<string, array{list<int>, Closure(Tensor): Tensor}> $families
+     * @return list<string>
+     */
+    private static function wrong(array $families, string $device, float $tolerance): array
+    {
+        $wrong = [];
+        foreach ($families as $name => [$shape, $compute]) {
+            Engine::manualSeed(1);
+            $input = Tensor::randn($shape, device: 'cpu');
+            [$got, $expected] = [self::run($compute, $input, $device), self::run($compute, $input, 'cpu')];
+            if (!self::agree($got[0], $expected[0], $tolerance) || !self::agree($got[1], $expected[1], $tolerance)) {
+                $wrong[] = $name;
+            }
+        }
+        return $wrong;
     }
 
     /**
@@ -86,9 +108,9 @@ final class KernelCheck
 
     /**
      * @param Closure(Tensor): Tensor $compute
-     * @return Tensor the result and then the gradient, flat and on the CPU
+     * @return array{Tensor, Tensor} the result and the gradient, on the CPU
      */
-    private static function run(Closure $compute, Tensor $input, string $device): Tensor
+    private static function run(Closure $compute, Tensor $input, string $device): array
     {
         Engine::manualSeed(2);
         $x = $input->to($device)->detach()->requiresGrad_();
@@ -96,7 +118,6 @@ final class KernelCheck
         if ($y->requiresGrad()) {
             $y->backward($y->detach());
         }
-        $onHost = static fn(Tensor $values): Tensor => $values->detach()->to('cpu')->flatten();
-        return Tensor::cat([$onHost($y), $onHost($x->grad() ?? $x)]);
+        return [$y->detach()->to('cpu'), ($x->grad() ?? $x)->detach()->to('cpu')];
     }
 }

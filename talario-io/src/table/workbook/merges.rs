@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use calamine::Dimensions;
 use talario_core::Result;
 use talario_core::limits::Limits;
+use talario_data::Cell;
 
 use super::value::Value;
 
@@ -40,6 +41,8 @@ impl Merges {
         self.open.retain(|merged| merged.last_row >= row);
         self.open.extend(cells.iter().filter_map(|(column, value)| {
             let &(last_row, last_column) = self.ends.get(&(row, *column))?;
+            // Text across several columns is a heading or a note, and no value of theirs.
+            let last_column = if matches!(value.cell(), Cell::Text(_)) { *column } else { last_column };
             Some(Merged { last_row, columns: *column..=last_column, value: value.clone() })
         }));
         self.open.iter().map(|merged| (merged.columns.clone(), &merged.value))
