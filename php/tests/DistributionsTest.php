@@ -28,13 +28,16 @@ final class DistributionsTest extends TestCase
     public static function recorded(): array
     {
         $cases = json_decode(file_get_contents(__DIR__ . '/fixtures/distributions.json'), true);
-        $names = array_map(static fn(array $case) => "{$case['family']} by " . key($case['parameters'][0]), $cases);
+        $names = array_map(
+            static fn(array $case) => implode(' and ', $case['families']) . ' by ' . key($case['parameters'][0]),
+            $cases,
+        );
         return array_combine($names, array_map(array_values(...), $cases));
     }
 
     /** @dataProvider recorded */
     public function testValuesAndGradientsArePyTorchs(
-        string $family,
+        array $families,
         array $parameters,
         array $values,
         array $results,
@@ -43,7 +46,8 @@ final class DistributionsTest extends TestCase
             $leaf = static fn(mixed $value) => Tensor::from(self::numbers($value), requiresGrad: true);
             $leaves = array_map(static fn(array $given) => array_map($leaf, $given), $parameters);
             [$first, $second] = array_map(
-                static fn(array $given) => new (D::class . "\\{$family}")(...$given),
+                static fn(string $family, array $given) => new (D::class . "\\{$family}")(...$given),
+                $families,
                 $leaves,
             );
             $result = $first->$method(...match ($method) {
@@ -114,6 +118,24 @@ final class DistributionsTest extends TestCase
         );
     }
 
+    /** PyTorch has no formula for the last two. */
+    public function testADivergenceIsTheMeanLogRatioOfTheDensities(): void
+    {
+        $event = static fn(Distribution $base) => new D\Independent($base, 1);
+        $posterior = $event(new D\Normal([[0, 1, -2], [3, 0, 1]], [0.5, 1, 2]));
+        $pairs = [
+            [$posterior, $event(new D\Normal([1, 0, 0], 2))],
+            [$posterior, $event(new D\Laplace([1, 0, 0], 2))],
+            [new D\LogNormal([0, 1], 0.4), new D\Normal(1, 2)],
+            [new D\LogNormal([0, 1], 0.4), new D\Exponential(2)],
+        ];
+        foreach ($pairs as [$first, $second]) {
+            [$samples, $divergence] = [$first->sample([self::DRAWS]), $first->klDivergence($second)];
+            self::assertSame([2], $divergence->shape());
+            self::assertMean($divergence, $first->logProb($samples)->sub($second->logProb($samples)));
+        }
+    }
+
     public function testCategoricalSamplesHaveTheirShapeAndShares(): void
     {
         $policy = new D\Categorical(logits: [[0, -INF, log(3)], [5, 5, 5]]);
@@ -146,11 +168,12 @@ final class DistributionsTest extends TestCase
             (new D\Categorical([1, 1]))->klDivergence(new D\Categorical([1, 0])),
             (new D\Categorical([1, 1]))->klDivergence(new D\Categorical(logits: [1, -INF])),
             (new D\Bernoulli(0.5))->klDivergence(new D\Bernoulli(1)),
+            (new D\Beta(2, 2))->klDivergence(new D\Uniform(0, 0.5)),
             (new D\Uniform(0, 2))->klDivergence(new D\Uniform(1, 3)),
             (new D\Categorical(logits: [1, -INF]))->klDivergence(new D\Categorical(logits: [3, -INF])),
             (new D\Bernoulli(1))->klDivergence(new D\Bernoulli(1)),
         ];
-        self::assertSame([INF, INF, INF, INF, 0.0, 0.0], Tensor::stack($divergences)->toArray());
+        self::assertSame([INF, INF, INF, INF, INF, 0.0, 0.0], Tensor::stack($divergences)->toArray());
         self::assertSame(
             -INF,
             (new D\Uniform(0, 1, validateArgs: false))

@@ -8,6 +8,7 @@ use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\Internal\Distributions\Domain;
+use Talario\Internal\Distributions\MixedDivergence;
 use Talario\Internal\Distributions\Operands;
 use Talario\Internal\Support\Check;
 use Talario\Internal\Support\Show;
@@ -114,10 +115,10 @@ abstract class Distribution
         return $this->variance()->sqrt();
     }
 
-    /** KL(this ‖ other), for another distribution of the same family. */
+    /** KL(this ‖ other), for two of one family, and for the usual pairs of a posterior and a prior. */
     public function klDivergence(self $other): Tensor
     {
-        throw $this->lacks('klDivergence from ' . Show::className($other));
+        return MixedDivergence::of($this, $other) ?? throw $this->lacks('klDivergence from ' . Show::className($other));
     }
 
     /**

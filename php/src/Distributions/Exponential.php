@@ -77,6 +77,9 @@ final class Exponential extends Distribution
     #[Override]
     public function klDivergence(Distribution $other): Tensor
     {
+        if ($other instanceof Gamma) {
+            return (new Gamma(1, $this->rate, validateArgs: false))->klDivergence($other);
+        }
         if (!$other instanceof self) {
             return parent::klDivergence($other);
         }
