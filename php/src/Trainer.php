@@ -130,6 +130,7 @@ final class Trainer
     public function evaluate(Dataset|ArrayAccess|iterable $data, int $batchSize = 256): array
     {
         Check::atLeast('evaluate', 1, ['batchSize' => $batchSize]);
+        self::expectOneBatchSize('evaluate', $data, $batchSize);
         return $this->evaluator->evaluate($this->data->batches(
             $this->evaluator,
             $data,
@@ -145,6 +146,7 @@ final class Trainer
      */
     public function predict(Dataset|Tensor|ArrayAccess|iterable $samples, int $batchSize = 256): Tensor
     {
+        self::expectOneBatchSize('predict', $samples, $batchSize);
         return $this->evaluator->predict($this->data->samples($this->evaluator, $samples, $batchSize));
     }
 
@@ -166,5 +168,12 @@ final class Trainer
         }
         $this->evaluator = new Evaluator($copy, $criterion, $metrics);
         [$this->step, $this->reporter] = [$this->step->cloneFor($copies), clone $this->reporter];
+    }
+
+    private static function expectOneBatchSize(string $method, mixed $data, int $batchSize): void
+    {
+        if ($data instanceof DataLoader && $batchSize !== 256 && $batchSize !== $data->batchSize) {
+            throw new ArgumentException("{$method}: a DataLoader has its own batchSize");
+        }
     }
 }

@@ -70,7 +70,7 @@ final class DataLoader implements Countable, IteratorAggregate
             if ($shuffle || ($sampler ?? $batchSampler) !== null) {
                 throw new ArgumentException(
                     'DataLoader: a stream is read in its own order; shuffle and samplers need an array, or an object'
-                    . ' that is Countable and ArrayAccess',
+                    . ' that is Countable and ArrayAccess. Pass shuffle: false and no sampler',
                 );
             }
             $this->batcher = new StreamBatcher($dataset, $batchSize, $dropLast, $collate);

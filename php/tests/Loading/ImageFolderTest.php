@@ -173,6 +173,12 @@ final class ImageFolderTest extends LoadingCase
         self::assertThrows(ArgumentException::class, "the class 'birds'", static fn() => $trainer->evaluate($birds));
     }
 
+    public function testAFormatOfTorchvisionsThatCannotBeReadIsNotSkipped(): void
+    {
+        file_put_contents("{$this->photos}/dogs/sign.ppm", "P3 1 1 255 0 0 0\n");
+        self::assertThrows(FileException::class, 'sign.ppm', fn() => [...new ImageFolder($this->photos)]);
+    }
+
     public function testFineTuningTakesFoldersTablesAndLoaders(): void
     {
         $load = static fn() => ImageClassifier::load(self::IMAGES . '/../timm');

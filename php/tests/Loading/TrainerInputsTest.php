@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Talario\Tests\Loading;
 
 use ArrayIterator;
+use ArrayObject;
 use Countable;
 use IteratorIterator;
 use RuntimeException;
@@ -22,7 +23,11 @@ use Talario\Optim\SGD;
 use Talario\Tensor;
 use Talario\Trainer;
 
-/** A trainer on loaders, on named inputs, and without labels. */
+/**
+ * A trainer on loaders, on named inputs, and without labels.
+ *
+ * @mago-expect lint:kan-defect Each test loops over kinds of data.
+ */
 final class TrainerInputsTest extends LoadingCase
 {
     private static function trainer(NN\Module $model, ?callable $loss = null, array $metrics = []): Trainer
@@ -112,6 +117,92 @@ final class TrainerInputsTest extends LoadingCase
         );
     }
 
+    public function testIdsThatOneMatrixWouldRoundAreRefusedIfTheModelLooksThemUp(): void
+    {
+        $table = Dataset::fromRows(self::rows(), 'label');
+        $small = $table->withColumn('user', static fn(array $row) => $row['user'] - 149);
+        foreach ([new NN\Embedding(4, 2), new NN\EmbeddingBag(4, 2)] as $layer) {
+            $trainer = self::trainer(new class($layer) extends NN\Module {
+                public function __construct(
+                    public NN\Module $users,
+                ) {}
+
+                public function forward(Tensor $rows): Tensor
+                {
+                    return ($this->users)($rows[':, 1:']->long()->remainder(4))->reshape([-1, 2]);
+                }
+            });
+            $cases = [
+                static fn() => $trainer->fit($table),
+                static fn() => $trainer->fit($small, validation: $table),
+                static fn() => $trainer->evaluate($table),
+                static fn() => $trainer->predict($table->drop('label')->slice(1, 1)),
+            ];
+            foreach ($cases as $case) {
+                self::assertThrows(ArgumentException::class, "past 2^24 in the column 'user'", $case);
+            }
+            self::assertCount(1, $trainer->fit($small)->epochs);
+            self::assertCount(1, $trainer->fit($table->cast(['user' => 'float']))->epochs);
+            self::assertCount(150, $trainer->predict($small->withColumn('unused', static fn() => 2 ** 40 + 1)));
+        }
+        self::assertCount(150, self::trainer(self::network())->predict($table->drop('label')));
+    }
+
+    public function testAnOptionalInputIsNotTakenForLabels(): void
+    {
+        $model = new class extends NN\Module {
+            public function __construct(
+                public NN\Linear $layer = new NN\Linear(2, 2),
+            ) {}
+
+            public function forward(Tensor $x, ?Tensor $mask = null): Tensor
+            {
+                return ($this->layer)($x->mul($mask ?? 1));
+            }
+        };
+        [$x, $mask, $y] = [Tensor::randn([6, 2]), Tensor::rand([6, 2]), Tensor::randint(2, [6])];
+        [$masked, $plain] = [self::trainer($model), self::trainer($model)];
+        $expect = static fn(Tensor $outputs, ?Tensor $mask) => self::assertSame(
+            $model($x, $mask)->toArray(),
+            $outputs->toArray(),
+        );
+        self::assertThrows(
+            ArgumentException::class,
+            'may be its labels',
+            static fn() => $masked->predict(new TensorDataset($x, $mask)),
+        );
+        $expect($masked->predict(new TensorDataset(x: $x, mask: $mask)), $mask);
+        $expect($plain->predict(new DataLoader(Dataset::fromTensors($x, $y), 6)), null);
+
+        $plain->fit(Dataset::fromTensors($x, $y));
+        $expect($plain->predict(new TensorDataset($x, $y)), null);
+        $masked->fit(new TensorDataset($x, $mask, $y));
+        $plain->fit(new TensorDataset($x, $y));
+        $expect($masked->predict(new TensorDataset($x, $mask)), $mask);
+        $expect($masked->predict(new TensorDataset($x, $mask, $y)), $mask);
+        $expect($plain->predict(new TensorDataset($x, $y)), null);
+    }
+
+    public function testAnOptionalParameterGetsItsColumn(): void
+    {
+        $model = new class extends NN\Module {
+            public function __construct(
+                public NN\Linear $unused = new NN\Linear(1, 1),
+            ) {}
+
+            public function forward(Tensor $a, Tensor $b, ?Tensor $absent = null, ?Tensor $c = null): Tensor
+            {
+                return $a->add($b)->add($absent ?? 0)->add($c ?? 0);
+            }
+        };
+        self::assertSame(
+            [7],
+            self::trainer($model)
+                ->predict(Dataset::fromRows([['c' => 4, 'a' => 1, 'b' => 2]]))
+                ->toArray(),
+        );
+    }
+
     public function testALossOfOneArgumentNeedsNoLabels(): void
     {
         $points = Tensor::randn([40, 2]);
@@ -178,7 +269,7 @@ final class TrainerInputsTest extends LoadingCase
                     $loader,
                     3,
                     checkpoint: $checkpoint,
-                    checkpointEvery: $checkpoint === null ? null : 1,
+                    checkpointEvery: $checkpoint === null ? null : 2,
                 );
                 return self::plain($model->stateDict());
             };
@@ -203,12 +294,42 @@ final class TrainerInputsTest extends LoadingCase
         }
     }
 
+    public function testACollectionIsReadInItsOwnOrderAndComparedWhole(): void
+    {
+        $rows = array_map(static fn(int $n) => [[$n / 10, 1.0], $n % 2], range(0, 9));
+        $trainer = self::trainer(self::network());
+        self::assertSame(
+            array_reverse($trainer->predict($rows)->toArray()),
+            $trainer->predict(new ArrayObject(array_reverse($rows, preserve_keys: true)))->toArray(),
+        );
+        $fit = fn(array $rows) => self::trainer(self::network())->fit(
+            new ArrayObject($rows),
+            batchSize: 4,
+            checkpoint: "{$this->dir}/run",
+        );
+        $fit($rows);
+        self::assertThrows(
+            FileException::class,
+            'samples',
+            static fn() => $fit([...array_slice($rows, 0, 9), $rows[0]]),
+        );
+    }
+
     public function testBadBatchesAreNamed(): void
     {
         $rows = [[[0.5, 1.0], 0], [[1.5, 1.0], 1]];
         [$trainer, $named] = [self::trainer(self::network()), self::trainer(self::lookup())];
         $cases = [
             'has its own batchSize' => static fn() => $trainer->fit(new DataLoader($rows), batchSize: 2),
+            'evaluate: a DataLoader has its own' => static fn() => $trainer->evaluate(new DataLoader($rows), 2),
+            'predict: a DataLoader has its own' => static fn() => $trainer->predict(new DataLoader($rows), 2),
+            'Pass shuffle: false' => static fn() => $trainer->fit(self::counted($rows, 2)),
+            'pass Tensor::from($rows)' => static fn() => $trainer->predict([[0.5, 1.0], [2.0, 3.0]]),
+            'lists of numbers' =>
+                static fn() => self::trainer(self::network(), static fn($outputs) => $outputs->sum())->fit([
+                    [0.5, 1.0],
+                    [2.0, 3.0],
+                ]),
             'dropLast leaves no batch' => static fn() => $trainer->fit(new DataLoader($rows, 3, dropLast: true)),
             'labels must be a tensor' => static fn() => $trainer->fit([[[0.5, 1.0], 'cat']]),
             'a batch has the inputs [0, 1]' => static fn() => $trainer->fit([[[0.5, 1.0], 3, 1]]),

@@ -47,17 +47,26 @@ final class Columns
     /** All columns but the label, as one tensor. It refuses ids that would run together in float32. */
     public static function matrix(Dataset $data): Tensor
     {
+        $name = self::rounded($data);
+        return $name === null
+            ? $data->samples()
+            : throw new ArgumentException(
+                "DataLoader: the column '{$name}' has integers past 2^24, which float32 rounds. To keep it int64,"
+                . " make it an input of its own, as in columns: ['{$name}']; or else cast it to float",
+            );
+    }
+
+    /** The first int column, other than the label, that goes past the integers that float32 has. */
+    public static function rounded(Dataset $data): ?string
+    {
         $integers = $data->source() instanceof FrameSource ? array_keys($data->schema(), 'int', true) : [];
         foreach (array_diff(array_map(strval(...), $integers), [$data->label()]) as $name) {
             [$column, $most] = [$data->select($name), Collation::EXACT_INTEGERS];
             if (count($column->filter($name, '>', $most)) > 0 || count($column->filter($name, '<', -$most)) > 0) {
-                throw new ArgumentException(
-                    "DataLoader: the column '{$name}' has integers past 2^24, which float32 rounds. To keep it int64,"
-                    . " make it an input of its own, as in columns: ['{$name}']; or else cast it to float",
-                );
+                return $name;
             }
         }
-        return $data->samples();
+        return null;
     }
 
     /** These columns and the label. */

@@ -20,7 +20,7 @@ use Talario\Tensor;
 final class FolderListing
 {
     /** Includes formats that cannot be read, so that such a file is reported and not skipped. */
-    private const IMAGE = '/\.(jpe?g|jfif|png|webp|gif|bmp|tiff?|hei[cf]|avif)$/iD';
+    private const IMAGE = '/\.(jpe?g|jfif|png|webp|gif|bmp|p[gp]m|tiff?|hei[cf]|avif)$/iD';
 
     /** Symbolic links may form a cycle. */
     private const MAX_DEPTH = 16;

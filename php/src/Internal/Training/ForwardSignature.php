@@ -25,15 +25,25 @@ final class ForwardSignature
     public readonly array $required;
 
     /** @var list<string> */
-    private readonly array $names;
+    public readonly array $names;
 
     private readonly bool $isVariadic;
 
     /** Whether it wants several inputs as one argument. */
     private readonly bool $takesArray;
 
-    public function __construct(Module $model)
-    {
+    /** How many inputs the last list had that `split` was given. */
+    public ?int $lastInputs = null;
+
+    /**
+     * @param bool $expectsLabels whether a batch is known to have them
+     * @param ?int $trainedInputs how many inputs a training batch had
+     */
+    public function __construct(
+        Module $model,
+        private readonly bool $expectsLabels = false,
+        private readonly ?int $trainedInputs = null,
+    ) {
         $forward = method_exists($model, 'forward') ? new ReflectionMethod($model, 'forward') : null;
         $parameters = array_values($forward?->getParameters() ?? []);
         $this->names = array_map(static fn(ReflectionParameter $parameter): string => $parameter->name, $parameters);
@@ -68,13 +78,29 @@ final class ForwardSignature
         if ($isGrouped && (!array_is_list($batch[0]) || count($this->required) > 1 && !is_string($batch[0][0] ?? ''))) {
             return [$this->arguments($batch[0]), $batch[1] ?? null];
         }
-        // The last entry is the labels, unless `forward` cannot do without it.
-        $hasLabels = count($batch) > max(1, count($this->required));
+        $hasLabels = $this->endsInLabels(count($batch));
+        $this->lastInputs = count($batch) - (int) $hasLabels;
         return (
             $hasLabels
                 ? [$this->arguments(array_slice($batch, 0, -1)), $batch[count($batch) - 1]]
                 : [$this->arguments($batch), null]
         );
+    }
+
+    /** An optional parameter, such as a mask, could take the last entry too. Leaving that out would change the outputs. */
+    private function endsInLabels(int $entries): bool
+    {
+        return match (true) {
+            $entries <= max(1, count($this->required)) => false,
+            $this->expectsLabels, !$this->isVariadic && $entries > count($this->names) => true,
+            $this->trainedInputs !== null && $entries >= $this->trainedInputs => $entries > $this->trainedInputs,
+            default => throw new ArgumentException(sprintf(
+                "Trainer: the last of a batch's %d entries may be its labels, or an input of forward, which takes %s."
+                . " Name the entries after those parameters, and any labels 'label'",
+                $entries,
+                Show::value($this->names),
+            )),
+        };
     }
 
     /**

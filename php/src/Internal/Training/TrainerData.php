@@ -18,6 +18,7 @@ use Talario\Internal\Loading\ImageSamples;
 use Talario\Internal\Loading\MapBatcher;
 use Talario\Internal\Loading\Samples;
 use Talario\Internal\Loading\SubsetSamples;
+use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
@@ -36,6 +37,9 @@ final class TrainerData
 
     /** @var ?list<string> The classes of the training folder. */
     private ?array $folderClasses = null;
+
+    /** What split the batches of the last training set. */
+    private ?ForwardSignature $trained = null;
 
     /** Whether what is read now is the first training set. */
     private bool $isLearning = false;
@@ -65,7 +69,6 @@ final class TrainerData
         bool $shuffle = false,
         bool $dropLast = false,
     ): BatchSource {
-        $forward = new ForwardSignature($evaluator->model);
         $withoutLabels = match (true) {
             $evaluator->criterion->needsLabels() => "{$subject} has no labels, but the loss takes them. An autoencoder"
                 . ' takes its samples as labels too, and a loss of one argument needs none',
@@ -78,14 +81,25 @@ final class TrainerData
         if ($data instanceof Dataset && $data->label() === null && $withoutLabels !== null) {
             throw new ArgumentException($withoutLabels);
         }
-        if ($data instanceof Dataset && $this->inputs($forward) === null) {
-            $batches = new DatasetBatches($data, $this->encoderOf($data), $batchSize, $shuffle, $dropLast);
+        if ($data instanceof Dataset && $this->inputs($evaluator->model, $data) === null) {
+            $encoder = $this->encoderOf($data);
+            InputChecks::expectExactIds($evaluator->model, $data, $encoder, $subject);
+            $batches = new DatasetBatches($data, $encoder, $batchSize, $shuffle, $dropLast);
             $this->expectEveryClass($evaluator, $data, $subject);
+            if ($this->isLearning) {
+                $this->trained = new ForwardSignature($evaluator->model);
+                $this->trained->lastInputs = 1;
+            }
             return $batches;
         }
         $loader = $data instanceof DataLoader
             ? $data
             : new DataLoader($data, $batchSize, $shuffle, dropLast: $dropLast);
+        if ($withoutLabels === null) {
+            InputChecks::expectNoRowsOfNumbers($evaluator->model, $data, $subject);
+        }
+        $forward = $this->signature($evaluator->model, $loader->batcher(), $withoutLabels !== null);
+        $this->trained = $this->isLearning ? $forward : $this->trained;
         return new LoaderBatches(
             $this->match($loader->batcher(), $evaluator, $subject),
             $forward,
@@ -102,9 +116,9 @@ final class TrainerData
      */
     public function samples(Evaluator $evaluator, mixed $data, int $batchSize): Generator
     {
-        $forward = new ForwardSignature($evaluator->model);
         $data = $data instanceof Tensor ? Dataset::fromTensors($data) : $data;
-        if ($data instanceof Dataset && $this->inputs($forward) === null) {
+        if ($data instanceof Dataset && $this->inputs($evaluator->model, $data) === null) {
+            InputChecks::expectExactIds($evaluator->model, $data, $this->encoder, 'predict: the data');
             $data = $this->encoder?->samples($data) ?? $data;
             // An empty dataset is run as one empty batch, because only the model knows the shape of its outputs.
             $batches = count($data) === 0
@@ -119,6 +133,8 @@ final class TrainerData
         if ($batcher instanceof MapBatcher && $batcher->order->forEvaluation()->isRandom()) {
             throw new ArgumentException('predict: with a random sampler, no output could be matched to its sample');
         }
+        InputChecks::expectNoRowsOfNumbers($evaluator->model, $data, 'predict: the data');
+        $forward = $this->signature($evaluator->model, $batcher, needsLabels: false);
         $batcher = $this->match($batcher, $evaluator, subject: null);
         foreach ((new LoaderBatches($batcher, $forward, 'predict: the data', null))->inOrder() as $shards) {
             yield $shards->whole();
@@ -157,7 +173,7 @@ final class TrainerData
 
     private function matchTable(DatasetSamples $samples, Evaluator $evaluator, ?string $subject): DatasetSamples
     {
-        $columns = $samples->columns ?? $this->inputs(new ForwardSignature($evaluator->model));
+        $columns = $samples->columns ?? $this->inputs($evaluator->model, $samples->data);
         $data = $columns?->select($samples->data) ?? $samples->data;
         if ($subject === null) {
             return new DatasetSamples($this->encoder?->samples($data) ?? $data, $columns);
@@ -176,9 +192,22 @@ final class TrainerData
     }
 
     /** The columns for a model that takes several tensors: those of its training, or else its parameters' names. */
-    private function inputs(ForwardSignature $forward): ?Columns
+    private function inputs(Module $model, Dataset $data): ?Columns
     {
-        return $this->columns ?? (count($forward->required) > 1 ? new Columns($forward->required) : null);
+        $forward = new ForwardSignature($model);
+        if ($this->columns !== null || count($forward->required) <= 1) {
+            return $this->columns;
+        }
+        $present = array_diff(array_intersect($forward->names, array_keys($data->schema())), [$data->label()]);
+        return new Columns(array_unique([...$forward->required, ...$present]));
+    }
+
+    private function signature(Module $model, Batcher $batcher, bool $needsLabels): ForwardSignature
+    {
+        $samples = $batcher instanceof MapBatcher && $batcher->collate === null ? $batcher->samples : null;
+        $whole = $samples instanceof SubsetSamples ? $samples->whole : $samples;
+        $isLabelled = $needsLabels || $whole instanceof DatasetSamples || $whole instanceof ImageSamples;
+        return new ForwardSignature($model, $isLabelled, $this->trained?->lastInputs);
     }
 
     private function encoderOf(Dataset $data): DatasetEncoder
