@@ -11,6 +11,7 @@ use Talario\Dataset;
 use Talario\Distributed\World;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
+use Talario\Exception\AutogradException;
 use Talario\Exception\FileException;
 use Talario\Internal\Native;
 use Talario\NN;
@@ -203,6 +204,33 @@ final class ShardsTest extends DistributedCase
         self::assertNotEqualsWithDelta($run(false), $run(false, static fn($gradient) => $gradient * 0), 1e-3);
         $failing = static fn() => $run(false, static fn() => throw new LogicException('from a hook'));
         self::assertThrows(LogicException::class, 'from a hook', $failing);
+    }
+
+    public function testAGradientThatArrivesAfterItsParameterWasWholeIsRefused(): void
+    {
+        $nested = new class extends Autograd\CustomFunction {
+            public static Tensor $scale;
+
+            public static function forward($context, Tensor $x): Tensor
+            {
+                return $x * self::$scale;
+            }
+
+            public static function backward($context, Tensor $gradient): Tensor
+            {
+                Engine::enableGrad(static fn() => self::$scale->mul(2)->backward());
+                return $gradient;
+            }
+        };
+        [$model, $nested::$scale] = [new NN\Linear(6, 3), Tensor::ones([], requiresGrad: true)];
+        $optimizer = new SGD([...$model->parameters(), $nested::$scale], 0.1);
+        $trainer = new Trainer($model, $optimizer, static fn($outputs) => ($nested::apply($outputs)
+        * $nested::$scale)->mean());
+        self::assertThrows(
+            AutogradException::class,
+            'Autograd::checkpoint',
+            static fn() => $trainer->fit(Runs::table(4), shards: 2),
+        );
     }
 
     public function testACheckpointKeepsItsShards(): void
