@@ -182,6 +182,15 @@ final class DistributionsTest extends TestCase
         );
     }
 
+    public function testAnInfiniteLogitIsACertainty(): void
+    {
+        $logits = Tensor::from([INF, INF, -INF, -INF, 0], requiresGrad: true);
+        $logProb = (new D\Bernoulli(logits: $logits))->logProb([1, 0, 1, 0, 1]);
+        self::assertSame([0.0, -INF, -INF, 0.0], array_slice($logProb->toArray(), 0, 4));
+        $logProb->sum()->backward();
+        self::assertSame([0.0, -1.0, 1.0, 0.0, 0.5], $logits->grad()->toArray());
+    }
+
     public function testBadArgumentsAreNamed(): void
     {
         $cases = [

@@ -59,7 +59,12 @@ final class Bernoulli extends Distribution
             $this->logits(),
             $this->value($value, $this->parameter, Domain::Boolean),
         );
-        return F::binaryCrossEntropyWithLogits($logits, $point, reduction: 'none')->neg();
+        // An infinite logit rules an outcome out, which must add 0 and not 0 * -INF unless it is the value.
+        $term = static fn(Tensor $weight, Tensor $odds): Tensor => $weight->mul(F::logsigmoid($odds->where(
+            $weight->ne(0)->logicalOr($odds->ne(-INF)),
+            0,
+        )));
+        return $term($point, $logits)->add($term($point->neg()->add(1), $logits->neg()));
     }
 
     #[Override]
