@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Talario\Tests;
 
+use Talario\Autograd;
 use Talario\Exception\ArgumentException;
 use Talario\Exception\ShapeException;
 use Talario\NN\Functional as F;
@@ -84,6 +85,20 @@ final class OpEdgesTest extends TestCase
             F::gridSample($image, $grid, 'nearest', 'border'),
         ]);
         self::assertValues([[INF]], [F::gridSample($image, $grid->narrow(2, 0, 1), paddingMode: 'border')]);
+    }
+
+    public function testOneValueFallsInTheMiddleBinHoweverLarge(): void
+    {
+        foreach ([3.0, 2.0 ** 24, -1e9] as $value) {
+            self::assertValues([[0, 0, 2, 0]], [Tensor::from([$value, $value])->histc(4)]);
+        }
+    }
+
+    public function testCeluHasNoCurvatureAtZero(): void
+    {
+        $x = Tensor::from([-1.0, 0.0, 1.0])->requiresGrad_();
+        [$slope] = Autograd::grad(F::celu($x)->sum(), [$x], createGraph: true);
+        self::assertValues([[exp(-1), 1, 1], [exp(-1), 0, 0]], [$slope, ...Autograd::grad($slope->sum(), [$x])]);
     }
 
     public function testIdsKeepEveryBit(): void

@@ -18,7 +18,7 @@ impl Functional {
                 input,
                 |x| x.gt(0.0).select(x, (x * alpha.recip()).expm1() * alpha),
                 OfInput,
-                move |g, x| g * (x.min(0.0) * alpha.recip()).exp(),
+                move |g, x| g * (x.ge(0.0).select(0.0, x) * alpha.recip()).exp(),
             )
         })
     }

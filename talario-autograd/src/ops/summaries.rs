@@ -4,6 +4,7 @@ use talario_core::kernel::{IndexUse, map};
 use talario_core::{DType, Result, ensure};
 use talario_macros::ops;
 
+use super::EXACT_FLOATS;
 use super::elementary::is_finite;
 use super::pointwise::refuse_where;
 use super::statistics::correction_of;
@@ -99,9 +100,11 @@ impl Tensor {
         };
         refuse_where(&low.array(), UNBOUNDED, |low| !(is_finite(low) & is_finite(low.beside(&*high.array()))))?;
         let places = map([&*elements.array(), &*low.array(), &*high.array()], DType::Int64, |[x, low, high]| {
+            // One value is the middle of a range that reaches 1 to each side, which a large one would round away.
+            let is_lost = low.eq(high) & low.abs().ge(EXACT_FLOATS as f64);
             let (low, high) = (low - low.eq(high), high + low.eq(high));
             let bin = ((x - low) * bins as f64 / (high - low)).cast(DType::Int64).clamp(0, bins - 1);
-            (x.ge(low) & x.le(high)).select(bin, bins)
+            (x.ge(low) & x.le(high)).select(is_lost.select(bins / 2, bin), bins)
         })?;
         counts.scatter_with(0, &Self::new(places), 1, Combine::Add)?.narrow(0, 0, bins)?.to_dtype(self.dtype())
     }
