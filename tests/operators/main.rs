@@ -18,7 +18,7 @@ use self::cases::Case;
 use self::comparison::{Snapshot, Tolerance};
 
 /// So many of the node tests of the version that xtask installs must pass.
-const LEAST_PASSED: usize = 1480;
+const LEAST_PASSED: usize = 1490;
 
 enum Outcome {
     Passed,

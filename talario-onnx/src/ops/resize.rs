@@ -67,7 +67,7 @@ struct Axis {
     from: usize,
     to: usize,
     scale: f32,
-    /// The new length before it is rounded down.
+    /// The new length that coordinates are computed from, which need not be whole.
     length: f32,
     region: [f32; 2],
 }
@@ -145,7 +145,10 @@ impl Resize {
         let scaled = |scales: &[f32], half: f32| -> List<i64> {
             dims.iter().zip(scales).map(|(&dim, scale)| (own[dim] as f32 * scale + half) as i64).collect()
         };
-        let has_scales = !scales.is_empty();
+        // With aligned corners, the standard's tests leave a scaled length fractional, and its text does not. Nor do
+        // PyTorch and ONNX Runtime, so the constant scales of an export must not.
+        let is_fractional = !scales.is_empty()
+            && (self.transform == Transform::HalfPixelSymmetric || !call.are_fixed(&[self.scales_input]));
         let sizes = if scales.len() == dims.len() && sizes.is_empty() {
             ensure!(scales.iter().all(|&scale| scale > 0.0), Argument, "the scales {scales:?} are not all above 0");
             scaled(&scales, 0.0)
@@ -169,7 +172,7 @@ impl Resize {
             from: own[dim],
             to: sizes[at],
             scale: scales[at],
-            length: if has_scales { own[dim] as f32 * scales[at] } else { sizes[at] as f32 },
+            length: if is_fractional { own[dim] as f32 * scales[at] } else { sizes[at] as f32 },
             region: if crops { [region[at], region[dims.len() + at]] } else { [0.0, 1.0] },
         };
         Ok(dims.iter().enumerate().map(axis).collect())
