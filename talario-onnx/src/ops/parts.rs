@@ -87,6 +87,8 @@ pub struct Span {
 impl Span {
     fn between(start: i64, end: i64, step: i64, size: usize) -> Result<Self> {
         ensure!(step != 0, Argument, "a step is 0");
+        // As in ONNX Runtime, the largest integer means "to the end" in either direction.
+        let end = if step < 0 && [i32::MAX.into(), i64::MAX].contains(&end) { i64::MIN } else { end };
         let size = size as i64;
         let [start, end] = [start, end].map(|at| if at < 0 { at + size } else { at });
         let (first, distance) = match step > 0 || size == 0 {

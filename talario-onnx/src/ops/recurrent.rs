@@ -183,6 +183,14 @@ impl Layer {
             }
         }
 
+        if shortest == 0 {
+            // As in ONNX Runtime, an empty sequence ends in zeros.
+            let has_steps = turned_along(&call.tensor(4)?, 0, 2)?.gt(0)?;
+            for state in passes.iter_mut().flat_map(|pass| &mut pass.state) {
+                *state = state.r#where(&has_steps, 0.0)?;
+            }
+        }
+
         let joined = |dim, part: &dyn Fn(&Pass<'_>) -> Result<Tensor>| match &passes[..] {
             [only] => part(only)?.unsqueeze(dim),
             _ => Tensor::stack_with(&passes.iter().map(part).collect::<Result<Tensors>>()?, dim),
