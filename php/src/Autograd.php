@@ -8,6 +8,7 @@ use Talario\Exception\ArgumentException;
 use Talario\Internal\Autograd\Callbacks;
 use Talario\Internal\Native;
 use Talario\Internal\Support\TensorList;
+use WeakReference;
 
 /** Derivatives of any order, and checkpoints. */
 final class Autograd
@@ -69,18 +70,37 @@ final class Autograd
         }
         // The tape holds the tensors, so that it can tell if one is written to, and free it with the graph.
         $tensors = array_filter($arguments, static fn(mixed $value): bool => $value instanceof Tensor);
-        $names = array_keys($tensors);
-        $others = array_replace($arguments, array_fill_keys($names, null));
+        $others = array_replace($arguments, array_fill_keys(array_keys($tensors), null));
+        // @mago-expect lint:prefer-first-class-callable The analyzer loses the type through one.
+        $originals = array_map(static fn(Tensor $tensor): WeakReference => WeakReference::create($tensor), $tensors);
         $result = null;
         $ticket = Native::checkpoint(static function () use ($function, $arguments, &$result): void {
             $result = $function(...$arguments);
         }, array_values($tensors));
-        Callbacks::keep($ticket, static function (array $tensors) use ($function, $others, $names): array {
-            $function(...array_replace($others, array_combine($names, $tensors)));
+        Callbacks::keep($ticket, static function (array $tensors) use ($function, $others, $originals): array {
+            $function(...array_replace($others, self::identified($originals, $tensors)));
             return [];
         });
         /** @var T */
         return $result;
+    }
+
+    /**
+     * A checkpoint's tensors for its second run. What was one object is one again, since a function may compare them, as
+     * attention does.
+     *
+     * @param array<WeakReference<Tensor>> $originals PHP makes only one for each object
+     * @param array<Tensor> $restored
+     * @return array<Tensor>
+     */
+    private static function identified(array $originals, array $restored): array
+    {
+        $standIns = array_combine(array_map(spl_object_id(...), $originals), $restored);
+        return array_map(
+            /** @param WeakReference<Tensor> $original */
+            static fn(WeakReference $original): Tensor => $original->get() ?? $standIns[spl_object_id($original)],
+            $originals,
+        );
     }
 
     /**

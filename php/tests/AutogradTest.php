@@ -17,6 +17,7 @@ use Talario\Exception\AutogradException;
 use Talario\Exception\ShapeException;
 use Talario\NN;
 use Talario\NN\Functional as F;
+use Talario\NN\MultiheadAttention;
 use Talario\Tensor;
 use WeakReference;
 
@@ -206,5 +207,38 @@ final class AutogradTest extends TestCase
     private static function leaf(float $value): Tensor
     {
         return Tensor::from([$value], requiresGrad: true);
+    }
+
+    public function testACheckpointsArgumentsKeepTheirIdentity(): void
+    {
+        $x = Tensor::from([1.0, 2.0], requiresGrad: true);
+        $same = static fn(Tensor $a, Tensor $b) => ($a === $b ? $a : $a->mul(2))->sin();
+        $twice = static fn(Tensor $dropped) => Autograd::checkpoint($same, $dropped, b: $dropped);
+        foreach ([$twice($x), $twice($x->mul(1)), Autograd::checkpoint(static fn($a) => $same($a, $x), $x)] as $y) {
+            self::assertSame($x->cos()->toArray(), Autograd::grad($y->sum(), [$x])[0]->toArray());
+        }
+
+        [$attention, $x] = [new MultiheadAttention(4, 2), Tensor::randn([3, 2, 4], requiresGrad: true)];
+        $slope = static fn(array $results) => Autograd::grad($results[0]->sum(), [$x])[0]->toArray();
+        self::assertSame($slope($attention($x, $x, $x)), $slope(Autograd::checkpoint($attention, $x, $x, $x)));
+    }
+
+    public function testATensorInAPropertyOfTheContextRefusesASecondDerivative(): void
+    {
+        $exp = new class extends CustomFunction {
+            public static function forward(Context $ctx, Tensor $x): Tensor
+            {
+                return $ctx->result = $x->exp();
+            }
+
+            public static function backward(Context $ctx, Tensor $gradient): Tensor
+            {
+                return $gradient->mul($ctx->result);
+            }
+        };
+        $x = Tensor::from([0.0], requiresGrad: true);
+        self::assertSame([1.0], Autograd::grad($exp::apply($x), [$x])[0]->toArray());
+        $this->expectExceptionMessage('has no second derivative: $ctx->result');
+        Autograd::grad($exp::apply($x), [$x], createGraph: true);
     }
 }

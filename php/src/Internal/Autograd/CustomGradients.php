@@ -6,6 +6,7 @@ namespace Talario\Internal\Autograd;
 
 use Closure;
 use Talario\Autograd\Context;
+use Talario\Engine;
 use Talario\Exception\AutogradException;
 use Talario\Internal\Native;
 use Talario\Tensor;
@@ -20,6 +21,7 @@ final class CustomGradients
     /**
      * @param list<int> $inputs the positions of the arguments that are tensors
      * @param list<int> $saved the positions of the saved values that are not null
+     * @param ?string $offTape a property of the context whose dependence on the arguments is not known
      */
     private function __construct(
         private readonly string $class,
@@ -27,6 +29,7 @@ final class CustomGradients
         private readonly Context $context,
         private readonly array $inputs,
         private readonly array $saved,
+        private readonly ?string $offTape,
     ) {}
 
     /**
@@ -56,7 +59,8 @@ final class CustomGradients
         );
         // The tape holds the saved tensors from here on, so that they are freed with it.
         $context->saveForBackward(...array_fill(0, count($context->savedTensors()), null));
-        $call = new self($class, $backward, $context, array_keys($inputs), array_keys($saved));
+        $offTape = self::offTape(get_object_vars($context), $inputs);
+        $call = new self($class, $backward, $context, array_keys($inputs), array_keys($saved), $offTape);
         Callbacks::keep($ticket, $call->run(...));
         return array_replace($results, array_combine(array_keys($outputs), $attached));
     }
@@ -70,6 +74,11 @@ final class CustomGradients
      */
     private function run(array $saved, array $gradients): array
     {
+        if ($this->offTape !== null && Engine::isGradEnabled()) {
+            throw new AutogradException(
+                "{$this->class} has no second derivative: \$ctx->{$this->offTape} holds a tensor that is not on the tape; use saveForBackward",
+            );
+        }
         $blanks = $this->context->savedTensors();
         $this->context->saveForBackward(...array_replace($blanks, array_combine($this->saved, $saved)));
         try {
@@ -97,6 +106,24 @@ final class CustomGradients
             : throw new AutogradException(
                 "{$this->class}::backward must return tensors or nulls, not " . get_debug_type($value),
             );
+    }
+
+    /**
+     * The key of a value that holds a float tensor, which is neither an argument nor on the tape.
+     *
+     * @param array<mixed> $values
+     * @param array<Tensor> $inputs
+     */
+    private static function offTape(array $values, array $inputs): ?string
+    {
+        $isOffTape = static fn(Tensor $tensor): bool => $tensor->isFloatingPoint()
+        && !$tensor->requiresGrad()
+        && !in_array($tensor, $inputs, strict: true);
+        $holdsOne = static fn(mixed $value): bool => (
+            array_filter(self::tensors(is_array($value) ? $value : [$value]), $isOffTape) !== []
+        );
+        $key = array_key_first(array_filter($values, $holdsOne));
+        return $key === null ? null : (string) $key;
     }
 
     /**
