@@ -1,6 +1,6 @@
 //! Seeded fuzzing. Whatever a file has, the outcome is a result or an error, and never a panic.
 //!
-//! `TALARIO_FUZZ_ROUNDS` multiplies the number of cases.
+//! `TALARIO_TEST_SCALE` multiplies the number of cases.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -104,7 +104,7 @@ impl Dice {
 }
 
 fn rounds() -> usize {
-    std::env::var("TALARIO_FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
+    std::env::var("TALARIO_TEST_SCALE").map_or(1, |rounds| rounds.parse().unwrap())
 }
 
 /// Each output's type, shape and elements, or `None` for an error.

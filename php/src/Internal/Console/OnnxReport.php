@@ -17,8 +17,9 @@ final class OnnxReport
     {
         $model = Onnx::open($path);
         $facts = Onnx::describe($model);
-        $sizes = array_map(array_product(...), array_column(Onnx::weights($model), 1));
-        $weights = Format::count((int) array_sum($sizes), 'weight');
+        /** @var list<list<int>> $shapes */
+        $shapes = array_column(Onnx::weights($model), 1);
+        $weights = Format::count((int) array_sum(array_map(array_product(...), $shapes)), 'weight');
         $producer = $facts['producer'] === '' ? '' : " from {$facts['producer']}";
         Terminal::print("{$path}: an ONNX model{$producer}, {$weights}");
         Terminal::section('Inputs', array_map(self::port(...), Onnx::inputs($model)));
