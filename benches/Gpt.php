@@ -67,7 +67,8 @@ final class Gpt extends Module
     private function block(array $layers, Tensor $x): Tensor
     {
         [$beforeAttention, $qkv, $projection, $beforeMlp, $up, $down] = $layers;
-        $heads = fn(Tensor $all): Tensor => $all->view([$x->size(0), $x->size(1), $this->heads, -1])->transpose(1, 2);
+        $shape = [$x->size(0), $x->size(1), $this->heads, -1];
+        $heads = static fn(Tensor $all): Tensor => $all->view($shape)->transpose(1, 2);
         /** @var array{Tensor, Tensor, Tensor} $parts */
         $parts = array_map($heads, $qkv->forward($beforeAttention->forward($x))->chunk(3, -1));
         $mixed = F::scaledDotProductAttention($parts[0], $parts[1], $parts[2], isCausal: true);

@@ -49,20 +49,22 @@ fn split_at_write(gradient: &Tensor, part: Layout, whole: Layout) -> Result<[Ten
 impl Tensor {
     /// A view of this tensor, with the rule that takes its gradient back.
     pub(crate) fn viewed(&self, layout: Layout, rule: impl Fn(&Self) -> Result<Self> + 'static) -> Self {
-        self.adopt(self.chain(self.array().view(layout), rule))
+        let array = self.array().view(layout);
+        if is_grad_enabled() { self.adopt(self.chain(array, rule)) } else { Self::new(array) }
     }
 
     /// The view that `cut` takes of any layout of this shape.
     pub(crate) fn part(&self, cut: impl Fn(Layout) -> Layout + 'static) -> Self {
         let array = self.array().view(cut(*self.array().layout()));
+        if !is_grad_enabled() {
+            return Self::new(array);
+        }
         self.adopt(Self::with_gradient(array, [Some(self)], move |gradient, sink| sink.give_part(0, &cut, gradient)))
     }
 
     fn adopt(&self, view: Self) -> Self {
-        if is_grad_enabled() {
-            let tensor = self.owner();
-            view.inner().base.replace(Some(Base { seen: sequence(&tensor), tensor }));
-        }
+        let tensor = self.owner();
+        view.inner().base.replace(Some(Base { seen: sequence(&tensor), tensor }));
         view
     }
 

@@ -2,7 +2,7 @@
 
 use talario::autograd::{backward, grad, grad_with};
 use talario::nn::Functional as F;
-use talario::{DType, Device, Result, Tensor};
+use talario::{BlockFormat, DType, Device, Error, QuantizedMatrix, Result, Tensor};
 use talario_autograd::registry::{Op, Returns};
 use talario_core::arena::live_values;
 
@@ -12,6 +12,8 @@ use crate::support::devices::{cpu, variants};
 use crate::support::reference::{Call, Place};
 use crate::support::samples::{Arg, Sampled};
 use crate::support::{Snapshot, assert_agree, leaf, values};
+
+type Leaves = Vec<(Place, Tensor)>;
 
 /// The gradients of `output`, which can be differentiated again.
 fn slopes(output: &Tensor, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
@@ -23,7 +25,7 @@ fn weighted_sum(terms: impl Iterator<Item = (Tensor, Tensor)>) -> Result<Tensor>
 }
 
 /// Runs an op. The loss is a weighted sum of `y + y² / 2`, so that the gradients that reach the op vary too.
-fn loss_of(op: &Op, args: &[Arg], device: &Device) -> Result<Option<(Tensor, Vec<(Place, Tensor)>)>> {
+fn loss_of(op: &Op, args: &[Arg], device: &Device) -> Result<Option<(Tensor, Leaves)>> {
     let leaf = |own: &Sampled| if own.differentiable { own.data.leaf_on(device) } else { own.data.on(device) };
     let leaves: Vec<_> = args.iter().map(|arg| arg.map(|own| leaf(own).unwrap())).collect();
     let mut inputs = leaves.clone();
@@ -182,6 +184,17 @@ fn attention_drops_the_same_weights_in_its_second_derivative() {
         Snapshot::of(&recorded).assert_close(&Snapshot::of(&grad(&loss, &x)?[0]).values, "the first derivative");
         Ok(vec![recorded, second])
     });
+}
+
+#[test]
+fn a_quantised_product_has_the_second_derivative_of_its_weights() -> Result<()> {
+    let matrix = QuantizedMatrix::quantize(&Random::new(1).floats(&[5, 32]).on(&cpu())?, BlockFormat::Q8_0)?;
+    let x = [Random::new(2).floats(&[3, 32]).leaf_on(&cpu())?];
+    let curvature =
+        |y: Tensor| Ok::<_, Error>(Snapshot::of(&grad(&slopes(&y.square()?.sum()?, &x)?[0].sum()?, &x)?[0]));
+    let expected = curvature(F::linear(&x[0], &matrix.dequantize()?)?)?;
+    curvature(matrix.linear(&x[0], None)?)?.assert_close(&expected.values, "the curvature");
+    Ok(())
 }
 
 #[test]

@@ -1,17 +1,10 @@
 //! Pointwise programs on the tape, which gradient rules are written in.
-//!
-//! A formula is one kernel. If it needs a gradient itself, it is taken apart instead, and each of its instructions becomes
-//! an op whose rule is a formula again. So there are derivatives of any order, and none outgrows a program. The planner
-//! fuses the pieces.
 
 use arrayvec::ArrayVec;
-use talario_core::kernel::{Expr, Input, Instruction, MAX_INSTRUCTIONS, MAX_OPERANDS, Op, Program, fill};
-use talario_core::math::WordOp;
+use talario_core::kernel::{Expr, Input, MAX_OPERANDS, Program};
 use talario_core::{Array, DType, Result, Scalar, Shape, broadcast_shapes};
 
-use super::FLOAT;
-use super::partials::{Partial, partials};
-use super::pointwise::elementwise;
+use super::{FLOAT, instructions};
 use crate::tape::{Saved, is_grad_enabled};
 use crate::{Operand, Tensor};
 
@@ -91,21 +84,49 @@ pub(super) fn mapped_pair<const N: usize>(
         return Ok([first?, second?]);
     }
     let program = Program::default();
-    let Loaded { values, shape, first } = load(&program, &sources)?;
+    let mut values = ArrayVec::new();
+    let (shape, first) = load(&program, &sources, &mut values)?;
     let results = function(values[..].try_into().expect("a value for each source"));
     Ok(program.produce(shape, first.device(), results.map(|value| (value, FLOAT)))?.map(Tensor::new))
 }
 
-struct Loaded<'p> {
-    values: ArrayVec<Expr<'p>, MAX_OPERANDS>,
-    /// What the arrays broadcast to.
-    shape: Shape,
-    first: Array,
+/// A function of some sources. It is one kernel, unless it needs a gradient itself.
+pub(super) struct Formula<'a> {
+    pub sources: &'a [&'a dyn Source],
+    pub function: &'a dyn for<'p> Fn(&[Expr<'p>]) -> Expr<'p>,
 }
 
+impl Formula<'_> {
+    pub fn evaluate(&self, dtype: DType) -> Result<Tensor> {
+        if is_grad_enabled() { instructions::record(self, dtype) } else { self.compute(None, dtype) }
+    }
+
+    /// Writes it into a program. Returns its value, its shape, and the first source that is an array.
+    #[inline]
+    pub fn write<'p>(&self, program: &'p Program) -> Result<(Expr<'p>, Shape, Array)> {
+        let mut values = ArrayVec::new();
+        let (shape, first) = load(program, self.sources, &mut values)?;
+        Ok(((self.function)(&values), shape, first))
+    }
+
+    /// The result as a constant, or else the value of the instruction at a position.
+    pub fn compute(&self, position: Option<u8>, dtype: DType) -> Result<Tensor> {
+        let program = Program::default();
+        let (result, shape, first) = self.write(&program)?;
+        let wanted = position.map_or(result, |position| program.word(position));
+        let [output] = program.produce(shape, first.device(), [(wanted, dtype)])?;
+        Ok(Tensor::new(output))
+    }
+}
+
+/// Adds the value of each source to `values`. Returns the shape that the arrays broadcast to, and the first of them.
 #[inline]
-fn load<'p>(program: &'p Program, sources: &[&dyn Source]) -> Result<Loaded<'p>> {
-    let (mut values, mut shape, mut first) = (ArrayVec::new(), Shape::default(), None);
+fn load<'p>(
+    program: &'p Program,
+    sources: &[&dyn Source],
+    values: &mut ArrayVec<Expr<'p>, MAX_OPERANDS>,
+) -> Result<(Shape, Array)> {
+    let (mut shape, mut first) = (Shape::default(), None);
     for source in sources {
         match source.value()? {
             Value::Scalar(scalar) => values.push(program.input(Input::Scalar(scalar))),
@@ -113,145 +134,18 @@ fn load<'p>(program: &'p Program, sources: &[&dyn Source]) -> Result<Loaded<'p>>
                 values.push(program.input(&array));
                 if first.is_none() {
                     (shape, first) = (*array.shape(), Some(array));
-                } else if shape != *array.shape() {
+                } else if !covers(&shape, array.shape()) {
                     shape = broadcast_shapes(&shape, array.shape())?;
                 }
             }
         }
     }
-    Ok(Loaded { values, shape, first: first.expect("an array among the sources") })
+    Ok((shape, first.expect("an array among the sources")))
 }
 
-pub(super) struct Formula<'a> {
-    pub sources: &'a [&'a dyn Source],
-    pub function: &'a dyn for<'p> Fn(&[Expr<'p>]) -> Expr<'p>,
-}
-
-/// The value of an instruction that depends on a tensor with a gradient.
-#[derive(Clone)]
-struct Node {
-    tensor: Tensor,
-    /// A bit for each load that the gradient reaches from here.
-    loads: u16,
-}
-
-impl Formula<'_> {
-    pub fn evaluate(&self, dtype: DType) -> Result<Tensor> {
-        if is_grad_enabled() { self.take_apart(dtype) } else { self.compute(None, dtype) }
-    }
-
-    /// The result as a constant, or else the value of the instruction at a position.
-    fn compute(&self, position: Option<u8>, dtype: DType) -> Result<Tensor> {
-        let program = Program::default();
-        let Loaded { values, shape, first } = load(&program, self.sources)?;
-        let result = (self.function)(&values);
-        let wanted = position.map_or(result, |position| program.word(position));
-        let [output] = program.produce(shape, first.device(), [(wanted, dtype)])?;
-        Ok(Tensor::new(output))
-    }
-
-    #[cold]
-    fn take_apart(&self, dtype: DType) -> Result<Tensor> {
-        let mut loads = ArrayVec::<Tensor, MAX_OPERANDS>::new();
-        for source in self.sources {
-            if let Value::Array(array) = source.value()? {
-                loads.push(source.tracked()?.unwrap_or_else(|| Tensor::new(array)));
-            }
-        }
-        if !dtype.is_float() || !loads.iter().any(Tensor::requires_grad) {
-            return self.compute(None, dtype);
-        }
-        let program = Program::default();
-        let Loaded { values, shape, .. } = load(&program, self.sources)?;
-        let root = usize::from((self.function)(&values).word());
-        let (code, scalars) = program.listing();
-        let is_read = read_by(root, &code);
-
-        let constant = |at: u8| match code[usize::from(at)] {
-            Instruction { op: Op::Load, args: [load, ..] } if usize::from(load) < loads.len() => {
-                Ok(loads[usize::from(load)].clone())
-            }
-            _ => self.compute(Some(at), FLOAT),
-        };
-        let (mut nodes, mut loads_read) = ([const { None::<Node> }; MAX_INSTRUCTIONS], 0);
-        for (at, instruction) in code.iter().enumerate().filter(|&(at, _)| is_read[at]) {
-            let argument = |position: usize| nodes[usize::from(instruction.args[position])].clone();
-            let converted = |dtype| -> Result<Option<Node>> {
-                let convert = |node: Node| Ok(Node { tensor: node.tensor.to_dtype(dtype)?, ..node });
-                argument(0).map(convert).transpose()
-            };
-            nodes[at] = match instruction.op {
-                Op::Load => {
-                    let load = instruction.args[0];
-                    let tensor = loads.get(usize::from(load)).filter(|tensor| tensor.requires_grad());
-                    loads_read |= u16::from(tensor.is_some()) << load;
-                    tensor.map(|tensor| Node { tensor: tensor.clone(), loads: 1 << load })
-                }
-                Op::Word(WordOp::FromHalf | WordOp::FromBFloat) => converted(FLOAT)?,
-                Op::Word(WordOp::ToHalf) => converted(DType::Float16)?,
-                Op::Word(WordOp::ToBFloat) => converted(DType::BFloat16)?,
-                op => {
-                    let (slopes, arity) = (partials(op), instruction.values().len());
-                    let varied = (0..arity).filter(|&position| slopes[position].is_some()).filter_map(argument);
-                    let Some(reached) = varied.map(|node| node.loads).reduce(|a, b| a | b) else { continue };
-                    let mut held = [const { None::<Tensor> }; 3];
-                    let mut numbers = [Scalar::Float(0.0); 3];
-                    for (position, &value) in instruction.values().iter().enumerate() {
-                        match (code[usize::from(value)], argument(position)) {
-                            (Instruction { op: Op::Scalar(_), args: [scalar, ..] }, _) => {
-                                numbers[position] = f32::from_bits(scalars[usize::from(scalar)] as u32).into();
-                            }
-                            (_, Some(node)) if slopes[position].is_some() => held[position] = Some(node.tensor),
-                            (_, Some(node)) => held[position] = Some(node.tensor.detach()),
-                            (_, None) => held[position] = Some(constant(value)?),
-                        }
-                    }
-                    let operands = [0, 1, 2].map(|at| held[at].as_ref().map_or(numbers[at].into(), Operand::Tensor));
-                    Some(Node { tensor: one_instruction(op, arity, slopes, operands)?, loads: reached })
-                }
-            };
-        }
-
-        let Node { tensor, loads: reached } = match nodes[root].take() {
-            Some(node) => node,
-            None => Node { tensor: self.compute(None, dtype)?, loads: 0 },
-        };
-        let result = if tensor.shape() == shape { tensor } else { tensor.expand(shape)? }.to_dtype(dtype)?;
-        let flat = loads.iter().enumerate().filter(|(load, _)| (loads_read & !reached) >> load & 1 == 1);
-        Ok(flat.fold(result, |result, (_, input)| flat_in(input, &result)))
-    }
-}
-
-/// Which instructions the value of `root` is computed from.
-fn read_by(root: usize, code: &[Instruction]) -> [bool; MAX_INSTRUCTIONS] {
-    let mut is_read = [false; MAX_INSTRUCTIONS];
-    is_read[root] = true;
-    for at in (0..=root).rev() {
-        if is_read[at] {
-            code[at].values().iter().for_each(|&value| is_read[usize::from(value)] = true);
-        }
-    }
-    is_read
-}
-
-fn one_instruction(op: Op, arity: usize, slopes: [Option<Partial>; 3], operands: [Operand<'_>; 3]) -> Result<Tensor> {
-    elementwise(
-        operands,
-        FLOAT,
-        |values| Expr::of(op, &values[..arity]),
-        move |position, g, values| {
-            let slope = slopes[position].expect("an operand with no derivative is detached")(g, values);
-            // The branch that a select did not take has a gradient of 0, and its slope may be infinite.
-            (g.eq(0.0) & slope.is_nan()).select(0.0, slope)
-        },
-    )
-}
-
-/// A result that only compares `input`, as the gradient of a ReLU does. Its derivative is then zeros, and not missing.
-fn flat_in(input: &Tensor, result: &Tensor) -> Tensor {
-    let shape = input.shape();
-    Tensor::with_gradient(result.array().clone(), [Some(result), Some(input)], move |gradient, sink| {
-        sink.give(0, || Ok(gradient.clone()))?;
-        sink.give(1, || fill(shape, 0.into(), FLOAT, &gradient.device()).map(Tensor::new))
-    })
+/// Whether broadcasting `other` against `shape` leaves that as it is. It mostly does, and this is quicker.
+#[inline]
+fn covers(shape: &[usize], other: &[usize]) -> bool {
+    let Some(added) = shape.len().checked_sub(other.len()) else { return false };
+    other.iter().zip(&shape[added..]).all(|(&own, &size)| own == size || own == 1)
 }

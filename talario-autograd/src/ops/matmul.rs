@@ -5,7 +5,7 @@ use talario_core::{Array, DType, Result, Scalar, Shape, broadcast_shapes, ensure
 use talario_macros::ops;
 
 use super::pointwise::stepwise;
-use crate::tape::Saved;
+use crate::tape::{Saved, is_grad_enabled};
 use crate::{Functional, Tensor, Tensors};
 
 #[ops]
@@ -220,7 +220,7 @@ fn rows_times(input: &Tensor, matrix: &Tensor, transpose: bool, bias: Option<&Te
     }
     let mut shape = input.shape();
     let features = shape.remove(shape.len() - 1);
-    let rows = product(&input.reshape([shape.numel(), features])?, matrix, transpose, bias)?;
+    let rows = product(&input.reshape_to(Shape::new(&[shape.numel(), features])?)?, matrix, transpose, bias)?;
     shape.push(rows.shape()[1]);
     rows.reshape_to(shape)
 }
@@ -238,6 +238,9 @@ fn oriented_product([a, b]: [&Tensor; 2], [ta, tb, tc]: [bool; 3], bias: Option<
     let orient = |matrices: &Array, transpose: bool| if transpose { transposed(matrices) } else { matrices.clone() };
     let right = orient(&b.array(), tb);
     let output = orient(&matmul(&orient(&a.array(), ta), &right, bias.map(Tensor::array).as_deref())?, tc);
+    if !is_grad_enabled() {
+        return Ok(Tensor::new(output));
+    }
     // A gradient laid out like its factor needs no copy to become a weight's gradient, even through `t()`.
     let column_major = right.layout().strides.last() != Some(&1);
     let (saved_a, saved_b) = (Saved::factor_for(b, a), Saved::factor_for(a, b));

@@ -22,6 +22,7 @@ mod formula;
 mod gamma;
 mod grid;
 mod indexing;
+mod instructions;
 mod joining;
 mod likelihoods;
 mod local_norms;

@@ -68,7 +68,7 @@ impl Reduced {
 
     /// The number of elements in each result.
     pub fn count(&self) -> usize {
-        self.reduced_shape().numel()
+        self.input.iter().zip(self.dims).map(|(&size, reduced)| if reduced { size } else { 1 }).product()
     }
 
     /// A view of the first element of each result.

@@ -6,7 +6,6 @@ use std::cell::RefCell;
 
 use talario_core::arena::Shared;
 use talario_core::kernel::fill;
-use talario_core::precision::set_in_backward;
 use talario_core::profile::Origin;
 use talario_core::{Error, ErrorKind, Result, Scalar, bail, ensure};
 
@@ -68,7 +67,9 @@ fn accumulate(
             let mut is_hooked = false;
             if let Some(watch) = entry.watch() {
                 is_hooked = watch.has_hooks();
-                gradient = watch.run_hooks(gradient, &entry.shape)?;
+                if is_hooked {
+                    gradient = watch.run_hooks(gradient, &entry.shape)?;
+                }
                 if entry.is_leaf() {
                     watch.collect(apart_from(given, gradient)?, &entry.shape)?;
                     on_leaf(&entry, &watch)?;
@@ -240,9 +241,8 @@ fn apply(pass: &mut Pass, entry: &Shared<Entry>, gradient: Pending) -> Result<bo
     };
     let gradient = gradient.into_tensor(&entry.shape)?;
     let outer_entry = is_grad_enabled().then(|| APPLYING.replace(Some(entry.clone())));
-    let (origin, outer) = (Origin { op: entry.op, is_gradient: true }, set_in_backward(true));
+    let origin = Origin { op: entry.op, is_gradient: true };
     let outcome = origin.records(|| rule.apply(&gradient, &mut Sink { edges: rule.edges(), pass }));
-    set_in_backward(outer);
     if let Some(outer) = outer_entry {
         APPLYING.set(outer);
     }

@@ -79,11 +79,15 @@ struct Slot {
     shape: Shape,
     device: Device,
     version: u64,
+    /// That of the tensor, of which `array` may be a rounded copy in one run and not in the other.
+    source_version: u64,
     is_needed: bool,
 }
 
+type Function = dyn Fn(&[Tensor]) -> Result<()>;
+
 struct Replay {
-    function: Box<dyn Fn(&[Tensor]) -> Result<()>>,
+    function: Box<Function>,
     inputs: Vec<Saved>,
     modes: Modes,
 }
@@ -160,7 +164,7 @@ impl Checkpoint {
             Autograd,
             "a checkpoint's function saved {count} tensors, and {now} when it ran again; {ADVICE}"
         );
-        for (Slot { shape, version, .. }, new) in slots.iter().zip(again.iter()).take(count) {
+        for (Slot { shape, source_version, .. }, new) in slots.iter().zip(again.iter()).take(count) {
             ensure!(
                 *shape == new.shape,
                 Autograd,
@@ -168,13 +172,13 @@ impl Checkpoint {
                 new.shape
             );
             ensure!(
-                *version == new.version,
+                *source_version == new.source_version,
                 Autograd,
                 "a tensor of shape {shape} was modified in place after a checkpoint's function had used it"
             );
         }
         for (slot, new) in slots.iter_mut().zip(again.iter_mut()) {
-            slot.array = new.array.take().filter(|_| slot.is_needed);
+            (slot.array, slot.version) = (new.array.take().filter(|_| slot.is_needed), new.version);
         }
         Ok(())
     }
@@ -189,11 +193,11 @@ pub(super) struct Deferred {
 impl Deferred {
     /// It gives `None` outside a checkpoint.
     #[inline]
-    pub fn of(array: &Array) -> Option<Self> {
-        if IS_RUNNING.get() { Self::in_running(array) } else { None }
+    pub fn of(array: &Array, source: &Array) -> Option<Self> {
+        if IS_RUNNING.get() { Self::in_running(array, source.version()) } else { None }
     }
 
-    fn in_running(array: &Array) -> Option<Self> {
+    fn in_running(array: &Array, source_version: u64) -> Option<Self> {
         let checkpoint = RUNNING.with_borrow(Clone::clone)?;
         let (shape, device, version) = (*array.shape(), array.device().clone(), array.version());
         let slot = checkpoint.slots.borrow().len();
@@ -202,6 +206,7 @@ impl Deferred {
             shape,
             device,
             version,
+            source_version,
             is_needed: true,
         });
         Some(Self { checkpoint, slot })

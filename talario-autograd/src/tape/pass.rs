@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 
 use talario_core::arena::Shared;
 use talario_core::kernel::{Assembly, Program, map};
+use talario_core::precision::set_in_backward;
 use talario_core::{Array, Layout, Result, Shape};
 
 use super::{Edges, Entry, Role, Sparse, is_grad_enabled};
@@ -39,7 +40,7 @@ impl Pending {
     }
 }
 
-/// An entry in a queue that gives the latest first. Leaves come last, so a pass that fails on the way changes no gradient.
+/// An entry in a queue that gives the latest first.
 struct Waiting {
     priority: u64,
     entry: Shared<Entry>,
@@ -47,13 +48,13 @@ struct Waiting {
 
 impl Waiting {
     fn new(entry: &Shared<Entry>) -> Self {
-        Self { priority: u64::from(!entry.is_leaf()) << 63 | entry.sequence << 1 | 1, entry: entry.clone() }
+        Self { priority: entry.sequence << 1 | 1, entry: entry.clone() }
     }
 
     /// A leaf that comes straight after its last user.
     fn early(leaf: &Shared<Entry>) -> Self {
         let last_user = leaf.watch().map_or(0, |watch| watch.last_user.get());
-        Self { priority: 1 << 63 | last_user << 1, entry: leaf.clone() }
+        Self { priority: last_user << 1, entry: leaf.clone() }
     }
 }
 
@@ -78,13 +79,17 @@ impl PartialEq for Waiting {
 impl Eq for Waiting {}
 
 thread_local! {
-    /// Empty between passes, and kept for its capacity.
+    /// Empty between passes, and kept for their capacity.
     static QUEUE: Cell<BinaryHeap<Waiting>> = const { Cell::new(BinaryHeap::new()) };
+    static LEAVES: Cell<Vec<Shared<Entry>>> = const { Cell::new(Vec::new()) };
     static PASSES_RUNNING: Cell<usize> = const { Cell::new(0) };
 }
 
 pub(super) struct Pass {
     queue: BinaryHeap<Waiting>,
+    /// They come last, so a pass that fails on the way changes no gradient.
+    leaves: Vec<Shared<Entry>>,
+    was_in_backward: bool,
     /// If it computes only some gradients, the sequence numbers of those entries, in order.
     wanted: Option<Vec<u64>>,
     /// The sequence number of the oldest entry whose gradient is asked for.
@@ -103,6 +108,8 @@ impl Pass {
         PASSES_RUNNING.set(PASSES_RUNNING.get() + 1);
         Self {
             queue: QUEUE.take(),
+            leaves: LEAVES.take(),
+            was_in_backward: set_in_backward(true),
             wanted: None,
             oldest_target: 0,
             has_early_leaves: false,
@@ -171,7 +178,7 @@ impl Pass {
 
     /// The latest entry that has been given a gradient. No other can add to that.
     pub fn next(&mut self) -> Option<(Shared<Entry>, Pending)> {
-        let entry = self.queue.pop()?.entry;
+        let entry = self.queue.pop().map(|waiting| waiting.entry).or_else(|| self.leaves.pop())?;
         let gradient = entry.pending.take().expect("a waiting entry has a gradient");
         Some((entry, gradient))
     }
@@ -184,8 +191,11 @@ impl Pass {
             Some(outer) => self.shadowed.push((entry.clone(), depth, outer)),
             None => {}
         }
-        let is_early = self.has_early_leaves && entry.is_leaf();
-        self.queue.push(if is_early { Waiting::early(entry) } else { Waiting::new(entry) });
+        match entry.is_leaf() {
+            false => self.queue.push(Waiting::new(entry)),
+            true if self.has_early_leaves => self.queue.push(Waiting::early(entry)),
+            true => self.leaves.push(entry.clone()),
+        }
         None
     }
 
@@ -231,13 +241,16 @@ impl Pass {
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        self.queue.drain().for_each(|abandoned| drop(abandoned.entry.pending.take()));
+        let abandoned = self.queue.drain().map(|waiting| waiting.entry).chain(self.leaves.drain(..));
+        abandoned.for_each(|entry| drop(entry.pending.take()));
         for (entry, depth, pending) in self.shadowed.drain(..) {
             entry.pending.set(Some(pending));
             entry.pass.set(depth);
         }
         QUEUE.set(std::mem::take(&mut self.queue));
+        LEAVES.set(std::mem::take(&mut self.leaves));
         PASSES_RUNNING.set(self.depth - 1);
+        set_in_backward(self.was_in_backward);
     }
 }
 

@@ -30,28 +30,30 @@ enum Place {
 impl Saved {
     const UNNEEDED: Self = Self(Value::Unneeded, Place::Constant);
 
-    fn at(array: &Array, place: impl FnOnce() -> Place) -> Self {
+    /// `array` is `source`, or a rounded copy of it.
+    fn at(array: &Array, source: &Array, place: impl FnOnce() -> Place) -> Self {
         let held = || Value::Array(array.clone(), array.version());
         if !is_grad_enabled() {
             return Self(held(), Place::Constant);
         }
         let place = place();
-        Self(Deferred::of(array).map_or_else(held, Value::Deferred), place)
+        Self(Deferred::of(array, source).map_or_else(held, Value::Deferred), place)
     }
 
     /// An input of the op.
     pub fn new(input: &Tensor) -> Self {
-        Self::at(&input.array(), || input.entry().map_or(Place::Constant, Place::Input))
+        let array = &*input.array();
+        Self::at(array, array, || input.entry().map_or(Place::Constant, Place::Input))
     }
 
     /// The op's own result, in any shape.
     pub fn output(result: &Array) -> Self {
-        Self::at(result, || Place::Output)
+        Self::at(result, result, || Place::Output)
     }
 
     /// What has no derivative, such as indices or a mask.
     pub fn constant(array: &Array) -> Self {
-        Self::at(array, || Place::Constant)
+        Self::at(array, array, || Place::Constant)
     }
 
     pub fn operand(operand: Operand<'_>) -> Self {
@@ -68,7 +70,8 @@ impl Saved {
 
     /// A factor of a product that has been recorded. It saves the 16-bit copy, if the product read one.
     pub fn factor(factor: &Tensor) -> Self {
-        Self::at(&saved_factor(&factor.array()), || factor.entry().map_or(Place::Constant, Place::Input))
+        let array = &*factor.array();
+        Self::at(&saved_factor(array), array, || factor.entry().map_or(Place::Constant, Place::Input))
     }
 
     /// The same, if the gradient of `input` will be wanted.

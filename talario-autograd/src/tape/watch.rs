@@ -55,9 +55,6 @@ impl Watch {
     }
 
     pub(super) fn run_hooks(&self, gradient: Pending, shape: &Shape) -> Result<Pending> {
-        if !self.has_hooks() {
-            return Ok(gradient);
-        }
         // A hook may add or remove hooks. It may also write to its gradient, which other entries could share.
         let (slots, mut gradient) = (self.hooks.borrow().clone(), gradient.into_tensor(shape)?.unshared()?);
         for hook in slots.iter().filter_map(|slot| slot.borrow().clone()) {

@@ -38,7 +38,8 @@ pub fn methods() -> Vec<Method> {
             .takes("tensor", Type::TENSOR)
             .returning("array{int, \\Talario\\Internal\\Handle}"),
         Method::new_static("removeHook", Type::VOID, "Removes the hook of a handle.", |call| {
-            Ok(call.held::<RemovableHandle>(0)?.remove().into())
+            call.held::<RemovableHandle>(0)?.remove();
+            Ok(Reply::Null)
         })
         .takes("handle", Type::HANDLE),
         Method::new_static(
