@@ -22,8 +22,8 @@ final class TensorHooks
         [$ticket, $handle] = Native::attachHook($tensor);
         Callbacks::keep(
             $ticket,
-            /** @param array{Tensor} $given */
-            static fn(array $given): array => [self::checked($hook($given[0]))],
+            /** @param list<Tensor> $given */
+            static fn(array $given): array => array_map(self::checked(...), array_map($hook, $given)),
         );
         return new RemovableHandle(static function () use ($handle): void {
             Native::removeHook($handle);
