@@ -149,6 +149,16 @@ final class HooksTest extends TestCase
         self::assertSame([null], $seen);
     }
 
+    public function testABackwardHookOutlastsTheLastOtherUseOfItsModule(): void
+    {
+        [$layer, $x] = [new NN\Identity(), self::leaf(1)];
+        $layer->registerFullBackwardHook(static fn($_, array $in) => [$in[0] * 3]);
+        [$y, $reference] = [$layer($x), WeakReference::create($layer)];
+        unset($layer);
+        $y->backward();
+        self::assertSame([3.0, null], [$x->grad()->item(), $reference->get()]);
+    }
+
     public function testHooksAreNeitherCopiedNorSavedNorKeepTheirModule(): void
     {
         $model = new NN\Sequential(new NN\Identity());

@@ -11,7 +11,6 @@ use Talario\Internal\Autograd\Callbacks;
 use Talario\Internal\Native;
 use Talario\NN\Module;
 use Talario\Tensor;
-use WeakReference;
 
 /**
  * The backward hooks of one call of a module. Its arguments and its results each pass through a function that changes
@@ -22,9 +21,6 @@ use WeakReference;
  */
 final class BackwardHooks
 {
-    /** @var WeakReference<Module> A module that keeps its output would otherwise never be freed. */
-    private readonly WeakReference $module;
-
     /** @var array<?Tensor> A null for each argument. */
     private array $noGradients = [];
 
@@ -35,11 +31,9 @@ final class BackwardHooks
 
     /** @param array<int, Closure> $hooks */
     public function __construct(
-        Module $module,
+        private readonly Module $module,
         private readonly array $hooks,
-    ) {
-        $this->module = WeakReference::create($module);
-    }
+    ) {}
 
     /**
      * @param array<mixed> $arguments
@@ -77,10 +71,10 @@ final class BackwardHooks
      */
     private function run(array $gradInput): array
     {
-        [$module, $gradOutput, $this->gradOutput] = [$this->module->get(), $this->gradOutput, null];
+        [$gradOutput, $this->gradOutput] = [$this->gradOutput, null];
         // A second derivative can reach the arguments without going through the results.
-        foreach ($module === null || $gradOutput === null ? [] : $this->hooks as $hook) {
-            $gradInput = self::checked($hook($module, $gradInput, $gradOutput) ?? $gradInput, $gradInput);
+        foreach ($gradOutput === null ? [] : $this->hooks as $hook) {
+            $gradInput = self::checked($hook($this->module, $gradInput, $gradOutput) ?? $gradInput, $gradInput);
         }
         return $gradInput;
     }
