@@ -17,7 +17,6 @@ use Talario\Tensor;
  * nothing, and whose gradient sees all of theirs at once.
  *
  * @internal
- * @mago-expect lint:cyclomatic-complexity Any argument or result may have no gradient.
  */
 final class BackwardHooks
 {
