@@ -129,8 +129,9 @@ fn local_response_normalization(node: &Node<'_>) -> Result<Lowering> {
     single(move |call| {
         let (input, size) = (call.float(0)?, channels(call)?);
         // A window of even size reaches further forwards, where PyTorch's reaches further back.
-        let (before, after) = ((kernel - 1) / 2, kernel / 2);
-        let axis = Axis { input: size, output: size, kernel, stride: 1, dilation: 1, before, after };
+        let [before, after] = [(kernel - 1) / 2, kernel / 2].map(|reach| reach.min(size));
+        let axis =
+            Axis { input: size, output: size, kernel: before + 1 + after, stride: 1, dilation: 1, before, after };
         let squares = window_sums(&input.square()?, 1, &[axis])?;
         like_input(call, input.mul(&squares.mul(alpha / kernel as f64)?.add(bias)?.pow(-beta)?)?)
     })
