@@ -29,6 +29,21 @@ fn role(node: &Node, input: usize) -> Role {
     }
 }
 
+/// Whether each value is added to the scores of a softmax, or chosen among them. Such a matrix is taken for a mask,
+/// whose infinities would turn into NaN in training.
+fn terms_of_scores(nodes: &[&Node], count: usize) -> Vec<bool> {
+    const PASSING: &[&str] =
+        &["Add", "Cast", "Expand", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze", "Where"];
+    let mut is_term = vec![false; count];
+    for node in nodes.iter().rev() {
+        let passes = PASSING.iter().any(|name| node.is(name)) && node.output().is_some_and(|id| is_term[id]);
+        if passes || node.is("Softmax") {
+            node.inputs.iter().flatten().for_each(|&id| is_term[id] = true);
+        }
+    }
+    is_term
+}
+
 /// Makes a parameter of each float initializer that has a dimension and is learned. Small ones and statistics, which
 /// were left in the graph, become weights, and are returned by name.
 pub(crate) fn choose_weights(
@@ -37,14 +52,29 @@ pub(crate) fn choose_weights(
     weights: &mut Vec<Weight>,
     names: &mut Names,
 ) -> Vec<(String, Rc<Literal>)> {
-    let mut roles = vec![Role::Unused; origins.len()];
-    graph.each_node(&mut |node| {
-        for (at, id) in node.inputs.iter().enumerate().filter_map(|(at, id)| Some((at, (*id)?))) {
-            roles[id] = roles[id].max(role(node, at));
+    let (mut roles, mut is_scale, mut nodes) =
+        (vec![Role::Unused; origins.len()], vec![false; origins.len()], Vec::new());
+    graph.each_node(&mut |node| nodes.push(node));
+    for node in &nodes {
+        if let (true, Some(&Some(scale))) = (node.is("DynamicQuantizeLinear"), node.outputs.get(1)) {
+            is_scale[scale] = true;
         }
-    });
-    let mut literals = Vec::new();
-    for (origin, role) in origins.iter_mut().zip(roles) {
+        // An activation's scale is multiplied by that of the weights.
+        let joins_scales = node.is("Mul") && node.inputs.iter().flatten().any(|&id| is_scale[id]);
+        for (at, id) in node.inputs.iter().enumerate().filter_map(|(at, id)| Some((at, (*id)?))) {
+            roles[id] = roles[id].max(if joins_scales { Role::Setting } else { role(node, at) });
+        }
+    }
+    let (is_term, mut literals) = (terms_of_scores(&nodes, origins.len()), Vec::new());
+    for ((origin, role), is_term) in origins.iter_mut().zip(roles).zip(is_term) {
+        let shape = match origin {
+            Origin::Weight(number) => weights[*number].shape,
+            Origin::Literal(literal, _) => literal.shape,
+            Origin::Computed => continue,
+        };
+        // A vector there is a classifier's bias.
+        let is_mask = is_term && shape.iter().filter(|&&size| size > 1).count() > 1;
+        let role = if is_mask { role.max(Role::Statistic) } else { role };
         let (is_parameter, is_state) = (role == Role::Learned, matches!(role, Role::Learned | Role::Statistic));
         match origin {
             Origin::Weight(number) => weights[*number].is_parameter &= is_parameter,

@@ -55,3 +55,13 @@ fn a_warm_chain_is_one_kernel() {
     run(&model, &inputs);
     assert_eq!(cpu().stats().kernels - before, 1);
 }
+
+#[test]
+fn masks_and_scales_are_not_parameters() {
+    let text = "q own zero = DynamicQuantizeLinear x; both = Mul own scales; p = MatMul both w; \
+        a = Add p bias; m = Transpose mask; l = Add a m; y = Softmax l";
+    let graph = graph("x", "y", nodes(text)).weight("scales", &[20]).weight("w", &[20, 5]).weight("bias", &[1, 5]);
+    let model = graph.weight("mask", &[5, 5]).load().unwrap();
+    let parameters = model.session.program.weights.iter().filter(|weight| weight.is_parameter);
+    assert_eq!(Vec::from_iter(parameters.map(|weight| &*weight.name)), ["w", "bias"]);
+}
