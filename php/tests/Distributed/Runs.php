@@ -36,6 +36,7 @@ final class Runs
         'experts',
         'embeddings',
         'stateful',
+        'observer',
         'loader',
         'classifier',
         'lora',
@@ -182,6 +183,44 @@ final class Runs
             }
         };
         return [...self::fit($model, self::table(25), F::crossEntropy(...), 8, $shards), $model->steps];
+    }
+
+    /** A buffer that evaluation updates too, a scale that the first shard sets, and counters in plain objects. */
+    public static function observer(int $shards = 4): array
+    {
+        $model = new class((object) ['steps' => 0]) extends Module {
+            #[NN\Buffer]
+            private Tensor $mean;
+            private float $scale;
+
+            public function __construct(
+                public object $clock,
+                private NN\Linear $linear = new NN\Linear(6, 1),
+            ) {
+                $this->mean = Tensor::zeros([6]);
+            }
+
+            public function forward(Tensor $x): Tensor
+            {
+                $this->scale ??= $x->size(1) / 2;
+                $this->mean->add_($x->mean(0))->div_(2);
+                return ($this->linear)($x - $this->mean) * ($this->scale / ++$this->clock->steps);
+            }
+        };
+        $loss = new class {
+            private int $calls = 0;
+
+            public function __invoke(Tensor $outputs, Tensor $labels): Tensor
+            {
+                return F::binaryCrossEntropyWithLogits($outputs, $labels) * ++$this->calls;
+            }
+        };
+        $data = Dataset::fromTensors(Tensor::randn([21, 6]), Tensor::rand([21, 1])->round());
+        $trainer = new Trainer($model, new SGD($model->parameters(), 0.1), $loss, ['accuracy'], progress: false);
+        $checkpoint = sys_get_temp_dir() . '/talario-observer-' . bin2hex(random_bytes(8));
+        $history = $trainer->fit($data, 2, 8, $data, checkpoint: $checkpoint, shards: $shards);
+        array_map(unlink(...), glob($checkpoint));
+        return self::summary($model, $history);
     }
 
     public static function loader(int $shards = 4): array

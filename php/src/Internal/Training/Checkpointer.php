@@ -9,6 +9,7 @@ use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Support\TypeCheck;
 use Talario\Internal\Support\Unchanged;
+use Talario\Internal\Training\Distributed\ForwardState;
 use Talario\Internal\Training\Distributed\Sharding;
 use Talario\NN\Module;
 use Talario\Tensor;
@@ -94,7 +95,11 @@ final class Checkpointer
     /** The first process writes, and the others wait for it. */
     public function save(TrainerState $state): void
     {
+        // The probe calls the loss, whose counters must stay as on the other processes.
+        $carried = $this->shards > 1 || $this->config->team->world !== null ? new ForwardState($this->evaluator) : null;
+        $carried?->remember();
         $this->config->team->onFirst(fn(): mixed => $this->write($state));
+        $carried?->restore();
         $this->savedStep = $state->steps($this->config->batches);
         $this->reporter->saved($this->path, $this->savedStep);
     }

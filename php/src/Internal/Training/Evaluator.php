@@ -7,6 +7,8 @@ namespace Talario\Internal\Training;
 use Closure;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
+use Talario\Internal\Modules\Members;
+use Talario\Internal\Modules\TensorRole;
 use Talario\NN\Module;
 use Talario\Tensor;
 
@@ -22,6 +24,22 @@ final class Evaluator
         public readonly Criterion $criterion,
         public readonly MetricSet $metrics = new MetricSet(),
     ) {}
+
+    /** @return array<string, Tensor> those of the model and of the loss that have these roles, by name */
+    public function tensors(TensorRole ...$roles): array
+    {
+        $tensors = (new Members($this->model))->unique(...$roles);
+        foreach ($this->criterion->modules() as $name => $module) {
+            $tensors += (new Members($module, (string) $name))->unique(...$roles);
+        }
+        return $tensors;
+    }
+
+    /** @return array<string, Tensor> the tensors that a forward pass may update in place */
+    public function buffers(): array
+    {
+        return $this->tensors(TensorRole::Buffer, TensorRole::NonPersistentBuffer, TensorRole::Constant);
+    }
 
     /** @return array<string, float> the mean loss, and the metrics */
     public function evaluate(BatchSource $data): array

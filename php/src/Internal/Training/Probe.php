@@ -36,6 +36,11 @@ final class Probe
     public static function measure(Evaluator $evaluator, Closure $sample, array $variables = []): ?array
     {
         $properties = new MutableProperties($evaluator);
+        // On the CPU, since a GPU may have no room for a second copy.
+        $buffers = array_map(static fn(Tensor $buffer): array => [
+            $buffer,
+            $buffer->to('cpu')->clone(),
+        ], $evaluator->buffers());
         $twice = static fn(array $bound): array => $evaluator->inEvaluationMode(static fn(): array => [
             self::compute($evaluator, $sample, $bound),
             self::compute($evaluator, $sample, $bound),
@@ -52,6 +57,11 @@ final class Probe
         } finally {
             // A save must not change what a model carries from batch to batch, such as a recurrent state.
             $properties->reset();
+            foreach ($buffers as [$buffer, $before]) {
+                if (!$buffer->to('cpu')->equal($before)) {
+                    $buffer->copy_($before);
+                }
+            }
         }
     }
 

@@ -127,6 +127,7 @@ final class TrainingLoop
                 $afterSave($this->history());
             }
         }
+        $this->agreement->expectSameEnd();
     }
 
     /** @return bool whether the callback lets the run go on */

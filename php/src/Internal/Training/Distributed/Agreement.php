@@ -15,6 +15,7 @@ use Talario\Internal\Training\OptimizerStep;
 use Talario\Internal\Training\RunConfig;
 use Talario\Internal\Training\RunSettings;
 use Talario\NN\Module;
+use Talario\Precision;
 use Talario\Tensor;
 
 /**
@@ -57,6 +58,17 @@ final class Agreement
     public function expectSameAfterCallback(): void
     {
         $this->expectSame('onEpoch must make the same changes on every process.', $this->state(...));
+    }
+
+    /** In fast precision, unlike devices that each take whole steps may differ, and the first one's weights count. */
+    public function expectSameEnd(): void
+    {
+        if (Engine::precision() === Precision::Exact) {
+            $this->expectSame(
+                'A device is not exact, or some code has changed the model on one process.',
+                $this->state(...),
+            );
+        }
     }
 
     /**

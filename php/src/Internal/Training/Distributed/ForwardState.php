@@ -4,7 +4,10 @@ declare(strict_types=1);
 
 namespace Talario\Internal\Training\Distributed;
 
+use Closure;
 use ReflectionClass;
+use ReflectionFunction;
+use stdClass;
 use Talario\Engine;
 use Talario\Exception\ArgumentException;
 use Talario\Internal\Data\Fingerprint;
@@ -19,7 +22,7 @@ use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
- * The properties in which a user's modules carry something from one forward pass to the next, such as a counter. Left
+ * The properties in which a user's modules and loss carry something from one forward pass to the next, such as a counter. Left
  * alone, they would depend on how many shards a process has. So every shard starts from the same values, and must
  * leave the same ones, which the step then keeps.
  *
@@ -28,7 +31,7 @@ use Talario\Tensor;
  */
 final class ForwardState
 {
-    /** @var array<array-key, Module> By name. */
+    /** @var array<array-key, object> By name: the modules, and the plain objects that they hold or that are the loss. */
     private readonly array $modules;
 
     /** @var array<string, true> The names of the properties that their code reads. An empty one may be any. */
@@ -42,10 +45,21 @@ final class ForwardState
 
     public function __construct(Evaluator $evaluator)
     {
-        $this->modules = array_filter(
+        $modules = array_filter(
             $evaluator->model->namedModules('model') + $evaluator->criterion->modules(),
             static fn(Module $module): bool => !Property::isBuiltIn($module::class),
         );
+        $loss = new ReflectionFunction($evaluator->criterion->function);
+        $held = str_contains($loss->name, '{closure') ? [] : ['loss' => $loss->getClosureThis()];
+        foreach ($modules as $path => $module) {
+            /** @var mixed $value */
+            foreach (array_filter(get_mangled_object_vars($module), is_object(...)) as $mangled => $value) {
+                $held["{$path}->" . Property::of($module, (string) $mangled)->reflection->name] = $value;
+            }
+        }
+        /** @var array<string, object> $plain */
+        $plain = array_filter($held, self::isPlainObject(...));
+        $this->modules = $modules + array_intersect_key($plain, array_unique(array_map(spl_object_id(...), $plain)));
         foreach (array_unique(array_map(get_class(...), $this->modules)) as $class) {
             $this->noteReads($class);
         }
@@ -61,21 +75,9 @@ final class ForwardState
     {
         $changes = [];
         foreach ($this->modules as $path => $module) {
-            [$before, $now] = [$this->before[$path], get_mangled_object_vars($module)];
-            /** @var mixed $value */
-            foreach ($now === $before ? [] : $now as $mangled => $value) {
-                $existed = array_key_exists($mangled, $before);
-                $property = Property::of($module, (string) $mangled);
-                if ($existed && $before[$mangled] === $value || !$this->isCarried($module, $property)) {
-                    continue;
-                }
-                if (MutableProperties::isPlain($value)) {
-                    $changes[$path][(string) $mangled] = $value;
-                }
-                if ($existed) {
-                    $property->write($module, $before[$mangled]);
-                }
-            }
+            $now = get_mangled_object_vars($module);
+            $undone = $now === $this->before[$path] ? [] : $this->undo($module, $this->before[$path], $now);
+            $changes += $undone === [] ? [] : [$path => $undone];
         }
         return $changes;
     }
@@ -117,6 +119,33 @@ final class ForwardState
         return true;
     }
 
+    /**
+     * @param array<array-key, mixed> $before
+     * @param array<array-key, mixed> $now
+     * @return array<string, mixed>
+     */
+    private function undo(object $module, array $before, array $now): array
+    {
+        $undone = [];
+        /** @var mixed $value */
+        foreach ($now as $mangled => $value) {
+            $existed = array_key_exists($mangled, $before);
+            $property = Property::of($module, (string) $mangled);
+            if ($existed && $before[$mangled] === $value || !$this->isCarried($module, $property, $value)) {
+                continue;
+            }
+            if (MutableProperties::isPlain($value)) {
+                $undone[$property->mangled] = $value;
+            }
+            if ($existed) {
+                $property->write($module, $before[$mangled]);
+            } elseif (MutableProperties::isPlain($value)) {
+                self::uninitialize($module, $property);
+            }
+        }
+        return $undone;
+    }
+
     private function write(int|string $path, string $mangled, mixed $value): void
     {
         $property = Property::of($this->modules[$path], $mangled);
@@ -136,9 +165,37 @@ final class ForwardState
         return $isAlike;
     }
 
-    private function isCarried(Module $module, Property $property): bool
+    private static function uninitialize(object $owner, Property $property): void
+    {
+        if ($property->reflection->isReadOnly()) {
+            return;
+        }
+        $unset = static function (object $owner, string $name): void {
+            // @mago-expect analysis:string-member-selector,ambiguous-object-property-access
+            unset($owner->{$name});
+        };
+        $scope = $owner instanceof stdClass ? self::class : $property->reflection->class;
+        (Closure::bind($unset, null, $scope) ?? $unset)($owner, $property->reflection->name);
+    }
+
+    private static function isPlainObject(mixed $value): bool
+    {
+        return (
+            $value instanceof stdClass
+            || is_object($value)
+            && !$value instanceof Module
+            && !Property::isBuiltIn($value::class)
+            && (new ReflectionClass($value))->isUserDefined()
+        );
+    }
+
+    private function isCarried(object $module, Property $property, mixed $value): bool
     {
         $isRead = array_key_exists($property->reflection->name, $this->read) || array_key_exists('', $this->read);
+        if (!$module instanceof Module) {
+            // Its arrays are logs more often than not, which must keep every shard's entries.
+            return $isRead && is_scalar($value);
+        }
         return (
             $property->role === TensorRole::Buffer
             || $isRead

@@ -5,8 +5,6 @@ declare(strict_types=1);
 namespace Talario\Internal\Training\Distributed;
 
 use Talario\Internal\Layers\BatchNorm;
-use Talario\Internal\Modules\Members;
-use Talario\Internal\Modules\TensorRole;
 use Talario\Internal\Training\Evaluator;
 use Talario\Internal\Training\RunConfig;
 use Talario\Internal\Training\ShardedBatch;
@@ -54,16 +52,7 @@ final class ShardedTraining
     /** Finds the model's tensors again, which a callback may have replaced. */
     public function survey(): void
     {
-        [$parameters, $buffers] = [[], []];
-        foreach (['model' => $this->evaluator->model] + $this->evaluator->criterion->modules() as $name => $module) {
-            $members = new Members($module, $name === 'model' ? '' : (string) $name);
-            $parameters += $members->unique(TensorRole::Parameter);
-            $buffers += $members->unique(TensorRole::Buffer, TensorRole::NonPersistentBuffer, TensorRole::Constant);
-        }
-        $this->sharding->cover(
-            self::distinct($parameters + $this->optimizer->parameters()),
-            array_values(self::distinct($buffers)),
-        );
+        $this->sharding->survey($this->optimizer);
         $this->state = new ForwardState($this->evaluator);
     }
 
@@ -80,14 +69,5 @@ final class ShardedTraining
             $this->survey();
         }
         return [$loss, $size];
-    }
-
-    /**
-     * @param array<array-key, Tensor> $tensors
-     * @return array<array-key, Tensor> each under its first name
-     */
-    private static function distinct(array $tensors): array
-    {
-        return array_intersect_key($tensors, array_unique(array_map(spl_object_id(...), $tensors)));
     }
 }

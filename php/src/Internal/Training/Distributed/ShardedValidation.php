@@ -33,6 +33,7 @@ final class ShardedValidation
     public function measure(): array
     {
         $this->evaluator->model->eval();
+        $this->sharding->survey(optimizer: null);
         return Engine::noGrad($this->pass(...));
     }
 
@@ -53,7 +54,10 @@ final class ShardedValidation
                 $meter->read();
             }
         }
-        return ['loss' => $meter->read()] + $this->metrics($kept);
+        $measures = ['loss' => $meter->read()] + $this->metrics($kept);
+        // A metric may have called the loss or the model, on the first process alone.
+        $state->restore();
+        return $measures;
     }
 
     /**

@@ -6,11 +6,13 @@ namespace Talario\Internal\Training\Distributed;
 
 use Closure;
 use Talario\Internal\Handle;
+use Talario\Internal\Modules\TensorRole;
 use Talario\Internal\ShardSums;
 use Talario\Internal\Training\Batch;
 use Talario\Internal\Training\BatchSource;
 use Talario\Internal\Training\Evaluator;
 use Talario\Internal\Training\ShardedBatch;
+use Talario\Optim\Optimizer;
 use Talario\Tensor;
 
 /**
@@ -46,14 +48,13 @@ final class Sharding
         return is_int($size) && $size > 0 ? $size : null;
     }
 
-    /**
-     * Names the tensors whose gradients and changes are summed. At first there are none.
-     *
-     * @param array<array-key, Tensor> $parameters by name
-     * @param list<Tensor> $buffers
-     */
-    public function cover(array $parameters, array $buffers): void
+    /** Finds the buffers, whose changes are averaged, and with an optimizer the parameters. */
+    public function survey(?Optimizer $optimizer): void
     {
+        $parameters = $optimizer === null
+            ? []
+            : self::distinct($this->evaluator->tensors(TensorRole::Parameter) + $optimizer->parameters());
+        $buffers = array_values(self::distinct($this->evaluator->buffers()));
         if ([$parameters, $buffers] !== $this->tensors) {
             $this->sums = ShardSums::create($this->count, $this->batchSize, $parameters, $buffers);
             $this->tensors = [$parameters, $buffers];
@@ -96,5 +97,14 @@ final class Sharding
         }
         $size = ShardSums::size($this->sums);
         return [$criterion->mean($loss, $size), $size, $weight];
+    }
+
+    /**
+     * @param array<array-key, Tensor> $tensors
+     * @return array<array-key, Tensor> each under its first name
+     */
+    private static function distinct(array $tensors): array
+    {
+        return array_intersect_key($tensors, array_unique(array_map(spl_object_id(...), $tensors)));
     }
 }
