@@ -79,3 +79,37 @@ fn attention() {
         }
     }
 }
+
+/// Whether the fused op itself gives `y`, which shows once the nodes that it stands for are taken away.
+fn applies(nodes: Vec<Node>, shapes: [&[usize]; 2]) -> bool {
+    let mut model = with_constants(nodes, "x m", "y");
+    for step in &mut Rc::get_mut(&mut model.session.program).unwrap().block.steps {
+        if let Action::Fuse(_, fallback) = &mut step.action {
+            fallback.steps.clear();
+        }
+    }
+    model.run_values(&shapes.map(floats)).is_ok()
+}
+
+#[test]
+fn a_fused_op_runs_only_where_its_shapes_and_axes_fit() {
+    assert!(applies(nodes("s = Sigmoid x; y = Mul s x"), ROWS));
+    assert!(applies(nodes("p = MatMul x w; y = Add b p"), ROWS));
+    assert!(!applies(nodes("p = MatMul x w; y = Add p column"), ROWS));
+    for (axis, is_last) in [(-1, true), (2, true), (1, false)] {
+        let along = |text| {
+            let set = |own: Node| match &*own.op_type {
+                "Softmax" => own.int("axis", axis),
+                "ReduceMean" => own.ints("axes", &[axis]),
+                _ => own,
+            };
+            nodes(text).into_iter().map(set).collect()
+        };
+        let attention = "p = MatMul x x; l = Add p m; s = Softmax l; y = MatMul s x";
+        assert_eq!(applies(along(attention), [&[2, 9, 9], &[9]]), is_last);
+        assert!(!applies(along(attention), [&[2, 9, 9], &[3, 2, 9, 9]]));
+        let norm =
+            "a = ReduceMean x; c = Sub x a; s = Mul c c; v = ReduceMean s; e = Add v eps; r = Sqrt e; y = Div c r";
+        assert_eq!(applies(along(norm), ROWS), is_last);
+    }
+}
