@@ -97,6 +97,10 @@ final class SavedFixtureTest extends StoreCase
         $wanted = [];
         foreach (new RecursiveIteratorIterator(new RecursiveDirectoryIterator($source)) as $path => $file) {
             $class = 'Talario' . strtr(substr($path, strlen($source), -4), '/', '\\');
+            // The adapters of the SDKs cannot be loaded without them.
+            if (preg_match('~/(Symfony|Laravel/Internal/Ai)/~', substr($path, strlen($source))) === 1) {
+                continue;
+            }
             $isModel = $file->isFile() && (is_a($class, Module::class, true) || is_a($class, Persistable::class, true));
             // An internal module that is not `Persistable` is saved by the class that holds it, if at all.
             $isPart = $isModel && str_contains($class, 'Internal') && !is_a($class, Persistable::class, true);
