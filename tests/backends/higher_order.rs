@@ -13,6 +13,8 @@ use crate::support::reference::{Call, Place};
 use crate::support::samples::{Arg, Sampled};
 use crate::support::{Snapshot, assert_agree, leaf, values};
 
+const STEPS: [f64; 4] = [1e-4, 3e-5, 1e-5, 3e-6];
+
 type Leaves = Vec<(Place, Tensor)>;
 
 /// The gradients of `output`, which can be differentiated again.
@@ -97,12 +99,13 @@ fn second_derivatives_match_finite_differences_of_the_reference() {
             let slack = if is_half { 5e-2 } else { 2e-3 } * size.max(1.0);
             // A long step may cross a kink, and a short one loses digits. Where two agree, neither did.
             let mut expected: Vec<f64> = Vec::new();
-            for step in [1e-4, 3e-5, 1e-5, 3e-6] {
+            for step in STEPS {
                 let Some(slope) = difference(step).filter(|slope| (got - slope).abs() > slack) else { break };
                 let is_settled = expected.iter().any(|earlier| (earlier - slope).abs() <= slack / 2.0);
                 assert!(!is_settled, "{context}: argument {:?} has curvature {got}, not {slope}", places[at]);
                 expected.push(slope);
             }
+            assert!(expected.len() < STEPS.len(), "{context}: the curvature {got} is none of {expected:?}");
         }
     });
 }
