@@ -14,13 +14,15 @@ use talario::{Result, Tensor};
 const BATCH: usize = 30;
 
 /// A sum over the bits of the trained weights.
-fn train(world: &World) -> Result<u64> {
+fn train(world: &World, is_composite: bool) -> Result<u64> {
     let cpu = talario::device("cpu")?;
     cpu.set_eager(false);
     talario::manual_seed(1);
     let hidden = Sequential::new().then(Linear::new(512, 520, &cpu)?).then(BatchNorm::new(520, &cpu)?);
     let model = hidden.then(Dropout::new(0.2)).then(Linear::new(520, 520, &cpu)?);
     let (x, y) = (Tensor::randn([BATCH, 512], &cpu)?, Tensor::randint_with(0, 520, BATCH, None, &cpu, false)?);
+    // A third of the labels are ignored.
+    let y = y.sub(&y.add(100)?.mul(&y.lt(170)?)?)?;
     let mut optimizer = Adam::new(model.parameters(), 1e-3)?;
     let mut shards = Shards::new(world, 7, BATCH, model.named_parameters(), model.named_buffers())?;
     let mut calls = |steps: usize| {
@@ -28,7 +30,9 @@ fn train(world: &World) -> Result<u64> {
         for _ in 0..steps {
             let loss = shards.backward(BATCH, |rows| {
                 let own = |all: &Tensor| all.narrow(0, rows.start as i64, rows.len() as i64);
-                F::cross_entropy(&model.forward(&own(&x)?)?, &own(&y)?)
+                let outputs = model.forward(&own(&x)?)?;
+                let loss = F::cross_entropy(&outputs, &own(&y)?)?;
+                if is_composite { loss.add(&outputs.mean()?) } else { Ok(loss) }
             })?;
             optimizer.step()?;
             world.all_reduce(&loss)?;
@@ -56,7 +60,7 @@ fn expect_refusal_and_failure(world: &World) -> Result<()> {
 
 fn main() -> Result<()> {
     let world = World::join()?;
-    let hash = train(&world)?.to_string();
+    let hash = (train(&world, false)? ^ train(&world, true)?).to_string();
     if let Some(expected) = std::env::var_os("TALARIO_TEST_WEIGHTS") {
         assert_eq!((world.size(), hash.as_str()), (3, expected.to_str().expect("digits")));
         return expect_refusal_and_failure(&world);

@@ -3036,10 +3036,26 @@ final class ShardSums
      */
     public static function leave(\Talario\Internal\Handle $shards): void {}
     /**
-     * Sets the gradients. Gives the batch's mean loss and its weight.
-     * @return array{\Talario\Tensor, \Talario\Tensor}
+     * Sets the gradients. Gives the batch's mean loss and its weight, or nothing if the shards must run again.
+     * @return list<\Talario\Tensor>
      */
     public static function finish(\Talario\Internal\Handle $shards): array {}
+    /**
+     * Undoes what was written to them between shards.
+     */
+    public static function restoreBuffers(\Talario\Internal\Handle $shards): void {}
+    /**
+     * Says that the loss takes a mean over labels for each row.
+     */
+    public static function markPerRow(\Talario\Internal\Handle $shards): void {}
+    /**
+     * Starts to count the means over labels.
+     */
+    public static function watchMeans(): void {}
+    /**
+     * Stops, and gives their number.
+     */
+    public static function countMeans(): int {}
     /**
      * The sum of the sizes in the last step.
      */

@@ -17,6 +17,7 @@ mod sparse;
 mod sums;
 mod transfer;
 mod tree;
+mod weighing;
 mod world;
 
 #[doc(hidden)]

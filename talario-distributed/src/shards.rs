@@ -14,6 +14,7 @@ use crate::sparse::SparseSum;
 use crate::sums::Sums;
 use crate::transfer::{Exchange, add_integers};
 use crate::tree::{Pieces, part};
+use crate::weighing::{COUNTS, Weighing};
 use crate::world::{World, share_generator};
 
 /// The first terms of the sums. The gradients follow, the last parameter's first, and then the buffers' changes.
@@ -24,7 +25,7 @@ const SCALARS: usize = 2;
 /// Cuts batches into shards, and adds up their gradients in an order that does not depend on the number of processes.
 ///
 /// Each shard has random numbers of its own, and a batch normalisation sees one shard at a time. A shard counts by its
-/// rows, or by the weight of its labels if its loss has a mean `cross_entropy` or `nll_loss`.
+/// rows, and each mean `cross_entropy` or `nll_loss` in its loss comes to that of the whole batch.
 pub struct Shards {
     world: World,
     count: usize,
@@ -37,8 +38,12 @@ pub struct Shards {
     sparse: Vec<SparseSum>,
     buffers: Vec<Buffer>,
     sums: Sums,
-    /// The rows of the shards that had each term, then of those that had each sparse gradient, then the size.
+    /// The rows of the shards that had each term, then of those that had each sparse gradient, then the counts
+    /// of the weighing.
     tally: Vec<i64>,
+    weighing: Weighing,
+    /// Whether the last step needed the batch's divisors. The next then finds them before any backward pass.
+    looks_ahead: bool,
     ranks: Pieces,
     step: Option<Step>,
 }
@@ -50,6 +55,9 @@ struct Step {
     left: Range<usize>,
     /// The rows of the shard that has been added, until it is left.
     added: Option<usize>,
+    is_second_pass: bool,
+    /// Whether this pass only finds the divisors, and adds nothing up.
+    is_look: bool,
     key: Key,
     generator: [u8; RNG_STATE_BYTES],
 }
@@ -105,7 +113,9 @@ impl Shards {
             names,
             versions: Vec::new(),
             sparse: parameters.iter().map(|_| SparseSum::default()).collect(),
-            tally: vec![0; sums.len() + parameters.len() + 1],
+            tally: vec![0; sums.len() + parameters.len() + COUNTS],
+            weighing: Weighing::default(),
+            looks_ahead: false,
             parameters,
             buffers,
             sums,
@@ -118,14 +128,19 @@ impl Shards {
     ///
     /// `loss` gives the mean loss of a range of the batch's rows, and is called for this process's shards only. If it
     /// fails on one process, all get its message.
+    ///
+    /// If a mean over labels is one term among others, and the shards' labels differ in weight, `loss` is called twice
+    /// for each range. Such calls are matched across the shards by their order, so each must cover its whole range.
     pub fn backward(&mut self, rows: usize, mut loss: impl FnMut(Range<usize>) -> Result<Tensor>) -> Result<Tensor> {
         self.begin(rows)?;
-        let mut step = || {
+        let mut step = || loop {
             while let Some(range) = self.enter()? {
                 self.add(&loss(range.clone())?, range.len())?;
                 self.leave()?;
             }
-            self.finish()
+            if let Some(totals) = self.finish()? {
+                return Ok(totals);
+            }
         };
         let outcome = step();
         self.abandon();
@@ -153,6 +168,11 @@ impl Shards {
         self.abandon();
         self.world.peers().map_or(Ok(()), |peers| peers.announce(format_args!("a batch of {rows} rows")))?;
         ensure!(rows > 0, Argument, "a batch must have at least one row");
+        self.weighing.begin();
+        self.begin_pass(rows, Key::draw(), false)
+    }
+
+    fn begin_pass(&mut self, rows: usize, key: Key, is_second_pass: bool) -> Result<()> {
         self.world.or_fail(self.buffers.iter_mut().try_for_each(Buffer::begin))?;
         self.parameters.iter().for_each(Tensor::zero_grad);
         self.versions.clear();
@@ -161,8 +181,10 @@ impl Shards {
         self.tally.fill(0);
         let shards = self.shards_of(rows);
         self.sums.begin(shards, self.world.size());
-        let (left, key) = (part(shards, self.world.size(), self.world.rank()), Key::draw());
-        self.step = Some(Step { rows, shards, left, added: None, key, generator: rng_state() });
+        let left = part(shards, self.world.size(), self.world.rank());
+        let is_look = self.looks_ahead && !is_second_pass;
+        self.step =
+            Some(Step { rows, shards, left, added: None, is_second_pass, is_look, key, generator: rng_state() });
         Ok(())
     }
 
@@ -172,13 +194,13 @@ impl Shards {
         let Some(step) = &self.step else { bail!(Argument, "no step has begun") };
         Ok(step.left.clone().next().map(|shard| {
             manual_seed(step.key.bits(shard as u64));
-            divisors::watch();
+            self.weighing.enter(shard);
             part(step.rows, step.shards, shard)
         }))
     }
 
     /// Takes the mean loss of the shard that was entered, and its gradients unless the tape is off. The shard counts
-    /// by `size`, unless the loss has shown what it divides by.
+    /// by `size`, unless the loss is one mean over labels.
     #[doc(hidden)]
     pub fn add(&mut self, loss: &Tensor, size: usize) -> Result<()> {
         let step = self.step.as_mut().filter(|step| step.added.is_none());
@@ -187,12 +209,17 @@ impl Shards {
         };
         let (rows, batch_rows) = (part(step.rows, step.shards, shard).len(), step.rows as f64);
         step.added = Some(rows);
+        let is_look = step.is_look;
         self.sums.begin_shard(shard, step.left.is_empty());
         ensure!(loss.numel() == 1, Shape, "the loss must be one number, but has shape {}", loss.shape());
         self.expect_unwritten()?;
-        *self.tally.last_mut().expect("the size") += size as i64;
 
-        let weight = match divisors::take() {
+        let divisor = self.weighing.note(shard, size, loss);
+        if is_look {
+            divisors::stop();
+            return Ok(());
+        }
+        let weight = match divisor {
             Some(divisor) => Tensor::new(divisor).to_device(&self.device)?,
             None => Tensor::new(fill(Shape::default(), (size as f64).into(), DType::Float32, &self.device)?),
         };
@@ -235,24 +262,38 @@ impl Shards {
             let seed = weight.to_device(&loss.device())?.to_dtype(loss.dtype())?.reshape(loss.shape())?;
             loss.backward_announcing(Some(&seed), parameters, &mut collect)?;
         }
+        divisors::stop();
         (0..parameters.len()).rev().try_for_each(collect)
+    }
+
+    /// Says that this step's loss takes its means over labels a row at a time.
+    #[doc(hidden)]
+    pub fn mark_per_row(&mut self) {
+        self.weighing.mark_per_row();
     }
 
     /// Takes what that shard has written to the buffers, and puts them back for the next.
     #[doc(hidden)]
     pub fn leave(&mut self) -> Result<()> {
-        let Some(rows) = self.step.as_mut().and_then(|step| step.added.take()) else {
+        let Some((rows, is_look)) = self.step.as_mut().and_then(|step| Some((step.added.take()?, step.is_look))) else {
             bail!(Argument, "no shard has been added")
         };
-        for (term, buffer) in (SCALARS + self.parameters.len()..).zip(&self.buffers) {
+        for (term, buffer) in (SCALARS + self.parameters.len()..).zip(&self.buffers).filter(|_| !is_look) {
             let change = buffer.change(rows)?;
             self.tally[term] += if change.is_some() { rows as i64 } else { 0 };
             self.sums.give(term, change, self.world.peers().map(|peers| &peers.network))?;
         }
-        self.buffers.iter().try_for_each(Buffer::restore)?;
-        self.buffers.iter_mut().for_each(Buffer::accept);
+        self.restore_buffers()?;
         // Shards then share their plans, and only one has its activations in memory.
         self.device.flush()
+    }
+
+    /// Gives the buffers the values that they had at the start of the step.
+    #[doc(hidden)]
+    pub fn restore_buffers(&mut self) -> Result<()> {
+        self.buffers.iter().try_for_each(Buffer::restore)?;
+        self.buffers.iter_mut().for_each(Buffer::accept);
+        Ok(())
     }
 
     /// A forward pass that writes to a parameter would do so only on the processes that have its shard.
@@ -269,21 +310,29 @@ impl Shards {
     }
 
     /// Waits for the other processes, and sets the gradients and the buffers. Gives the mean loss, and the weight that
-    /// it is a mean over.
+    /// it is a mean over, or nothing if all the shards must be entered again.
     #[doc(hidden)]
-    pub fn finish(&mut self) -> Result<[Tensor; 2]> {
+    pub fn finish(&mut self) -> Result<Option<[Tensor; 2]>> {
         let Some(step) = self.step.take_if(|step| step.left.is_empty() && step.added.is_none()) else {
             bail!(Argument, "a shard is still to be added")
         };
         set_rng_state(step.generator);
-        if let Some(peers) = self.world.peers() {
+        let counts = self.tally.len() - COUNTS;
+        self.tally[counts..].copy_from_slice(&self.weighing.counts);
+        if step.is_look {
+            add_up(&self.world, &mut self.ranks, &mut self.tally)?;
+        } else if let Some(peers) = self.world.peers() {
             self.sums.send_rest(&peers.network)?;
-            self.ranks.share(self.world.size(), self.world.size());
-            let tally: &mut [u8] = bytemuck::cast_slice_mut(&mut self.tally);
-            let exchange = Exchange::Reduce { pieces: &self.ranks.list, len: tally.len(), combine: add_integers };
-            let totals = peers.exchange(exchange, tally.len(), copying(tally))?;
-            tally.copy_from_slice(totals.bytes());
+            add_up(&self.world, &mut self.ranks, &mut self.tally)?;
             self.sums.receive(&peers.network, |term| self.tally[term] > 0)?;
+        }
+        if !step.is_second_pass {
+            self.weighing.counts.copy_from_slice(&self.tally[counts..]);
+            self.weighing.settle(step.shards, |table| add_up(&self.world, &mut self.ranks, table))?;
+            self.looks_ahead = is_grad_enabled() && !self.weighing.is_own();
+            if step.is_look || !self.weighing.is_own() {
+                return self.begin_pass(step.rows, step.key, true).map(|()| None);
+            }
         }
         let [loss, weight] = [LOSS, WEIGHT].map(|term| Tensor::new(self.sums.take(term).expect("every shard has it")));
         let first_buffer = SCALARS + self.parameters.len();
@@ -307,13 +356,17 @@ impl Shards {
                 parameter.add_sparse_grad(&rows, &mean(&values.array())?)?;
             }
         }
-        Ok([loss.div(&weight)?, weight.mul(step.rows as f64)?])
+        let total = match self.weighing.label_weight() {
+            Some(total) => Tensor::new(fill(Shape::default(), total.into(), DType::Float32, &self.device)?),
+            None => weight.mul(step.rows as f64)?,
+        };
+        Ok(Some([loss.div(&weight)?, total]))
     }
 
     /// The sum of the sizes of all the shards of the step that has finished.
     #[doc(hidden)]
     pub fn size(&self) -> usize {
-        self.tally[self.tally.len() - 1] as usize
+        self.weighing.size()
     }
 
     /// Ends a step that has failed, if there is one.
@@ -321,7 +374,7 @@ impl Shards {
     pub fn abandon(&mut self) {
         if let Some(step) = self.step.take() {
             set_rng_state(step.generator);
-            divisors::take();
+            divisors::stop();
         }
     }
 }
@@ -330,6 +383,17 @@ impl Drop for Shards {
     fn drop(&mut self) {
         self.abandon();
     }
+}
+
+/// Replaces each number with its sum over the processes.
+fn add_up(world: &World, ranks: &mut Pieces, numbers: &mut [i64]) -> Result<()> {
+    let Some(peers) = world.peers() else { return Ok(()) };
+    ranks.share(world.size(), world.size());
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(numbers);
+    let exchange = Exchange::Reduce { pieces: &ranks.list, len: bytes.len(), combine: add_integers };
+    let totals = peers.exchange(exchange, bytes.len(), copying(bytes))?;
+    bytes.copy_from_slice(totals.bytes());
+    Ok(())
 }
 
 /// Compares lines of a name, a tab and a value with those of the first process.

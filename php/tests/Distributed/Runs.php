@@ -37,6 +37,7 @@ final class Runs
         'embeddings',
         'stateful',
         'observer',
+        'composite',
         'loader',
         'classifier',
         'lora',
@@ -221,6 +222,19 @@ final class Runs
         $history = $trainer->fit($data, 2, 8, $data, checkpoint: $checkpoint, shards: $shards);
         array_map(unlink(...), glob($checkpoint));
         return self::summary($model, $history);
+    }
+
+    /** Ignored labels beside a term that a bound variable warms up. Some batches have none to ignore. */
+    public static function composite(int $shards = 3): array
+    {
+        [$model, $steps] = [new NN\Sequential(new NN\Dropout(0.2), new NN\Linear(6, 3), new NN\BatchNorm1d(3)), 0];
+        $loss = static function ($outputs, $labels) use (&$steps) {
+            return F::crossEntropy($outputs, $labels) + ($outputs->square()->mean() * (++$steps / 20));
+        };
+        $labels = Tensor::randint(3, [32])->maskedFill(Tensor::arange(32)->remainder(14)->eq(0), -100);
+        $data = Dataset::fromTensors(Tensor::randn([32, 6]), $labels);
+        $trainer = new Trainer($model, new SGD($model->parameters(), 0.1), $loss, progress: false);
+        return [...self::summary($model, $trainer->fit($data, 2, 6, $data, false, shards: $shards)), $steps];
     }
 
     public static function loader(int $shards = 4): array

@@ -33,7 +33,10 @@ final class ShardsTest extends DistributedCase
     private static function cuts(Module $model, int $rows, int $batchSize, ?int $shards, ?World $world = null): array
     {
         $seen = new ArrayObject();
-        $loss = static fn($outputs, $labels) => [$seen[] = count($labels), F::crossEntropy($outputs, $labels)][1];
+        $loss = static function ($outputs, $labels) use ($seen) {
+            Engine::isGradEnabled() && $seen->append(count($labels));
+            return F::crossEntropy($outputs, $labels);
+        };
         self::trainer($model, $loss, world: $world)->fit(Runs::table($rows), 1, $batchSize, shards: $shards);
         return $seen->getArrayCopy();
     }
@@ -101,7 +104,10 @@ final class ShardsTest extends DistributedCase
     public function testEachShardOfEachStepHasItsOwnRandomNumbers(): void
     {
         $draws = new ArrayObject();
-        $loss = static fn($outputs) => [$draws[] = Tensor::rand([4])->toBytes(), $outputs->mean()][1];
+        $loss = static function ($outputs) use ($draws) {
+            Engine::isGradEnabled() && $draws->append(Tensor::rand([4])->toBytes());
+            return $outputs->mean();
+        };
         self::trainer(new NN\Linear(6, 3), $loss)->fit(Runs::table(8), 2, 4, shuffle: false, shards: 4);
         self::assertCount(16, array_unique($draws->getArrayCopy()));
     }

@@ -73,7 +73,11 @@ impl Functional {
             Reduction::Mean => uniform.sum()?.div(&Tensor::new(divisors::noted(total(&labels.weights)?)?))?,
             _ => reduction.apply(uniform)?,
         };
-        uniform.add_with(&loss, 1.0 - label_smoothing)
+        let loss = uniform.add_with(&loss, 1.0 - label_smoothing)?;
+        if reduction == Reduction::Mean {
+            divisors::returned(&loss);
+        }
+        Ok(loss)
     }
 }
 
@@ -212,7 +216,7 @@ impl Labels {
             (self.along, self.picks.clone(), self.counted.clone(), self.weights.clone());
         let (shape, dim, source) = (input.shape(), self.dim, self.source);
         let divisor = divisor.map_or(Saved::operand(1.0.into()), |divisor| Saved::constant(&divisor));
-        Ok(input.chain(output, move |gradient| {
+        let loss = input.chain(output, move |gradient| {
             let gradient =
                 if reduction == Reduction::None { gradient.reshape_to(*picks.shape())? } else { gradient.clone() };
             let slope = mapped([&gradient, &counted, &weights, &divisor], FLOAT, |[g, counted, weight, divisor]| {
@@ -233,6 +237,10 @@ impl Labels {
                     class.eq(pick).select(slope, 0.0) - (x - peak - log_total).exp() * slope
                 },
             )
-        }))
+        });
+        if reduction == Reduction::Mean {
+            divisors::returned(&loss);
+        }
+        Ok(loss)
     }
 }

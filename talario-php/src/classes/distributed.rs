@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use talario::{Result, Tensor};
+use talario_autograd::divisors;
 use talario_core::{bail, error};
 use talario_distributed::{ReduceOp, Shards, World};
 
@@ -93,10 +94,27 @@ pub fn shard_sums() -> Vec<Method> {
         on_shards(
             "finish",
             Type::ARRAY,
-            "Sets the gradients. Gives the batch's mean loss and its weight.",
-            |shards, _| shards.finish().map(|totals| Reply::Tensors(totals.into_iter().collect())),
+            "Sets the gradients. Gives the batch's mean loss and its weight, or nothing if the shards must run again.",
+            |shards, _| shards.finish().map(|totals| Reply::Tensors(totals.into_iter().flatten().collect())),
         )
-        .returning(r"array{\Talario\Tensor, \Talario\Tensor}"),
+        .returning(TENSOR_LIST),
+        on_shards("restoreBuffers", Type::VOID, "Undoes what was written to them between shards.", |shards, _| {
+            shards.restore_buffers().map(Reply::from)
+        }),
+        on_shards(
+            "markPerRow",
+            Type::VOID,
+            "Says that the loss takes a mean over labels for each row.",
+            |shards, _| {
+                shards.mark_per_row();
+                Ok(Reply::Null)
+            },
+        ),
+        Method::new_static("watchMeans", Type::VOID, "Starts to count the means over labels.", |_| {
+            divisors::watch([]);
+            Ok(Reply::Null)
+        }),
+        Method::new_static("countMeans", Type::INT, "Stops, and gives their number.", |_| Ok(divisors::stop().into())),
         on_shards("size", Type::INT, "The sum of the sizes in the last step.", |shards, _| Ok(shards.size().into())),
         on_shards("abandon", Type::VOID, "Ends a step that has failed.", |shards, _| {
             shards.abandon();

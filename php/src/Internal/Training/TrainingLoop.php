@@ -176,6 +176,7 @@ final class TrainingLoop
             $this->state->lr = $this->step->lr();
         }
         $this->evaluator->model->train();
+        $this->sharded?->sharding->recheck();
         $this->reporter->epochStarts($this->state->meter);
         foreach ($this->batches() as $batch) {
             if ($this->sharded === null) {

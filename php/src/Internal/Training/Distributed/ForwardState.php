@@ -22,7 +22,7 @@ use Talario\NN\Module;
 use Talario\Tensor;
 
 /**
- * The properties in which a user's modules and loss carry something from one forward pass to the next, such as a counter. Left
+ * The properties and bound variables in which a user's modules and loss carry something from one forward pass to the next, such as a counter. Left
  * alone, they would depend on how many shards a process has. So every shard starts from the same values, and must
  * leave the same ones, which the step then keeps.
  *
@@ -31,8 +31,13 @@ use Talario\Tensor;
  */
 final class ForwardState
 {
-    /** @var array<array-key, object> By name: the modules, and the plain objects that they hold or that are the loss. */
+    /** @var array<array-key, object> By name: the modules, the plain objects that they or the loss hold, and closures' references. */
     private readonly array $modules;
+
+    private readonly ClosureVariables $closures;
+
+    /** @var array<int, mixed> By id, the objects that closures bind. Which properties a closure reads is not known. */
+    private readonly array $bound;
 
     /** @var array<string, true> The names of the properties that their code reads. An empty one may be any. */
     private array $read = [];
@@ -57,17 +62,28 @@ final class ForwardState
                 $held["{$path}->" . Property::of($module, (string) $mangled)->reflection->name] = $value;
             }
         }
+        $this->closures = new ClosureVariables();
+        /** @var mixed $value */
+        foreach (['loss' => $evaluator->criterion->function] + $held as $path => $value) {
+            if ($value instanceof Closure) {
+                $this->closures->add($path, $value);
+            }
+        }
+        $bound = array_diff_key($this->closures->objects + $this->closures->references, ['loss->this' => true]);
+        $bound += str_contains($loss->name, '{closure') ? $this->closures->objects : [];
+        $this->bound = array_flip(array_map(spl_object_id(...), $bound));
         /** @var array<string, object> $plain */
-        $plain = array_filter($held, self::isPlainObject(...));
+        $plain = array_filter($held + $bound, self::isPlainObject(...));
         $this->modules = $modules + array_intersect_key($plain, array_unique(array_map(spl_object_id(...), $plain)));
-        foreach (array_unique(array_map(get_class(...), $this->modules)) as $class) {
+        foreach (array_unique(array_map(get_class(...), array_diff_key($this->modules, $bound))) as $class) {
             $this->noteReads($class);
         }
     }
 
     public function remember(): void
     {
-        [$this->before, $this->changes] = [array_map(get_mangled_object_vars(...), $this->modules), null];
+        [$this->before, $this->changes] = [array_map(self::values(...), $this->modules), null];
+        $this->closures->rememberStatics();
     }
 
     /** @return array<array-key, array<string, mixed>> the values that it has undone, by module and property */
@@ -75,7 +91,7 @@ final class ForwardState
     {
         $changes = [];
         foreach ($this->modules as $path => $module) {
-            $now = get_mangled_object_vars($module);
+            $now = self::values($module);
             $undone = $now === $this->before[$path] ? [] : $this->undo($module, $this->before[$path], $now);
             $changes += $undone === [] ? [] : [$path => $undone];
         }
@@ -84,6 +100,7 @@ final class ForwardState
 
     public function afterShard(): void
     {
+        $this->closures->expectSameStatics();
         $changes = [];
         foreach ($this->restore() as $path => $values) {
             /** @var mixed $value */
@@ -131,7 +148,10 @@ final class ForwardState
         foreach ($now as $mangled => $value) {
             $existed = array_key_exists($mangled, $before);
             $property = Property::of($module, (string) $mangled);
-            if ($existed && $before[$mangled] === $value || !$this->isCarried($module, $property, $value)) {
+            if (
+                $existed && $before[$mangled] === $value
+                || !$this->isCarried($module, $property, $value, $before[$mangled] ?? null)
+            ) {
                 continue;
             }
             if (MutableProperties::isPlain($value)) {
@@ -144,6 +164,12 @@ final class ForwardState
             }
         }
         return $undone;
+    }
+
+    /** @return array<array-key, mixed> copies, even of the properties that are references */
+    private static function values(object $module): array
+    {
+        return array_map(static fn(mixed $value): mixed => $value, get_mangled_object_vars($module));
     }
 
     private function write(int|string $path, string $mangled, mixed $value): void
@@ -189,12 +215,19 @@ final class ForwardState
         );
     }
 
-    private function isCarried(object $module, Property $property, mixed $value): bool
+    private function isCarried(object $module, Property $property, mixed $value, mixed $before): bool
     {
+        if (in_array($module, $this->closures->references, true)) {
+            // An array that grows is a log, which must keep every shard's entries.
+            $isLog =
+                is_array($value)
+                && count($value, COUNT_RECURSIVE) !== count(is_array($before) ? $before : [], COUNT_RECURSIVE);
+            return !$isLog && MutableProperties::isPlain($value);
+        }
         $isRead = array_key_exists($property->reflection->name, $this->read) || array_key_exists('', $this->read);
         if (!$module instanceof Module) {
             // Its arrays are logs more often than not, which must keep every shard's entries.
-            return $isRead && is_scalar($value);
+            return ($isRead || array_key_exists(spl_object_id($module), $this->bound)) && is_scalar($value);
         }
         return (
             $property->role === TensorRole::Buffer
@@ -235,7 +268,7 @@ final class ForwardState
                     $label = Property::of($this->modules[$path], $mangled)->reflection->name;
                     throw new ArgumentException(
                         "fit: the shards of a batch leave different values in {$path}->{$label}, and there is no one to"
-                        . ' keep. Mark a running statistic #[Buffer] and a cache #[Buffer(persistent: false)], or pass shards: 1.',
+                        . ' keep. Mark a running statistic #[Buffer] and a cache #[Buffer(persistent: false)], append a log to an array, or pass shards: 1.',
                     );
                 }
             }

@@ -35,7 +35,8 @@ final class ShardedTraining
         int $count,
     ) {
         $this->sharding = new Sharding($evaluator, $config->train, $count);
-        $this->survey();
+        $this->sharding->survey($optimizer);
+        $this->state = new ForwardState($evaluator);
     }
 
     /** How many shards a new run has if it does not say. That must not depend on the number of processes. */
@@ -52,7 +53,7 @@ final class ShardedTraining
     /** Finds the model's tensors again, which a callback may have replaced. */
     public function survey(): void
     {
-        $this->sharding->survey($this->optimizer);
+        $this->sharding->survey($this->optimizer, $this->config->team);
         $this->state = new ForwardState($this->evaluator);
     }
 
@@ -64,7 +65,7 @@ final class ShardedTraining
     public function backward(ShardedBatch $batch): array
     {
         $this->state->remember();
-        [$loss, $size] = $this->sharding->run($batch, fn(): mixed => $this->state->afterShard());
+        [$loss, $size] = $this->sharding->run($batch, $this->state, fn(): mixed => $this->state->afterShard());
         if ($this->state->afterStep($this->config->team)) {
             $this->survey();
         }

@@ -49,7 +49,7 @@ final class ShardedValidation
         };
         $state->remember();
         foreach ($this->data->inOrder($this->sharding->spans(...)) as $batch) {
-            $meter->add(...$this->sharding->run($batch, $keep));
+            $meter->add(...$this->sharding->run($batch, $state, $keep));
             if ($meter->isFull()) {
                 $meter->read();
             }
