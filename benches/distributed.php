@@ -35,10 +35,10 @@ function timeTrainer(int $shards, int $steps): float
     $world = World::join();
     [$model, $times, $rows] = [new Gpt(256), [], $shards * ROWS];
     $tokens = static fn(): Tensor => Tensor::randint(Gpt::VOCABULARY, [(WARM_UP + $steps + 1) * $rows, Gpt::CONTEXT]);
-    $loss = static function (Tensor $logits, Tensor $labels) use (&$times): Tensor {
+    $model->registerForwardPreHook(static function () use (&$times): void {
         $times[] = hrtime(true) / 1e9;
-        return F::crossEntropy($logits, $labels->flatten());
-    };
+    });
+    $loss = static fn(Tensor $logits, Tensor $labels): Tensor => F::crossEntropy($logits, $labels->flatten());
     $trainer = new Trainer($model, new Adam($model->parameters()), $loss, progress: false, world: $world);
     $trainer->fit(Dataset::fromTensors($tokens(), $tokens()), batchSize: $rows, shards: $shards);
     $seconds = Tensor::from(($times[WARM_UP + $steps] - $times[WARM_UP]) / $steps);
