@@ -103,7 +103,7 @@ pub fn grad(output: &Tensor, inputs: &[Tensor]) -> Result<Tensors> {
 /// use talario_autograd::autograd::{grad, grad_with};
 ///
 /// let cpu = talario_core::Device::new(talario_cpu::Cpu::new(talario_cpu::InstructionSet::best()));
-/// let x = [Tensor::from_slice(&[2.0_f32], [], &cpu)?.requires_grad_(true)?.clone()];
+/// let x = [Tensor::from_slice(&[2.0_f32], [1], &cpu)?.requires_grad_(true)?.clone()];
 /// let slope = grad_with(&[x[0].pow(3)?], &x, &[], None, true, false)?.remove(0).unwrap();
 /// assert_eq!(grad(&slope, &x)?[0].item::<f32>()?, 12.0);
 /// # Ok::<(), talario_core::Error>(())
